@@ -1,0 +1,210 @@
+//! A scripted Chat Completions server, as strict about history as the real providers.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex};
+
+use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::{Json, Router, routing};
+use serde_json::{Value, json};
+
+/// One answer, used once.
+#[derive(Clone)]
+pub struct Reply {
+    status: u16,
+    body: String,
+}
+
+impl Reply {
+    /// Any status and body, for a server that misbehaves.
+    pub fn raw(status: u16, body: impl ToString) -> Self {
+        Self {
+            status,
+            body: body.to_string(),
+        }
+    }
+
+    pub fn text(content: impl ToString) -> Self {
+        Self::message(
+            json!({"role": "assistant", "content": content.to_string()}),
+            "stop",
+        )
+    }
+
+    /// One turn of tool calls. A JSON string is sent as it is, so arguments can be broken.
+    pub fn calls(calls: &[(&str, Value)]) -> Self {
+        let calls: Vec<Value> = (calls.iter().enumerate())
+            .map(|(position, (name, arguments))| {
+                let arguments = arguments
+                    .as_str()
+                    .map_or(arguments.to_string(), str::to_owned);
+                json!({
+                    "id": format!("call_{name}_{position}"),
+                    "type": "function",
+                    "function": {"name": name, "arguments": arguments},
+                    // Providers add fields such as this one, and want them back.
+                    "extra_content": {"signature": "opaque"},
+                })
+            })
+            .collect();
+        let message = json!({"role": "assistant", "content": null, "tool_calls": calls});
+        Self::message(message, "tool_calls")
+    }
+
+    fn message(message: Value, finish_reason: &str) -> Self {
+        let choice = json!({"message": message, "finish_reason": finish_reason});
+        Self::raw(200, json!({"choices": [choice]}))
+    }
+}
+
+#[derive(Clone)]
+pub struct Request {
+    pub body: Value,
+    pub authorization: Option<String>,
+}
+
+#[derive(Default)]
+struct Script {
+    replies: VecDeque<Reply>,
+    requests: Vec<Request>,
+    /// Each answered request, with the answer appended to its messages.
+    conversations: Vec<Value>,
+    faults: Vec<String>,
+}
+
+/// Fails the test when dropped, if a request broke the protocol or found no reply queued.
+pub struct ScriptedModel {
+    url: String,
+    script: Arc<Mutex<Script>>,
+}
+
+impl ScriptedModel {
+    pub fn start() -> Self {
+        let script = Arc::<Mutex<Script>>::default();
+        let router = Router::new()
+            .route("/v1/chat/completions", routing::post(complete))
+            .with_state(script.clone());
+        Self {
+            url: format!("{}/v1", serve(router)),
+            script,
+        }
+    }
+
+    /// The base URL, up to `/v1`.
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    pub fn queue(&self, replies: impl IntoIterator<Item = Reply>) {
+        self.script.lock().unwrap().replies.extend(replies);
+    }
+
+    pub fn requests(&self) -> Vec<Request> {
+        self.script.lock().unwrap().requests.clone()
+    }
+}
+
+impl Drop for ScriptedModel {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            let faults = &self.script.lock().unwrap().faults;
+            assert!(faults.is_empty(), "the model refused: {faults:#?}");
+        }
+    }
+}
+
+/// Serves on loopback from a thread of its own, so that tests may block. Returns the base URL.
+pub fn serve(router: Router) -> String {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    listener.set_nonblocking(true).unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    std::thread::spawn(move || {
+        let mut runtime = tokio::runtime::Builder::new_current_thread();
+        runtime.enable_all().build().unwrap().block_on(async {
+            let listener = tokio::net::TcpListener::from_std(listener).unwrap();
+            axum::serve(listener, router).await.unwrap();
+        });
+    });
+    url
+}
+
+async fn complete(
+    State(script): State<Arc<Mutex<Script>>>,
+    headers: HeaderMap,
+    Json(mut body): Json<Value>,
+) -> (StatusCode, String) {
+    let mut script = script.lock().unwrap();
+    let authorization = headers.get(header::AUTHORIZATION);
+    script.requests.push(Request {
+        body: body.clone(),
+        authorization: authorization.map(|value| value.to_str().unwrap().to_owned()),
+    });
+    let reply = check_history(&body, &script.conversations)
+        .and_then(|()| check_tool_results(messages(&body)))
+        .and_then(|()| script.replies.pop_front().ok_or("no reply is queued"));
+    match reply {
+        Ok(reply) => {
+            let parsed: Value = serde_json::from_str(&reply.body).unwrap_or_default();
+            if let Some(message) = parsed.pointer("/choices/0/message") {
+                body["messages"]
+                    .as_array_mut()
+                    .unwrap()
+                    .push(message.clone());
+                script.conversations.push(body);
+            }
+            (StatusCode::from_u16(reply.status).unwrap(), reply.body)
+        }
+        Err(fault) => {
+            let number = script.requests.len();
+            script.faults.push(format!("request {number}: {fault}"));
+            (
+                StatusCode::BAD_REQUEST,
+                json!({"error": {"message": fault}}).to_string(),
+            )
+        }
+    }
+}
+
+fn messages(request: &Value) -> &[Value] {
+    request["messages"].as_array().map_or(&[], Vec::as_slice)
+}
+
+/// Everything up to the last assistant turn must be a conversation that really took place.
+fn check_history(request: &Value, conversations: &[Value]) -> Result<(), &'static str> {
+    let sent = messages(request);
+    let Some(last_turn) = sent
+        .iter()
+        .rposition(|message| message["role"] == "assistant")
+    else {
+        return Ok(());
+    };
+    conversations
+        .iter()
+        .any(|earlier| {
+            messages(earlier) == &sent[..=last_turn] && earlier["tools"] == request["tools"]
+        })
+        .then_some(())
+        .ok_or("earlier messages or the tool list were altered")
+}
+
+/// Each tool call must be answered, before any other message.
+fn check_tool_results(messages: &[Value]) -> Result<(), &'static str> {
+    let mut unanswered: Vec<&Value> = Vec::new();
+    for message in messages {
+        if message["role"] == "tool" {
+            let call = unanswered
+                .iter()
+                .position(|id| **id == message["tool_call_id"]);
+            unanswered.remove(call.ok_or("a tool result answers no call")?);
+        } else if unanswered.is_empty() {
+            let calls = message["tool_calls"].as_array().into_iter().flatten();
+            unanswered = calls.map(|call| &call["id"]).collect();
+        } else {
+            break;
+        }
+    }
+    unanswered
+        .is_empty()
+        .then_some(())
+        .ok_or("a tool call was not answered")
+}
