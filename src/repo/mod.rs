@@ -1,0 +1,7 @@
+//! Git mirrors, and the files of one commit or folder.
+
+mod folder;
+mod git;
+pub mod mirror;
+pub mod role;
+pub mod snapshot;

@@ -1,0 +1,326 @@
+//! The files of one commit or folder: all that an investigation can see.
+
+use std::io::Read;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, anyhow, ensure};
+use git2::Oid;
+
+use super::folder;
+use super::git::Git;
+use crate::text;
+
+pub const MAX_FILE_BYTES: u64 = 2 << 20;
+
+/// A position in [`Snapshot::files`].
+pub type FileId = usize;
+
+#[derive(Debug, PartialEq)]
+pub struct File {
+    pub path: String,
+    pub kind: Kind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    /// With the git id of its content.
+    Regular(Oid),
+    Symlink,
+    Submodule,
+    TooLarge,
+    Unreadable,
+}
+
+/// Why a listed file has no text. Each message continues "PATH is …".
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+pub enum LeftOut {
+    #[error("a binary file")]
+    Binary,
+    #[error("a symbolic link, which is never followed")]
+    Symlink,
+    #[error("a submodule, whose files are in another repository")]
+    Submodule,
+    #[error("larger than {} MiB", MAX_FILE_BYTES >> 20)]
+    TooLarge,
+    #[error("missing from this copy of the repository, or unreadable")]
+    Unreadable,
+}
+
+impl From<git2::Error> for LeftOut {
+    fn from(_: git2::Error) -> Self {
+        Self::Unreadable
+    }
+}
+
+pub struct Snapshot {
+    files: Vec<File>,
+    source: Source,
+    commit: Option<Oid>,
+}
+
+enum Source {
+    Objects(Git),
+    Disk(PathBuf),
+}
+
+impl Snapshot {
+    /// Reads `revision` straight from the repository at `path`, with no checkout.
+    pub fn of_commit(path: &Path, revision: &str) -> anyhow::Result<Self> {
+        let git = Git::discover(&existing_folder(path)?)?.with_context(|| {
+            format!(
+                "{} is not a git repository; leave out --rev to read its files",
+                path.display()
+            )
+        })?;
+        let commit = git.resolve(revision).map_err(|_| {
+            anyhow!(
+                "{} has no commit `{revision}`; give --rev a branch, tag or commit that it holds",
+                path.display()
+            )
+        })?;
+        Ok(Self {
+            files: git.list(commit)?,
+            source: Source::Objects(git),
+            commit: Some(commit),
+        })
+    }
+
+    /// Reads the files on disk; of a bare repository, which has none, its `HEAD`.
+    pub fn of_folder(path: &Path) -> anyhow::Result<Self> {
+        let root = existing_folder(path)?;
+        let git = Git::discover(&root)?;
+        if git.as_ref().is_some_and(|git| git.is_git_dir(&root)) {
+            return Self::of_commit(path, "HEAD");
+        }
+        let files = folder::list(&root, git.as_ref())?;
+        let commit = git.and_then(|git| {
+            let head = git.resolve("HEAD").ok()?;
+            (git.list(head).ok()? == files).then_some(head)
+        });
+        Ok(Self {
+            files,
+            source: Source::Disk(root),
+            commit,
+        })
+    }
+
+    /// The commit that these files are, which a folder with uncommitted changes does not have.
+    pub fn commit(&self) -> Option<String> {
+        self.commit.map(|commit| commit.to_string())
+    }
+
+    /// Makes files unknown to everything that reads this snapshot.
+    pub fn hide(&mut self, is_hidden: impl Fn(&str) -> bool) {
+        self.files.retain(|file| !is_hidden(&file.path));
+    }
+
+    /// Sorted by path, with those that [`Self::read`] leaves out.
+    pub fn files(&self) -> &[File] {
+        &self.files
+    }
+
+    pub fn path(&self, file: FileId) -> &str {
+        &self.files[file].path
+    }
+
+    pub fn find(&self, path: &str) -> Option<FileId> {
+        self.files
+            .binary_search_by(|file| file.path.as_str().cmp(path))
+            .ok()
+    }
+
+    /// The files at any depth below `folder`, where the empty name is the top.
+    pub fn below(&self, folder: &str) -> Range<FileId> {
+        if folder.is_empty() {
+            return 0..self.files.len();
+        }
+        let prefix = format!("{folder}/");
+        let start = self.files.partition_point(|file| file.path < prefix);
+        start..start + self.files[start..].partition_point(|file| file.path.starts_with(&prefix))
+    }
+
+    pub fn content_id(&self, file: FileId) -> Option<Oid> {
+        match self.files[file].kind {
+            Kind::Regular(id) => Some(id),
+            _ => None,
+        }
+    }
+
+    pub fn read(&self, file: FileId) -> Result<String, LeftOut> {
+        let File { path, kind } = &self.files[file];
+        match (*kind, &self.source) {
+            (Kind::Regular(id), Source::Objects(git)) => git.read_blob(id, as_text)?,
+            (Kind::Regular(_), Source::Disk(root)) => as_text(&read_from_disk(&root.join(path))?),
+            (Kind::Symlink, _) => Err(LeftOut::Symlink),
+            (Kind::Submodule, _) => Err(LeftOut::Submodule),
+            (Kind::TooLarge, _) => Err(LeftOut::TooLarge),
+            (Kind::Unreadable, _) => Err(LeftOut::Unreadable),
+        }
+    }
+
+    /// Up to three real paths that `wrong` may have meant.
+    pub fn nearest(&self, wrong: &str) -> Vec<&str> {
+        let wrong = text::clip(wrong, 300).to_lowercase();
+        let mut scored: Vec<_> = (self.files.iter())
+            .filter_map(|file| {
+                let path = file.path.to_lowercase();
+                let name = strsim::sorensen_dice(file_name(&wrong), file_name(&path));
+                (name >= 0.5).then(|| (name + strsim::sorensen_dice(&wrong, &path), &*file.path))
+            })
+            .collect();
+        scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+        scored.into_iter().take(3).map(|(_, path)| path).collect()
+    }
+}
+
+pub fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+/// A path as models and people write it, in the snapshot's spelling.
+pub fn tidy_path(path: &str) -> String {
+    let names = path
+        .trim()
+        .split('/')
+        .filter(|name| !name.is_empty() && *name != ".");
+    names.collect::<Vec<_>>().join("/")
+}
+
+fn existing_folder(path: &Path) -> anyhow::Result<PathBuf> {
+    const REMEDY: &str = "give --repo a work tree, a bare repository or a folder";
+    let folder = (path.canonicalize()).map_err(|error| {
+        anyhow!(
+            "cannot open the repository {}: {error}; {REMEDY}",
+            path.display()
+        )
+    })?;
+    ensure!(folder.is_dir(), "{} is a file; {REMEDY}", path.display());
+    Ok(folder)
+}
+
+fn read_from_disk(path: &Path) -> Result<Vec<u8>, LeftOut> {
+    // The folder is live: what was a file when it was listed may be a link by now.
+    if !folder::is_canonical(path) {
+        return Err(LeftOut::Unreadable);
+    }
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)
+        .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
+        .map_err(|_| LeftOut::Unreadable)?;
+    if bytes.len() as u64 > MAX_FILE_BYTES {
+        return Err(LeftOut::TooLarge);
+    }
+    Ok(bytes)
+}
+
+fn as_text(bytes: &[u8]) -> Result<String, LeftOut> {
+    let text = text::decode(bytes);
+    if memchr::memchr(0, text.as_bytes()).is_some() {
+        return Err(LeftOut::Binary);
+    }
+    Ok(text.into_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use git2::{IndexAddOption, Repository, Signature};
+
+    use super::*;
+    use crate::testing;
+
+    fn commit_all(folder: &Path) -> String {
+        let repository = Repository::init(folder).unwrap();
+        let mut index = repository.index().unwrap();
+        index.add_all(["*"], IndexAddOption::FORCE, None).unwrap();
+        index.write().unwrap();
+        let tree = repository.find_tree(index.write_tree().unwrap()).unwrap();
+        let author = Signature::now("test", "test@example.com").unwrap();
+        let commit = repository.commit(Some("HEAD"), &author, &author, "Start", &tree, &[]);
+        commit.unwrap().to_string()
+    }
+
+    fn paths(snapshot: &Snapshot) -> Vec<&str> {
+        snapshot
+            .files()
+            .iter()
+            .map(|file| file.path.as_str())
+            .collect()
+    }
+
+    #[test]
+    fn a_tracked_file_counts_even_where_it_is_ignored() {
+        let folder =
+            testing::folder(&[(".gitignore", "*.log\n"), ("kept.log", "a"), ("a.py", "b")]);
+        let plain = Snapshot::of_folder(folder.path()).unwrap();
+        assert_eq!(paths(&plain), [".gitignore", "a.py"]);
+
+        commit_all(folder.path());
+        std::fs::write(folder.path().join("untracked.log"), "c").unwrap();
+        let work_tree = Snapshot::of_folder(folder.path()).unwrap();
+        assert_eq!(paths(&work_tree), [".gitignore", "a.py", "kept.log"]);
+    }
+
+    #[test]
+    fn only_a_clean_work_tree_claims_its_commit() {
+        let folder = testing::folder(&[("src/a.py", "old")]);
+        let commit = commit_all(folder.path());
+        assert_eq!(
+            Snapshot::of_folder(folder.path()).unwrap().commit(),
+            Some(commit)
+        );
+
+        std::fs::write(folder.path().join("src/a.py"), "new").unwrap();
+        let on_disk = Snapshot::of_folder(folder.path()).unwrap();
+        assert_eq!(
+            (on_disk.commit(), on_disk.read(0)),
+            (None, Ok("new".into()))
+        );
+        let committed = Snapshot::of_commit(&folder.path().join("src"), "HEAD").unwrap();
+        assert_eq!(
+            (committed.path(0), committed.read(0)),
+            ("a.py", Ok("old".into()))
+        );
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn links_binaries_and_large_files_are_listed_but_have_no_text() {
+        let large = "x".repeat(MAX_FILE_BYTES as usize + 1);
+        let folder = testing::folder(&[("binary", "a\0b"), ("large", &large)]);
+        std::os::unix::fs::symlink("binary", folder.path().join("link")).unwrap();
+        let plain = Snapshot::of_folder(folder.path()).unwrap();
+        commit_all(folder.path());
+        for snapshot in [plain, Snapshot::of_commit(folder.path(), "HEAD").unwrap()] {
+            let reasons = [0, 1, 2].map(|file| snapshot.read(file).unwrap_err());
+            assert_eq!(
+                reasons,
+                [LeftOut::Binary, LeftOut::TooLarge, LeftOut::Symlink]
+            );
+        }
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn a_tracked_folder_that_became_a_link_is_not_entered() {
+        let outside = testing::folder(&[("a.py", "secret")]);
+        let folder = testing::folder(&[("src/a.py", "code")]);
+        commit_all(folder.path());
+        let before = Snapshot::of_folder(folder.path()).unwrap();
+        std::fs::remove_dir_all(folder.path().join("src")).unwrap();
+        std::os::unix::fs::symlink(outside.path(), folder.path().join("src")).unwrap();
+        assert_eq!(before.read(0), Err(LeftOut::Unreadable));
+        assert_eq!(paths(&Snapshot::of_folder(folder.path()).unwrap()), ["src"]);
+    }
+
+    #[test]
+    fn a_nested_repository_is_a_submodule() {
+        let folder = testing::folder(&[("lib/a.py", "code")]);
+        commit_all(&folder.path().join("lib"));
+        let snapshot = Snapshot::of_folder(folder.path()).unwrap();
+        assert_eq!(
+            (paths(&snapshot), snapshot.read(0)),
+            (vec!["lib"], Err(LeftOut::Submodule))
+        );
+    }
+}
