@@ -1,0 +1,89 @@
+//! What is known about a snapshot's files. Words are cheap and parsing is dear, so every file's
+//! words are indexed, and a file is parsed only when a question needs it.
+
+mod cache;
+pub mod imports;
+mod scan;
+mod segment;
+pub mod symbols;
+pub mod terms;
+mod words;
+
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use anyhow::ensure;
+
+use self::cache::Shelf;
+use self::symbols::{Language, Outline};
+pub use self::terms::Field;
+use self::terms::{Analyzer, Term};
+use self::words::Words;
+use crate::progress::Progress;
+use crate::repo::snapshot::{FileId, Snapshot};
+
+pub struct Codebase {
+    snapshot: Snapshot,
+    words: Words,
+    outline_shelf: Shelf,
+    outlines: Vec<OnceLock<Arc<Outline>>>,
+}
+
+impl Codebase {
+    pub fn open(snapshot: Snapshot, cache: &Path, progress: &Progress) -> anyhow::Result<Self> {
+        let words = Words::open(&snapshot, cache, progress);
+        ensure!(
+            (0..snapshot.files().len()).any(|file| words.length(file) > 0),
+            "the repository holds no text files; check that it is the right folder and revision"
+        );
+        Ok(Self {
+            words,
+            outline_shelf: Shelf::open(cache, "outlines", symbols::VERSION),
+            outlines: snapshot.files().iter().map(|_| OnceLock::new()).collect(),
+            snapshot,
+        })
+    }
+
+    pub fn snapshot(&self) -> &Snapshot {
+        &self.snapshot
+    }
+
+    /// The number of words in the file; 0 where it is left out.
+    pub fn length(&self, file: FileId) -> u32 {
+        self.words.length(file)
+    }
+
+    /// The files that hold `term`, in no order, each with its count.
+    pub fn postings(&self, term: Term) -> Vec<(FileId, u32)> {
+        self.words.postings(&self.snapshot, term)
+    }
+
+    /// Every file that holds `identifier` in `field`, and some that hold another spelling of it.
+    pub fn files_with(&self, field: Field, identifier: &str) -> Vec<FileId> {
+        let term = Analyzer::default().whole(identifier);
+        let postings = term.map_or_else(Vec::new, |term| self.postings(term.within(field)));
+        let mut files: Vec<_> = postings.into_iter().map(|(file, _)| file).collect();
+        files.sort_unstable();
+        files
+    }
+
+    /// Empty for a file in a language that has no grammar here.
+    pub fn outline(&self, file: FileId) -> Arc<Outline> {
+        let load = || Arc::new(self.load_outline(file).unwrap_or_default());
+        self.outlines[file].get_or_init(load).clone()
+    }
+
+    fn load_outline(&self, file: FileId) -> Option<Outline> {
+        let language = Language::of(self.snapshot.path(file))?;
+        let name = format!("{}.{}", self.snapshot.content_id(file)?, language.name());
+        let cached = self.outline_shelf.get(&name);
+        cached
+            .and_then(|bytes| serde_json::from_slice(&bytes).ok())
+            .or_else(|| {
+                let outline = symbols::extract(language, &self.snapshot.read(file).ok()?);
+                self.outline_shelf
+                    .put(&name, &serde_json::to_vec(&outline).ok()?);
+                Some(outline)
+            })
+    }
+}
