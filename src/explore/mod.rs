@@ -1,0 +1,70 @@
+//! Lets a model investigate through four read-only tools and a narrowing funnel.
+
+mod briefing;
+mod builtin;
+mod funnel;
+mod session;
+mod shown;
+mod tools;
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::briefing::{Briefing, briefing};
+pub use self::builtin::explore;
+pub use self::funnel::Phase;
+pub use self::shown::Shown;
+use crate::model::Usage;
+
+#[derive(Clone, Copy)]
+pub struct Limits {
+    pub explore_calls: usize,
+    pub deep_dive_calls: usize,
+    pub map_tokens: usize,
+    pub result_tokens: usize,
+    pub time: Duration,
+}
+
+/// What any explorer leaves behind. It is stored, so fields added later need a default.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Exploration {
+    pub commit: Option<String>,
+    /// The model that explored.
+    pub explorer: String,
+    /// `None` where the explorer ran out of turns or time before it reported.
+    pub markdown: Option<String>,
+    pub shown: Shown,
+    pub transcript: Vec<Entry>,
+    pub usage: Usage,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Entry {
+    /// What we told the explorer.
+    Prompt { text: String },
+    /// What it said.
+    Reply { text: String },
+    Call {
+        phase: Phase,
+        /// The call in a few words, such as `read_file src/cart.py:1-40`.
+        summary: String,
+        /// Whether the tool ran, as opposed to being refused, repeated or misused.
+        ran: bool,
+        result: String,
+    },
+}
+
+impl Exploration {
+    /// The summaries of the calls that ran.
+    pub fn steps(&self) -> Vec<String> {
+        let ran = self.transcript.iter().filter_map(|entry| match entry {
+            Entry::Call {
+                summary, ran: true, ..
+            } => Some(summary.clone()),
+            _ => None,
+        });
+        ran.collect()
+    }
+}

@@ -1,0 +1,113 @@
+//! Runs an explorer's calls through the funnel, and keeps the record of what it saw.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::funnel::{Funnel, Phase};
+use super::tools::{Request, Tools};
+use super::{Briefing, Entry, Limits, Shown};
+use crate::index::Codebase;
+use crate::model::ToolCall;
+use crate::progress::Progress;
+use crate::text;
+
+pub struct Session {
+    tools: Tools,
+    funnel: Funnel,
+    /// Each request that ran, with the number of its call.
+    answered: Vec<(Request, usize)>,
+    calls: usize,
+    pub shown: Shown,
+    pub transcript: Vec<Entry>,
+}
+
+/// A call after the funnel has had its say.
+struct Admitted {
+    phase: Phase,
+    summary: String,
+    /// The error is the answer to a call that does not run.
+    request: Result<Request, String>,
+}
+
+impl Session {
+    pub fn new(codebase: Arc<Codebase>, briefing: Briefing, limits: &Limits) -> Self {
+        Self {
+            tools: Tools::new(codebase, &briefing.suspects, limits.result_tokens),
+            funnel: Funnel::new(limits),
+            answered: Vec::new(),
+            calls: 0,
+            shown: briefing.shown,
+            transcript: vec![Entry::Prompt {
+                text: briefing.text,
+            }],
+        }
+    }
+
+    pub fn phase(&self) -> Phase {
+        self.funnel.phase()
+    }
+
+    /// Answers the calls of one turn, in order. The last answer announces any change of phase.
+    pub fn run(&mut self, calls: &[ToolCall], progress: &Progress) -> Vec<String> {
+        let admitted: Vec<_> = calls.iter().map(|call| self.admit(call)).collect();
+        for call in admitted.iter().filter(|call| call.request.is_ok()) {
+            progress.note(&format!("  {}", call.summary));
+        }
+        let mut answers: Vec<_> = (admitted.par_iter())
+            .map(|call| match &call.request {
+                Ok(request) => self.tools.run(request),
+                Err(answer) => (answer.clone(), Shown::default()),
+            })
+            .collect();
+        if let Some((last, _)) = answers.last_mut()
+            && let Some(announcement) = self.funnel.announcement()
+        {
+            *last = format!("{last}\n\n{announcement}");
+        }
+        let record = |(call, (result, shown)): (Admitted, (String, Shown))| {
+            self.shown.extend(shown);
+            let Admitted {
+                phase,
+                summary,
+                request,
+            } = call;
+            self.transcript.push(Entry::Call {
+                phase,
+                summary,
+                ran: request.is_ok(),
+                result: result.clone(),
+            });
+            result
+        };
+        admitted.into_iter().zip(answers).map(record).collect()
+    }
+
+    fn admit(&mut self, call: &ToolCall) -> Admitted {
+        self.calls += 1;
+        let phase = self.funnel.phase();
+        let parsed = Request::parse(&call.name, &call.arguments);
+        let summary = parsed
+            .as_ref()
+            .map_or_else(|_| call.name.clone(), ToString::to_string);
+        let allowed = self.funnel.spend(&call.name).map_err(str::to_owned);
+        let request = allowed.and(parsed).and_then(|request| {
+            if let Some((_, number)) = self
+                .answered
+                .iter()
+                .find(|(earlier, _)| *earlier == request)
+            {
+                return Err(format!(
+                    "This repeats call {number}; its answer above still stands."
+                ));
+            }
+            self.answered.push((request.clone(), self.calls));
+            Ok(request)
+        });
+        Admitted {
+            phase,
+            summary: text::clip(&summary, 200).into(),
+            request,
+        }
+    }
+}

@@ -1,0 +1,174 @@
+//! `grep`: a regular expression over the snapshot, likeliest files first, stopping at a cap.
+
+use std::ops::ControlFlow;
+
+use grep_regex::{RegexMatcher, RegexMatcherBuilder};
+use grep_searcher::{Searcher, sinks};
+use ignore::overrides::OverrideBuilder;
+use rayon::prelude::*;
+
+use super::{Page, Tools, read, resolve};
+use crate::index::Codebase;
+use crate::repo::snapshot::FileId;
+use crate::text::counted;
+
+const MAX_HITS: usize = 50;
+/// Where several files are searched, so that one cannot fill the page.
+const MAX_HITS_PER_FILE: usize = 8;
+/// Small first, since the suspects often fill the page; then large, to keep every core busy.
+const BATCH_SIZES: (usize, usize) = (32, 2048);
+
+/// The lines of one file that match.
+pub struct Hits {
+    pub file: FileId,
+    pub lines: Vec<(u32, String)>,
+    pub total: usize,
+}
+
+pub fn run(tools: &Tools, pattern: &str, path: &str, page: &mut Page) -> Result<(), String> {
+    let files = scope(tools, path)?;
+    let mut builder = matcher_builder();
+    builder.case_smart(true);
+    let matcher = builder.build(pattern).or_else(|_| {
+        page.note(
+            "[That is no valid one-line regular expression, so it was searched as plain text.]",
+        );
+        builder
+            .fixed_strings(true)
+            .build(pattern)
+            .map_err(|_| "A pattern cannot span lines.")
+    })?;
+    let per_file = if files.len() == 1 {
+        MAX_HITS
+    } else {
+        MAX_HITS_PER_FILE
+    };
+    let mut shown = 0;
+    let flow = search(&tools.codebase, &matcher, &files, per_file, |hits| {
+        if shown >= MAX_HITS {
+            return ControlFlow::Break(());
+        }
+        shown += hits.lines.len();
+        show(&tools.codebase, &hits, page)
+    });
+    if flow.is_break() {
+        page.note("[Cut: there are more hits. Narrow the pattern, or give a path.]");
+    } else if shown == 0 {
+        page.note(&format!("No match in {}.", counted(files.len(), "file")));
+    }
+    Ok(())
+}
+
+pub fn matcher_builder() -> RegexMatcherBuilder {
+    let mut builder = RegexMatcherBuilder::new();
+    builder
+        .multi_line(true)
+        .crlf(true)
+        .line_terminator(Some(b'\n'))
+        .size_limit(2 << 20);
+    builder
+}
+
+fn scope(tools: &Tools, path: &str) -> Result<Vec<FileId>, String> {
+    let snapshot = tools.codebase.snapshot();
+    let all = tools
+        .search_order()
+        .iter()
+        .copied()
+        .filter(|&file| tools.codebase.length(file) > 0);
+    if let Some(file) = snapshot.find(path) {
+        return read(snapshot, file).map(|_| vec![file]);
+    }
+    match resolve(snapshot, path) {
+        Ok(below) => Ok(all.filter(|file| below.contains(file)).collect()),
+        Err(_) if path.contains(['*', '{']) => {
+            let glob = (OverrideBuilder::new("")
+                .add(path)
+                .and_then(|globs| globs.build()))
+            .map_err(|error| format!("{error}."))?;
+            Ok(all
+                .filter(|&file| !glob.matched(snapshot.path(file), false).is_ignore())
+                .collect())
+        }
+        Err(problem) => Err(problem),
+    }
+}
+
+/// Hands `found` each file that matches, in the order of `files`, until it has had enough.
+pub fn search(
+    codebase: &Codebase,
+    matcher: &RegexMatcher,
+    mut files: &[FileId],
+    per_file: usize,
+    mut found: impl FnMut(Hits) -> ControlFlow<()>,
+) -> ControlFlow<()> {
+    let mut batch_size = BATCH_SIZES.0;
+    while let Some(batch) = files
+        .split_off(..batch_size.min(files.len()))
+        .filter(|batch| !batch.is_empty())
+    {
+        let hits: Vec<_> = (batch.par_iter())
+            .map_init(Searcher::new, |searcher, &file| {
+                search_file(codebase, searcher, matcher, file, per_file)
+            })
+            .flatten_iter()
+            .collect();
+        hits.into_iter().try_for_each(&mut found)?;
+        batch_size = (batch_size * 2).min(BATCH_SIZES.1);
+    }
+    ControlFlow::Continue(())
+}
+
+fn search_file(
+    codebase: &Codebase,
+    searcher: &mut Searcher,
+    matcher: &RegexMatcher,
+    file: FileId,
+    limit: usize,
+) -> Option<Hits> {
+    let text = codebase.snapshot().read(file).ok()?;
+    let mut hits = Hits {
+        file,
+        lines: Vec::new(),
+        total: 0,
+    };
+    let sink = sinks::UTF8(|number, line| {
+        hits.total += 1;
+        if hits.lines.len() < limit {
+            hits.lines.push((number as u32, line.to_owned()));
+        }
+        Ok(true)
+    });
+    searcher.search_slice(matcher, text.as_bytes(), sink).ok()?;
+    (hits.total > 0).then_some(hits)
+}
+
+/// Writes one file's hits under the functions that hold them; breaks when the page is full.
+pub fn show(codebase: &Codebase, hits: &Hits, page: &mut Page) -> ControlFlow<()> {
+    let go_on = |fits: bool| {
+        if fits {
+            ControlFlow::Continue(())
+        } else {
+            ControlFlow::Break(())
+        }
+    };
+    let path = codebase.snapshot().path(hits.file);
+    let outline = codebase.outline(hits.file);
+    go_on(page.line(path))?;
+    let mut current = None;
+    for (number, line) in &hits.lines {
+        let place = (outline.enclosing(*number)).map(|symbol| {
+            format!(
+                " in {} ({}-{})",
+                symbol.name, symbol.start_line, symbol.end_line
+            )
+        });
+        if place != current {
+            go_on(page.line(place.as_deref().unwrap_or(" at the top level")))?;
+            current = place;
+        }
+        go_on(page.code_line(path, *number, line))?;
+    }
+    let more = hits.total - hits.lines.len();
+    go_on(more == 0 || page.line(&format!(" [{more} more in this file]")))
+}

@@ -1,0 +1,67 @@
+//! A tool's answer. All code reaches the explorer through here, so the cap on its size and the
+//! record of what was shown cannot disagree.
+
+use crate::explore::Shown;
+use crate::{text, tokens};
+
+const MAX_LINE_CHARS: usize = 400;
+
+pub struct Page {
+    text: String,
+    shown: Shown,
+    tokens_left: usize,
+}
+
+impl Page {
+    pub fn new(budget: usize) -> Self {
+        Self {
+            text: String::new(),
+            shown: Shown::default(),
+            tokens_left: budget,
+        }
+    }
+
+    /// Adds a line if there is room, and says whether there was. Once full, a page stays full.
+    pub fn line(&mut self, line: &str) -> bool {
+        let left = self.tokens_left.checked_sub(tokens::estimate(line) + 1);
+        self.tokens_left = left.unwrap_or(0);
+        if left.is_some() {
+            self.note(line);
+        }
+        left.is_some()
+    }
+
+    /// Adds a short remark even to a full page, such as what was cut.
+    pub fn note(&mut self, line: &str) {
+        self.text += line;
+        self.text.push('\n');
+    }
+
+    /// Adds one numbered line. One that is too long is cut, and then does not count as shown.
+    pub fn code_line(&mut self, path: &str, number: u32, line: &str) -> bool {
+        let line = line.trim_end();
+        let clipped = text::clip(line, MAX_LINE_CHARS);
+        let is_whole = clipped == line;
+        let fits = self.line(&format!(
+            "{number}: {clipped}{}",
+            if is_whole { "" } else { " [line cut]" }
+        ));
+        if fits && is_whole {
+            self.shown.add(path, number, number);
+        }
+        fits
+    }
+
+    /// Adds the lines `first..=last` of `text`, and returns the first one that did not fit.
+    pub fn code(&mut self, path: &str, text: &str, first: u32, last: u32) -> Option<u32> {
+        let mut lines = (1..=last).zip(text.lines()).skip(first as usize - 1);
+        lines
+            .find(|&(number, line)| !self.code_line(path, number, line))
+            .map(|(number, _)| number)
+    }
+
+    pub fn finish(mut self) -> (String, Shown) {
+        self.text.truncate(self.text.trim_end().len());
+        (self.text, self.shown)
+    }
+}

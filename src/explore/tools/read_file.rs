@@ -1,0 +1,56 @@
+//! `read_file`: numbered lines of one file.
+
+use super::{Page, read, resolve};
+use crate::index::Codebase;
+use crate::index::symbols::Kind;
+
+const MAX_LISTED_FUNCTIONS: usize = 25;
+
+pub fn run(
+    codebase: &Codebase,
+    path: &str,
+    start_line: Option<u32>,
+    end_line: Option<u32>,
+    page: &mut Page,
+) -> Result<(), String> {
+    let snapshot = codebase.snapshot();
+    resolve(snapshot, path)?;
+    let file = snapshot
+        .find(path)
+        .ok_or_else(|| format!("{path}/ is a folder, not a file."))?;
+    let text = read(snapshot, file)?;
+    let count = text.lines().count() as u32;
+    let (first, last) = (
+        start_line.unwrap_or(1),
+        end_line.unwrap_or(count).min(count),
+    );
+    if count == 0 {
+        return Err(format!("{path} is empty."));
+    } else if first > last {
+        return Err(format!(
+            "{path} has lines 1 to {count}; ask for a range within them."
+        ));
+    }
+    page.note(&format!("{path} ({count} lines)"));
+    if let Some(cut) = page.code(path, &text, first, last) {
+        page.note(&format!(
+            "[Cut: lines {cut}-{last} are not shown. Ask with start_line and end_line.]"
+        ));
+        // Without this, finding the right part of a long file costs a call per page.
+        let outline = codebase.outline(file);
+        let functions: Vec<_> = (outline.symbols.iter())
+            .filter(|symbol| {
+                symbol.kind == Kind::Function && (cut..=last).contains(&symbol.start_line)
+            })
+            .take(MAX_LISTED_FUNCTIONS)
+            .map(|symbol| format!("{} {}", symbol.short_name(), symbol.start_line))
+            .collect();
+        if !functions.is_empty() {
+            page.note(&format!(
+                "[The next functions and their lines: {}]",
+                functions.join(", ")
+            ));
+        }
+    }
+    Ok(())
+}

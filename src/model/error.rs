@@ -1,0 +1,117 @@
+//! Why a model gave no reply, and what the operator can do about it.
+
+use std::time::Duration;
+
+use secrecy::ExposeSecret;
+
+use super::Endpoint;
+use crate::text;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Fault {
+    Unreachable,
+    TimedOut,
+    /// Rate limits, overload and server errors.
+    Busy,
+    BadKey,
+    NoQuota,
+    UnknownModel,
+    ContextTooSmall,
+    Rejected,
+    /// The answer is not in the wire format.
+    Garbled,
+    /// The model or its content filter declined.
+    Refused,
+}
+
+/// A fault before it is tied to an endpoint.
+#[derive(Debug)]
+pub(super) struct Problem {
+    pub fault: Fault,
+    pub detail: String,
+    pub retry_after: Option<Duration>,
+}
+
+impl Fault {
+    pub(super) fn with(self, detail: impl Into<String>) -> Problem {
+        Problem {
+            fault: self,
+            detail: detail.into(),
+            retry_after: None,
+        }
+    }
+
+    /// Whether the same request may succeed later.
+    pub fn is_transient(self) -> bool {
+        matches!(self, Self::Unreachable | Self::Busy)
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct ModelError {
+    pub fault: Fault,
+    message: String,
+}
+
+impl ModelError {
+    pub(super) fn new(endpoint: &Endpoint, problem: Problem) -> Self {
+        let Endpoint {
+            model,
+            url,
+            key,
+            setting,
+        } = endpoint;
+        let (cause, remedy) = match problem.fault {
+            Fault::Unreachable => (
+                "cannot be reached",
+                format!("check that its server runs, and {setting}_URL"),
+            ),
+            Fault::TimedOut => (
+                "did not answer in time",
+                "check its server, or raise BUGSLEUTH_MODEL_TIMEOUT".into(),
+            ),
+            Fault::Busy => ("is overloaded or failing", "try again later".into()),
+            Fault::BadKey if key.is_none() => ("needs a key", format!("set {setting}_API_KEY")),
+            Fault::BadKey => ("refused the key", format!("check {setting}_API_KEY")),
+            Fault::NoQuota => ("has no quota left", "add credit with its provider".into()),
+            Fault::UnknownModel => (
+                "was not found",
+                format!(
+                    "check the name in {setting}, and that {setting}_URL ends where the API starts, as in /v1"
+                ),
+            ),
+            Fault::ContextTooSmall => (
+                "has too small a context window",
+                "enlarge it, or lower BUGSLEUTH_MAP_TOKENS and BUGSLEUTH_TOOL_RESULT_TOKENS".into(),
+            ),
+            Fault::Rejected => (
+                "rejected the request",
+                format!("check that {setting} names a model with tool calls and JSON output"),
+            ),
+            Fault::Garbled => (
+                "sent something that is not a reply",
+                format!("check that {setting}_URL is the base URL of its API"),
+            ),
+            Fault::Refused => (
+                "declined to answer",
+                format!("name another model in {setting}"),
+            ),
+        };
+        // Servers quote a wrong key back.
+        let detail = match key {
+            Some(key) => problem.detail.replace(key.expose_secret(), "[key]"),
+            None => problem.detail,
+        };
+        let message = format!(
+            "the model {} at {} {cause} ({}); {remedy}",
+            model.name,
+            url.origin().ascii_serialization(),
+            text::clip(&text::one_line(&detail), 300),
+        );
+        Self {
+            fault: problem.fault,
+            message,
+        }
+    }
+}

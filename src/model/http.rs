@@ -1,0 +1,143 @@
+//! One JSON request to a model server, bounded in time and size, and retried where that can help.
+
+use std::error::Error;
+use std::time::Duration;
+
+use backon::{ExponentialBuilder, Retryable};
+use reqwest::{RequestBuilder, Response, StatusCode};
+use serde_json::Value;
+use url::Url;
+
+use super::RequestLimits;
+use super::error::{Fault, Problem};
+use crate::text;
+
+const MAX_REPLY_BYTES: usize = 4 << 20;
+const MAX_RETRY_DELAY: Duration = Duration::from_secs(60);
+
+pub struct Client {
+    client: reqwest::Client,
+    retries: usize,
+}
+
+impl Client {
+    pub fn new(limits: RequestLimits) -> reqwest::Result<Self> {
+        let client = reqwest::Client::builder()
+            .user_agent(concat!("bugsleuth/", env!("CARGO_PKG_VERSION")))
+            .connect_timeout(Duration::from_secs(10))
+            .timeout(limits.timeout)
+            // Code and keys go only to the host that the operator named.
+            .redirect(reqwest::redirect::Policy::none())
+            .build()?;
+        Ok(Self {
+            client,
+            retries: limits.retries,
+        })
+    }
+
+    pub async fn post(
+        &self,
+        base: &Url,
+        path: &str,
+        body: &Value,
+        authorize: impl Fn(RequestBuilder) -> RequestBuilder,
+    ) -> Result<Value, Problem> {
+        let mut url = base.clone();
+        url.set_path(&format!("{}/{path}", base.path().trim_end_matches('/')));
+        (|| send(authorize(self.client.post(url.clone()).json(body))))
+            .retry(
+                ExponentialBuilder::new()
+                    .with_max_times(self.retries)
+                    .with_max_delay(MAX_RETRY_DELAY),
+            )
+            .when(|problem| problem.fault.is_transient())
+            .adjust(|problem, backoff| {
+                backoff
+                    .map(|backoff| problem.retry_after.unwrap_or(backoff))
+                    .filter(|&delay| delay <= MAX_RETRY_DELAY)
+            })
+            .await
+    }
+}
+
+async fn send(request: RequestBuilder) -> Result<Value, Problem> {
+    let response = request.send().await.map_err(transport_problem)?;
+    let status = response.status();
+    let retry_after = (response.headers().get("retry-after"))
+        .and_then(|value| Duration::try_from_secs_f64(value.to_str().ok()?.parse().ok()?).ok());
+    let body = read_body(response).await?;
+    let json = serde_json::from_str::<Value>(&body);
+    if status.is_success() {
+        return json.map_err(|error| Fault::Garbled.with(format!("broken JSON: {error}")));
+    }
+    let message = json.as_ref().ok().and_then(error_message).unwrap_or(&body);
+    let problem = classify(status, &body).with(format!("HTTP {}: {message}", status.as_u16()));
+    Err(Problem {
+        retry_after,
+        ..problem
+    })
+}
+
+async fn read_body(mut response: Response) -> Result<String, Problem> {
+    let mut bytes = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(transport_problem)? {
+        bytes.extend_from_slice(&chunk);
+        if bytes.len() > MAX_REPLY_BYTES {
+            return Err(Fault::Garbled.with(format!("more than {} MiB", MAX_REPLY_BYTES >> 20)));
+        }
+    }
+    Ok(text::decode(&bytes).into_owned())
+}
+
+pub fn error_message(body: &Value) -> Option<&str> {
+    ["/error/message", "/error", "/message", "/0/error/message"]
+        .iter()
+        .find_map(|pointer| body.pointer(pointer)?.as_str())
+}
+
+fn transport_problem(error: reqwest::Error) -> Problem {
+    let fault = if error.is_timeout() && !error.is_connect() {
+        Fault::TimedOut
+    } else {
+        Fault::Unreachable
+    };
+    let error = error.without_url();
+    let causes = std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
+    fault.with(causes.last().map(ToString::to_string).unwrap_or_default())
+}
+
+/// Providers disagree on status codes, so the body has a say.
+fn classify(status: StatusCode, body: &str) -> Fault {
+    let body = body.to_lowercase();
+    let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| body.contains(phrase));
+    match status.as_u16() {
+        402 => Fault::NoQuota,
+        _ if mentions(&["insufficient_quota", "credit balance"]) => Fault::NoQuota,
+        401 | 403 => Fault::BadKey,
+        404 => Fault::UnknownModel,
+        408 | 429 | 500.. => Fault::Busy,
+        300..=399 | 405 => Fault::Garbled,
+        _ if mentions(&[
+            "context length",
+            "context_length",
+            "context size",
+            "context window",
+            "too long",
+        ]) =>
+        {
+            Fault::ContextTooSmall
+        }
+        _ if mentions(&["api key", "api_key"]) => Fault::BadKey,
+        _ if mentions(&[
+            "model_not_found",
+            "model not",
+            "valid model",
+            "unknown model",
+            "does not exist",
+        ]) =>
+        {
+            Fault::UnknownModel
+        }
+        _ => Fault::Rejected,
+    }
+}
