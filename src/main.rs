@@ -1,1 +1,26 @@
-fn main(){}
+//! bugsleuth: from a bug report to one checked diagnosis. `docs/architecture.md` is the guide.
+
+mod blocking;
+mod bot;
+mod cli;
+mod data_dir;
+mod diagnosis;
+mod explore;
+mod github;
+mod index;
+mod investigate;
+mod locate;
+mod map;
+mod model;
+mod progress;
+mod repo;
+mod report;
+mod store;
+#[cfg(test)]
+mod testing;
+mod text;
+mod tokens;
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

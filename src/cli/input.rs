@@ -1,0 +1,96 @@
+//! The repository and the report that a command works on.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, anyhow, ensure};
+
+use super::settings::DataArgs;
+use crate::index::Codebase;
+use crate::progress::Progress;
+use crate::repo::snapshot::Snapshot;
+use crate::report::Report;
+use crate::text;
+
+const MAX_REPORT_BYTES: u64 = 16 << 20;
+
+#[derive(clap::Args)]
+pub struct RepoArgs {
+    /// A work tree, a bare repository or a plain folder [default: .]
+    #[arg(long, env = "BUGSLEUTH_REPO", value_name = "PATH")]
+    pub repo: Option<PathBuf>,
+    /// Read this branch, tag or commit instead of the files on disk
+    #[arg(long, env = "BUGSLEUTH_REV")]
+    pub rev: Option<String>,
+    #[command(flatten)]
+    pub data: DataArgs,
+}
+
+impl RepoArgs {
+    /// The snapshot and its cache folder. A report saved inside the repository is left out of it,
+    /// since it would match itself best.
+    pub fn snapshot(&self, report: Option<&Path>) -> anyhow::Result<(Snapshot, PathBuf)> {
+        let path = self.repo.as_deref().unwrap_or(Path::new("."));
+        let mut snapshot = match &self.rev {
+            Some(revision) => Snapshot::of_commit(path, revision)?,
+            None => Snapshot::of_folder(path)?,
+        };
+        let root = path.canonicalize()?;
+        let data = self.data.open()?;
+        let inside = |path: &Path| {
+            Some(
+                path.canonicalize()
+                    .ok()?
+                    .strip_prefix(&root)
+                    .ok()?
+                    .to_owned(),
+            )
+        };
+        let ours: Vec<_> = report
+            .into_iter()
+            .chain([data.root()])
+            .filter_map(inside)
+            .collect();
+        if !ours.is_empty() {
+            snapshot.hide(|file| ours.iter().any(|path| Path::new(file).starts_with(path)));
+        }
+        Ok((snapshot, data.local_cache(&root)))
+    }
+
+    pub fn codebase(&self, report: Option<&Path>) -> anyhow::Result<Codebase> {
+        let (snapshot, cache) = self.snapshot(report)?;
+        let progress = Progress::on_stderr();
+        Codebase::open(snapshot, &cache, &progress)
+    }
+}
+
+/// Reads a report from a file, or from standard input for `-`.
+pub fn read_report(path: &Path) -> anyhow::Result<Report> {
+    let is_stdin = path == Path::new("-");
+    let name = if is_stdin {
+        "standard input".into()
+    } else {
+        path.display().to_string()
+    };
+    let mut bytes = Vec::new();
+    let mut read_from =
+        |source: &mut dyn Read| source.take(MAX_REPORT_BYTES + 1).read_to_end(&mut bytes);
+    let read = match is_stdin {
+        true => read_from(&mut std::io::stdin()),
+        false => std::fs::File::open(path).and_then(|mut file| read_from(&mut file)),
+    };
+    read.map_err(|error| {
+        anyhow!("cannot read the report {name}: {error}; give a text file, or - for standard input")
+    })?;
+    ensure!(
+        bytes.len() as u64 <= MAX_REPORT_BYTES,
+        "the report {name} is larger than {} MiB; keep the part that shows the bug",
+        MAX_REPORT_BYTES >> 20
+    );
+    let text = text::decode(&bytes);
+    ensure!(
+        !text.contains('\0'),
+        "the report {name} is binary, or UTF-16 with no byte-order mark; save it as UTF-8 text"
+    );
+    Report::parse(&text).context(name)
+}

@@ -1,0 +1,103 @@
+//! The command line: one file per subcommand. Results go to stdout and all else to stderr.
+
+mod diagnose;
+mod input;
+mod issue;
+mod locate;
+mod map;
+mod serve;
+mod settings;
+
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand, ValueEnum};
+use tracing_subscriber::EnvFilter;
+
+/// Finds the cause of a bug from its report, and checks every path, line and quote against the code.
+#[derive(Parser)]
+#[command(version, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Diagnose(diagnose::Args),
+    Locate(locate::Args),
+    Map(map::Args),
+    /// Run the GitHub App: take webhooks, diagnose issues labelled `bug`, and post one comment each
+    Serve(serve::Args),
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+enum Format {
+    #[default]
+    #[value(alias = "terminal")]
+    Text,
+    #[value(alias = "md")]
+    Markdown,
+    Json,
+}
+
+pub fn main() -> ExitCode {
+    let command = Cli::parse().command;
+    start_logging(if matches!(command, Command::Serve(_)) {
+        "bugsleuth=info"
+    } else {
+        "bugsleuth=warn"
+    });
+    let result = match command {
+        Command::Diagnose(args) => block_on(diagnose::run(args)),
+        Command::Locate(args) => locate::run(args),
+        Command::Map(args) => map::run(args),
+        Command::Serve(args) => block_on(serve::run(args)),
+    };
+    let Err(error) = result else {
+        return ExitCode::SUCCESS;
+    };
+    let red = anstyle::AnsiColor::Red.on_default().bold();
+    anstream::eprintln!(
+        "{red}error:{red:#} {}",
+        crate::text::one_line(&format!("{error:#}"))
+    );
+    ExitCode::from(if error.is::<BadUsage>() { 2 } else { 1 })
+}
+
+/// Arguments that are each valid but do not go together.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct BadUsage(String);
+
+fn start_logging(default: &str) {
+    tracing_subscriber::fmt()
+        .with_env_filter(
+            EnvFilter::try_from_env("BUGSLEUTH_LOG").unwrap_or_else(|_| default.into()),
+        )
+        .with_writer(io::stderr)
+        .with_ansi(io::stderr().is_terminal())
+        .with_target(false)
+        .init();
+}
+
+fn block_on(command: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
+    let runtime = tokio::runtime::Runtime::new()?;
+    let result = runtime.block_on(command);
+    // A fetch or an index that is still under way must not hold up the exit.
+    runtime.shutdown_background();
+    result
+}
+
+/// A reader that has had enough, such as `head`, is no failure.
+fn print(output: &str) -> anyhow::Result<()> {
+    match writeln!(anstream::stdout().lock(), "{}", output.trim_end()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+fn print_json(value: &impl serde::Serialize) -> anyhow::Result<()> {
+    // JSON leaves DEL as it is, and the stream that strips colours would drop it.
+    print(&serde_json::to_string_pretty(value)?.replace('\u{7f}', r"\u007f"))
+}

@@ -1,0 +1,272 @@
+//! Flags that several commands share, and the checked values that they become.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, anyhow, ensure};
+use clap::builder::RangedU64ValueParser;
+use secrecy::SecretString;
+use url::Url;
+
+use super::BadUsage;
+use crate::data_dir::DataDir;
+use crate::explore::Limits;
+use crate::investigate::{Investigator, Models};
+use crate::model::{Endpoint, Model, ModelName, RequestLimits};
+
+#[derive(clap::Args)]
+pub struct DataArgs {
+    /// Where mirrors, caches and the database are kept [default: the platform's data folder]
+    #[arg(long, env = "BUGSLEUTH_DATA_DIR", value_name = "DIR")]
+    data_dir: Option<PathBuf>,
+}
+
+impl DataArgs {
+    pub fn open(&self) -> anyhow::Result<DataDir> {
+        let root = (self.data_dir.clone())
+            .or_else(|| Some(dirs::data_local_dir()?.join("bugsleuth")))
+            .context("this account has no data folder; set BUGSLEUTH_DATA_DIR")?;
+        DataDir::open(root.clone()).map_err(|error| {
+            anyhow!("cannot create the data folder {}: {error}; set BUGSLEUTH_DATA_DIR to a writable one", root.display())
+        })
+    }
+}
+
+#[derive(clap::Args)]
+pub struct MapArgs {
+    /// The size of the repository map
+    #[arg(long, env = "BUGSLEUTH_MAP_TOKENS", value_name = "N", default_value_t = 3000, value_parser = between(100, 200_000))]
+    pub map_tokens: usize,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Models")]
+pub struct ModelArgs {
+    /// The model that investigates, as chat:MODEL. With none, the result is ranked suspects
+    #[arg(long, env = "BUGSLEUTH_EXPLORER", value_name = "MODEL")]
+    explorer: Option<String>,
+    /// Its server's base URL, up to /v1 [default: the provider's own]
+    #[arg(
+        long,
+        env = "BUGSLEUTH_EXPLORER_URL",
+        value_name = "URL",
+        hide_env_values = true
+    )]
+    explorer_url: Option<String>,
+    /// Its key, if the server wants one
+    #[arg(
+        long,
+        env = "BUGSLEUTH_EXPLORER_API_KEY",
+        value_name = "KEY",
+        hide_env_values = true
+    )]
+    explorer_api_key: Option<String>,
+    /// The cheap model that structures the report [default: the explorer]
+    #[arg(long, env = "BUGSLEUTH_STRUCTURER", value_name = "MODEL")]
+    structurer: Option<String>,
+    /// Its server's base URL [default: the explorer's]
+    #[arg(
+        long,
+        env = "BUGSLEUTH_STRUCTURER_URL",
+        value_name = "URL",
+        hide_env_values = true
+    )]
+    structurer_url: Option<String>,
+    /// Its key [default: the explorer's, on the same server]
+    #[arg(
+        long,
+        env = "BUGSLEUTH_STRUCTURER_API_KEY",
+        value_name = "KEY",
+        hide_env_values = true
+    )]
+    structurer_api_key: Option<String>,
+    /// Calls to any tool
+    #[arg(long, env = "BUGSLEUTH_EXPLORE_CALLS", value_name = "N", default_value_t = 7, value_parser = between(1, 200))]
+    explore_calls: usize,
+    /// Further calls, to read_file alone
+    #[arg(long, env = "BUGSLEUTH_DEEP_DIVE_CALLS", value_name = "N", default_value_t = 5, value_parser = between(0, 200))]
+    deep_dive_calls: usize,
+    #[command(flatten)]
+    map: MapArgs,
+    /// The size of one tool result
+    #[arg(long, env = "BUGSLEUTH_TOOL_RESULT_TOKENS", value_name = "N", default_value_t = 4000, value_parser = between(200, 50_000))]
+    tool_result_tokens: usize,
+    /// The size of one model reply, reasoning included
+    #[arg(long, env = "BUGSLEUTH_REPLY_TOKENS", value_name = "N", default_value_t = 8192, value_parser = between(100, 200_000))]
+    reply_tokens: usize,
+    /// The time for one model reply, in seconds or such as 10m
+    #[arg(long, env = "BUGSLEUTH_MODEL_TIMEOUT", value_name = "TIME", default_value = "5m", value_parser = duration)]
+    model_timeout: Duration,
+    /// The time for a whole exploration
+    #[arg(long, env = "BUGSLEUTH_EXPLORE_TIMEOUT", value_name = "TIME", default_value = "20m", value_parser = duration)]
+    explore_timeout: Duration,
+    /// Further tries when a model's server is down or busy
+    #[arg(long, env = "BUGSLEUTH_MODEL_RETRIES", value_name = "N", default_value_t = 3, value_parser = between(0, 10))]
+    model_retries: usize,
+}
+
+impl ModelArgs {
+    pub fn investigator(&self) -> anyhow::Result<Investigator> {
+        let requests = RequestLimits {
+            timeout: self.model_timeout,
+            retries: self.model_retries,
+            reply_tokens: self.reply_tokens as u32,
+        };
+        let endpoints = self.endpoints(|name| std::env::var(name).ok());
+        let models = match endpoints.map_err(|error| BadUsage(format!("{error:#}")))? {
+            Some([explorer, structurer]) => Some(Models {
+                explorer: Model::new(explorer, requests)?,
+                structurer: Model::new(structurer, requests)?,
+            }),
+            None => None,
+        };
+        let limits = Limits {
+            explore_calls: self.explore_calls,
+            deep_dive_calls: self.deep_dive_calls,
+            map_tokens: self.map.map_tokens,
+            result_tokens: self.tool_result_tokens,
+            time: self.explore_timeout,
+        };
+        Ok(Investigator { models, limits })
+    }
+
+    /// A key goes only to the server that it was given for.
+    fn endpoints(
+        &self,
+        variable: impl Fn(&str) -> Option<String>,
+    ) -> anyhow::Result<Option<[Endpoint; 2]>> {
+        let Some(explorer) = given(&self.explorer) else {
+            return Ok(None);
+        };
+        let endpoint = |setting,
+                        model: &str,
+                        url: Option<&str>,
+                        key: Option<&str>,
+                        sibling: Option<&Endpoint>| {
+            let model: ModelName = model
+                .parse()
+                .map_err(|remedy| anyhow!("{setting} is `{model}`; {remedy}"))?;
+            let sibling = sibling.filter(|sibling| sibling.model.wire == model.wire);
+            let url = match url {
+                Some(url) => base_url(url).with_context(|| format!("{setting}_URL"))?,
+                None => {
+                    sibling.map_or_else(|| model.wire.default_url(), |sibling| sibling.url.clone())
+                }
+            };
+            let is_at = |other: &Url| other.origin() == url.origin();
+            let usual =
+                variable(model.wire.key_variable()).filter(|_| is_at(&model.wire.default_url()));
+            let key = key
+                .or(given(&usual).filter(|_| sibling.is_none_or(|sibling| !is_at(&sibling.url))));
+            ensure!(
+                key.is_none_or(|key| key.bytes().all(|byte| byte.is_ascii_graphic())),
+                "{setting}_API_KEY holds a space or a character that no key has; paste it again"
+            );
+            let shared = || sibling.filter(|sibling| is_at(&sibling.url))?.key.clone();
+            anyhow::Ok(Endpoint {
+                key: key.map(SecretString::from).or_else(shared),
+                model,
+                url,
+                setting,
+            })
+        };
+        let first = endpoint(
+            "BUGSLEUTH_EXPLORER",
+            explorer,
+            given(&self.explorer_url),
+            given(&self.explorer_api_key),
+            None,
+        )?;
+        let second = endpoint(
+            "BUGSLEUTH_STRUCTURER",
+            given(&self.structurer).unwrap_or(explorer),
+            given(&self.structurer_url),
+            given(&self.structurer_api_key),
+            Some(&first),
+        )?;
+        Ok(Some([first, second]))
+    }
+}
+
+/// Compose files and CI systems pass a variable that is not set as an empty one.
+fn given(setting: &Option<String>) -> Option<&str> {
+    setting
+        .as_deref()
+        .map(str::trim)
+        .filter(|value| !value.is_empty())
+}
+
+fn base_url(setting: &str) -> anyhow::Result<Url> {
+    let url = Url::parse(
+        setting
+            .trim_end_matches('/')
+            .trim_end_matches("/chat/completions"),
+    )
+    .ok();
+    url.filter(|url| matches!(url.scheme(), "http" | "https"))
+        .context("not an HTTP address; write it as in http://127.0.0.1:11434/v1")
+}
+
+fn between(least: u64, most: u64) -> RangedU64ValueParser<usize> {
+    RangedU64ValueParser::new().range(least..=most)
+}
+
+fn duration(setting: &str) -> anyhow::Result<Duration> {
+    let time = setting
+        .parse()
+        .map(Duration::from_secs)
+        .or_else(|_| humantime::parse_duration(setting))?;
+    ensure!(
+        !time.is_zero() && time <= Duration::from_hours(24),
+        "give a time above zero and up to 24h"
+    );
+    Ok(time)
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::{Args, FromArgMatches};
+    use secrecy::ExposeSecret;
+
+    use super::*;
+
+    /// The host and key of the explorer and of the structurer, with `OPENAI_API_KEY=usual`.
+    fn resolve(flags: &str) -> [String; 2] {
+        let command =
+            ModelArgs::augment_args(clap::Command::new("test")).mut_args(|arg| arg.env(None));
+        let matches = command
+            .no_binary_name(true)
+            .get_matches_from(flags.split(' '));
+        let endpoints = ModelArgs::from_arg_matches(&matches)
+            .unwrap()
+            .endpoints(|_| Some("usual".into()));
+        endpoints
+            .unwrap()
+            .unwrap()
+            .map(|Endpoint { url, key, .. }| {
+                format!(
+                    "{} {}",
+                    url.host().unwrap(),
+                    key.as_ref().map_or("-", |key| key.expose_secret())
+                )
+            })
+    }
+
+    #[test]
+    fn a_key_goes_only_to_the_server_that_it_belongs_to() {
+        assert_eq!(
+            resolve("--explorer chat:a"),
+            ["api.openai.com usual", "api.openai.com usual"]
+        );
+        assert_eq!(
+            resolve("--explorer chat:a --explorer-url http://one/v1"),
+            ["one -", "one -"]
+        );
+        let keyed = "--explorer chat:a --explorer-url http://one/v1 --explorer-api-key k --structurer chat:b";
+        assert_eq!(resolve(keyed), ["one k", "one k"]);
+        assert_eq!(
+            resolve(&format!("{keyed} --structurer-url http://two/v1")),
+            ["one k", "two -"]
+        );
+    }
+}

@@ -1,0 +1,199 @@
+//! What the structurer is asked for. Its doc comments are the schema's descriptions.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use schemars::transform::RecursiveTransform;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct Draft {
+    /// Two or three sentences: what the code does wrong, and how that produces the symptom.
+    pub root_cause: String,
+    /// The cause first. Empty if the investigation names no cause.
+    pub affected_files: Vec<AffectedFile>,
+    pub proposed_changes: Vec<ProposedChange>,
+    pub assessment: Assessment,
+    pub confidence: Level,
+    /// Only where affected_files is empty.
+    #[schemars(with = "Option<Doubt>")]
+    #[serde(default)]
+    #[expect(
+        dead_code,
+        reason = "asked for here, but read before the rest is parsed"
+    )]
+    reason: Value,
+    /// Only where affected_files is empty: what to ask the reporter.
+    #[schemars(with = "Option<String>")]
+    #[serde(default)]
+    #[expect(
+        dead_code,
+        reason = "asked for here, but read before the rest is parsed"
+    )]
+    question: Value,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct AffectedFile {
+    pub path: String,
+    pub start_line: u32,
+    pub end_line: u32,
+    /// Consecutive lines of code, letter for letter, without line numbers.
+    pub quote: String,
+    /// One short sentence on why these lines matter.
+    pub reason: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ProposedChange {
+    pub path: String,
+    pub description: String,
+    /// Code that stands exactly once in the file, or null.
+    pub before: Option<String>,
+    /// The code that replaces it, or null.
+    pub after: Option<String>,
+    /// True if the file does not exist yet; `after` is then its content.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub new_file: Option<bool>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Assessment {
+    pub complexity: Level,
+    pub risk: Level,
+    /// One sentence.
+    pub rationale: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    #[serde(alias = "Low")]
+    Low,
+    #[serde(alias = "Medium")]
+    Medium,
+    #[serde(alias = "High")]
+    High,
+}
+
+impl fmt::Display for Level {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Doubt {
+    #[default]
+    NeedsInformation,
+    NotThisCode,
+}
+
+#[derive(Debug)]
+pub enum Answer {
+    Draft(Box<Draft>),
+    /// The structurer found no cause in the report.
+    Inconclusive {
+        doubt: Doubt,
+        question: Option<String>,
+    },
+}
+
+/// The schema in the dialect of strict structured output: every property required, none added,
+/// and no references or numeric bounds.
+pub fn schema() -> Value {
+    let strict = RecursiveTransform(|schema: &mut schemars::Schema| {
+        for keyword in ["format", "minimum", "default", "title"] {
+            schema.remove(keyword);
+        }
+        if let Some(Value::Object(properties)) = schema.get("properties") {
+            let names = properties.keys().cloned().collect();
+            schema.insert("required".into(), names);
+            schema.insert("additionalProperties".into(), false.into());
+        }
+    });
+    let settings = SchemaSettings::draft2020_12()
+        .with_transform(strict)
+        .with(|settings| {
+            settings.inline_subschemas = true;
+            settings.meta_schema = None;
+        });
+    settings
+        .into_generator()
+        .into_root_schema_for::<Draft>()
+        .to_value()
+}
+
+/// Reads the JSON object in a reply, whatever fence or chatter surrounds it.
+pub fn parse(reply: &str) -> Result<Answer, String> {
+    let start = reply.find('{').ok_or("The reply holds no JSON object.")?;
+    let object = Value::deserialize(&mut serde_json::Deserializer::from_str(&reply[start..]))
+        .map_err(|error| format!("The reply is not valid JSON: {error}."))?;
+    if object["affected_files"]
+        .as_array()
+        .is_some_and(Vec::is_empty)
+    {
+        let question = object["question"]
+            .as_str()
+            .map(str::trim)
+            .filter(|text| !text.is_empty());
+        return Ok(Answer::Inconclusive {
+            doubt: Doubt::deserialize(&object["reason"]).unwrap_or_default(),
+            question: question.map(str::to_owned),
+        });
+    }
+    let draft = serde_path_to_error::deserialize(object);
+    draft
+        .map(Answer::Draft)
+        .map_err(|error| format!("The JSON does not follow the schema: {error}."))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_schema_is_strict() {
+        let schema = schema();
+        let change = &schema["properties"]["proposed_changes"]["items"];
+        assert_eq!(
+            change["required"],
+            serde_json::json!(["path", "description", "before", "after", "new_file"])
+        );
+        assert_eq!(schema["required"].as_array().unwrap().len(), 7);
+        assert_eq!(
+            (
+                &schema["additionalProperties"],
+                &change["additionalProperties"]
+            ),
+            (&false.into(), &false.into())
+        );
+        for keyword in ["$ref", "allOf", "minimum", "format\""] {
+            assert!(!schema.to_string().contains(keyword), "{keyword}");
+        }
+    }
+
+    #[test]
+    fn no_affected_files_is_inconclusive_whatever_else_is_missing() {
+        let reply = "Here:\n```json\n{\"affected_files\": [], \"reason\": \"not_this_code\"}\n```";
+        assert!(matches!(
+            parse(reply),
+            Ok(Answer::Inconclusive {
+                doubt: Doubt::NotThisCode,
+                question: None
+            })
+        ));
+    }
+
+    #[test]
+    fn an_error_names_the_field() {
+        let error = parse(r#"{"root_cause": "x", "affected_files": [{"path": "a"}]}"#).unwrap_err();
+        assert!(
+            error.contains("affected_files[0]: missing field `start_line`"),
+            "{error}"
+        );
+    }
+}

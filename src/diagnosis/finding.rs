@@ -1,0 +1,158 @@
+//! The result of one investigation, with all that showing it needs.
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::validate::Diagnosis;
+use crate::locate::Suspects;
+use crate::model::Usage;
+use crate::repo::snapshot::{FileId, Snapshot};
+
+const LEADS: usize = 5;
+const EXCERPT_LINES: u32 = 7;
+
+#[derive(Debug)]
+pub enum Outcome {
+    Diagnosed(Diagnosis),
+    Inconclusive {
+        reason: Reason,
+        question: Option<String>,
+    },
+    /// No model was asked.
+    SuspectsOnly,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    NeedsInformation,
+    NotThisCode,
+    FailedValidation,
+    Budget,
+}
+
+#[derive(Debug)]
+pub struct Finding {
+    pub outcome: Outcome,
+    pub commit: Option<String>,
+    pub suspects: Suspects,
+    /// The few suspects that people are shown.
+    pub leads: Vec<Lead>,
+    /// The model that investigated, if one did.
+    pub explorer: Option<String>,
+    /// Its tool calls.
+    pub steps: Vec<String>,
+    pub usage: Usage,
+}
+
+#[derive(Debug)]
+pub struct Lead {
+    pub path: String,
+    /// `None` for a file in which no function stands out.
+    pub function: Option<Function>,
+    pub reasons: Vec<String>,
+}
+
+#[derive(Debug)]
+pub struct Function {
+    pub name: String,
+    pub start_line: u32,
+    pub end_line: u32,
+    pub excerpt_line: u32,
+    pub excerpt: String,
+}
+
+impl Finding {
+    /// The result with no model.
+    pub fn of_suspects(suspects: Suspects, snapshot: &Snapshot) -> Self {
+        Self {
+            outcome: Outcome::SuspectsOnly,
+            commit: snapshot.commit(),
+            leads: leads(&suspects, snapshot),
+            suspects,
+            explorer: None,
+            steps: Vec::new(),
+            usage: Usage::default(),
+        }
+    }
+
+    pub fn to_json(&self) -> Value {
+        let (outcome, reason, question, diagnosis) = match &self.outcome {
+            Outcome::Diagnosed(diagnosis) => ("diagnosed", None, None, Some(diagnosis)),
+            Outcome::Inconclusive { reason, question } => {
+                ("inconclusive", Some(reason), question.as_ref(), None)
+            }
+            Outcome::SuspectsOnly => ("suspects_only", None, None, None),
+        };
+        let mut json = json!({
+            "version": 1,
+            "outcome": outcome,
+            "reason": reason,
+            "question": question,
+            "commit": self.commit,
+            "vague": self.suspects.vague,
+            "suspects": self.suspects.files,
+            "symbols": self.suspects.symbols,
+            "diagnosis": diagnosis,
+        });
+        json["usage"] = json!(self.usage);
+        json
+    }
+}
+
+/// The best functions, and among them any top file that has none, such as a template.
+fn leads(suspects: &Suspects, snapshot: &Snapshot) -> Vec<Lead> {
+    if suspects.vague {
+        return Vec::new();
+    }
+    let functions = suspects.symbols.iter().take(LEADS).map(|symbol| {
+        let (first, last) = symbol.window(EXCERPT_LINES);
+        let text = snapshot.read(symbol.file).unwrap_or_default();
+        let lines: Vec<_> = text
+            .lines()
+            .take(last as usize)
+            .skip(first as usize - 1)
+            .collect();
+        let function = Function {
+            name: symbol.name.clone(),
+            start_line: symbol.start_line,
+            end_line: symbol.end_line,
+            excerpt_line: first,
+            excerpt: lines.join("\n"),
+        };
+        (
+            symbol.score,
+            Lead {
+                path: symbol.path.clone(),
+                function: Some(function),
+                reasons: symbol.reasons.clone(),
+            },
+        )
+    });
+    let has_function = |file: FileId| suspects.symbols.iter().any(|symbol| symbol.file == file);
+    let files = (suspects
+        .files
+        .iter()
+        .take(LEADS)
+        .filter(|suspect| !has_function(suspect.file)))
+    .map(|suspect| {
+        (
+            suspect.score,
+            Lead {
+                path: suspect.path.clone(),
+                function: None,
+                reasons: suspect.reasons.clone(),
+            },
+        )
+    });
+    let mut leads: Vec<_> = functions
+        .chain(files)
+        .filter(|(_, lead)| !lead.reasons.is_empty())
+        .collect();
+    leads.sort_by(|a, b| b.0.total_cmp(&a.0));
+    leads
+        .into_iter()
+        .take(LEADS)
+        .map(|(_, lead)| lead)
+        .collect()
+}

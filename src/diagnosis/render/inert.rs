@@ -1,0 +1,146 @@
+//! Foreign text inside our Markdown. Whatever it says, it becomes no mention, issue reference,
+//! link, image, HTML or command.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::text;
+
+/// One line of prose. Its code spans are kept, and words that GitHub would act on become such spans,
+/// since GitHub finds mentions and references after it has undone any escaping.
+pub fn text(foreign: &str) -> String {
+    static PIECE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"`([^`]+)`|[^`\s]+|`| ").unwrap());
+    let mut output = String::new();
+    for piece in PIECE.captures_iter(&text::one_line(foreign)) {
+        let word = &piece[0];
+        match piece.get(1) {
+            Some(span) => push_code(&mut output, span.as_str()),
+            None if is_active(word) => {
+                let core = word
+                    .trim_start_matches(['(', '"'])
+                    .trim_end_matches(['.', ',', ';', ')', '"']);
+                let (lead, trail) = word.split_once(core).unwrap_or_default();
+                output += lead;
+                push_code(&mut output, core);
+                output += trail;
+            }
+            None => push_escaped(&mut output, word),
+        }
+    }
+    output
+}
+
+fn is_active(word: &str) -> bool {
+    static ACTIVE: LazyLock<Regex> = LazyLock::new(|| {
+        // Mentions and addresses, references, links, commits, emoji, HTML, maths and bot commands.
+        Regex::new(r"@|#\w|[A-Za-z]-[0-9]|//|(?i:www\.)|[0-9a-fA-F]{7}|:[\w+-]+:|<.|\$|^/\w")
+            .unwrap()
+    });
+    ACTIVE.is_match(word)
+}
+
+fn push_code(output: &mut String, content: &str) {
+    // Two spans side by side would fuse their backticks.
+    if output.ends_with('`') {
+        output.push(' ');
+    }
+    *output += &code(content);
+}
+
+fn push_escaped(output: &mut String, word: &str) {
+    // At the start of a line, these would open a list, a heading or a rule.
+    let opens_block = |output: &str| output.bytes().all(|byte| byte.is_ascii_digit());
+    for character in word.chars() {
+        match character {
+            '<' => *output += "&lt;",
+            '>' => *output += "&gt;",
+            '&' => *output += "&amp;",
+            '`' => *output += "&#96;",
+            _ => {
+                if "\\*_[]~|#".contains(character)
+                    || ("-+=.)".contains(character) && opens_block(output))
+                {
+                    output.push('\\');
+                }
+                output.push(character);
+            }
+        }
+    }
+}
+
+/// A code span on one line.
+pub fn code(foreign: &str) -> String {
+    let content = text::one_line(foreign);
+    let ticks = "`".repeat(longest_backtick_run(&content) + 1);
+    let padding = if ticks.len() > 1 || content.is_empty() {
+        " "
+    } else {
+        ""
+    };
+    format!("{ticks}{padding}{content}{padding}{ticks}")
+}
+
+/// A fenced block that its content cannot close.
+pub fn block(language: &'static str, foreign: &str) -> String {
+    let content = text::printable(foreign);
+    let fence = "`".repeat(longest_backtick_run(&content).max(2) + 1);
+    format!(
+        "{fence}{language}\n{}\n{fence}",
+        content.trim_end_matches('\n')
+    )
+}
+
+fn longest_backtick_run(text: &str) -> usize {
+    text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+
+    use super::*;
+    use crate::testing;
+
+    const HOSTILE: &str = r"(@a|#1|GH-1|a/b#2|`|```|<b>|<!--|!\[a\]\(b\)|\[\^1\]|https://a.b|www\.a\.b|&#64;|\\|\*|_|~~~|- |1\. |> |\||=|\$|:x:|/close|\n|\r|\t|    | |\(|\)|\.|é|a){0,12}";
+
+    #[test]
+    fn ordinary_prose_reads_as_written() {
+        assert_eq!(
+            text("`a_b` is\nwrong (see @me, #12)."),
+            "`a_b` is wrong (see `@me`, `#12`)."
+        );
+        assert_eq!(text("1. x < y * 2"), r"1\. x &lt; y \* 2");
+    }
+
+    proptest! {
+        #![proptest_config(testing::seeded(3000))]
+
+        #[test]
+        fn prose_is_one_paragraph_with_nothing_active_outside_code(foreign in HOSTILE) {
+            let markdown = text(&foreign);
+            let mut prose = String::new();
+            for event in Parser::new_ext(&markdown, Options::all()) {
+                match event {
+                    Event::Text(text) => prose += &text,
+                    Event::Code(_) => prose.push(' '),
+                    Event::Start(Tag::Paragraph) | Event::End(TagEnd::Paragraph) => {}
+                    other => prop_assert!(false, "{markdown:?} makes {other:?}"),
+                }
+            }
+            for active in ["@", "#1", "#2", "GH-1", "://", "www.", ":x:", "$"] {
+                prop_assert!(!prose.contains(active), "{markdown:?}");
+            }
+            prop_assert!(!markdown.starts_with("/close"));
+        }
+
+        #[test]
+        fn a_block_holds_all_of_its_content(foreign in HOSTILE) {
+            let markdown = block("text", &foreign) + "\n\nend";
+            let events: Vec<_> = Parser::new(&markdown).filter(|event| !matches!(event, Event::Text(_))).collect();
+            prop_assert_eq!(events.len(), 4, "{:?}", markdown);
+            prop_assert_eq!(&events[2], &Event::Start(Tag::Paragraph));
+        }
+    }
+}

@@ -1,0 +1,26 @@
+//! A finding as people read it.
+
+pub mod inert;
+mod markdown;
+mod terminal;
+mod wording;
+
+use url::Url;
+
+pub use self::markdown::markdown;
+pub use self::terminal::terminal;
+pub use self::wording::{TOO_VAGUE, WHAT_WOULD_HELP};
+
+pub struct Context {
+    /// Such as `https://github.com/owner/name`. Without it, places are named but not linked.
+    pub repository_url: Option<Url>,
+    pub date: jiff::civil::Date,
+    pub venue: Venue,
+}
+
+/// Where the result is read, which decides how to ask for another.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Venue {
+    Issue,
+    CommandLine,
+}

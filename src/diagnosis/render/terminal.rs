@@ -1,0 +1,168 @@
+//! A finding for the terminal. The output stream drops the colours where they are not wanted.
+
+use anstyle::{AnsiColor, Style};
+
+use super::{Venue, wording};
+use crate::diagnosis::finding::{Finding, Lead, Outcome};
+use crate::diagnosis::validate::{Change, Citation, Diagnosis};
+use crate::text;
+
+const HEADING: Style = Style::new().bold();
+const PLACE: Style = AnsiColor::Cyan.on_default();
+const FAINT: Style = Style::new().dimmed();
+const MAX_CODE_CHARS: usize = 160;
+
+pub fn terminal(finding: &Finding) -> String {
+    let mut screen = Screen::default();
+    match &finding.outcome {
+        Outcome::Diagnosed(diagnosis) => screen.diagnosis(diagnosis),
+        Outcome::Inconclusive { reason, question } => {
+            screen.section("Inconclusive", wording::why_inconclusive(*reason));
+            if let Some(question) = wording::question(*reason, question.as_deref()) {
+                screen.section("What would help", question);
+            }
+            screen.suspects(&finding.leads);
+        }
+        Outcome::SuspectsOnly if finding.leads.is_empty() => {
+            screen.section("No suspects", wording::TOO_VAGUE);
+            screen.section("What would help", wording::WHAT_WOULD_HELP);
+        }
+        Outcome::SuspectsOnly => screen.suspects(&finding.leads),
+    }
+    let commit = finding
+        .commit
+        .as_deref()
+        .map(|commit| format!("Commit {}. ", wording::short_commit(commit)));
+    let model = finding
+        .explorer
+        .as_ref()
+        .map(|model| format!("Written by {model}: {}. ", wording::effort(finding)));
+    let checked = wording::what_was_checked(finding, Venue::CommandLine);
+    screen.prose(
+        FAINT,
+        "",
+        &format!(
+            "{}{}{checked}",
+            commit.unwrap_or_default(),
+            model.unwrap_or_default()
+        ),
+    );
+    screen.0
+}
+
+#[derive(Default)]
+struct Screen(String);
+
+impl Screen {
+    fn diagnosis(&mut self, diagnosis: &Diagnosis) {
+        self.section("Likely cause", &diagnosis.root_cause);
+        for Citation { place, quote_line } in &diagnosis.affected_files {
+            self.line(
+                PLACE,
+                &wording::place(&place.path, place.start_line, place.end_line),
+            );
+            self.prose(Style::new(), "  ", &place.reason);
+            self.code(*quote_line, &place.quote);
+            self.gap();
+        }
+        for Change { proposal, diff } in &diagnosis.proposed_changes {
+            let new = if proposal.new_file.is_some() {
+                "a new file, "
+            } else {
+                ""
+            };
+            self.line(
+                HEADING,
+                &format!("Proposed change in {new}{}", proposal.path),
+            );
+            self.prose(Style::new(), "  ", &proposal.description);
+            for line in diff.iter().flat_map(|diff| diff.lines()) {
+                let style = match line.chars().next() {
+                    Some('+') => AnsiColor::Green.on_default(),
+                    Some('-') => AnsiColor::Red.on_default(),
+                    _ => FAINT,
+                };
+                self.line(style, &format!("  {line}"));
+            }
+            self.gap();
+        }
+        let (assessment, confidence) = (&diagnosis.assessment, diagnosis.confidence);
+        let levels = format!(
+            "Complexity {} · Risk {} · Confidence {confidence}",
+            assessment.complexity, assessment.risk
+        );
+        self.section(&levels, &assessment.rationale);
+    }
+
+    fn suspects(&mut self, leads: &[Lead]) {
+        if !leads.is_empty() {
+            self.section("Suspects", wording::SUSPECTS_CAVEAT);
+        }
+        for (
+            rank,
+            Lead {
+                path,
+                function,
+                reasons,
+            },
+        ) in (1..).zip(leads)
+        {
+            let place = function.as_ref().map_or_else(
+                || path.clone(),
+                |function| {
+                    format!(
+                        "{}  {}",
+                        function.name,
+                        wording::place(path, function.start_line, function.end_line)
+                    )
+                },
+            );
+            self.line(PLACE, &format!("{rank}. {place}"));
+            self.prose(Style::new(), "   ", &reasons.join("; "));
+            if let Some(function) = function {
+                self.code(function.excerpt_line, &function.excerpt);
+            }
+            self.gap();
+        }
+    }
+
+    fn section(&mut self, heading: &str, prose: &str) {
+        self.line(HEADING, heading);
+        self.prose(Style::new(), "  ", prose);
+        self.gap();
+    }
+
+    fn prose(&mut self, style: Style, indent: &str, prose: &str) {
+        let options = textwrap::Options::new(88)
+            .initial_indent(indent)
+            .subsequent_indent(indent)
+            .word_separator(textwrap::WordSeparator::AsciiSpace)
+            .word_splitter(textwrap::WordSplitter::NoHyphenation)
+            .break_words(false);
+        textwrap::wrap(&text::one_line(prose), options)
+            .iter()
+            .for_each(|line| self.line(style, line));
+    }
+
+    fn code(&mut self, first_line: u32, code: &str) {
+        for (number, line) in (first_line..).zip(textwrap::dedent(code).lines()) {
+            self.0 += &format!("{FAINT}{number:>7} │{FAINT:#}");
+            self.line(
+                Style::new(),
+                format!(" {}", text::clip(line, MAX_CODE_CHARS)).trim_end(),
+            );
+        }
+    }
+
+    /// All foreign text passes here, and loses what would steer the terminal.
+    fn line(&mut self, style: Style, line: &str) {
+        self.0 += &format!(
+            "{style}{}{style:#}\n",
+            text::printable(line).replace('\n', " ")
+        );
+    }
+
+    fn gap(&mut self) {
+        self.0.push('\n');
+    }
+}
