@@ -1,15 +1,102 @@
-//! Not built yet.
+//! The input of `bugsleuth diagnose ISSUE_URL`. It only reads.
+
+use http::StatusCode;
+use secrecy::SecretString;
+use url::Url;
+
+use crate::blocking;
+use crate::bot::intake;
+use crate::data_dir::DataDir;
+use crate::github::{Api, ApiError, Hosts, RepositoryClient};
+use crate::investigate::Case;
+use crate::progress::Progress;
+use crate::repo::mirror::Refs;
+use crate::repo::snapshot::Snapshot;
+
 #[derive(clap::Args)]
-pub struct GitHubArgs {}
-pub fn is_url(_: &str) -> bool {
-    false
+#[command(next_help_heading = "GitHub Enterprise")]
+pub struct GitHubArgs {
+    /// The REST API, such as https://HOST/api/v3 [default: that of github.com]
+    #[arg(long, env = "BUGSLEUTH_GITHUB_API_URL", value_name = "URL")]
+    github_api_url: Option<String>,
+
+    /// Base of git addresses and permalinks [default: derived from the API's]
+    #[arg(long, env = "BUGSLEUTH_GITHUB_URL", value_name = "URL")]
+    github_url: Option<String>,
 }
+
+impl GitHubArgs {
+    pub fn api(&self) -> anyhow::Result<Api> {
+        let [api, web] = [&self.github_api_url, &self.github_url]
+            .map(|setting| setting.as_deref().filter(|url| !url.is_empty()));
+        Api::new(Hosts::new(api, web)?)
+    }
+}
+
+pub fn is_url(argument: &str) -> bool {
+    argument.starts_with("https://") || argument.starts_with("http://")
+}
+
+/// The issue as a case, and its repository's web address.
 pub async fn load(
-    _: &str,
-    _: &GitHubArgs,
-    _: Option<&str>,
-    _: &crate::data_dir::DataDir,
-    _: &crate::progress::Progress,
-) -> anyhow::Result<(crate::investigate::Case, url::Url)> {
-    anyhow::bail!("not built yet")
+    url: &str,
+    github: &GitHubArgs,
+    revision: Option<&str>,
+    data: &DataDir,
+    progress: &Progress,
+) -> anyhow::Result<(Case, Url)> {
+    let api = github.api()?;
+    let (name, number) = api.hosts().parse_issue_url(url)?;
+    let token = std::env::var("GITHUB_TOKEN").unwrap_or_default();
+    let token = Some(token.trim())
+        .filter(|token| !token.is_empty())
+        .map(SecretString::from);
+    let has_token = token.is_some();
+
+    progress.step(&format!("Reading {name}#{number}"));
+    let read = async {
+        let github = RepositoryClient::open(api, &name, token).await?;
+        let report = intake::read_report(&github, number, None).await?;
+        anyhow::Ok((github, report))
+    };
+    let (github, report) = read.await.map_err(|error| {
+        let advice = error
+            .downcast_ref()
+            .and_then(|error| advice(error, has_token));
+        let advice = advice
+            .map(|advice| format!(": {advice}"))
+            .unwrap_or_default();
+        anyhow::anyhow!("cannot read {name}#{number}: {error:#}{advice}")
+    })?;
+
+    let refs = if revision.is_some() {
+        Refs::All
+    } else {
+        Refs::DefaultBranch
+    };
+    let (folders, newest) = intake::fetch(&github, refs, data, progress).await?;
+    let revision = revision.map_or(newest, str::to_owned);
+    let snapshot = blocking::run(move || Snapshot::of_commit(&folders.mirror, &revision)).await?;
+    let case = Case {
+        report,
+        snapshot,
+        cache: folders.cache,
+        resume: None,
+    };
+    Ok((case, github.hosts().web_url(&github.repository().name)))
+}
+
+fn advice(error: &ApiError, has_token: bool) -> Option<&'static str> {
+    Some(match (error, error.status()) {
+        (ApiError::RateLimited { .. }, _) if !has_token => "set GITHUB_TOKEN for a higher limit",
+        (_, Some(StatusCode::UNAUTHORIZED)) => "set GITHUB_TOKEN to a valid token",
+        (_, Some(StatusCode::NOT_FOUND | StatusCode::FORBIDDEN)) if has_token => {
+            "check the address, and that GITHUB_TOKEN can read the repository and its issues"
+        }
+        (_, Some(StatusCode::NOT_FOUND | StatusCode::FORBIDDEN)) => {
+            "check the address, and set GITHUB_TOKEN if the repository is private"
+        }
+        (_, Some(status)) if status.is_server_error() => "try again later",
+        _ => return None,
+    })
 }

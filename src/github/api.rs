@@ -1,0 +1,202 @@
+//! One request to the REST API, and what its failure means.
+
+use std::time::Duration;
+
+use anyhow::Context;
+use http::{HeaderMap, HeaderValue, Method, StatusCode, header};
+use octocrab::Octocrab;
+use secrecy::{ExposeSecret, SecretString};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use url::Url;
+
+use super::Hosts;
+
+/// GitHub itself gives up on a request after ten seconds.
+const TIMEOUT: Duration = Duration::from_secs(30);
+/// What GitHub asks for when a limit names no time.
+const DEFAULT_RATE_LIMIT_WAIT: Duration = Duration::from_secs(60);
+
+#[derive(Debug, thiserror::Error)]
+pub enum ApiError {
+    #[error("no answer to {request} ({cause}): check the network and BUGSLEUTH_GITHUB_API_URL")]
+    Unreachable { request: String, cause: String },
+    #[error("the answer to {request} is not GitHub's ({cause}): check BUGSLEUTH_GITHUB_API_URL")]
+    Garbled { request: String, cause: String },
+    #[error("GitHub's rate limit is spent for another {}", humantime::format_duration(*wait))]
+    RateLimited { wait: Duration },
+    #[error("GitHub answered {request} with {status} ({message:?})")]
+    Rejected {
+        request: String,
+        status: StatusCode,
+        message: String,
+    },
+}
+
+impl ApiError {
+    pub fn status(&self) -> Option<StatusCode> {
+        match self {
+            Self::Rejected { status, .. } => Some(*status),
+            _ => None,
+        }
+    }
+
+    /// The least wait before the same request may succeed, or `None` if it never will.
+    pub fn retry_after(&self) -> Option<Duration> {
+        match self {
+            Self::RateLimited { wait } => Some(*wait),
+            // A 401 passes with a fresh token, or once the operator mends the key.
+            Self::Rejected { status, .. } if status.is_client_error() => {
+                matches!(status.as_u16(), 401 | 408).then_some(Duration::ZERO)
+            }
+            _ => Some(Duration::ZERO),
+        }
+    }
+}
+
+pub(super) struct Answer<T> {
+    pub value: T,
+    pub has_next_page: bool,
+}
+
+/// Holds no credential: each request brings its own, so jobs share connections and nothing else.
+#[derive(Clone)]
+pub struct Api {
+    client: Octocrab,
+    hosts: Hosts,
+}
+
+impl Api {
+    pub fn new(hosts: Hosts) -> anyhow::Result<Self> {
+        let client = Octocrab::builder()
+            .base_uri(hosts.api_url(&[]).as_str())?
+            .build()
+            .context("cannot set up HTTPS: install the system's CA certificates")?;
+        Ok(Self { client, hosts })
+    }
+
+    pub fn hosts(&self) -> &Hosts {
+        &self.hosts
+    }
+
+    pub(super) async fn send<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        url: Url,
+        token: Option<&SecretString>,
+        body: Option<Value>,
+    ) -> Result<Answer<T>, ApiError> {
+        let request = format!("{method} {url}");
+        let exchange = tokio::time::timeout(TIMEOUT, self.exchange(method, url, token, body));
+        let (status, headers, text) = match exchange.await.unwrap_or_else(|late| Err(late.into())) {
+            Ok(response) => response,
+            Err(error) => {
+                return Err(ApiError::Unreachable {
+                    request,
+                    cause: error.root_cause().to_string(),
+                });
+            }
+        };
+        if !status.is_success() {
+            let body: Value = serde_json::from_str(&text).unwrap_or_default();
+            let message = body["message"].as_str().unwrap_or_default().to_owned();
+            let now = jiff::Timestamp::now().as_second().unsigned_abs();
+            return Err(match rate_limit_wait(status, &headers, &message, now) {
+                Some(wait) => ApiError::RateLimited { wait },
+                None => ApiError::Rejected {
+                    request,
+                    status,
+                    message,
+                },
+            });
+        }
+        let link = headers
+            .get(header::LINK)
+            .and_then(|link| link.to_str().ok());
+        Ok(Answer {
+            value: serde_json::from_str(&text).map_err(|error| ApiError::Garbled {
+                request,
+                cause: error.to_string(),
+            })?,
+            has_next_page: link.is_some_and(|link| link.contains(r#"rel="next""#)),
+        })
+    }
+
+    async fn exchange(
+        &self,
+        method: Method,
+        url: Url,
+        token: Option<&SecretString>,
+        body: Option<Value>,
+    ) -> anyhow::Result<(StatusCode, HeaderMap, String)> {
+        let mut request = http::Request::builder()
+            .method(method)
+            .uri(url.as_str())
+            .header(header::ACCEPT, "application/vnd.github+json");
+        if let Some(token) = token {
+            let mut bearer = HeaderValue::try_from(format!("Bearer {}", token.expose_secret()))?;
+            bearer.set_sensitive(true);
+            request = request.header(header::AUTHORIZATION, bearer);
+        }
+        let request = self.client.build_request(request, body.as_ref())?;
+        let response = self.client.execute(request).await?;
+        let (status, headers) = (response.status(), response.headers().clone());
+        Ok((status, headers, self.client.body_to_string(response).await?))
+    }
+}
+
+/// A 403 is a rate limit or a lack of access; only its headers and message tell which.
+fn rate_limit_wait(
+    status: StatusCode,
+    headers: &HeaderMap,
+    message: &str,
+    now: u64,
+) -> Option<Duration> {
+    if !matches!(
+        status,
+        StatusCode::FORBIDDEN | StatusCode::TOO_MANY_REQUESTS
+    ) {
+        return None;
+    }
+    let number = |name| headers.get(name)?.to_str().ok()?.parse::<u64>().ok();
+    let until_reset = number("x-ratelimit-reset")
+        .filter(|_| number("x-ratelimit-remaining") == Some(0))
+        .map(|reset| reset.saturating_sub(now));
+    let is_limit = status == StatusCode::TOO_MANY_REQUESTS || message.contains("rate limit");
+    (number("retry-after")
+        .or(until_reset)
+        .map(Duration::from_secs))
+    .or(is_limit.then_some(DEFAULT_RATE_LIMIT_WAIT))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn wait(status: u16, headers: &[(&'static str, u64)], message: &str) -> Option<u64> {
+        let headers = (headers.iter())
+            .map(|&(name, value)| (header::HeaderName::from_static(name), value.into()))
+            .collect();
+        rate_limit_wait(
+            StatusCode::from_u16(status).unwrap(),
+            &headers,
+            message,
+            1000,
+        )
+        .map(|wait| wait.as_secs())
+    }
+
+    #[test]
+    fn a_rate_limit_is_told_from_a_refusal() {
+        let quota = |left| [("x-ratelimit-remaining", left), ("x-ratelimit-reset", 1300)];
+        assert_eq!(wait(403, &[("retry-after", 7)], ""), Some(7));
+        assert_eq!(wait(403, &quota(0), ""), Some(300));
+        assert_eq!(
+            wait(403, &quota(9), "You have exceeded a secondary rate limit"),
+            Some(60)
+        );
+        assert_eq!(wait(429, &[], ""), Some(60));
+        assert_eq!(wait(403, &quota(9), "Issue is locked"), None);
+        assert_eq!(wait(404, &quota(0), ""), None);
+    }
+}
