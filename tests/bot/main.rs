@@ -1,0 +1,12 @@
+//! The real binary between a fake GitHub, a git server and a scripted model.
+
+mod commands;
+mod deliveries;
+mod diagnosis;
+mod issue_url;
+mod recovery;
+mod safety;
+mod scene;
+mod start_up;
+#[path = "../support/mod.rs"]
+mod support;

@@ -1,0 +1,224 @@
+//! A private repository with one bug and one issue about it.
+
+use std::path::PathBuf;
+use std::process::{Command, Output};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::support::app_key::APP_KEY;
+use crate::support::github::{self, APP_LOGIN, Comment, FakeGitHub};
+use crate::support::model::{Reply, ScriptedModel};
+use crate::support::repository::{TestRepository, bugsleuth};
+use crate::support::server::{Server, WEBHOOK_SECRET};
+
+pub const ISSUE: u64 = 7;
+pub const MODEL_KEY: &str = "sk-model-test-key";
+pub const FAULTY_FILE: &str = "shop/discount.py";
+pub const FAULTY_LINE: &str = "    return price - percent";
+pub const DISCOUNT: &str = "\
+def apply_discount(price, percent):
+    \"\"\"The price less a percentage of it.\"\"\"
+    return price - percent
+";
+const CART: &str = "\
+from shop.discount import apply_discount
+
+
+def cart_total(prices, coupon):
+    return apply_discount(sum(prices), coupon.percent)
+";
+
+pub struct Scene {
+    pub repository: TestRepository,
+    pub github: FakeGitHub,
+    pub model: ScriptedModel,
+    folder: TempDir,
+}
+
+impl Scene {
+    /// Also gives the commit.
+    pub fn new() -> (Self, String) {
+        let scene = Self::without_commits();
+        let commit = scene
+            .repository
+            .commit(&[("shop/cart.py", CART), (FAULTY_FILE, DISCOUNT)]);
+        (scene, commit)
+    }
+
+    pub fn without_commits() -> Self {
+        let repository = TestRepository::empty();
+        let github = FakeGitHub::start(repository.path());
+        let scene = Self {
+            repository,
+            github,
+            model: ScriptedModel::start(),
+            folder: TempDir::new().unwrap(),
+        };
+        std::fs::write(scene.path("app.pem"), &APP_KEY.pem).unwrap();
+        let body = "With a 10 percent discount coupon, `cart_total` of 200 is 190 instead of 180.";
+        scene.write_issue("Cart total is wrong with a coupon", Some(body));
+        scene
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn write_issue(&self, title: &str, body: Option<&str>) {
+        self.github
+            .world()
+            .issues
+            .insert(ISSUE, (title.into(), body.map(Into::into)));
+    }
+
+    pub fn command(&self, subcommand: &str) -> Command {
+        let mut command = bugsleuth(&self.path("data"));
+        command
+            .arg(subcommand)
+            .env("BUGSLEUTH_GITHUB_API_URL", self.github.api_url());
+        command
+    }
+
+    pub fn serve_without_model(&self) -> Command {
+        let mut command = self.command("serve");
+        command
+            .env("BUGSLEUTH_LISTEN", "127.0.0.1:0")
+            .env("BUGSLEUTH_APP_ID", github::APP_ID)
+            .env("BUGSLEUTH_PRIVATE_KEY_FILE", self.path("app.pem"))
+            .env("BUGSLEUTH_WEBHOOK_SECRET", WEBHOOK_SECRET);
+        command
+    }
+
+    pub fn serve(&self) -> Command {
+        let mut command = self.serve_without_model();
+        command
+            .env("BUGSLEUTH_EXPLORER", "chat:scripted")
+            .env("BUGSLEUTH_EXPLORER_URL", self.model.url())
+            .env("BUGSLEUTH_EXPLORER_API_KEY", MODEL_KEY)
+            .env("BUGSLEUTH_MODEL_RETRIES", "0");
+        command
+    }
+
+    /// A server that has posted a diagnosis with this cause.
+    pub fn diagnosed(&self, cause: &str) -> Server {
+        self.model.queue(whole_run(cause, 3));
+        let server = Server::start(&mut self.serve());
+        label(&server);
+        server.wait_for("job done", 1);
+        server
+    }
+
+    /// Adds a comment and delivers it. Returns its id.
+    pub fn say(&self, server: &Server, author: &str, text: &str) -> u64 {
+        let comment = self.github.world().add_comment(ISSUE, author, text);
+        let status = server.deliver("issue_comment", &commented(&comment));
+        assert!(matches!(status, 200 | 202), "{status}");
+        comment.id
+    }
+
+    pub fn reactions(&self, comment: u64) -> Vec<String> {
+        let world = self.github.world();
+        world
+            .comments
+            .iter()
+            .find(|other| other.id == comment)
+            .unwrap()
+            .reactions
+            .clone()
+    }
+
+    /// Fails unless the bot has exactly one.
+    #[track_caller]
+    pub fn our_comment(&self) -> Comment {
+        let mut ours = self.github.world().comments.clone();
+        ours.retain(|comment| comment.author == APP_LOGIN);
+        assert_eq!(ours.len(), 1, "{ours:#?}");
+        ours.remove(0)
+    }
+
+    /// Everything that the model has been sent.
+    pub fn prompts(&self) -> String {
+        self.model
+            .requests()
+            .iter()
+            .map(|request| request.body.to_string())
+            .collect()
+    }
+}
+
+/// The fields that all our events share. Its addresses lead nowhere, since none may be used.
+pub fn payload(action: &str) -> Value {
+    json!({
+        "action": action,
+        "installation": {"id": github::INSTALLATION_ID},
+        "repository": {
+            "id": github::REPOSITORY_ID,
+            "full_name": github::REPOSITORY,
+            "url": "payload:api",
+            "html_url": "payload:web",
+            "clone_url": "payload:git",
+        },
+        "issue": {"number": ISSUE, "title": "As it was delivered", "body": null, "labels": []},
+    })
+}
+
+pub fn labeled(name: &str) -> Value {
+    let mut payload = payload("labeled");
+    payload["label"] = json!({"name": name});
+    payload
+}
+
+pub fn commented(comment: &Comment) -> Value {
+    let mut payload = payload("created");
+    payload["comment"] = comment.to_json();
+    payload
+}
+
+#[track_caller]
+pub fn label(server: &Server) {
+    assert_eq!(server.deliver("issues", &labeled("bug")), 202);
+}
+
+/// The explorer reads the faulty file and reports.
+pub fn exploration() -> [Reply; 2] {
+    [
+        Reply::calls(&[("read_file", json!({"path": FAULTY_FILE}))]),
+        Reply::text("`apply_discount` in shop/discount.py subtracts the percentage itself."),
+    ]
+}
+
+/// What the structurer makes of that, with the faulty line at this number.
+pub fn draft(cause: &str, line: usize) -> Value {
+    json!({
+        "root_cause": cause,
+        "affected_files": [{
+            "path": FAULTY_FILE, "start_line": line, "end_line": line,
+            "quote": FAULTY_LINE, "reason": "Subtracts the percentage as an amount.",
+        }],
+        "proposed_changes": [{
+            "path": FAULTY_FILE, "description": "Take a share of the price.",
+            "before": FAULTY_LINE, "after": "    return price * (100 - percent) / 100",
+        }],
+        "assessment": {"complexity": "low", "risk": "low", "rationale": "One line, one caller."},
+        "confidence": "high",
+    })
+}
+
+pub fn whole_run(cause: &str, line: usize) -> impl Iterator<Item = Reply> {
+    exploration()
+        .into_iter()
+        .chain([Reply::text(draft(cause, line))])
+}
+
+/// Fails unless the command ended with status 1 and one error that holds all these words.
+#[track_caller]
+pub fn assert_fails(output: &Output, words: &[&str]) {
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    let error = stderr.lines().last().unwrap_or_default();
+    assert_eq!(output.status.code(), Some(1), "{stderr}");
+    assert!(
+        error.starts_with("error: ") && words.iter().all(|word| error.contains(word)),
+        "{stderr}"
+    );
+}

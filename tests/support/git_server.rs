@@ -1,0 +1,44 @@
+//! The server's side of git's smart HTTP protocol, version 0, so that tests need no git program.
+
+use std::path::Path;
+
+use git2::{Buf, Oid, Repository};
+
+fn packet(line: &str) -> String {
+    format!("{:04x}{line}", line.len() + 4)
+}
+
+/// The answer to `GET info/refs`.
+pub fn advertise(repository: &Path) -> Vec<u8> {
+    let repository = Repository::open(repository).unwrap();
+    let first = match repository.refname_to_id("HEAD") {
+        Ok(head) => format!("{head} HEAD\0symref=HEAD:refs/heads/main\n"),
+        Err(_) => format!("{:040} capabilities^{{}}\0ofs-delta\n", 0),
+    };
+    let mut answer = packet("# service=git-upload-pack\n") + "0000" + &packet(&first);
+    for reference in repository.references().unwrap().flatten() {
+        answer += &packet(&format!(
+            "{} {}\n",
+            reference.target().unwrap(),
+            reference.name().unwrap()
+        ));
+    }
+    (answer + "0000").into_bytes()
+}
+
+/// The answer to `POST git-upload-pack`: everything behind the wanted commits.
+pub fn upload_pack(repository: &Path, request: &str) -> Vec<u8> {
+    let mut answer = packet("NAK\n").into_bytes();
+    if request.ends_with("done\n") {
+        let repository = Repository::open(repository).unwrap();
+        let mut walk = repository.revwalk().unwrap();
+        for want in request.split("want ").skip(1) {
+            walk.push(want[..40].parse::<Oid>().unwrap()).unwrap();
+        }
+        let (mut builder, mut pack) = (repository.packbuilder().unwrap(), Buf::new());
+        builder.insert_walk(&mut walk).unwrap();
+        builder.write_buf(&mut pack).unwrap();
+        answer.extend_from_slice(&pack);
+    }
+    answer
+}

@@ -1,0 +1,8 @@
+//! What stands in for the outside world. All of it listens on loopback.
+
+pub mod app_key;
+mod git_server;
+pub mod github;
+pub mod model;
+pub mod repository;
+pub mod server;

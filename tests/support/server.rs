@@ -1,0 +1,117 @@
+//! A running `bugsleuth serve`, its log, and deliveries to it.
+
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Command, Stdio};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Condvar, Mutex};
+
+use hmac::{Hmac, KeyInit, Mac};
+use serde_json::Value;
+
+use super::repository::DEADLINE;
+
+pub const WEBHOOK_SECRET: &str = "webhook-test-secret";
+
+/// Killed when dropped, with no chance to tidy up.
+pub struct Server {
+    child: Child,
+    url: String,
+    log: Arc<(Mutex<String>, Condvar)>,
+}
+
+impl Server {
+    pub fn start(command: &mut Command) -> Self {
+        let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
+        let stderr = BufReader::new(child.stderr.take().unwrap());
+        let log = Arc::<(Mutex<String>, Condvar)>::default();
+        let shared = log.clone();
+        std::thread::spawn(move || {
+            for line in stderr.lines().map_while(Result::ok) {
+                shared.0.lock().unwrap().push_str(&(line + "\n"));
+                shared.1.notify_all();
+            }
+        });
+        let mut server = Self {
+            child,
+            url: String::new(),
+            log,
+        };
+        let log = server.wait_for("listening on ", 1);
+        let address = log
+            .split("listening on ")
+            .nth(1)
+            .unwrap()
+            .split_whitespace()
+            .next();
+        server.url = address.unwrap().into();
+        server
+    }
+
+    /// Returns the log once it holds the text that many times.
+    #[track_caller]
+    pub fn wait_for(&self, text: &str, times: usize) -> String {
+        let is_early = |log: &mut String| log.matches(text).count() < times;
+        let (log, changed) = &*self.log;
+        let (log, wait) = changed
+            .wait_timeout_while(log.lock().unwrap(), DEADLINE, is_early)
+            .unwrap();
+        assert!(
+            !wait.timed_out(),
+            "waited for {times} of {text:?} in:\n{log}"
+        );
+        assert!(!log.contains("panicked"), "{log}");
+        log.clone()
+    }
+
+    /// Sends a signed delivery with an id of its own, and returns the status.
+    pub fn deliver(&self, event: &str, payload: &Value) -> u16 {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        let delivery = NEXT.fetch_add(1, Ordering::Relaxed).to_string();
+        let headers = [("x-github-event", event), ("x-github-delivery", &delivery)];
+        self.post_signed(&headers, &payload.to_string())
+    }
+
+    pub fn post_signed(&self, headers: &[(&str, &str)], body: &str) -> u16 {
+        let signature = sign(WEBHOOK_SECRET, body);
+        self.request(
+            "POST",
+            "/webhook",
+            &[headers, &[("x-hub-signature-256", &signature)]].concat(),
+            body,
+        )
+    }
+
+    pub fn request(&self, method: &str, path: &str, headers: &[(&str, &str)], body: &str) -> u16 {
+        let client = reqwest::Client::builder()
+            .no_proxy()
+            .tls_certs_only([])
+            .timeout(DEADLINE);
+        let request = client
+            .build()
+            .unwrap()
+            .request(method.parse().unwrap(), self.url.clone() + path);
+        let request = headers.iter().fold(request, |request, &(name, value)| {
+            request.header(name, value)
+        });
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .unwrap();
+        let response = runtime.block_on(async { request.body(body.to_owned()).send().await });
+        response.unwrap().status().as_u16()
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.child.kill().and_then(|()| self.child.wait()).unwrap();
+    }
+}
+
+pub fn sign(secret: &str, body: &str) -> String {
+    let mac = Hmac::<sha2::Sha256>::new_from_slice(secret.as_bytes()).unwrap();
+    format!(
+        "sha256={}",
+        hex::encode(mac.chain_update(body).finalize().into_bytes())
+    )
+}
