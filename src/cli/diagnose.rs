@@ -63,9 +63,10 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
             (case, Some(web_url))
         }
         _ => {
-            return Err(
-                BadUsage("an issue URL brings its own repository; leave out --repo".into()).into(),
-            );
+            return Err(BadUsage(
+                "an issue URL brings its own repository; leave out --repo".into(),
+            )
+            .into());
         }
     };
     let finding = investigator

@@ -60,7 +60,7 @@ impl RepoArgs {
     pub fn codebase(&self, report: Option<&Path>) -> anyhow::Result<Codebase> {
         let (snapshot, cache) = self.snapshot(report)?;
         let progress = Progress::on_stderr();
-        Codebase::open(snapshot, &cache, &progress)
+        Codebase::open(snapshot, &cache, &progress).inspect(|_| progress.finish())
     }
 }
 

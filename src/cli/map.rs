@@ -29,7 +29,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let report = args.report.as_deref().map(read_report).transpose()?;
     let codebase = args.repo.codebase(args.report.as_deref())?;
     let suspects = report.map(|report| locate(&codebase, &report));
-    let map = map::render(&codebase, suspects.as_ref(), args.size.map_tokens);
+    let map = map::render(&codebase, suspects.as_ref(), args.size.map_tokens).text;
     match args.format {
         Format::Text => print(&text::printable(&map)),
         Format::Markdown => print(&inert::block("text", &map)),

@@ -24,11 +24,11 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    Diagnose(diagnose::Args),
+    Diagnose(Box<diagnose::Args>),
     Locate(locate::Args),
     Map(map::Args),
     /// Run the GitHub App: take webhooks, diagnose issues labelled `bug`, and post one comment each
-    Serve(serve::Args),
+    Serve(Box<serve::Args>),
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -49,10 +49,10 @@ pub fn main() -> ExitCode {
         "bugsleuth=warn"
     });
     let result = match command {
-        Command::Diagnose(args) => block_on(diagnose::run(args)),
+        Command::Diagnose(args) => block_on(diagnose::run(*args)),
         Command::Locate(args) => locate::run(args),
         Command::Map(args) => map::run(args),
-        Command::Serve(args) => block_on(serve::run(args)),
+        Command::Serve(args) => block_on(serve::run(*args)),
     };
     let Err(error) = result else {
         return ExitCode::SUCCESS;

@@ -17,22 +17,19 @@ pub struct Draft {
     pub proposed_changes: Vec<ProposedChange>,
     pub assessment: Assessment,
     pub confidence: Level,
+}
+
+// The object that the structurer sends. It is parsed in parts, so that a reply that names no cause
+// needs no other field.
+#[derive(JsonSchema)]
+#[expect(dead_code, reason = "only its schema is used")]
+struct Reply {
+    #[schemars(flatten)]
+    draft: Draft,
     /// Only where affected_files is empty.
-    #[schemars(with = "Option<Doubt>")]
-    #[serde(default)]
-    #[expect(
-        dead_code,
-        reason = "asked for here, but read before the rest is parsed"
-    )]
-    reason: Value,
+    reason: Option<Doubt>,
     /// Only where affected_files is empty: what to ask the reporter.
-    #[schemars(with = "Option<String>")]
-    #[serde(default)]
-    #[expect(
-        dead_code,
-        reason = "asked for here, but read before the rest is parsed"
-    )]
-    question: Value,
+    question: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -123,7 +120,7 @@ pub fn schema() -> Value {
         });
     settings
         .into_generator()
-        .into_root_schema_for::<Draft>()
+        .into_root_schema_for::<Reply>()
         .to_value()
 }
 

@@ -27,8 +27,12 @@ pub fn briefing(
     suspects: &Suspects,
     limits: &Limits,
 ) -> Briefing {
-    let (excerpts, shown) = excerpts(codebase, suspects, limits.result_tokens / 2);
+    let (excerpts, mut shown) = excerpts(codebase, suspects, limits.result_tokens / 2);
     let map = map::render(codebase, Some(suspects), limits.map_tokens);
+    for (file, line) in map.quoted_lines(codebase) {
+        shown.add(codebase.snapshot().path(file), line, line);
+    }
+    let map = map.text;
     let text = format!(
         "{}\n# Suspects\n{}\n{excerpts}\n# Repository map\n{map}\n\nFind the cause of the bug in the report.",
         quote_report(report, limits.result_tokens * 2),

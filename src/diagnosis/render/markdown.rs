@@ -288,7 +288,7 @@ mod tests {
 
     #[test]
     fn a_diagnosis_reads_in_the_designed_order() {
-        insta::assert_snapshot!(render(check(&[]).unwrap()), @"");
+        insta::assert_snapshot!(render(check(&[]).unwrap()));
     }
 
     #[test]

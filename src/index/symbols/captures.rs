@@ -1,0 +1,183 @@
+//! Runs a language's query and reads what it captured.
+//!
+//! | Capture | Meaning |
+//! |---|---|
+//! | `@function`, `@type`, `@constant` | A definition of that kind |
+//! | `@scope` | Qualifies the names inside it, but is no symbol itself |
+//! | `@name` | The name of either |
+//! | `@owner` | A type that qualifies the name, such as a method's receiver |
+//! | `@value` | What a name is bound to. Patterns that find the same value, or the same definition, give one symbol: that of the earliest pattern |
+//! | `@import`, `@member` | A module, and a name taken from it |
+//! | `@items` | Brackets around code that the grammar leaves as tokens, to be parsed in turn |
+//!
+//! Other captures are for predicates.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use foldhash::HashSet;
+use tree_sitter::{Node, Query, QueryCursor, QueryMatch, StreamingIterator, Tree};
+
+use super::language::Grammar;
+use super::parse::{Budget, parse};
+use super::{Kind, names, signature};
+
+/// Levels of the syntax tree that are searched; only generated code goes deeper.
+const MAX_DEPTH: u32 = 100;
+/// Matches that may be under way at once. The query's time grows with their square.
+const MAX_OPEN_MATCHES: u32 = 64;
+const MAX_NESTED_MACROS: usize = 4;
+const MAX_IMPORTS: usize = 1_000;
+/// Decorators, and comments between them, that are looked through above a definition.
+const MAX_DECORATORS: usize = 16;
+
+pub(super) struct Definition {
+    /// Not yet qualified by the definitions around it.
+    pub name: String,
+    /// `None` for a scope.
+    pub kind: Option<Kind>,
+    pub bytes: Range<usize>,
+    pub start_line: u32,
+    pub end_line: u32,
+    pub signature: String,
+}
+
+#[derive(Default)]
+pub(super) struct Found {
+    pub definitions: Vec<Definition>,
+    pub imports: Vec<String>,
+}
+
+pub(super) fn find(grammar: &Grammar, text: &str) -> Found {
+    let budget = Budget::for_text(text);
+    let mut found = Found::default();
+    let mut parts = vec![None];
+    for _ in 0..=MAX_NESTED_MACROS {
+        parts = parts
+            .into_iter()
+            .map_while(|part| parse(grammar, text, part, &budget))
+            .flat_map(|tree| search(grammar, text, &tree, &mut found))
+            .map(Some)
+            .collect();
+    }
+    found
+        .definitions
+        .sort_by_key(|definition| (definition.bytes.start, Reverse(definition.bytes.end)));
+    let mut seen = HashSet::default();
+    found.imports.retain(|import| seen.insert(import.clone()));
+    found.imports.truncate(MAX_IMPORTS);
+    found
+}
+
+/// Adds what one tree holds, and returns the parts of it that need a parse of their own.
+fn search(
+    grammar: &Grammar,
+    text: &str,
+    tree: &Tree,
+    found: &mut Found,
+) -> Vec<tree_sitter::Range> {
+    let query = grammar.query();
+    let mut cursor = QueryCursor::new();
+    cursor.set_max_start_depth(Some(MAX_DEPTH));
+    cursor.set_match_limit(MAX_OPEN_MATCHES);
+    let mut matches = cursor.matches(query, tree.root_node(), text.as_bytes());
+
+    let source = |node: Node| text.get(node.byte_range()).unwrap_or_default();
+    let mut candidates = Vec::new();
+    let mut parts = Vec::new();
+    while let Some(matched) = matches.next() {
+        let captured = Captured::of(query, matched);
+        parts.extend(captured.items.and_then(inside_brackets));
+        if let Some(module) = captured.import
+            && found.imports.len() < MAX_IMPORTS
+        {
+            let member = captured.member.map(source);
+            found.imports.extend(names::imports(source(module), member));
+        }
+        if let Some((node, kind)) = captured.definition {
+            let name = names::definition(captured.owner.map(source), captured.name.map(source));
+            let rank = (name.is_none(), matched.pattern_index);
+            candidates.push((rank, captured.value.unwrap_or(node).id(), node, kind, name));
+        }
+    }
+
+    candidates.sort_by_key(|&(rank, ..)| rank);
+    let mut seen = HashSet::default();
+    for (_, identity, node, kind, name) in candidates {
+        if seen.insert(identity) {
+            found.definitions.push(Definition {
+                name: name.unwrap_or_else(|| names::UNNAMED.to_owned()),
+                kind,
+                bytes: node.byte_range(),
+                start_line: first_line(grammar, node),
+                end_line: last_line(node),
+                signature: kind
+                    .map(|kind| signature::of(grammar, node, kind, text))
+                    .unwrap_or_default(),
+            });
+        }
+    }
+    parts
+}
+
+#[derive(Default)]
+struct Captured<'tree> {
+    definition: Option<(Node<'tree>, Option<Kind>)>,
+    name: Option<Node<'tree>>,
+    owner: Option<Node<'tree>>,
+    value: Option<Node<'tree>>,
+    import: Option<Node<'tree>>,
+    member: Option<Node<'tree>>,
+    items: Option<Node<'tree>>,
+}
+
+impl<'tree> Captured<'tree> {
+    fn of(query: &Query, matched: &QueryMatch<'_, 'tree>) -> Self {
+        let mut captured = Self::default();
+        for capture in matched.captures() {
+            let node = capture.node;
+            match query.capture_names()[capture.index as usize] {
+                "function" => captured.definition = Some((node, Some(Kind::Function))),
+                "type" => captured.definition = Some((node, Some(Kind::Type))),
+                "constant" => captured.definition = Some((node, Some(Kind::Constant))),
+                "scope" => captured.definition = Some((node, None)),
+                "name" => captured.name = Some(node),
+                "owner" => captured.owner = Some(node),
+                "value" => captured.value = Some(node),
+                "import" => captured.import = Some(node),
+                "member" => captured.member = Some(node),
+                "items" => captured.items = Some(node),
+                _ => {}
+            }
+        }
+        captured
+    }
+}
+
+fn inside_brackets(node: Node) -> Option<tree_sitter::Range> {
+    let open = node.child(0)?;
+    let close = node.child(node.child_count() - 1)?;
+    (open.end_byte() < close.start_byte()).then(|| tree_sitter::Range {
+        start_byte: open.end_byte(),
+        end_byte: close.start_byte(),
+        start_point: open.end_position(),
+        end_point: close.start_position(),
+    })
+}
+
+/// Some grammars put decorators inside the definition and some put them before it.
+fn first_line(grammar: &Grammar, node: Node) -> u32 {
+    let is_decorator = |node: &Node| grammar.decorators.contains(&node.kind());
+    let first = std::iter::successors(node.prev_named_sibling(), Node::prev_named_sibling)
+        .take(MAX_DECORATORS)
+        .take_while(|before| is_decorator(before) || before.is_extra())
+        .filter(is_decorator)
+        .last();
+    first.unwrap_or(node).start_position().row as u32 + 1
+}
+
+fn last_line(node: Node) -> u32 {
+    let (start, end) = (node.start_position(), node.end_position());
+    let ends_with_line_break = end.column == 0 && end.row > start.row;
+    end.row as u32 + u32::from(!ends_with_line_break)
+}

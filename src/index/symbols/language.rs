@@ -1,0 +1,136 @@
+//! The table of languages.
+
+use std::sync::OnceLock;
+
+use tree_sitter::Query;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Language {
+    Rust,
+    Python,
+    JavaScript,
+    TypeScript,
+    /// A grammar of its own, because `<T>value` is a cast in TypeScript and a tag here.
+    Tsx,
+    Go,
+    Java,
+    Kotlin,
+}
+
+impl Language {
+    pub fn of(path: &str) -> Option<Language> {
+        let (_, extension) = path.rsplit_once('.')?;
+        let row = GRAMMARS.iter().find(|row| {
+            let mut known = row.extensions.iter();
+            known.any(|known| known.eq_ignore_ascii_case(extension))
+        });
+        row.map(|row| row.language)
+    }
+
+    pub fn name(self) -> &'static str {
+        self.grammar().name
+    }
+
+    pub(super) fn grammar(self) -> &'static Grammar {
+        &GRAMMARS[self as usize]
+    }
+}
+
+pub(super) struct Grammar {
+    pub language: Language,
+    name: &'static str,
+    extensions: &'static [&'static str],
+    pub load: fn() -> tree_sitter::Language,
+    query_source: &'static str,
+    /// Kinds of node that count towards a definition's lines but not its signature.
+    pub decorators: &'static [&'static str],
+}
+
+impl Grammar {
+    /// Compiled on first use: that scans the grammar's whole parse table.
+    pub fn query(&self) -> &'static Query {
+        static QUERIES: [OnceLock<Query>; COUNT] = [const { OnceLock::new() }; COUNT];
+        QUERIES[self.language as usize].get_or_init(|| {
+            Query::new(&(self.load)(), self.query_source)
+                .unwrap_or_else(|error| panic!("the built-in {} query: {error}", self.name))
+        })
+    }
+}
+
+const COUNT: usize = 8;
+
+const TYPESCRIPT_QUERY: &str = concat!(
+    include_str!("queries/typescript.scm"),
+    include_str!("queries/ecmascript.scm")
+);
+
+/// In the order of `Language`.
+pub(super) static GRAMMARS: [Grammar; COUNT] = [
+    Grammar {
+        language: Language::Rust,
+        name: "Rust",
+        extensions: &["rs"],
+        load: || tree_sitter_rust::LANGUAGE.into(),
+        query_source: include_str!("queries/rust.scm"),
+        decorators: &["attribute_item"],
+    },
+    Grammar {
+        language: Language::Python,
+        name: "Python",
+        extensions: &["py", "pyi", "pyw"],
+        load: || tree_sitter_python::LANGUAGE.into(),
+        query_source: include_str!("queries/python.scm"),
+        decorators: &["decorator"],
+    },
+    Grammar {
+        language: Language::JavaScript,
+        name: "JavaScript",
+        extensions: &["js", "jsx", "mjs", "cjs"],
+        load: || tree_sitter_javascript::LANGUAGE.into(),
+        query_source: concat!(
+            include_str!("queries/javascript.scm"),
+            include_str!("queries/ecmascript.scm")
+        ),
+        decorators: &["decorator"],
+    },
+    Grammar {
+        language: Language::TypeScript,
+        name: "TypeScript",
+        extensions: &["ts", "mts", "cts"],
+        load: || tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(),
+        query_source: TYPESCRIPT_QUERY,
+        decorators: &["decorator"],
+    },
+    Grammar {
+        language: Language::Tsx,
+        name: "TSX",
+        extensions: &["tsx"],
+        load: || tree_sitter_typescript::LANGUAGE_TSX.into(),
+        query_source: TYPESCRIPT_QUERY,
+        decorators: &["decorator"],
+    },
+    Grammar {
+        language: Language::Go,
+        name: "Go",
+        extensions: &["go"],
+        load: || tree_sitter_go::LANGUAGE.into(),
+        query_source: include_str!("queries/go.scm"),
+        decorators: &[],
+    },
+    Grammar {
+        language: Language::Java,
+        name: "Java",
+        extensions: &["java"],
+        load: || tree_sitter_java::LANGUAGE.into(),
+        query_source: include_str!("queries/java.scm"),
+        decorators: &["annotation", "marker_annotation"],
+    },
+    Grammar {
+        language: Language::Kotlin,
+        name: "Kotlin",
+        extensions: &["kt", "kts"],
+        load: || tree_sitter_kotlin_ng::LANGUAGE.into(),
+        query_source: include_str!("queries/kotlin.scm"),
+        decorators: &["annotation"],
+    },
+];

@@ -1,0 +1,63 @@
+//! Parsing within a budget of work. The budget counts steps, not time, so that a file gives the
+//! same outline on every machine.
+
+use std::cell::{Cell, RefCell};
+use std::ops::ControlFlow;
+
+use tree_sitter::{ParseOptions, ParseState, Parser, Range, Tree};
+
+use super::language::Grammar;
+
+/// The lexer is fed this much at a time, so that we notice when it reads the same text again and
+/// again, as it does when every line opens a comment that never closes.
+const CHUNK_BYTES: usize = 1024;
+/// tree-sitter reports progress after every hundred operations.
+const STEPS_PER_REPORT: usize = 100;
+const STEPS_PER_CHUNK: usize = 20;
+const STEPS_PER_BYTE: usize = 8;
+const MIN_STEPS: usize = 50_000;
+const MAX_STEPS: usize = 3_000_000;
+
+/// The work that all parses of one file may do together.
+pub(super) struct Budget(Cell<usize>);
+
+impl Budget {
+    pub fn for_text(text: &str) -> Self {
+        let steps = text.len().saturating_mul(STEPS_PER_BYTE);
+        Self(Cell::new(steps.clamp(MIN_STEPS, MAX_STEPS)))
+    }
+
+    fn spend(&self, steps: usize) -> ControlFlow<()> {
+        self.0.set(self.0.get().saturating_sub(steps));
+        match self.0.get() {
+            0 => ControlFlow::Break(()),
+            _ => ControlFlow::Continue(()),
+        }
+    }
+}
+
+thread_local! {
+    static PARSER: RefCell<Parser> = RefCell::new(Parser::new());
+}
+
+/// Parses one part of the text, or all of it. Gives nothing once the budget is spent.
+pub(super) fn parse(
+    grammar: &Grammar,
+    text: &str,
+    part: Option<Range>,
+    budget: &Budget,
+) -> Option<Tree> {
+    let mut read = |offset: usize, _| {
+        let _ = budget.spend(STEPS_PER_CHUNK);
+        let rest = text.as_bytes().get(offset..).unwrap_or_default();
+        &rest[..rest.len().min(CHUNK_BYTES)]
+    };
+    let mut on_progress = |_: &ParseState| budget.spend(STEPS_PER_REPORT);
+    PARSER.with_borrow_mut(|parser| {
+        // This also drops whatever an abandoned parse left behind.
+        parser.set_language(&(grammar.load)()).ok()?;
+        parser.set_included_ranges(part.as_slice()).ok()?;
+        let options = ParseOptions::new().progress_callback(&mut on_progress);
+        parser.parse_with_options(&mut read, None, Some(options))
+    })
+}

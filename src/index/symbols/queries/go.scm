@@ -1,0 +1,14 @@
+(function_declaration name: (_) @name) @function
+(method_declaration
+  receiver: (parameter_list (parameter_declaration type: (_) @owner))
+  name: (_) @name) @function
+(method_elem name: (_) @name) @function
+(var_spec name: (identifier) @name value: (expression_list . (func_literal))) @function
+
+(type_spec name: (_) @name) @type
+(type_alias name: (_) @name) @type
+
+(const_spec name: (identifier) @name) @constant
+(var_spec name: (identifier) @name) @constant
+
+(import_spec path: (_) @import)

@@ -1,0 +1,118 @@
+use super::language::GRAMMARS;
+use super::*;
+
+const SAMPLES: [(&str, &str); 8] = [
+    ("cart.rs", include_str!("samples/rust.txt")),
+    ("cart.py", include_str!("samples/python.txt")),
+    ("cart.jsx", include_str!("samples/javascript.txt")),
+    ("cart.ts", include_str!("samples/typescript.txt")),
+    ("cart.tsx", include_str!("samples/tsx.txt")),
+    ("cart.go", include_str!("samples/go.txt")),
+    ("Cart.java", include_str!("samples/java.txt")),
+    ("Cart.kt", include_str!("samples/kotlin.txt")),
+];
+
+fn samples() -> impl Iterator<Item = (Language, &'static str)> {
+    (SAMPLES.iter()).map(|&(path, text)| (Language::of(path).unwrap(), text))
+}
+
+fn names(language: Language, text: &str) -> Vec<String> {
+    let symbols = extract(language, text).symbols;
+    symbols.into_iter().map(|symbol| symbol.name).collect()
+}
+
+#[test]
+fn each_language_outlines_its_sample() {
+    for (language, text) in samples() {
+        let outline = extract(language, text);
+        let mut shown = format!("imports {}\n", outline.imports.join(" "));
+        for symbol in outline.symbols {
+            shown += &format!(
+                "{}-{} {:?} {} | {}\n",
+                symbol.start_line, symbol.end_line, symbol.kind, symbol.name, symbol.signature
+            );
+        }
+        insta::with_settings!({ prepend_module_to_snapshot => false, snapshot_path => "samples" }, {
+            insta::assert_snapshot!(language.name().to_lowercase(), shown);
+        });
+    }
+}
+
+#[test]
+fn every_language_has_its_row_and_a_sample() {
+    for (position, row) in GRAMMARS.iter().enumerate() {
+        assert_eq!(row.language as usize, position);
+        assert!(samples().any(|(language, _)| language == row.language));
+    }
+    assert_eq!(Language::of("Setup.PY"), Some(Language::Python));
+    assert_eq!(Language::of("chart.js/LICENSE"), None);
+}
+
+#[test]
+fn crlf_and_a_byte_order_mark_change_nothing() {
+    for (language, text) in samples() {
+        let saved = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+        assert_eq!(extract(language, &saved), extract(language, text));
+    }
+}
+
+#[test]
+fn the_innermost_symbol_encloses_a_line() {
+    let text = "class Cart:\n    def total(self):\n        return 1\n    size = 2\n\nrun()\n";
+    let outline = extract(Language::Python, text);
+    let at = |line| outline.enclosing(line).map(Symbol::short_name);
+    assert_eq!([at(3), at(4), at(6)], [Some("total"), Some("Cart"), None]);
+}
+
+#[test]
+fn broken_source_keeps_what_parses() {
+    let text = "fn before() {}\nfn broken( { let = ; }\nfn after() {}\n";
+    let found = names(Language::Rust, text);
+    assert!(found.contains(&"before".into()) && found.contains(&"after".into()));
+}
+
+#[test]
+fn source_cut_off_anywhere_gives_lines_inside_it() {
+    for (language, text) in samples() {
+        for (end, _) in text.char_indices().step_by(11) {
+            let lines = text[..end].lines().count() as u32;
+            for symbol in extract(language, &text[..end]).symbols {
+                assert!(symbol.start_line <= symbol.end_line && symbol.end_line <= lines);
+            }
+        }
+    }
+}
+
+#[test]
+fn kotlin_may_end_inside_an_annotation() {
+    assert_eq!(names(Language::Kotlin, "class Cart\n@Inj"), ["Cart"]);
+}
+
+#[test]
+fn minified_source_is_not_parsed() {
+    let function = "function f(){}";
+    assert!(names(Language::JavaScript, &function.repeat(500)).is_empty());
+    let readable = format!("{function}\n").repeat(500);
+    assert_eq!(names(Language::JavaScript, &readable).len(), 500);
+}
+
+#[test]
+fn a_parse_over_budget_is_dropped_and_the_next_starts_afresh() {
+    let rescanned = format!("fun first() {{}}\n{}", "/*\n".repeat(10_000));
+    assert!(names(Language::Kotlin, &rescanned).is_empty());
+    assert_eq!(names(Language::Kotlin, "fun next() {}"), ["next"]);
+}
+
+#[test]
+fn deep_nesting_keeps_the_outer_levels() {
+    let text = "function f() {\n".repeat(5_000) + &"}\n".repeat(5_000);
+    assert_eq!(names(Language::JavaScript, &text).len(), MAX_NESTING);
+}
+
+#[test]
+fn a_long_signature_is_cut_between_characters() {
+    let text = format!("def f({}):\n    pass\n", "größe,\n".repeat(500));
+    let signature = &extract(Language::Python, &text).symbols[0].signature;
+    assert!(signature.starts_with("def f(größe, größe") && signature.ends_with('…'));
+    assert_eq!(signature.chars().count(), 161);
+}
