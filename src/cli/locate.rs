@@ -45,7 +45,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
 
 struct Row<'a> {
     rank: usize,
-    score: f32,
+    score: f64,
     place: String,
     reasons: &'a [String],
 }

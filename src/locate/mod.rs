@@ -13,7 +13,7 @@ use crate::repo::snapshot::FileId;
 use crate::report::{Report, clues};
 
 const LISTED: usize = 20;
-const TITLE_WEIGHT: f32 = 3.0;
+const TITLE_WEIGHT: f64 = 3.0;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Suspects {
@@ -28,7 +28,7 @@ pub struct SuspectFile {
     #[serde(skip)]
     pub file: FileId,
     pub path: String,
-    pub score: f32,
+    pub score: f64,
     pub reasons: Vec<String>,
 }
 
@@ -40,7 +40,7 @@ pub struct SuspectSymbol {
     pub name: String,
     pub start_line: u32,
     pub end_line: u32,
-    pub score: f32,
+    pub score: f64,
     pub reasons: Vec<String>,
     /// The line that has most to do with the report.
     #[serde(skip)]
@@ -63,7 +63,7 @@ impl SuspectSymbol {
 
 struct QueryTerm {
     word: String,
-    weight: f32,
+    weight: f64,
 }
 
 type Query = HashMap<Term, QueryTerm>;
@@ -75,9 +75,9 @@ pub fn locate(codebase: &Codebase, report: &Report) -> Suspects {
         .collect();
     let average = readable
         .iter()
-        .map(|&file| codebase.length(file) as f32)
-        .sum::<f32>()
-        / readable.len() as f32;
+        .map(|&file| codebase.length(file) as f64)
+        .sum::<f64>()
+        / readable.len() as f64;
     let mut query = query(report);
     let mut scores = vec![0.0; snapshot.files().len()];
     let mut terms: Vec<_> = query.iter_mut().collect();
@@ -85,18 +85,18 @@ pub fn locate(codebase: &Codebase, report: &Report) -> Suspects {
     let mut matched = 0;
     for (&term, entry) in terms {
         let postings = codebase.postings(term);
-        let holders = postings.len() as f32;
+        let holders = postings.len() as f64;
         matched += usize::from(!postings.is_empty());
-        entry.weight *= (1.0 + (readable.len() as f32 - holders + 0.5) / (holders + 0.5)).ln();
+        entry.weight *= (1.0 + (readable.len() as f64 - holders + 0.5) / (holders + 0.5)).ln();
         for (file, count) in postings {
-            scores[file] += entry.weight * saturate(count, codebase.length(file) as f32 / average);
+            scores[file] += entry.weight * saturate(count, codebase.length(file) as f64 / average);
         }
     }
     let mut analyzer = Analyzer::default();
     let mut ranked: Vec<_> = (readable.into_iter())
         .map(|file| {
             let in_path = matches(&query, snapshot.path(file), &mut analyzer);
-            let score = scores[file] + in_path.iter().map(|(term, _)| term.weight).sum::<f32>();
+            let score = scores[file] + in_path.iter().map(|(term, _)| term.weight).sum::<f64>();
             (file, score * prior(Role::of(snapshot.path(file))))
         })
         .collect();
@@ -105,8 +105,8 @@ pub fn locate(codebase: &Codebase, report: &Report) -> Suspects {
     let total = ranked
         .iter()
         .map(|(_, score)| score)
-        .sum::<f32>()
-        .max(f32::MIN_POSITIVE);
+        .sum::<f64>()
+        .max(f64::MIN_POSITIVE);
     let (files, symbols): (Vec<_>, Vec<_>) = (ranked.into_par_iter())
         .map(|(file, score)| examine(codebase, &query, file, score / total))
         .unzip();
@@ -146,11 +146,11 @@ fn query(report: &Report) -> Query {
     query
 }
 
-fn saturate(count: u32, relative_length: f32) -> f32 {
-    count as f32 * 2.2 / (count as f32 + 1.2 * (0.25 + 0.75 * relative_length))
+fn saturate(count: u32, relative_length: f64) -> f64 {
+    count as f64 * 2.2 / (count as f64 + 1.2 * (0.25 + 0.75 * relative_length))
 }
 
-fn prior(role: Role) -> f32 {
+fn prior(role: Role) -> f64 {
     match role {
         Role::Source => 1.0,
         Role::Resource => 0.6,
@@ -193,13 +193,13 @@ fn examine(
     codebase: &Codebase,
     query: &Query,
     file: FileId,
-    score: f32,
+    score: f64,
 ) -> (SuspectFile, Vec<SuspectSymbol>) {
     let path = codebase.snapshot().path(file);
     let text = codebase.snapshot().read(file).unwrap_or_default();
     let lines: Vec<_> = text.lines().collect();
     let mut analyzer = Analyzer::default();
-    let line_weights: Vec<f32> = (lines.iter())
+    let line_weights: Vec<f64> = (lines.iter())
         .map(|line| {
             matches(query, line, &mut analyzer)
                 .iter()
@@ -217,7 +217,7 @@ fn examine(
             let range = symbol.start_line as usize - 1..symbol.end_line as usize;
             let body = format!("{}\n{}", symbol.name, lines.get(range.clone())?.join("\n"));
             let found = matches(query, &body, &mut analyzer);
-            let length = range.len() as f32 / 25.0;
+            let length = range.len() as f64 / 25.0;
             let focus = range
                 .rev()
                 .max_by(|&a, &b| line_weights[a].total_cmp(&line_weights[b]))?;
@@ -239,7 +239,7 @@ fn examine(
     let best = symbols
         .iter()
         .map(|symbol| symbol.score)
-        .fold(f32::MIN_POSITIVE, f32::max);
+        .fold(f64::MIN_POSITIVE, f64::max);
     symbols
         .iter_mut()
         .for_each(|symbol| symbol.score *= score / best);
