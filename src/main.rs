@@ -5,6 +5,7 @@ mod bot;
 mod cli;
 mod data_dir;
 mod diagnosis;
+mod eval;
 mod explore;
 mod github;
 mod index;
@@ -20,6 +21,10 @@ mod store;
 mod testing;
 mod text;
 mod tokens;
+
+/// Indexing and parsing allocate from every thread at once.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
     cli::main()

@@ -1,6 +1,23 @@
 //! Small operations on foreign text that several modules need.
 
 use std::borrow::Cow;
+use std::sync::OnceLock;
+
+use foldhash::HashSet;
+
+/// A fixed set of words, written with spaces between them.
+pub struct WordList(&'static str, OnceLock<HashSet<&'static str>>);
+
+impl WordList {
+    pub const fn new(words: &'static str) -> Self {
+        Self(words, OnceLock::new())
+    }
+
+    pub fn contains(&self, word: &str) -> bool {
+        let split = || self.0.split_whitespace().collect();
+        self.1.get_or_init(split).contains(word)
+    }
+}
 
 /// Reads bytes as UTF-8, or as the encoding that their byte-order mark names.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {

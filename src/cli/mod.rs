@@ -1,12 +1,14 @@
 //! The command line: one file per subcommand. Results go to stdout and all else to stderr.
 
 mod diagnose;
+mod eval;
 mod input;
 mod issue;
 mod locate;
 mod map;
 mod serve;
 mod settings;
+mod train;
 
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
@@ -29,6 +31,8 @@ enum Command {
     Map(map::Args),
     /// Run the GitHub App: take webhooks, diagnose issues labelled `bug`, and post one comment each
     Serve(Box<serve::Args>),
+    Eval(Box<eval::Args>),
+    Train(train::Args),
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -53,6 +57,8 @@ pub fn main() -> ExitCode {
         Command::Locate(args) => locate::run(args),
         Command::Map(args) => map::run(args),
         Command::Serve(args) => block_on(serve::run(*args)),
+        Command::Eval(args) => eval::run(*args),
+        Command::Train(args) => train::run(args),
     };
     let Err(error) = result else {
         return ExitCode::SUCCESS;

@@ -2,6 +2,7 @@
 //! words are indexed, and a file is parsed only when a question needs it.
 
 mod cache;
+pub mod history;
 pub mod imports;
 mod scan;
 mod segment;
@@ -15,16 +16,21 @@ use std::sync::{Arc, OnceLock};
 use anyhow::ensure;
 
 use self::cache::Shelf;
+use self::history::History;
 use self::symbols::{Language, Outline};
 pub use self::terms::Field;
 use self::terms::{Analyzer, Term};
 use self::words::Words;
 use crate::progress::Progress;
+use crate::repo::role::Role;
 use crate::repo::snapshot::{FileId, Snapshot};
 
 pub struct Codebase {
     snapshot: Snapshot,
     words: Words,
+    roles: Vec<Role>,
+    history_shelf: Shelf,
+    history: OnceLock<History>,
     outline_shelf: Shelf,
     outlines: Vec<OnceLock<Arc<Outline>>>,
 }
@@ -38,6 +44,9 @@ impl Codebase {
         );
         Ok(Self {
             words,
+            roles: Role::of_all(snapshot.files().iter().map(|file| &*file.path)),
+            history_shelf: Shelf::open(cache, "history", history::VERSION),
+            history: OnceLock::new(),
             outline_shelf: Shelf::open(cache, "outlines", symbols::VERSION),
             outlines: snapshot.files().iter().map(|_| OnceLock::new()).collect(),
             snapshot,
@@ -46,6 +55,14 @@ impl Codebase {
 
     pub fn snapshot(&self) -> &Snapshot {
         &self.snapshot
+    }
+
+    pub fn role(&self, file: FileId) -> Role {
+        self.roles[file]
+    }
+
+    pub fn history(&self) -> &History {
+        (self.history).get_or_init(|| History::load(&self.snapshot, &self.history_shelf))
     }
 
     /// The number of words in the file; 0 where it is left out.
@@ -78,11 +95,11 @@ impl Codebase {
         let name = format!("{}.{}", self.snapshot.content_id(file)?, language.name());
         let cached = self.outline_shelf.get(&name);
         cached
-            .and_then(|bytes| serde_json::from_slice(&bytes).ok())
+            .and_then(|bytes| postcard::from_bytes(&bytes).ok())
             .or_else(|| {
                 let outline = symbols::extract(language, &self.snapshot.read(file).ok()?);
                 self.outline_shelf
-                    .put(&name, &serde_json::to_vec(&outline).ok()?);
+                    .put(&name, &postcard::to_stdvec(&outline).ok()?);
                 Some(outline)
             })
     }

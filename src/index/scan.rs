@@ -41,6 +41,9 @@ impl Counts {
             }
         }
         for (word, counts) in words {
+            if counts[Field::Definition as usize] > 0 {
+                self.terms.insert(Term::defining(word), 1);
+            }
             analyzer.terms(word, |term| {
                 for field in [Field::Text, Field::Definition, Field::Import] {
                     if counts[field as usize] > 0 {

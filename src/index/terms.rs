@@ -30,7 +30,13 @@ impl Term {
         Self((fnv ^ (fnv >> 32)).wrapping_mul(0x9e37_79b9_7f4a_7c15))
     }
 
-    fn lowercase(word: &str) -> Self {
+    /// The term of a file that defines exactly this name, in this letter case.
+    pub fn defining(name: &str) -> Self {
+        Self::of(name.bytes().chain([0]))
+    }
+
+    /// The term that a name of several words has as a whole.
+    pub fn lowercase(word: &str) -> Self {
         if word.is_ascii() {
             Self::of(
                 word.bytes()

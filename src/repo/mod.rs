@@ -2,6 +2,7 @@
 
 mod folder;
 mod git;
+pub mod history;
 pub mod mirror;
 pub mod role;
 pub mod snapshot;

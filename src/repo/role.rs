@@ -1,6 +1,14 @@
 //! What a file is for, judged by its path.
 
 use super::snapshot::file_name;
+use crate::text::WordList;
+
+macro_rules! is_one_of {
+    ($word:expr, $list:expr $(,)?) => {{
+        static LIST: WordList = WordList::new($list);
+        LIST.contains($word)
+    }};
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Role {
@@ -16,36 +24,76 @@ pub enum Role {
 
 impl Role {
     pub fn of(path: &str) -> Self {
-        let name = file_name(path);
-        let folders = path[..path.len() - name.len()].to_ascii_lowercase();
-        let in_folder = |is_match: fn(&str) -> bool| folders.split_terminator('/').any(is_match);
+        let (folder, name) = split(path);
+        Folder::of(folder).role(name)
+    }
+
+    /// Quicker than one by one where paths are sorted, since neighbours share their folder.
+    pub fn of_all<'a>(paths: impl Iterator<Item = &'a str>) -> Vec<Self> {
+        let mut last = ("", Folder::of(""));
+        (paths.map(split))
+            .map(|(folder, name)| {
+                if last.0 != folder {
+                    last = (folder, Folder::of(folder));
+                }
+                last.1.role(name)
+            })
+            .collect()
+    }
+}
+
+fn split(path: &str) -> (&str, &str) {
+    path.split_at(path.len() - file_name(path).len())
+}
+
+struct Folder {
+    is_vendored: bool,
+    holds_tests: bool,
+    is_generated: bool,
+    /// How deep the first documentation folder on the path lies.
+    doc_depth: Option<usize>,
+    holds_examples: bool,
+}
+
+impl Folder {
+    fn of(path: &str) -> Self {
+        let folders = path.to_ascii_lowercase();
+        let names = || folders.split_terminator('/');
+        Self {
+            is_vendored: names().any(is_vendor_folder),
+            holds_tests: has_test_folder(&folders),
+            is_generated: names().any(is_generated_folder),
+            doc_depth: names().position(|name| is_one_of!(name, "doc docs documentation website man")),
+            holds_examples: has_example_folder(&folders),
+        }
+    }
+
+    fn role(&self, name: &str) -> Role {
         let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
         let extension = extension.to_ascii_lowercase();
         let is_code = is_code(&extension);
-        if in_folder(is_vendor_folder) {
-            Self::Vendored
-        } else if has_test_folder(&folders) || (is_code && is_test_name(stem)) {
-            Self::Test
-        } else if in_folder(is_generated_folder) || is_generated_name(name) {
-            Self::Generated
-        } else if is_doc_name(stem, &extension) || has_doc_folder(&folders, is_code) {
-            Self::Doc
-        } else if has_example_folder(&folders) {
-            Self::Example
+        // Code in a `docs` folder deep in the tree is usually a feature of the product, not its manual.
+        let in_manual = self.doc_depth.is_some_and(|depth| depth == 0 || !is_code);
+        if self.is_vendored {
+            Role::Vendored
+        } else if self.holds_tests || (is_code && is_test_name(stem)) {
+            Role::Test
+        } else if self.is_generated || is_generated_name(name) {
+            Role::Generated
+        } else if in_manual || is_doc_name(stem, &extension) {
+            Role::Doc
+        } else if self.holds_examples {
+            Role::Example
         } else if is_code {
-            Self::Source
+            Role::Source
         } else {
-            Self::Resource
+            Role::Resource
         }
     }
 }
 
-fn is_one_of(word: &str, list: &str) -> bool {
-    list.split(' ').any(|listed| listed == word)
-}
-
 fn is_code(extension: &str) -> bool {
-    is_one_of(
+    is_one_of!(
         extension,
         "c h py java js ts rs go kt cs cpp hpp cc hh cxx hxx ipp inl jsx tsx mjs cjs mts cts swift \
          rb php dart scala m mm pyx pxd vue svelte astro ex exs erl hs ml mli clj cljs lua pl pm r \
@@ -54,7 +102,7 @@ fn is_code(extension: &str) -> bool {
 }
 
 fn is_vendor_folder(folder: &str) -> bool {
-    is_one_of(
+    is_one_of!(
         folder.trim_start_matches('_'),
         "vendor vendored vendors third_party third-party thirdparty 3rdparty node_modules \
          bower_components extern cextern externals pods site-packages dependencies deps",
@@ -67,8 +115,8 @@ fn has_test_folder(folders: &str) -> bool {
         let suffix = folder.rsplit(['.', '-', '_']).next().unwrap_or(folder);
         // Gradle names its source sets `androidTest`, `commonTest` and so on.
         let is_source_set = folder.ends_with("test") && folders.contains(&format!("src/{folder}/"));
-        is_one_of(folder.trim_matches('_'), NAMES)
-            || is_one_of(suffix, "tests unittests integrationtests")
+        is_one_of!(folder.trim_matches('_'), NAMES)
+            || is_one_of!(suffix, "tests unittests integrationtests")
             || is_source_set
     })
 }
@@ -89,11 +137,11 @@ fn is_test_name(stem: &str) -> bool {
         ]
         .iter()
         .any(|end| stem.ends_with(end))
-        || is_one_of(stem, "tests conftest")
+        || is_one_of!(stem, "tests conftest")
 }
 
 fn is_generated_folder(folder: &str) -> bool {
-    is_one_of(
+    is_one_of!(
         folder,
         "dist generated __generated__ single_include singleheader amalgamation",
     )
@@ -120,28 +168,21 @@ fn is_generated_name(name: &str) -> bool {
 }
 
 fn is_doc_name(stem: &str, extension: &str) -> bool {
-    is_one_of(extension, "md markdown mdx rst adoc rdoc")
+    is_one_of!(extension, "md markdown mdx rst adoc rdoc")
         || (extension == "txt" && stem != "CMakeLists" && !stem.starts_with("requirements"))
-        || is_one_of(
+        || is_one_of!(
             stem,
             "README LICENSE COPYING CHANGELOG CHANGES NEWS AUTHORS NOTICE ChangeLog",
         )
-}
-
-/// Code in a `docs` folder deep in the tree is usually a feature of the product, not its manual.
-fn has_doc_folder(folders: &str, is_code: bool) -> bool {
-    let depth = if is_code { 1 } else { usize::MAX };
-    (folders.split_terminator('/').take(depth))
-        .any(|folder| is_one_of(folder, "doc docs documentation website man"))
 }
 
 fn has_example_folder(folders: &str) -> bool {
     // Past `src`, folders spell a package such as `com/example`.
     (folders
         .split_terminator('/')
-        .take_while(|folder| !is_one_of(folder, "src java kotlin")))
+        .take_while(|folder| !is_one_of!(folder, "src java kotlin")))
     .any(|folder| {
-        is_one_of(
+        is_one_of!(
             folder,
             "example examples sample samples demo demos tutorials bench benches benchmark \
                  benchmarks fuzz",

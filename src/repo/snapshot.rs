@@ -61,7 +61,8 @@ pub struct Snapshot {
 
 enum Source {
     Objects(Git),
-    Disk(PathBuf),
+    /// With the repository, if the folder is a work tree.
+    Disk(PathBuf, Option<Git>),
 }
 
 impl Snapshot {
@@ -94,13 +95,13 @@ impl Snapshot {
             return Self::of_commit(path, "HEAD");
         }
         let files = folder::list(&root, git.as_ref())?;
-        let commit = git.and_then(|git| {
+        let commit = git.as_ref().and_then(|git| {
             let head = git.resolve("HEAD").ok()?;
             (git.list(head).ok()? == files).then_some(head)
         });
         Ok(Self {
             files,
-            source: Source::Disk(root),
+            source: Source::Disk(root, git),
             commit,
         })
     }
@@ -108,6 +109,14 @@ impl Snapshot {
     /// The commit that these files are, which a folder with uncommitted changes does not have.
     pub fn commit(&self) -> Option<String> {
         self.commit.map(|commit| commit.to_string())
+    }
+
+    /// The repository and the commit that these files are or grew from.
+    pub(super) fn origin(&self) -> Option<(&Git, Oid)> {
+        match &self.source {
+            Source::Objects(git) => Some((git, self.commit?)),
+            Source::Disk(_, git) => Some((git.as_ref()?, git.as_ref()?.resolve("HEAD").ok()?)),
+        }
     }
 
     /// Makes files unknown to everything that reads this snapshot.
@@ -151,7 +160,7 @@ impl Snapshot {
         let File { path, kind } = &self.files[file];
         match (*kind, &self.source) {
             (Kind::Regular(id), Source::Objects(git)) => git.read_blob(id, as_text)?,
-            (Kind::Regular(_), Source::Disk(root)) => as_text(&read_from_disk(&root.join(path))?),
+            (Kind::Regular(_), Source::Disk(root, _)) => as_text(&read_from_disk(&root.join(path))?),
             (Kind::Symlink, _) => Err(LeftOut::Symlink),
             (Kind::Submodule, _) => Err(LeftOut::Submodule),
             (Kind::TooLarge, _) => Err(LeftOut::TooLarge),

@@ -1,27 +1,173 @@
 //! The parts of a report that say something about the bug.
 
-use std::sync::LazyLock;
+use super::Report;
+use super::boilerplate::Filter;
+use super::names::{self, Name, Place};
+use super::trace::{self, Trace};
 
-use regex::Regex;
-
-/// `text` without the lines that an issue template put there, and without addresses.
-pub fn without_boilerplate(text: &str) -> String {
-    static NOISE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(
-            r"(?m)^(#{1,6} .*|\*\*[^*\n]+\*\*:?|[-*] \[[ xX]\] .*|_No response_)$|https?://\S+",
-        )
-        .unwrap()
-    });
-    NOISE.replace_all(text, "").into_owned()
+/// Where in the report some text stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Zone {
+    /// Or the maintainer's hint.
+    Title,
+    /// Inline code.
+    Span,
+    Prose,
+    /// Pasted code, output or a log.
+    Block,
 }
 
-/// Words that any report may use, whatever it is about.
-pub fn is_stop_word(word: &str) -> bool {
-    const WORDS: &str = "a about after all also am an and any are as at be because been before \
-        being bug but by can could did do does doesn don for from had has have hi how i if in into \
-        is isn issue it its just like me my no not of on only or other our please problem s same \
-        see seems should so some such t than thanks that the their them then there these they this \
-        to too us use used using very was we were what when where which while why will with would \
-        you your";
-    WORDS.split(' ').any(|stop| stop.eq_ignore_ascii_case(word))
+#[derive(Debug, PartialEq)]
+pub struct Passage {
+    pub zone: Zone,
+    pub text: String,
+}
+
+#[derive(Debug, Default)]
+pub struct Clues {
+    /// All that is left to search for, in reading order.
+    pub passages: Vec<Passage>,
+    /// The same as whole lines, in which to recognise a program's own words.
+    pub lines: Vec<String>,
+    /// Error messages and whatever stands in quotation marks.
+    pub quotes: Vec<String>,
+    pub names: Vec<Name>,
+    pub places: Vec<Place>,
+    pub traces: Vec<Trace>,
+}
+
+impl Clues {
+    /// `templates` is the text of the issue templates that the reporter may have filled in.
+    pub fn of(report: &Report, templates: &str) -> Self {
+        let mut clues = Self::default();
+        let text = format!("{}\n{}\n{}", report.title, report.body, report.discussion);
+        let traces = trace::find(&text);
+        let mut is_frame = vec![false; text.lines().count()];
+        for &line in traces.iter().flat_map(|trace| &trace.frame_lines) {
+            is_frame[line] = true;
+        }
+        if let Some(hint) = &report.hint {
+            clues.read(hint, Zone::Title);
+        }
+        let mut filter = Filter::new(templates);
+        let mut is_fenced = false;
+        for (index, line) in text.lines().enumerate() {
+            if is_frame[index] {
+                continue;
+            } else if index == 0 {
+                clues.read(line, Zone::Title);
+            } else if is_fence(line) {
+                is_fenced = !is_fenced;
+            } else if !line.is_empty() && !filter.is_boilerplate(line, is_fenced) {
+                let is_block = is_fenced || looks_like_code(line);
+                clues.read(line, if is_block { Zone::Block } else { Zone::Prose });
+            }
+        }
+        let errors = traces.iter().flat_map(|trace| &trace.errors);
+        clues.quotes.extend(errors.map(|error| error.message.clone()));
+        clues.traces = traces;
+        clues.names = names::in_passages(&clues.passages);
+        clues
+    }
+
+    fn read(&mut self, line: &str, zone: Zone) {
+        let (line, addresses) = names::split_addresses(line);
+        for address in addresses {
+            self.places.extend(Place::of_permalink(address));
+            self.push(Zone::Block, names::subject_of_address(address));
+        }
+        self.places.extend(names::places(&line));
+        if is_error(&line) {
+            self.quotes.push(line.clone());
+        } else if zone != Zone::Block {
+            self.quotes.extend(quoted(&line).map(str::to_owned));
+        }
+        if zone == Zone::Prose {
+            let pieces = line.split('`').filter(|piece| !piece.is_empty());
+            let mut zones = [Zone::Prose, Zone::Span].into_iter().cycle();
+            if line.starts_with('`') {
+                zones.next();
+            }
+            pieces.zip(zones).for_each(|(piece, zone)| self.push(zone, piece));
+        } else {
+            self.push(zone, &line);
+        }
+        self.lines.push(line);
+    }
+
+    fn push(&mut self, zone: Zone, text: &str) {
+        if !text.trim().is_empty() {
+            let text = text.to_owned();
+            self.passages.push(Passage { zone, text });
+        }
+    }
+}
+
+fn is_fence(line: &str) -> bool {
+    let line = line.trim_start_matches([' ', '\t', '>']);
+    line.starts_with("~~~") || (line.starts_with("```") && !line.trim_start_matches('`').contains('`'))
+}
+
+/// Many trackers and many people use no fences.
+fn looks_like_code(line: &str) -> bool {
+    let text = line.trim_start();
+    let symbols = text.bytes().filter(|byte| b"=(){}[];<>_".contains(byte)).count();
+    let spaces = text.bytes().filter(|&byte| byte == b' ').count();
+    !text.contains('`')
+        && (["\t", "    "].iter().any(|indent| line.starts_with(indent))
+            || [">>>", "$ ", "import ", "#include"].iter().any(|start| text.starts_with(start))
+            || (text.starts_with("from ") && text.contains(" import "))
+            || text.ends_with([';', '{', '}'])
+            || (symbols >= 2 && symbols >= spaces))
+}
+
+fn is_error(line: &str) -> bool {
+    ["rror:", "xception:", "arning:", "ERROR", "WARN", "panic", "fatal", "failed:"]
+        .iter()
+        .any(|mark| line.contains(mark))
+}
+
+/// An apostrophe inside a word opens and closes nothing.
+fn quoted(line: &str) -> impl Iterator<Item = &str> {
+    let is_mark = |&(at, mark): &(usize, char)| {
+        let in_word = line[..at].ends_with(char::is_alphanumeric)
+            && line[at + mark.len_utf8()..].starts_with(char::is_alphanumeric);
+        "\"“”„«»「」".contains(mark) || ("'‘’".contains(mark) && !in_word)
+    };
+    let mut marks = line.char_indices().filter(is_mark);
+    std::iter::from_fn(move || {
+        let ((start, mark), (end, _)) = (marks.next()?, marks.next()?);
+        Some(&line[start + mark.len_utf8()..end])
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn clues(report: &str) -> Clues {
+        Clues::of(&Report::parse(report).unwrap(), "")
+    }
+
+    #[test]
+    fn text_is_sorted_into_zones() {
+        let found = clues("Wrong total\n`Cart.add` drops it\n```py\ncart\n```\nx = f(y);");
+        let zones: Vec<_> = (found.passages.iter()).map(|p| (p.zone, p.text.trim())).collect();
+        assert_eq!(
+            zones,
+            [
+                (Zone::Title, "Wrong total"),
+                (Zone::Span, "Cart.add"),
+                (Zone::Prose, "drops it"),
+                (Zone::Block, "cart"),
+                (Zone::Block, "x = f(y);"),
+            ]
+        );
+    }
+
+    #[test]
+    fn messages_and_interface_text_are_quotes() {
+        let found = clues("Stuck\nI can't tap “Pay now” or 'Don't pay'\nValueError: no card");
+        assert_eq!(found.quotes[..3], ["Pay now", "Don't pay", "ValueError: no card"]);
+    }
 }

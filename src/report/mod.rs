@@ -1,6 +1,9 @@
 //! A bug report and the clues in it.
 
+mod boilerplate;
 pub mod clues;
+pub mod names;
+pub mod vocabulary;
 
 use std::ops::Range;
 use std::sync::LazyLock;

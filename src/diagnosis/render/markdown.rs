@@ -262,11 +262,7 @@ mod tests {
         let finding = Finding {
             outcome: Outcome::Diagnosed(diagnosis),
             commit: Some("0123456789".repeat(4)),
-            suspects: Suspects {
-                vague: false,
-                files: Vec::new(),
-                symbols: Vec::new(),
-            },
+            suspects: Suspects::default(),
             leads: Vec::new(),
             explorer: Some("big".into()),
             steps: vec!["read_file cart.py".into()],

@@ -1,0 +1,86 @@
+//! `bugsleuth eval`
+
+use std::path::PathBuf;
+
+use super::settings::{DataArgs, ModelArgs};
+use super::{Format, print, print_json};
+use crate::eval::case::{self, Case};
+use crate::eval::clones::Clones;
+use crate::eval::summary::Summary;
+use crate::eval::table;
+use crate::eval::verdict::Verdict;
+use crate::investigate::{self, Investigator};
+use crate::locate::locate;
+use crate::progress::Progress;
+use crate::text::counted;
+
+/// Score `locate`, or the full diagnosis when a model is set, against fixed bugs
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  bugsleuth eval cases.jsonl --clones ~/clones --misses")]
+pub struct Args {
+    #[command(flatten)]
+    cases: CasesArgs,
+    #[command(flatten)]
+    models: ModelArgs,
+}
+
+#[derive(clap::Args)]
+pub struct CasesArgs {
+    /// Fixed bugs, one JSON object a line
+    cases: PathBuf,
+    /// A folder that holds a clone of each repository, as OWNER__NAME
+    #[arg(long, env = "BUGSLEUTH_CLONES", value_name = "DIR")]
+    clones: PathBuf,
+    /// Also list the cases whose first file is wrong
+    #[arg(long, env = "BUGSLEUTH_MISSES")]
+    misses: bool,
+    #[arg(long, env = "BUGSLEUTH_FORMAT", value_enum, default_value_t)]
+    pub format: Format,
+    #[command(flatten)]
+    data: DataArgs,
+}
+
+impl CasesArgs {
+    pub fn open(&self) -> anyhow::Result<(Vec<Case>, Clones)> {
+        Ok((case::read(&self.cases)?, Clones::open(self.clones.clone(), self.data.open()?)?))
+    }
+
+    pub fn describe(&self, summary: &Summary) -> String {
+        let mut parts = vec![table::summary(summary)];
+        parts.extend(self.misses.then(|| table::misses(summary)));
+        parts.join("\n\n")
+    }
+}
+
+pub fn run(args: Args) -> anyhow::Result<()> {
+    let investigator = args.models.investigator()?;
+    let (cases, clones) = args.cases.open()?;
+    let runtime = tokio::runtime::Runtime::new()?;
+    let progress = Progress::on_stderr();
+    progress.step(&format!("Scoring {}", counted(cases.len(), "case")));
+    let verdicts = clones.each(&cases, &progress, |case| {
+        let verdict = match investigator.models {
+            Some(_) => runtime.block_on(diagnose(case, &clones, &investigator)),
+            None => rank(case, &clones),
+        };
+        verdict.unwrap_or_else(|error| Verdict::of_failure(case, &error))
+    });
+    progress.finish();
+    let summary = Summary::of(verdicts, investigator.models.is_some());
+    match args.cases.format {
+        Format::Json => print_json(&summary),
+        _ => print(&args.cases.describe(&summary)),
+    }
+}
+
+fn rank(case: &Case, clones: &Clones) -> anyhow::Result<Verdict> {
+    let (codebase, report) = (clones.codebase(case)?, case.report()?);
+    Ok(Verdict::of_suspects(case, &codebase, &report, &locate(&codebase, &report)))
+}
+
+async fn diagnose(case: &Case, clones: &Clones, investigator: &Investigator) -> anyhow::Result<Verdict> {
+    let ((snapshot, cache), report) = (clones.snapshot(case)?, case.report()?);
+    let input = investigate::Case { report: report.clone(), snapshot, cache, resume: None };
+    let finding = investigator.investigate(input, |_| async { Ok(()) }, &Progress::hidden()).await?;
+    Ok(Verdict::of_finding(case, &clones.codebase(case)?, &report, &finding))
+}

@@ -1,0 +1,10 @@
+//! Scores the locator and whole diagnoses against fixed bugs, and trains the rankers on them.
+
+mod baseline;
+pub mod case;
+pub mod clones;
+mod fit;
+pub mod summary;
+pub mod table;
+pub mod train;
+pub mod verdict;

@@ -1,0 +1,50 @@
+//! A snapshot's recent history in terms of its own files, cached and extended from run to run.
+
+use foldhash::HashMap;
+
+use super::cache::Shelf;
+use crate::repo::history::{self, Commit};
+use crate::repo::snapshot::{FileId, Snapshot, file_name};
+
+/// Raise it when a stored commit would differ.
+pub const VERSION: u32 = 1;
+const ENTRY: &str = "commits";
+
+/// Newest first; empty for a plain folder.
+#[derive(Default)]
+pub struct History(pub Vec<Change>);
+
+pub struct Change {
+    pub subject: String,
+    /// Never empty.
+    pub files: Vec<FileId>,
+}
+
+impl History {
+    pub(super) fn load(snapshot: &Snapshot, shelf: &Shelf) -> Self {
+        let known = shelf.get(ENTRY).and_then(|bytes| postcard::from_bytes(&bytes).ok());
+        let Some(log) = history::log(snapshot, known.unwrap_or_default()) else {
+            return Self::default();
+        };
+        if log.has_news && let Ok(bytes) = postcard::to_stdvec(&log.commits) {
+            shelf.put(ENTRY, &bytes);
+        }
+        // A path that is gone has most likely moved to the one file that has its name.
+        let mut by_name = HashMap::default();
+        for (file, entry) in snapshot.files().iter().enumerate() {
+            let only = by_name.entry(file_name(&entry.path));
+            only.and_modify(|only| *only = None).or_insert(Some(file));
+        }
+        let find = |path: &String| {
+            let path = path.strip_prefix(&log.prefix)?;
+            snapshot.find(path).or_else(|| *by_name.get(file_name(path))?)
+        };
+        let changes = log.commits.into_iter().filter_map(|Commit { subject, paths, .. }| {
+            let mut files: Vec<_> = paths.iter().filter_map(find).collect();
+            files.sort_unstable();
+            files.dedup();
+            (!files.is_empty()).then_some(Change { subject, files })
+        });
+        Self(changes.collect())
+    }
+}

@@ -1,0 +1,182 @@
+//! What the rankers know about a file and about a function. Each is a number that grows with the
+//! evidence, and none depends on what the repository is called.
+
+use std::ops::{Index, IndexMut};
+
+use serde::Serialize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Group {
+    Lexical,
+    Symbol,
+    Path,
+    Trace,
+    Message,
+    Graph,
+    History,
+}
+
+impl Group {
+    pub const ALL: [Self; 7] = [Self::Lexical, Self::Symbol, Self::Path, Self::Trace, Self::Message, Self::Graph, Self::History];
+}
+
+/// How a raw value becomes comparable between reports and between repositories.
+#[derive(Clone, Copy)]
+pub enum Scale {
+    /// It is already between 0 and 1.
+    Unit,
+    /// As a share of the best among its rivals.
+    Relative,
+    /// By its logarithm, as a share of the best.
+    LogRelative,
+    /// From 0 towards 1, which it is half-way to at this value.
+    HalfAt(f32),
+}
+
+#[derive(Clone, Copy)]
+pub struct Feature {
+    pub name: &'static str,
+    pub group: Group,
+    scale: Scale,
+}
+
+/// Declares an enum of features, a row of values indexed by it, and the table that describes them.
+macro_rules! features {
+    ($kind:ident, $row:ident, $table:ident: $($name:ident = $group:ident, $scale:expr;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq)]
+        pub enum $kind { $($name),* }
+
+        pub const $table: &[Feature] = {
+            use Scale::*;
+            &[$(Feature { name: stringify!($name), group: Group::$group, scale: $scale }),*]
+        };
+
+        #[derive(Clone, Copy)]
+        pub struct $row(pub [f32; $table.len()]);
+
+        impl $row {
+            pub const EMPTY: Self = Self([0.0; $table.len()]);
+        }
+
+        impl Index<$kind> for $row {
+            type Output = f32;
+
+            fn index(&self, feature: $kind) -> &f32 {
+                &self.0[feature as usize]
+            }
+        }
+
+        impl IndexMut<$kind> for $row {
+            fn index_mut(&mut self, feature: $kind) -> &mut f32 {
+                &mut self.0[feature as usize]
+            }
+        }
+    };
+}
+
+features! { OfFile, FileRow, FILE_FEATURES:
+    // BM25 for each view of the query.
+    Words = Lexical, Relative;
+    TitleWords = Lexical, Relative;
+    ProseWords = Lexical, Relative;
+    CodeWords = Lexical, Relative;
+    ExactWords = Lexical, Relative;
+    LeadWords = Lexical, Relative;
+    TopicalWords = Lexical, Relative;
+    QuotedWords = Message, Relative;
+    // With almost no penalty for length.
+    Coverage = Lexical, Relative;
+    TitleCoverage = Lexical, Relative;
+    // The best stretch of lines, the best line, and neighbouring words that it shares.
+    Window = Lexical, Relative;
+    TitleWindow = Lexical, Relative;
+    TitleLine = Lexical, Relative;
+    Pairs = Lexical, Relative;
+    TitlePairs = Lexical, Relative;
+    Length = Lexical, LogRelative;
+    Rough = Lexical, Relative;
+    // The report's words in the names that it defines, and those very names.
+    DefinedWords = Symbol, Relative;
+    DefinedTitleWords = Symbol, Relative;
+    DefinesTitleName = Symbol, HalfAt(0.5);
+    DefinesProseName = Symbol, HalfAt(1.0);
+    DefinesCodeName = Symbol, HalfAt(1.0);
+    DefinesMember = Symbol, HalfAt(0.5);
+    DefinesName = Symbol, Relative;
+    StemWords = Path, Relative;
+    StemTitleWords = Path, Relative;
+    StemCovered = Path, Unit;
+    StemInTitle = Path, Unit;
+    FolderWords = Path, Relative;
+    Named = Path, HalfAt(0.3);
+    IsHeader = Path, Unit;
+    IsFacade = Path, Unit;
+    Frame = Trace, Unit;
+    InTrace = Trace, Unit;
+    Emits = Message, HalfAt(6.0);
+    Shows = Message, HalfAt(2.0);
+    Echoed = Message, HalfAt(8.0);
+    Importers = Graph, LogRelative;
+    // What the tests and manual pages that match the report lead to.
+    TestedBy = Graph, Unit;
+    NamedByGuides = Graph, Relative;
+    UsedByBest = Graph, Relative;
+    UsesBest = Graph, Relative;
+    FolderMates = Graph, Relative;
+    Churn = History, LogRelative;
+    FixChurn = History, LogRelative;
+    Recency = History, Unit;
+    Subjects = History, Relative;
+    SimilarChanges = History, Relative;
+    ChangedWithBest = History, Relative;
+}
+
+features! { OfFunction, FunctionRow, FUNCTION_FEATURES:
+    Words = Lexical, Relative;
+    TitleWords = Lexical, Relative;
+    ProseWords = Lexical, Relative;
+    CodeWords = Lexical, Relative;
+    ExactWords = Lexical, Relative;
+    Coverage = Lexical, Relative;
+    Pairs = Lexical, Relative;
+    Length = Lexical, LogRelative;
+    Branches = Lexical, LogRelative;
+    NameWords = Symbol, Relative;
+    NameTitleWords = Symbol, Relative;
+    NameCovered = Symbol, Unit;
+    Named = Symbol, Unit;
+    NamedWithOwner = Symbol, Unit;
+    OwnerNamed = Symbol, Unit;
+    OwnerWords = Symbol, Relative;
+    IsConstructor = Symbol, Unit;
+    IsNested = Symbol, Unit;
+    Linked = Path, Unit;
+    Frame = Trace, Unit;
+    Emits = Message, HalfAt(6.0);
+    Echoed = Message, HalfAt(8.0);
+    CalledByNamed = Graph, Unit;
+    CalledByBest = Graph, Relative;
+    CallsNamed = Graph, Unit;
+    Callers = Graph, HalfAt(2.0);
+    NearBest = Graph, Relative;
+}
+
+/// Scales `rows` in place. Only those for which `is_rival` holds set the standard, so that a
+/// changelog's many words do not flatten the differences between source files.
+pub fn scale(features: &[Feature], rows: &mut [Vec<f32>], is_rival: impl Fn(usize) -> bool) {
+    for (column, feature) in features.iter().enumerate() {
+        let rivals = (0..rows.len()).filter(|&row| is_rival(row));
+        let best = rivals.map(|row| rows[row][column]).fold(1e-6, f32::max);
+        for row in rows.iter_mut() {
+            let value = row[column];
+            let scaled = match feature.scale {
+                Scale::Unit => value,
+                Scale::Relative => value / best,
+                Scale::LogRelative => value.ln_1p() / best.ln_1p(),
+                Scale::HalfAt(half) => value / (value + half),
+            };
+            row[column] = scaled.min(1.0);
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! What the word index and the paths say about every file, with none of them read.
+
+use super::features::{FileRow, OfFile};
+use super::query::{Query, View, saturate};
+use crate::index::Codebase;
+use crate::index::imports::{import_name, split_folder};
+use crate::index::terms::Analyzer;
+use crate::repo::role::Role;
+
+const BM25_VIEWS: [(OfFile, View); 8] = [
+    (OfFile::Words, View::All),
+    (OfFile::TitleWords, View::Title),
+    (OfFile::ProseWords, View::Prose),
+    (OfFile::CodeWords, View::Code),
+    (OfFile::ExactWords, View::Exact),
+    (OfFile::LeadWords, View::Lead),
+    (OfFile::TopicalWords, View::Topical),
+    (OfFile::QuotedWords, View::Quoted),
+];
+
+pub fn score_words(codebase: &Codebase, query: &Query, rows: &mut [FileRow]) {
+    let sources = (0..rows.len()).filter(|&file| codebase.role(file) == Role::Source);
+    let total: u64 = sources.map(|file| u64::from(codebase.length(file))).sum();
+    let usual_length = (total as f32 / query.source_count.max(1) as f32).max(50.0);
+    for term in &query.terms {
+        for &(file, count) in &term.holders {
+            let row = &mut rows[file];
+            let frequency = saturate(count, codebase.length(file) as f32 / usual_length);
+            for (feature, view) in BM25_VIEWS {
+                row[feature] += term.weight(view) * frequency;
+            }
+            let presence = saturate(count, 1.0);
+            row[OfFile::Coverage] += term.weight(View::All) * presence;
+            row[OfFile::TitleCoverage] += term.weight(View::Title) * presence;
+        }
+        for &(file, count) in &term.definers {
+            let frequency = saturate(count, (codebase.length(file) as f32 / usual_length).sqrt());
+            rows[file][OfFile::DefinedWords] += term.weight(View::All) * frequency;
+            rows[file][OfFile::DefinedTitleWords] += term.weight(View::Title) * frequency;
+        }
+    }
+}
+
+pub fn score_paths(codebase: &Codebase, query: &Query, rows: &mut [FileRow]) {
+    let mut analyzer = Analyzer::default();
+    let mut last_folder = ("", 0.0);
+    for (file, row) in rows.iter_mut().enumerate() {
+        let path = codebase.snapshot().path(file);
+        let (folder, name) = split_folder(path);
+        if folder != last_folder.0 {
+            last_folder = (folder, query.total(&query.found_in(folder, &mut analyzer), View::All));
+        }
+        let stem = stem(path);
+        let found = query.found_in(stem, &mut analyzer);
+        row[OfFile::FolderWords] = last_folder.1;
+        row[OfFile::Length] = codebase.length(file) as f32;
+        row[OfFile::IsHeader] = f32::from(name.ends_with(".h") || name.ends_with(".d.ts") || name.ends_with(".pyi"));
+        row[OfFile::IsFacade] = f32::from(!name.starts_with(stem) || stem == "lib");
+        if !found.is_empty() {
+            row[OfFile::StemWords] = query.total(&found, View::All);
+            row[OfFile::StemTitleWords] = query.total(&found, View::Title);
+            row[OfFile::StemCovered] = query.share_of(stem, View::All, &mut analyzer);
+            row[OfFile::StemInTitle] = query.share_of(stem, View::Title, &mut analyzer);
+        }
+    }
+}
+
+/// What people call a file: its name up to the first dot, or the folder's for the likes of `mod.rs`.
+pub fn stem(path: &str) -> &str {
+    let name = import_name(path).trim_start_matches('.');
+    name.split('.').next().unwrap_or(name)
+}

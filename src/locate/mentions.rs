@@ -1,0 +1,104 @@
+//! The files that a report points at outright: by a path, a stack frame or a name that they define.
+
+use super::features::OfFile;
+use super::frames::Located;
+use super::lexical::stem;
+use super::paths::Paths;
+use super::sheet::Sheet;
+use crate::index::Codebase;
+use crate::index::terms::Term;
+use crate::repo::role::Role;
+use crate::repo::snapshot::FileId;
+use crate::report::clues::{Clues, Zone};
+use crate::report::names::Name;
+
+const MAX_PLACES: usize = 200;
+/// A path or a name that fits more files than this points at none of them.
+const MAX_NAMESAKES: usize = 30;
+
+/// Returns the lines that the report links to.
+pub fn score_places(clues: &Clues, paths: &Paths, sheet: &mut Sheet) -> Vec<(FileId, u32)> {
+    let mut lines = Vec::new();
+    for place in clues.places.iter().take(MAX_PLACES) {
+        let files = paths.matching(&place.path);
+        for &file in files.iter().filter(|_| files.len() <= MAX_NAMESAKES) {
+            let named = &mut sheet.rows[file][OfFile::Named];
+            *named = named.max(1.0 / files.len() as f32);
+            lines.extend(place.line.map(|line| (file, line)));
+            if files.len() <= 2 {
+                sheet.explain(file, OfFile::Named, "the report names this file".into());
+            }
+        }
+    }
+    lines
+}
+
+pub fn score_frames(frames: &[Located], sheet: &mut Sheet) {
+    let mut innermost_first: Vec<_> = frames.iter().collect();
+    innermost_first.sort_by_key(|frame| frame.rank);
+    for frame in innermost_first {
+        let row = &mut sheet.rows[frame.file];
+        row[OfFile::Frame] = row[OfFile::Frame].max(closeness(frame));
+        row[OfFile::InTrace] = 1.0;
+        sheet.explain(frame.file, OfFile::Frame, frame_reason(frame));
+    }
+}
+
+pub fn closeness(frame: &Located) -> f32 {
+    2.0 / (2.0 + frame.rank as f32)
+}
+
+pub fn frame_reason(frame: &Located) -> String {
+    format!("frame {} of the stack trace", frame.rank + 1)
+}
+
+pub fn score_names(codebase: &Codebase, clues: &Clues, sheet: &mut Sheet) {
+    for name in &clues.names {
+        let files = definers(codebase, &name.name);
+        let members = members(codebase, name, &files);
+        for &file in &members {
+            sheet.rows[file][OfFile::DefinesMember] += prominence(name.zone) / members.len() as f32;
+            let owner = name.owner.as_deref().unwrap_or_default();
+            if members.len() <= 2 {
+                sheet.explain(file, OfFile::DefinesName, format!("defines `{owner}.{}`", name.name));
+            }
+        }
+        let feature = match name.zone {
+            Zone::Title => OfFile::DefinesTitleName,
+            Zone::Span | Zone::Prose => OfFile::DefinesProseName,
+            Zone::Block => OfFile::DefinesCodeName,
+        };
+        for &file in files.iter().filter(|_| files.len() <= MAX_NAMESAKES) {
+            let share = 1.0 / files.len() as f32;
+            sheet.rows[file][feature] += share;
+            sheet.rows[file][OfFile::DefinesName] += share * prominence(name.zone);
+            if files.len() <= 3 {
+                sheet.explain(file, OfFile::DefinesName, format!("defines `{}`", name.name));
+            }
+        }
+    }
+}
+
+pub fn prominence(zone: Zone) -> f32 {
+    match zone {
+        Zone::Title => 1.0,
+        Zone::Span => 0.6,
+        Zone::Prose => 0.5,
+        Zone::Block => 0.3,
+    }
+}
+
+fn definers(codebase: &Codebase, name: &str) -> Vec<FileId> {
+    let files = codebase.postings(Term::defining(name)).into_iter().map(|(file, _)| file);
+    files.filter(|&file| codebase.role(file) == Role::Source).collect()
+}
+
+/// Those of a name's definers that also define its owner, or are the module of that name.
+fn members(codebase: &Codebase, name: &Name, files: &[FileId]) -> Vec<FileId> {
+    let Some(owner) = name.owner.as_deref().filter(|_| !files.is_empty()) else {
+        return Vec::new();
+    };
+    let owners: foldhash::HashSet<_> = definers(codebase, owner).into_iter().collect();
+    let is_module = |file| Term::lowercase(stem(codebase.snapshot().path(file))) == Term::lowercase(owner);
+    (files.iter().copied()).filter(|&file| owners.contains(&file) || is_module(file)).collect()
+}

@@ -1,0 +1,148 @@
+//! One pass over a candidate's text: on which lines it has the report's words, and how closely.
+
+use std::ops::Range;
+
+use foldhash::HashMap;
+
+use super::features::{FileRow, OfFile};
+use super::messages::{ECHO_WORDS, Matcher, literals};
+use super::query::{Query, View};
+use crate::index::terms::{Analyzer, Term, identifiers, parts};
+
+/// About one function.
+const WINDOW_LINES: usize = 24;
+/// Longer lines are data or minified code.
+const MAX_LINE_BYTES: usize = 1_000;
+
+/// Each list is in line order, and lines count from 0.
+#[derive(Default)]
+pub struct Reading {
+    /// Positions in the query.
+    pub terms: Vec<(usize, usize)>,
+    pub pairs: Vec<(usize, (usize, usize))>,
+    pub echoes: Vec<(usize, [Term; ECHO_WORDS])>,
+    pub messages: Vec<(usize, Message)>,
+    /// Lines that decide something.
+    pub branches: Vec<(usize, ())>,
+}
+
+pub struct Message {
+    pub text: String,
+    pub weight: f32,
+}
+
+/// The entries of one of a reading's lists that lie on `lines`.
+pub fn on<'a, T>(entries: &'a [(usize, T)], lines: &Range<usize>) -> &'a [(usize, T)] {
+    let before = |line| entries.partition_point(|entry| entry.0 < line);
+    &entries[before(lines.start)..before(lines.end.max(lines.start))]
+}
+
+/// What one identifier means to the query, worked out once for each file.
+struct Word {
+    spelling: Term,
+    whole: Option<usize>,
+    parts: Range<usize>,
+}
+
+impl Reading {
+    pub fn of(text: &str, query: &Query, matcher: &Matcher, analyzer: &mut Analyzer) -> Self {
+        let mut reading = Self::default();
+        let mut words: HashMap<&str, Word> = HashMap::default();
+        let mut word_parts: Vec<Option<usize>> = Vec::new();
+        for (line, content) in text.lines().enumerate().filter(|(_, line)| line.len() <= MAX_LINE_BYTES) {
+            let mut run = [Term::lowercase(""); ECHO_WORDS];
+            let mut previous = None;
+            let terms_before = reading.terms.len();
+            for (index, (_, identifier)) in identifiers(content).enumerate() {
+                let word = words.entry(identifier).or_insert_with(|| {
+                    let start = word_parts.len();
+                    word_parts.extend(parts(identifier).map(|part| query.position(analyzer.stem(part))));
+                    let spelling = Term::lowercase(identifier);
+                    Word {
+                        spelling,
+                        whole: query.position(spelling).filter(|_| word_parts.len() > start + 1),
+                        parts: start..word_parts.len(),
+                    }
+                });
+                reading.terms.extend(word.whole.map(|position| (line, position)));
+                for &part in &word_parts[word.parts.clone()] {
+                    reading.terms.extend(part.map(|position| (line, position)));
+                    let pair = previous.zip(part).filter(|pair| query.pairs.contains_key(pair));
+                    reading.pairs.extend(pair.map(|pair| (line, pair)));
+                    previous = part;
+                }
+                run = [run[1], run[2], run[3], word.spelling];
+                if index + 1 >= ECHO_WORDS && reading.terms.len() > terms_before && matcher.echoes(&run) {
+                    reading.echoes.push((line, run));
+                }
+                if index < 2 && matches!(identifier, "if" | "elif" | "for" | "while" | "case" | "when" | "match") {
+                    reading.branches.push((line, ()));
+                }
+            }
+            if reading.terms.len() > terms_before {
+                for literal in literals(content) {
+                    let weight = matcher.weight(literal);
+                    if weight > 0.0 {
+                        reading.messages.push((line, Message { text: literal.to_owned(), weight }));
+                    }
+                }
+            }
+        }
+        reading
+    }
+
+    pub fn score(&self, query: &Query, row: &mut FileRow) {
+        let everything = 0..usize::MAX;
+        row[OfFile::Window] = self.best_stretch(query, View::All, WINDOW_LINES);
+        row[OfFile::TitleWindow] = self.best_stretch(query, View::Title, WINDOW_LINES);
+        row[OfFile::TitleLine] = self.best_stretch(query, View::Title, 1);
+        row[OfFile::Pairs] = self.pair_weight(query, &everything, false);
+        row[OfFile::TitlePairs] = self.pair_weight(query, &everything, true);
+        row[OfFile::Emits] = self.message_weight(&everything);
+        row[OfFile::Echoed] = self.echo_count(&everything);
+    }
+
+    /// The most weight of distinct terms that any `length` lines in a row hold.
+    fn best_stretch(&self, query: &Query, view: View, length: usize) -> f32 {
+        let mut counts = vec![0_u32; query.terms.len()];
+        let (mut weight, mut best) = (0.0, 0.0_f32);
+        let mut leaving = self.terms.iter().peekable();
+        for &(line, position) in &self.terms {
+            while let Some(&(_, old)) = leaving.next_if(|(old_line, _)| old_line + length <= line) {
+                counts[old] -= 1;
+                weight -= f32::from(counts[old] == 0) * query.terms[old].weight(view);
+            }
+            weight += f32::from(counts[position] == 0) * query.terms[position].weight(view);
+            counts[position] += 1;
+            best = best.max(weight);
+        }
+        best
+    }
+
+    pub fn pair_weight(&self, query: &Query, lines: &Range<usize>, title_only: bool) -> f32 {
+        let weight = |position: usize| query.terms[position].weight(View::All);
+        (tally(on(&self.pairs, lines)).into_iter())
+            .filter(|(pair, _)| !title_only || query.pairs[pair])
+            .map(|((a, b), count)| (weight(a) * weight(b)).sqrt() * count as f32 / (count as f32 + 1.0))
+            .sum()
+    }
+
+    pub fn echo_count(&self, lines: &Range<usize>) -> f32 {
+        tally(on(&self.echoes, lines)).len() as f32
+    }
+
+    pub fn message_weight(&self, lines: &Range<usize>) -> f32 {
+        self.best_message(lines).map_or(0.0, |(_, message)| message.weight)
+    }
+
+    pub fn best_message(&self, lines: &Range<usize>) -> Option<&(usize, Message)> {
+        on(&self.messages, lines).iter().rev().max_by(|a, b| a.1.weight.total_cmp(&b.1.weight))
+    }
+}
+
+/// The distinct values in order, each with its count.
+pub fn tally<T: Copy + Ord>(entries: &[(usize, T)]) -> Vec<(T, u32)> {
+    let mut values: Vec<_> = entries.iter().map(|entry| entry.1).collect();
+    values.sort_unstable();
+    values.chunk_by(T::eq).map(|same| (same[0], same.len() as u32)).collect()
+}

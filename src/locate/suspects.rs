@@ -1,0 +1,55 @@
+//! The result of locating.
+
+use serde::Serialize;
+
+use crate::repo::snapshot::FileId;
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Suspects {
+    /// Whether the report says too little for the order to mean much.
+    pub vague: bool,
+    /// What in the report could not be used, and what would help.
+    pub notes: Vec<&'static str>,
+    pub files: Vec<SuspectFile>,
+    pub symbols: Vec<SuspectSymbol>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct SuspectFile {
+    #[serde(skip)]
+    pub file: FileId,
+    pub path: String,
+    /// The chance that the fix changes this file.
+    pub score: f64,
+    pub reasons: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct SuspectSymbol {
+    #[serde(skip)]
+    pub file: FileId,
+    pub path: String,
+    pub name: String,
+    pub start_line: u32,
+    pub end_line: u32,
+    pub score: f64,
+    pub reasons: Vec<String>,
+    /// The line that has most to do with the report.
+    #[serde(skip)]
+    pub focus_line: u32,
+}
+
+impl SuspectSymbol {
+    /// The first and last of at most `count` of its lines, around the one that matters most.
+    pub fn window(&self, count: u32) -> (u32, u32) {
+        let last = (self
+            .focus_line
+            .saturating_sub(count / 2)
+            .max(self.start_line)
+            + count
+            - 1)
+        .min(self.end_line);
+        ((last + 1).saturating_sub(count).max(self.start_line), last)
+    }
+}
+
