@@ -1,6 +1,7 @@
 //! A bug report and the clues in it.
 
 pub mod clues;
+pub mod trace;
 
 use std::ops::Range;
 use std::sync::LazyLock;

@@ -1,0 +1,45 @@
+//! V8, Firefox and Safari.
+
+use super::line::{Position, last_parentheses, position};
+use super::stack::{Entry, Format};
+use super::{Frame, Obscured};
+
+/// No one writes lines this long.
+const MINIFIED_COLUMN: u32 = 400;
+
+/// `at Cart.total (cart.js:3:7)` or `at cart.js:3:7`
+pub(super) fn v8(text: &str) -> Option<Entry> {
+    // Node opens the error's own properties on the last frame's line.
+    let call = text.strip_prefix("at ")?.trim_end_matches([' ', '{', ',']);
+    let call = call.strip_prefix("async ").unwrap_or(call);
+    let (function, place) = last_parentheses(call).unwrap_or(("", call));
+    if matches!(place, "<anonymous>" | "native") || place.starts_with("index ") {
+        return Some(Entry::new(Format::JavaScript, Ok(Frame::default())));
+    }
+    let place = position(place)?;
+    let is_script = place.column.is_some() || place.path.ends_with(".js");
+    let is_prose = function.is_empty() && place.path.contains(' ') && !place.path.contains('\\');
+    (is_script && !is_prose).then(|| entry(function.split(" [as ").next().unwrap_or(""), &place))
+}
+
+/// `total@cart.js:3:7`, or `total @ cart.js:3` as Chrome's console copies it.
+pub(super) fn firefox(text: &str) -> Option<Entry> {
+    let (function, place) = text.split_once('@')?;
+    let function = function.rsplit('*').next()?.trim_end();
+    let place = position(place.trim_start())?;
+    let is_name = !function.contains(' ') || function.ends_with(" code");
+    let is_script = [".js", ".mjs", ".ts", ".vue"].iter().any(|end| place.path.contains(end))
+        || (place.path.contains("://") && place.column.is_some());
+    (is_name && is_script && !place.path.contains(' ')).then(|| entry(function, &place))
+}
+
+fn entry(function: &str, place: &Position) -> Entry {
+    let is_minified = place.path.contains(".min.")
+        || place.column.is_some_and(|column| column >= MINIFIED_COLUMN);
+    let frame = if is_minified {
+        Err(Obscured::Obfuscated)
+    } else {
+        Ok(Frame::new(place.path, function, Some(place.line)))
+    };
+    Entry::new(Format::JavaScript, frame)
+}

@@ -1,0 +1,88 @@
+//! Ruby, PHP and Dart.
+
+use super::line::{is_number, last_parentheses, leading_number, position};
+use super::stack::{Entry, Format};
+use super::{Frame, Obscured, Thrown, thrown};
+
+/// `from cart.rb:3:in 'total'`, which on the first line goes on with `: message (Kind)`.
+pub(super) fn ruby(text: &str) -> Option<Entry> {
+    let (place, rest) = text.split_once(":in ")?;
+    // On a terminal, Ruby 2.5 to 2.7 number the frames and print the innermost last.
+    let numbered = (place.split_once(": from ")).filter(|(number, _)| is_number(number));
+    let place = numbered.map_or(place.trim_start_matches("from "), |(_, place)| place);
+    let place = position(place)?;
+    let rest = rest.strip_prefix(['`', '\'']).unwrap_or(rest);
+    let (function, rest) = rest.split_once('\'')?;
+    let thrown = rest.strip_prefix(": ").map(|error| {
+        let (message, kind) = last_parentheses(error).unwrap_or((error, "Error"));
+        Thrown::new(kind, message)
+    });
+    let frame = Frame::new(place.path, function, Some(place.line));
+    Some(Entry {
+        is_outermost_first: numbered.is_some(),
+        ..Entry::new(Format::Ruby, Ok(frame)).throwing(thrown)
+    })
+}
+
+/// `#0 Cart.php(3): Cart->total()`, below `Kind: message in Cart.php:9`.
+pub(super) fn php(text: &str) -> Option<Entry> {
+    let Some((number, rest)) = text.strip_prefix('#').and_then(leading_number) else {
+        return php_error(text);
+    };
+    let rest = rest.trim_start();
+    let frame = if rest == "{main}" {
+        Frame::default()
+    } else if let Some(call) = rest.strip_prefix("[internal function]: ") {
+        Frame::new("", call.split('(').next()?, None)
+    } else {
+        let (place, call) = rest.split_once("): ")?;
+        let (path, line) = place.rsplit_once('(')?;
+        Frame::new(path, call.split('(').next()?, Some(line.parse().ok()?))
+    };
+    Some(Entry::new(Format::Php, Ok(frame)).numbered(number))
+}
+
+fn php_error(text: &str) -> Option<Entry> {
+    if !text.contains(".php:") {
+        return None;
+    }
+    let text = text.trim_end_matches("Stack trace:").trim_end_matches([')', ' ']);
+    let (error, place) = [" in ", " at "].iter().find_map(|word| {
+        let (error, place) = text.rsplit_once(word)?;
+        Some((error, position(place).filter(|place| !place.path.contains(' '))?))
+    })?;
+    let frame = Frame::new(place.path, "", Some(place.line));
+    Some(Entry::new(Format::Php, Ok(frame)).throwing(Some(thrown::on(error)?)))
+}
+
+/// PHP prints each place with the function that it calls; the one that it is in stands below.
+pub(super) fn pair_php_callers(frames: &mut Vec<Frame>) {
+    if frames.first().is_some_and(|frame| frame.function.is_some()) {
+        frames.insert(0, Frame::default());
+    }
+    let mut caller = None;
+    for frame in frames.iter_mut().rev() {
+        std::mem::swap(&mut frame.function, &mut caller);
+    }
+}
+
+/// `#0 Cart.total (package:shop/cart.dart:3:7)` or `package:shop/cart.dart 3:7  Cart.total`
+pub(super) fn dart(text: &str) -> Option<Entry> {
+    let Some((number, rest)) = text.strip_prefix('#').and_then(leading_number) else {
+        let (path, rest) = text.split_once(".dart ").filter(|(path, _)| !path.contains(' '))?;
+        let (line, rest) = leading_number(rest.trim_start())?;
+        let (_, function) = leading_number(rest.strip_prefix(':')?)?;
+        let frame = Frame::new(&format!("{path}.dart"), function, Some(line));
+        return Some(Entry::new(Format::Dart, Ok(frame)));
+    };
+    let frame = if rest.trim_start().starts_with("abs ") {
+        Err(Obscured::Unsymbolicated)
+    } else {
+        let (function, place) = last_parentheses(rest).filter(|(_, place)| place.contains(".dart"))?;
+        Ok(match position(place) {
+            Some(place) => Frame::new(place.path, function, Some(place.line)),
+            None => Frame::new(place, function, None),
+        })
+    };
+    Some(Entry::new(Format::Dart, frame).numbered(number))
+}
