@@ -1,6 +1,9 @@
 //! Ranks files and functions for a report, with no model: BM25 over files, then over the
 //! functions in the best of them.
 
+pub mod frames;
+pub mod paths;
+
 use foldhash::HashMap;
 use rayon::prelude::*;
 use serde::Serialize;

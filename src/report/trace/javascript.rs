@@ -28,7 +28,9 @@ pub(super) fn firefox(text: &str) -> Option<Entry> {
     let function = function.rsplit('*').next()?.trim_end();
     let place = position(place.trim_start())?;
     let is_name = !function.contains(' ') || function.ends_with(" code");
-    let is_script = [".js", ".mjs", ".ts", ".vue"].iter().any(|end| place.path.contains(end))
+    let is_script = [".js", ".mjs", ".ts", ".vue"]
+        .iter()
+        .any(|end| place.path.contains(end))
         || (place.path.contains("://") && place.column.is_some());
     (is_name && is_script && !place.path.contains(' ')).then(|| entry(function, &place))
 }

@@ -18,7 +18,8 @@ pub(super) fn go(lines: &[Line]) -> Option<Entry> {
         Some(creator) => creator.split(' ').next()?,
         None => last_parentheses(call).map_or(call, |(function, _)| function),
     };
-    let is_function = function == "panic" || (function.contains('.') && !function.contains([' ', ':']));
+    let is_function =
+        function == "panic" || (function.contains('.') && !function.contains([' ', ':']));
     let frame = Frame::new(place.path, function, Some(place.line));
     is_function.then(|| Entry::new(Format::Go, Ok(frame)).spanning(2))
 }
@@ -32,7 +33,9 @@ pub(super) fn rust_panic(lines: &[Line]) -> Option<Entry> {
             // The message of a failed `assert_eq!` takes three lines.
             let (index, (_, place)) = (lines.iter().take(4).enumerate())
                 .find_map(|(index, line)| Some((index, line.text.rsplit_once("', ")?)))?;
-            let message = quoted.rsplit_once("', ").map_or(quoted, |(message, _)| message);
+            let message = quoted
+                .rsplit_once("', ")
+                .map_or(quoted, |(message, _)| message);
             (message, place, index + 1)
         }
         None => match rest.split_once(": ") {
@@ -41,8 +44,15 @@ pub(super) fn rust_panic(lines: &[Line]) -> Option<Entry> {
         },
     };
     let place = position(place)?;
-    let entry = Entry::new(Format::Rust, Ok(Frame::new(place.path, "", Some(place.line))));
-    Some(entry.spanning(length).throwing(Some(Thrown::new("panic", message))))
+    let entry = Entry::new(
+        Format::Rust,
+        Ok(Frame::new(place.path, "", Some(place.line))),
+    );
+    Some(
+        entry
+            .spanning(length)
+            .throwing(Some(Thrown::new("panic", message))),
+    )
 }
 
 /// `3: shop::cart::total`, above `at src/cart.rs:3:7` where there is debug information.
@@ -62,31 +72,55 @@ pub(super) fn rust_backtrace(lines: &[Line]) -> Option<Entry> {
     } else {
         return None;
     };
-    Some(Entry::new(Format::Rust, frame).spanning(length).numbered(number))
+    Some(
+        Entry::new(Format::Rust, frame)
+            .spanning(length)
+            .numbered(number),
+    )
 }
 
 /// The backtrace gives the place of the panic again, and names its function too.
 pub(super) fn drop_repeated_panic_site(frames: &mut Vec<Frame>) {
-    let [Frame { path: Some(path), function: None, line }, rest @ ..] = frames.as_slice() else {
+    let [
+        Frame {
+            path: Some(path),
+            function: None,
+            line,
+        },
+        rest @ ..,
+    ] = frames.as_slice()
+    else {
         return;
     };
     let is_same_file = |other: &str| other.ends_with(path);
-    if (rest.iter()).any(|frame| frame.line == *line && frame.path.as_deref().is_some_and(is_same_file)) {
+    if (rest.iter())
+        .any(|frame| frame.line == *line && frame.path.as_deref().is_some_and(is_same_file))
+    {
         frames.remove(0);
     }
 }
 
 /// The `#3 …` lines of gdb, lldb, sanitizers and Android's tombstones.
 pub(super) fn debugger(lines: &[Line]) -> Option<Entry> {
-    let text = lines[0].text.trim_start_matches("* ").trim_start_matches("frame ");
+    let text = lines[0]
+        .text
+        .trim_start_matches("* ")
+        .trim_start_matches("frame ");
     let (number, rest) = leading_number(text.strip_prefix('#')?)?;
     let rest = rest.trim_start_matches(':').strip_prefix(' ')?.trim_start();
     let rest = rest.split(" (BuildId: ").next()?.trim_end_matches(" [opt]");
     let entry = |frame| Entry::new(Format::Native, frame).numbered(number);
     if let Some(rest) = rest.strip_prefix("pc ") {
         let (image, symbol) = last_parentheses(rest).unwrap_or((rest, ""));
-        let symbol = if symbol.starts_with("offset ") { "" } else { symbol };
-        return Some(entry(symbol_in(image, symbol.rsplit_once('+').map_or(symbol, |(name, _)| name))));
+        let symbol = if symbol.starts_with("offset ") {
+            ""
+        } else {
+            symbol
+        };
+        return Some(entry(symbol_in(
+            image,
+            symbol.rsplit_once('+').map_or(symbol, |(name, _)| name),
+        )));
     }
     let addressed = after_address(rest);
     let call = addressed.map_or(rest, |call| call.trim_start_matches("in "));
@@ -117,7 +151,9 @@ pub(super) fn debugger(lines: &[Line]) -> Option<Entry> {
 
 /// `by 0x4005: total (cart.c:3)`
 pub(super) fn valgrind(text: &str) -> Option<Entry> {
-    let rest = text.strip_prefix("at ").or_else(|| text.strip_prefix("by "))?;
+    let rest = text
+        .strip_prefix("at ")
+        .or_else(|| text.strip_prefix("by "))?;
     let (call, place) = last_parentheses(after_address(rest)?.strip_prefix(": ")?)?;
     let frame = match position(place) {
         Some(place) => Ok(frame_at(without_arguments(call), Some(place))),
@@ -129,7 +165,9 @@ pub(super) fn valgrind(text: &str) -> Option<Entry> {
 /// `3  Shop  0x0001 Cart.total() + 24 (Cart.swift:3)`
 pub(super) fn apple(text: &str) -> Option<Entry> {
     let (number, rest) = leading_number(text)?;
-    let (image, rest) = rest.strip_prefix([' ', '\t'])?.split_at(rest.find("0x")?.checked_sub(1)?);
+    let (image, rest) = rest
+        .strip_prefix([' ', '\t'])?
+        .split_at(rest.find("0x")?.checked_sub(1)?);
     let image = image.trim();
     let symbol = after_address(rest)?;
     let address_length = rest.len() - symbol.len();
@@ -163,9 +201,18 @@ fn frame_at(function: &str, place: Option<Position>) -> Frame {
 
 /// A frame without source, in the binary that `image` names.
 fn symbol_in(image: &str, symbol: &str) -> Result<Frame, Obscured> {
-    const SYSTEM: [&str; 6] = ["libc.so", "libc-", "libpthread", "libsystem", "/system/", "/apex/"];
+    const SYSTEM: [&str; 6] = [
+        "libc.so",
+        "libc-",
+        "libpthread",
+        "libsystem",
+        "/system/",
+        "/apex/",
+    ];
     let is_nameless = symbol.is_empty()
-        || ["0x", "??", "<redacted>", "___lldb"].iter().any(|start| symbol.starts_with(start));
+        || ["0x", "??", "<redacted>", "___lldb"]
+            .iter()
+            .any(|start| symbol.starts_with(start));
     if SYSTEM.iter().any(|library| image.contains(library)) {
         // These lack symbols on most machines, and their names are never the repository's.
         Ok(Frame::default())

@@ -33,7 +33,11 @@ fn echoed(lines: &[Line]) -> usize {
         (lines.get(1)).is_some_and(|line| is_source(line) && raised(line.text).is_none())
             && (after.starts_with("File \"") || raised(after).is_some())
     };
-    if indented == 0 && is_flattened() { 1 } else { indented }
+    if indented == 0 && is_flattened() {
+        1
+    } else {
+        indented
+    }
 }
 
 /// `cart.py in total(self)` or `File cart.py:3, in Cart.total(self)`, above numbered source.
@@ -79,7 +83,9 @@ pub(super) fn ipython(lines: &[Line]) -> Option<Entry> {
 /// `cart.py:3: in total` above its source, or `cart.py:3: KeyError` below a listing.
 pub(super) fn pytest(above: &[Line], lines: &[Line]) -> Option<Entry> {
     let text = lines[0].text;
-    let (stem, rest) = text.split_once(".py:").filter(|(stem, _)| !stem.contains(' '))?;
+    let (stem, rest) = text
+        .split_once(".py:")
+        .filter(|(stem, _)| !stem.contains(' '))?;
     let (line, rest) = leading_number(rest)?;
     let rest = rest.strip_prefix(':')?.trim_start();
     let (function, length) = match rest.strip_prefix("in ") {

@@ -46,10 +46,15 @@ fn php_error(text: &str) -> Option<Entry> {
     if !text.contains(".php:") {
         return None;
     }
-    let text = text.trim_end_matches("Stack trace:").trim_end_matches([')', ' ']);
+    let text = text
+        .trim_end_matches("Stack trace:")
+        .trim_end_matches([')', ' ']);
     let (error, place) = [" in ", " at "].iter().find_map(|word| {
         let (error, place) = text.rsplit_once(word)?;
-        Some((error, position(place).filter(|place| !place.path.contains(' '))?))
+        Some((
+            error,
+            position(place).filter(|place| !place.path.contains(' '))?,
+        ))
     })?;
     let frame = Frame::new(place.path, "", Some(place.line));
     Some(Entry::new(Format::Php, Ok(frame)).throwing(Some(thrown::on(error)?)))
@@ -69,7 +74,9 @@ pub(super) fn pair_php_callers(frames: &mut Vec<Frame>) {
 /// `#0 Cart.total (package:shop/cart.dart:3:7)` or `package:shop/cart.dart 3:7  Cart.total`
 pub(super) fn dart(text: &str) -> Option<Entry> {
     let Some((number, rest)) = text.strip_prefix('#').and_then(leading_number) else {
-        let (path, rest) = text.split_once(".dart ").filter(|(path, _)| !path.contains(' '))?;
+        let (path, rest) = text
+            .split_once(".dart ")
+            .filter(|(path, _)| !path.contains(' '))?;
         let (line, rest) = leading_number(rest.trim_start())?;
         let (_, function) = leading_number(rest.strip_prefix(':')?)?;
         let frame = Frame::new(&format!("{path}.dart"), function, Some(line));
@@ -78,7 +85,8 @@ pub(super) fn dart(text: &str) -> Option<Entry> {
     let frame = if rest.trim_start().starts_with("abs ") {
         Err(Obscured::Unsymbolicated)
     } else {
-        let (function, place) = last_parentheses(rest).filter(|(_, place)| place.contains(".dart"))?;
+        let (function, place) =
+            last_parentheses(rest).filter(|(_, place)| place.contains(".dart"))?;
         Ok(match position(place) {
             Some(place) => Frame::new(place.path, function, Some(place.line)),
             None => Frame::new(place, function, None),

@@ -33,7 +33,10 @@ pub(super) fn on(text: &str) -> Option<Thrown> {
 fn crash(text: &str) -> Option<Thrown> {
     let after = |start| text.strip_prefix(start);
     if let Some(message) = after("panic: ") {
-        return Some(Thrown::new("panic", message.trim_end_matches("[recovered]")));
+        return Some(Thrown::new(
+            "panic",
+            message.trim_end_matches("[recovered]"),
+        ));
     }
     if let Some(message) = after("fatal error: ").or_else(|| after("Fatal error: ")) {
         return exception(message).or_else(|| Some(Thrown::new("fatal error", message)));
