@@ -1,20 +1,23 @@
 //! The repository's files that a path from another machine may mean.
 
+use std::hash::BuildHasher;
 use std::sync::OnceLock;
 
 use foldhash::HashMap;
+use foldhash::fast::FixedState;
 
 use crate::repo::snapshot::{FileId, Snapshot, file_name};
 
 pub struct Paths<'a> {
     snapshot: &'a Snapshot,
     /// Built on first use, since many reports name no path.
-    names: OnceLock<Names<'a>>,
+    names: OnceLock<Names>,
 }
 
 /// Files of one name are chained, which spares an allocation for each name.
-struct Names<'a> {
-    first: HashMap<&'a str, FileId>,
+struct Names {
+    /// By the name's hash; borrowed keys would make `Paths` invariant over its lifetime.
+    first: HashMap<u64, FileId>,
     next: Vec<Option<FileId>>,
 }
 
@@ -39,21 +42,27 @@ impl<'a> Paths<'a> {
     /// The files of this name in any folder; sorted.
     pub fn named(&self, name: &str) -> Vec<FileId> {
         let Names { first, next } = self.names.get_or_init(|| Names::of(self.snapshot));
-        std::iter::successors(first.get(name).copied(), |&file| next[file]).collect()
+        std::iter::successors(first.get(&hash(name)).copied(), |&file| next[file])
+            .filter(|&file| file_name(self.snapshot.path(file)) == name)
+            .collect()
     }
 }
 
-impl<'a> Names<'a> {
-    fn of(snapshot: &'a Snapshot) -> Self {
+impl Names {
+    fn of(snapshot: &Snapshot) -> Self {
         let files = snapshot.files();
         let mut first = HashMap::default();
         first.reserve(files.len());
         let mut next = vec![None; files.len()];
         for (id, file) in files.iter().enumerate().rev() {
-            next[id] = first.insert(file_name(&file.path), id);
+            next[id] = first.insert(hash(file_name(&file.path)), id);
         }
         Self { first, next }
     }
+}
+
+fn hash(name: &str) -> u64 {
+    FixedState::default().hash_one(name)
 }
 
 /// `path` with single forward slashes, and without an address's query or a line number.

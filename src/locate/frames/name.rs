@@ -143,7 +143,14 @@ fn is_generated(segment: &str) -> bool {
         && segment[1..].bytes().all(|byte| byte.is_ascii_hexdigit());
     matches!(
         segment,
-        "" | "lambda" | "anonfun" | "ctor" | "cctor" | "prototype" | "suspendImpl"
+        "" | "lambda"
+            | "anonfun"
+            | "ctor"
+            | "cctor"
+            | "prototype"
+            | "suspendImpl"
+            | "getter"
+            | "setter"
     ) || ["", "func", "gowrap", "ExternalSyntheticLambda"]
         .into_iter()
         .any(is_numbered)

@@ -107,7 +107,10 @@ pub(super) fn debugger(lines: &[Line]) -> Option<Entry> {
         .trim_start_matches("* ")
         .trim_start_matches("frame ");
     let (number, rest) = leading_number(text.strip_prefix('#')?)?;
-    let rest = rest.trim_start_matches(':').strip_prefix(' ')?.trim_start();
+    let rest = rest
+        .trim_start_matches(':')
+        .strip_prefix([' ', '\t'])?
+        .trim_start();
     let rest = rest.split(" (BuildId: ").next()?.trim_end_matches(" [opt]");
     let entry = |frame| Entry::new(Format::Native, frame).numbered(number);
     if let Some(rest) = rest.strip_prefix("pc ") {
@@ -122,7 +125,8 @@ pub(super) fn debugger(lines: &[Line]) -> Option<Entry> {
             symbol.rsplit_once('+').map_or(symbol, |(name, _)| name),
         )));
     }
-    let addressed = after_address(rest);
+    // Xcode shows no address for the system's frames.
+    let addressed = after_address(rest).or_else(|| rest.strip_prefix("(null) "));
     let call = addressed.map_or(rest, |call| call.trim_start_matches("in "));
     let call = match call.split_once('`') {
         Some((image, call)) if !image.contains(' ') => call,
@@ -183,6 +187,8 @@ pub(super) fn apple(text: &str) -> Option<Entry> {
         Some((symbol, offset)) if is_number(offset) => symbol,
         _ => symbol,
     };
+    // Older Swift gives each closure's own signature: `closure #1 () -> () in Cart.total()`.
+    let symbol = symbol.rsplit(") in ").next()?;
     let place = place.filter(|place| !place.path.contains("<compiler-generated>"));
     let frame = match place {
         Some(_) => Ok(frame_at(without_arguments(symbol), place)),
@@ -225,10 +231,12 @@ fn symbol_in(image: &str, symbol: &str) -> Result<Frame, Obscured> {
 
 /// Cuts at the parameter list, which is the first parenthesis outside a template's arguments.
 fn without_arguments(call: &str) -> &str {
+    let is_operator = |before: &str| before.ends_with("operator") || before.ends_with("operator<");
     let mut depth = 0_usize;
     for (at, byte) in call.bytes().enumerate() {
         match byte {
-            b'<' | b'[' if !call[..at].trim_end_matches('<').ends_with("operator") => depth += 1,
+            b'<' | b'[' if is_operator(&call[..at]) => {}
+            b'<' | b'[' => depth += 1,
             b'>' | b']' => depth = depth.saturating_sub(1),
             b'(' if depth == 0 && !call[at..].starts_with("(anonymous") => {
                 return call[..at].trim_end();

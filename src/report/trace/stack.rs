@@ -233,7 +233,9 @@ fn announced(text: &str) -> Option<Link> {
     let starts = |starts: &[&str]| starts.iter().any(|start| text.starts_with(start));
     if starts(&["Caused by", "[cause]"]) {
         Some(Link::Cause)
-    } else if starts(&["Crashed:"]) || (text.starts_with("Thread ") && text.contains(" Crashed")) {
+    } else if starts(&["Crashed:", "#0. Crashed:"])
+        || (text.starts_with("Thread ") && text.contains(" Crashed"))
+    {
         Some(Link::Crashed)
     } else if text.contains(" by thread T")
         || starts(&[
