@@ -182,6 +182,9 @@ impl Finder<'_> {
         };
         let defines_owner = with(Field::Definition, owner);
         let mut files = [defines_function.as_slice(), &defines_owner].concat();
+        // C# puts an interface's whole name between a class and its explicit implementation.
+        let class_files = qualifiers.iter().map(|class| format!("{class}.cs"));
+        files.extend(class_files.flat_map(|name| self.paths.named(&name)));
         if files.is_empty() {
             return None;
         }

@@ -111,7 +111,7 @@ fn qualified_names_must_agree_with_the_declared_package() {
             ),
             (
                 "Cart.cs",
-                "namespace Shop;\nclass Cart {\n    async Task Load() {}\n}",
+                "namespace Shop;\nclass Cart {\n    async Task Load() {}\n    void ISum.Add() {}\n}",
             ),
             ("tax.c", "int tax_rate(void) {\n}"),
         ],
@@ -121,6 +121,7 @@ fn qualified_names_must_agree_with_the_declared_package() {
             ("at shop.util.List.add(SourceFile:3)", "core/List.kt"),
             ("at java.util.List.add(List.kt:3)", ""),
             ("at Shop.Cart.<Load>d__3.MoveNext()", "Cart.cs"),
+            ("at Shop.Cart.Maths.ISum<Int32>.Add()", "Cart.cs"),
             ("at Other.Cart.Load()", ""),
             ("#0 0x1f in tax_rate ()", "tax.c"),
         ],

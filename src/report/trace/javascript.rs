@@ -6,6 +6,8 @@ use super::{Frame, Obscured};
 
 /// No one writes lines this long.
 const MINIFIED_COLUMN: u32 = 400;
+/// With a one-letter name on the first line, this much is already telling.
+const NARROW_COLUMN: u32 = 80;
 
 /// `at Cart.total (cart.js:3:7)` or `at cart.js:3:7`
 pub(super) fn v8(text: &str) -> Option<Entry> {
@@ -36,7 +38,9 @@ pub(super) fn firefox(text: &str) -> Option<Entry> {
 }
 
 fn entry(function: &str, place: &Position) -> Entry {
+    let has_one_letter_name = function.split(['.', ' ']).any(|name| name.len() == 1);
     let is_minified = place.path.contains(".min.")
+        || (has_one_letter_name && place.line == 1 && place.column > Some(NARROW_COLUMN))
         || place.column.is_some_and(|column| column >= MINIFIED_COLUMN);
     let frame = if is_minified {
         Err(Obscured::Obfuscated)
