@@ -4,6 +4,7 @@ mod boilerplate;
 pub mod clues;
 pub mod names;
 pub mod vocabulary;
+pub mod trace;
 
 use std::ops::Range;
 use std::sync::LazyLock;
