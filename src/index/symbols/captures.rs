@@ -8,6 +8,7 @@
 //! | `@owner` | A type that qualifies the name, such as a method's receiver |
 //! | `@value` | What a name is bound to. Patterns that find the same value, or the same definition, give one symbol: that of the earliest pattern |
 //! | `@import`, `@member` | A module, and a name taken from it |
+//! | `@reference` | What is called, constructed or inherited from, with or without its qualifiers and type arguments |
 //! | `@items` | Brackets around code that the grammar leaves as tokens, to be parsed in turn |
 //!
 //! Other captures are for predicates.
@@ -20,7 +21,7 @@ use tree_sitter::{Node, Query, QueryCursor, QueryMatch, StreamingIterator, Tree}
 
 use super::language::Grammar;
 use super::parse::{Budget, parse};
-use super::{Kind, names, signature};
+use super::{Kind, Reference, names, references, signature};
 
 /// Levels of the syntax tree that are searched; only generated code goes deeper.
 const MAX_DEPTH: u32 = 100;
@@ -46,6 +47,7 @@ pub(super) struct Definition {
 pub(super) struct Found {
     pub definitions: Vec<Definition>,
     pub imports: Vec<String>,
+    pub references: Vec<Reference>,
 }
 
 pub(super) fn find(grammar: &Grammar, text: &str) -> Found {
@@ -66,6 +68,8 @@ pub(super) fn find(grammar: &Grammar, text: &str) -> Found {
     let mut seen = HashSet::default();
     found.imports.retain(|import| seen.insert(import.clone()));
     found.imports.truncate(MAX_IMPORTS);
+    (found.references).sort_by(|a, b| (a.line, &a.name).cmp(&(b.line, &b.name)));
+    found.references.dedup();
     found
 }
 
@@ -88,6 +92,10 @@ fn search(
     while let Some(matched) = matches.next() {
         let captured = Captured::of(query, matched);
         parts.extend(captured.items.and_then(inside_brackets));
+        let reference = captured
+            .reference
+            .and_then(|node| references::of(node, text));
+        found.references.extend(reference);
         if let Some(module) = captured.import
             && found.imports.len() < MAX_IMPORTS
         {
@@ -128,6 +136,7 @@ struct Captured<'tree> {
     value: Option<Node<'tree>>,
     import: Option<Node<'tree>>,
     member: Option<Node<'tree>>,
+    reference: Option<Node<'tree>>,
     items: Option<Node<'tree>>,
 }
 
@@ -146,6 +155,7 @@ impl<'tree> Captured<'tree> {
                 "value" => captured.value = Some(node),
                 "import" => captured.import = Some(node),
                 "member" => captured.member = Some(node),
+                "reference" => captured.reference = Some(node),
                 "items" => captured.items = Some(node),
                 _ => {}
             }

@@ -59,10 +59,11 @@ impl Grammar {
 
 const COUNT: usize = 8;
 
-const TYPESCRIPT_QUERY: &str = concat!(
-    include_str!("queries/typescript.scm"),
-    include_str!("queries/ecmascript.scm")
-);
+macro_rules! queries {
+    ($($name:literal),+) => {
+        concat!($(include_str!(concat!("queries/", $name, ".scm"))),+)
+    };
+}
 
 /// In the order of `Language`.
 pub(super) static GRAMMARS: [Grammar; COUNT] = [
@@ -71,7 +72,7 @@ pub(super) static GRAMMARS: [Grammar; COUNT] = [
         name: "Rust",
         extensions: &["rs"],
         load: || tree_sitter_rust::LANGUAGE.into(),
-        query_source: include_str!("queries/rust.scm"),
+        query_source: queries!("rust"),
         decorators: &["attribute_item"],
     },
     Grammar {
@@ -79,7 +80,7 @@ pub(super) static GRAMMARS: [Grammar; COUNT] = [
         name: "Python",
         extensions: &["py", "pyi", "pyw"],
         load: || tree_sitter_python::LANGUAGE.into(),
-        query_source: include_str!("queries/python.scm"),
+        query_source: queries!("python"),
         decorators: &["decorator"],
     },
     Grammar {
@@ -87,10 +88,7 @@ pub(super) static GRAMMARS: [Grammar; COUNT] = [
         name: "JavaScript",
         extensions: &["js", "jsx", "mjs", "cjs"],
         load: || tree_sitter_javascript::LANGUAGE.into(),
-        query_source: concat!(
-            include_str!("queries/javascript.scm"),
-            include_str!("queries/ecmascript.scm")
-        ),
+        query_source: queries!("javascript", "ecmascript", "jsx"),
         decorators: &["decorator"],
     },
     Grammar {
@@ -98,7 +96,7 @@ pub(super) static GRAMMARS: [Grammar; COUNT] = [
         name: "TypeScript",
         extensions: &["ts", "mts", "cts"],
         load: || tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(),
-        query_source: TYPESCRIPT_QUERY,
+        query_source: queries!("typescript", "ecmascript"),
         decorators: &["decorator"],
     },
     Grammar {
@@ -106,7 +104,7 @@ pub(super) static GRAMMARS: [Grammar; COUNT] = [
         name: "TSX",
         extensions: &["tsx"],
         load: || tree_sitter_typescript::LANGUAGE_TSX.into(),
-        query_source: TYPESCRIPT_QUERY,
+        query_source: queries!("typescript", "ecmascript", "jsx"),
         decorators: &["decorator"],
     },
     Grammar {
@@ -114,7 +112,7 @@ pub(super) static GRAMMARS: [Grammar; COUNT] = [
         name: "Go",
         extensions: &["go"],
         load: || tree_sitter_go::LANGUAGE.into(),
-        query_source: include_str!("queries/go.scm"),
+        query_source: queries!("go"),
         decorators: &[],
     },
     Grammar {
@@ -122,7 +120,7 @@ pub(super) static GRAMMARS: [Grammar; COUNT] = [
         name: "Java",
         extensions: &["java"],
         load: || tree_sitter_java::LANGUAGE.into(),
-        query_source: include_str!("queries/java.scm"),
+        query_source: queries!("java"),
         decorators: &["annotation", "marker_annotation"],
     },
     Grammar {
@@ -130,7 +128,7 @@ pub(super) static GRAMMARS: [Grammar; COUNT] = [
         name: "Kotlin",
         extensions: &["kt", "kts"],
         load: || tree_sitter_kotlin_ng::LANGUAGE.into(),
-        query_source: include_str!("queries/kotlin.scm"),
+        query_source: queries!("kotlin"),
         decorators: &["annotation"],
     },
 ];

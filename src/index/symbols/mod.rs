@@ -1,4 +1,4 @@
-//! The definitions and imports of one source file, found with tree-sitter.
+//! The definitions, references and imports of one source file, found with tree-sitter.
 //!
 //! One extractor serves every language. A language is a row in `language.rs`, a query file in
 //! `queries/` (`captures.rs` says what a query may capture) and a test.
@@ -7,6 +7,7 @@ mod captures;
 mod language;
 mod names;
 mod parse;
+mod references;
 mod signature;
 #[cfg(test)]
 mod tests;
@@ -17,7 +18,7 @@ use captures::Definition;
 pub use language::Language;
 
 /// Raise this whenever the same text could give a different outline: caches are keyed by it.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 /// Definitions nested deeper than this are left out, which keeps qualified names short.
 const MAX_NESTING: usize = 8;
@@ -29,6 +30,17 @@ pub struct Outline {
     /// In the language's own notation, one for each thing imported: `./cart`, `shop.cart.Cart`,
     /// `crate::cart::Cart`.
     pub imports: Vec<String>,
+    /// In line order, and each name once for a line.
+    pub references: Vec<Reference>,
+}
+
+/// A call of a function or method, or a type that is constructed or inherited from.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reference {
+    /// The last segment only: `total` for `shop.cart.total()`.
+    pub name: String,
+    /// Counted from 1.
+    pub line: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -80,6 +92,7 @@ pub fn extract(language: Language, text: &str) -> Outline {
     Outline {
         symbols: qualify(found.definitions),
         imports: found.imports,
+        references: found.references,
     }
 }
 

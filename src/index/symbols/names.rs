@@ -3,7 +3,7 @@
 /// What JavaScript calls a module's export that has no name of its own.
 pub(super) const UNNAMED: &str = "default";
 
-const MAX_NAME_BYTES: usize = 200;
+pub(super) const MAX_NAME_BYTES: usize = 200;
 
 /// `None` when nothing in the text names the definition, as in `module.exports = () => {}`.
 pub(super) fn definition(owner: Option<&str>, name: Option<&str>) -> Option<String> {

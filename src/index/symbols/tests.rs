@@ -26,6 +26,11 @@ fn each_language_outlines_its_sample() {
     for (language, text) in samples() {
         let outline = extract(language, text);
         let mut shown = format!("imports {}\n", outline.imports.join(" "));
+        shown += "references";
+        for reference in outline.references {
+            shown += &format!(" {}:{}", reference.name, reference.line);
+        }
+        shown += "\n";
         for symbol in outline.symbols {
             shown += &format!(
                 "{}-{} {:?} {} | {}\n",

@@ -39,3 +39,6 @@
   function: [(identifier) (import)] @loader
   arguments: (arguments . (string) @import)
   (#any-of? @loader "require" "import"))
+
+(call_expression function: (_) @reference)
+(new_expression constructor: (_) @reference)

@@ -12,3 +12,8 @@
 (var_spec name: (identifier) @name) @constant
 
 (import_spec path: (_) @import)
+
+(call_expression function: (_) @reference)
+(composite_literal type: [(type_identifier) (qualified_type) (generic_type)] @reference)
+; Embedding is the nearest that Go has to inheritance.
+(field_declaration !name type: (_) @reference)

@@ -21,3 +21,9 @@
 (enum_constant name: (_) @name body: (_)) @scope
 
 (import_declaration (scoped_identifier) @import)
+
+(method_invocation name: (_) @reference)
+(method_reference "::" (identifier) @reference)
+(object_creation_expression type: (_) @reference)
+(superclass (_) @reference)
+(type_list (_) @reference)

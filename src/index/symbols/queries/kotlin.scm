@@ -29,3 +29,8 @@
 (enum_entry (identifier) @name (class_body)) @scope
 
 (import (qualified_identifier) @import)
+
+(call_expression . (_) @reference)
+(callable_reference "::" (identifier) @reference)
+(delegation_specifier (user_type) @reference)
+(delegation_specifier (_ (user_type) @reference))

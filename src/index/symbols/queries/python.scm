@@ -7,3 +7,8 @@
 (import_statement name: (_) @import)
 (import_from_statement module_name: (_) @import name: (_) @member)
 (import_from_statement module_name: (_) @import (wildcard_import))
+
+(call function: (_) @reference)
+(class_definition superclasses: (argument_list [(identifier) (attribute)] @reference))
+(class_definition superclasses: (argument_list (subscript value: (_) @reference)))
+(decorator [(identifier) (attribute)] @reference)

@@ -21,3 +21,11 @@
 ; A macro that stands where an item could often wraps items, as `cfg_rt! { .. }` does.
 (source_file (macro_invocation (token_tree) @items))
 (declaration_list (macro_invocation (token_tree) @items))
+
+(call_expression function: (_) @reference)
+(macro_invocation macro: (_) @reference)
+(struct_expression name: (_) @reference)
+(impl_item trait: (_) @reference)
+(trait_item bounds: (trait_bounds (_) @reference))
+; The arguments of a macro are left as tokens, where a call is a name before a parenthesis.
+(token_tree (identifier) @reference . (token_tree "("))

@@ -15,3 +15,7 @@
 (internal_module name: (_) @name) @scope
 
 (import_require_clause source: (_) @import)
+
+(extends_clause value: (_) @reference)
+(implements_clause (_) @reference)
+(extends_type_clause type: (_) @reference)
