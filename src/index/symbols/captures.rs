@@ -5,9 +5,12 @@
 //! | `@function`, `@type`, `@constant` | A definition of that kind |
 //! | `@scope` | Qualifies the names inside it, but is no symbol itself |
 //! | `@name` | The name of either |
+//! | `@declarator` | In place of `@name`, a C declarator with the name somewhere inside it |
+//! | `@prefix` | What is put before the name, such as `operator` |
 //! | `@owner` | A type that qualifies the name, such as a method's receiver |
 //! | `@value` | What a name is bound to. Patterns that find the same value, or the same definition, give one symbol: that of the earliest pattern |
 //! | `@import`, `@member` | A module, and a name taken from it |
+//! | `@relative_import` | A path from the file's own folder that need not begin with `./` |
 //! | `@reference` | What is called, constructed or inherited from, with or without its qualifiers and type arguments |
 //! | `@items` | Brackets around code that the grammar leaves as tokens, to be parsed in turn |
 //!
@@ -17,16 +20,13 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use foldhash::HashSet;
-use tree_sitter::{Node, Query, QueryCursor, QueryMatch, StreamingIterator, Tree};
+use tree_sitter::{Node, Tree};
 
 use super::language::Grammar;
 use super::parse::{Budget, parse};
-use super::{Kind, Reference, names, references, signature};
+use super::query::Captures;
+use super::{Kind, Language, Reference, macros, names, references, signature};
 
-/// Levels of the syntax tree that are searched; only generated code goes deeper.
-const MAX_DEPTH: u32 = 100;
-/// Matches that may be under way at once. The query's time grows with their square.
-const MAX_OPEN_MATCHES: u32 = 64;
 const MAX_NESTED_MACROS: usize = 4;
 const MAX_IMPORTS: usize = 1_000;
 /// Decorators, and comments between them, that are looked through above a definition.
@@ -53,11 +53,14 @@ pub(super) struct Found {
 pub(super) fn find(grammar: &Grammar, text: &str) -> Found {
     let budget = Budget::for_text(text);
     let mut found = Found::default();
+    let has_macros = matches!(grammar.language, Language::C | Language::Cpp);
+    let masked = has_macros.then(|| macros::mask(text));
+    let parsed = masked.as_deref().unwrap_or(text.as_bytes());
     let mut parts = vec![None];
     for _ in 0..=MAX_NESTED_MACROS {
         parts = parts
             .into_iter()
-            .map_while(|part| parse(grammar, text, part, &budget))
+            .map_while(|part| parse(grammar, parsed, part, &budget))
             .flat_map(|tree| search(grammar, text, &tree, &mut found))
             .map(Some)
             .collect();
@@ -80,17 +83,11 @@ fn search(
     tree: &Tree,
     found: &mut Found,
 ) -> Vec<tree_sitter::Range> {
-    let query = grammar.query();
-    let mut cursor = QueryCursor::new();
-    cursor.set_max_start_depth(Some(MAX_DEPTH));
-    cursor.set_match_limit(MAX_OPEN_MATCHES);
-    let mut matches = cursor.matches(query, tree.root_node(), text.as_bytes());
-
     let source = |node: Node| text.get(node.byte_range()).unwrap_or_default();
     let mut candidates = Vec::new();
     let mut parts = Vec::new();
-    while let Some(matched) = matches.next() {
-        let captured = Captured::of(query, matched);
+    for (pattern, captures) in grammar.query().matches(tree.root_node(), text) {
+        let captured = Captured::of(captures);
         parts.extend(captured.items.and_then(inside_brackets));
         let reference = captured
             .reference
@@ -102,9 +99,15 @@ fn search(
             let member = captured.member.map(source);
             found.imports.extend(names::imports(source(module), member));
         }
+        if let Some(path) = captured.relative_import {
+            let paths = names::imports(source(path), None).into_iter();
+            found.imports.extend(paths.map(|path| format!("./{path}")));
+        }
         if let Some((node, kind)) = captured.definition {
-            let name = names::definition(captured.owner.map(source), captured.name.map(source));
-            let rank = (name.is_none(), matched.pattern_index);
+            let prefix = captured.prefix.map(source).unwrap_or_default();
+            let name = captured.name.map(|name| [prefix, source(name)].concat());
+            let name = names::definition(captured.owner.map(source), name.as_deref());
+            let rank = (name.is_none(), pattern);
             candidates.push((rank, captured.value.unwrap_or(node).id(), node, kind, name));
         }
     }
@@ -132,25 +135,29 @@ fn search(
 struct Captured<'tree> {
     definition: Option<(Node<'tree>, Option<Kind>)>,
     name: Option<Node<'tree>>,
+    prefix: Option<Node<'tree>>,
     owner: Option<Node<'tree>>,
     value: Option<Node<'tree>>,
     import: Option<Node<'tree>>,
+    relative_import: Option<Node<'tree>>,
     member: Option<Node<'tree>>,
     reference: Option<Node<'tree>>,
     items: Option<Node<'tree>>,
 }
 
 impl<'tree> Captured<'tree> {
-    fn of(query: &Query, matched: &QueryMatch<'_, 'tree>) -> Self {
+    fn of(captures: Captures<'tree>) -> Self {
         let mut captured = Self::default();
-        for capture in matched.captures() {
-            let node = capture.node;
-            match query.capture_names()[capture.index as usize] {
+        for (name, node) in captures {
+            match name {
                 "function" => captured.definition = Some((node, Some(Kind::Function))),
                 "type" => captured.definition = Some((node, Some(Kind::Type))),
                 "constant" => captured.definition = Some((node, Some(Kind::Constant))),
                 "scope" => captured.definition = Some((node, None)),
                 "name" => captured.name = Some(node),
+                "declarator" => captured.name = Some(declared_name(node)),
+                "prefix" => captured.prefix = Some(node),
+                "relative_import" => captured.relative_import = Some(node),
                 "owner" => captured.owner = Some(node),
                 "value" => captured.value = Some(node),
                 "import" => captured.import = Some(node),
@@ -162,6 +169,15 @@ impl<'tree> Captured<'tree> {
         }
         captured
     }
+}
+
+/// `total` in `*(*total(int count))[2]`.
+fn declared_name(declarator: Node) -> Node {
+    let inwards = std::iter::successors(Some(declarator), |node| {
+        let inner = || (node.child_by_field_name("declarator")).or_else(|| node.named_child(0));
+        node.kind().ends_with("_declarator").then(inner)?
+    });
+    inwards.last().unwrap_or(declarator)
 }
 
 fn inside_brackets(node: Node) -> Option<tree_sitter::Range> {

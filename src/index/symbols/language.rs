@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use tree_sitter::Query;
+use super::query::Query;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Language {
@@ -15,6 +15,15 @@ pub enum Language {
     Go,
     Java,
     Kotlin,
+    Swift,
+    CSharp,
+    C,
+    /// Also every `.h` file: the grammar reads C as well.
+    Cpp,
+    Ruby,
+    Php,
+    Dart,
+    Scala,
 }
 
 impl Language {
@@ -41,13 +50,13 @@ pub(super) struct Grammar {
     name: &'static str,
     extensions: &'static [&'static str],
     pub load: fn() -> tree_sitter::Language,
-    query_source: &'static str,
+    pub query_source: &'static str,
     /// Kinds of node that count towards a definition's lines but not its signature.
     pub decorators: &'static [&'static str],
 }
 
 impl Grammar {
-    /// Compiled on first use: that scans the grammar's whole parse table.
+    /// Read on first use.
     pub fn query(&self) -> &'static Query {
         static QUERIES: [OnceLock<Query>; COUNT] = [const { OnceLock::new() }; COUNT];
         QUERIES[self.language as usize].get_or_init(|| {
@@ -57,7 +66,7 @@ impl Grammar {
     }
 }
 
-const COUNT: usize = 8;
+const COUNT: usize = 16;
 
 macro_rules! queries {
     ($($name:literal),+) => {
@@ -129,6 +138,72 @@ pub(super) static GRAMMARS: [Grammar; COUNT] = [
         extensions: &["kt", "kts"],
         load: || tree_sitter_kotlin_ng::LANGUAGE.into(),
         query_source: queries!("kotlin"),
+        decorators: &["annotation"],
+    },
+    Grammar {
+        language: Language::Swift,
+        name: "Swift",
+        extensions: &["swift"],
+        load: || tree_sitter_swift::LANGUAGE.into(),
+        query_source: queries!("swift"),
+        decorators: &["attribute"],
+    },
+    Grammar {
+        language: Language::CSharp,
+        name: "C#",
+        extensions: &["cs", "csx"],
+        load: || tree_sitter_c_sharp::LANGUAGE.into(),
+        query_source: queries!("csharp"),
+        decorators: &["attribute_list"],
+    },
+    Grammar {
+        language: Language::C,
+        name: "C",
+        extensions: &["c"],
+        load: || tree_sitter_c::LANGUAGE.into(),
+        query_source: queries!("c"),
+        decorators: &[],
+    },
+    Grammar {
+        language: Language::Cpp,
+        name: "C++",
+        extensions: &[
+            "h", "cpp", "hpp", "cc", "hh", "cxx", "hxx", "inl", "ipp", "tpp",
+        ],
+        load: || tree_sitter_cpp::LANGUAGE.into(),
+        query_source: queries!("c", "cpp"),
+        decorators: &["template_parameter_list", "attribute_declaration"],
+    },
+    Grammar {
+        language: Language::Ruby,
+        name: "Ruby",
+        extensions: &["rb", "rake", "gemspec"],
+        load: || tree_sitter_ruby::LANGUAGE.into(),
+        query_source: queries!("ruby"),
+        decorators: &[],
+    },
+    Grammar {
+        language: Language::Php,
+        name: "PHP",
+        extensions: &["php", "phtml"],
+        load: || tree_sitter_php::LANGUAGE_PHP.into(),
+        query_source: queries!("php"),
+        decorators: &["attribute_list"],
+    },
+    Grammar {
+        language: Language::Dart,
+        name: "Dart",
+        extensions: &["dart"],
+        load: || tree_sitter_dart::LANGUAGE.into(),
+        query_source: queries!("dart"),
+        decorators: &["annotation"],
+    },
+    Grammar {
+        language: Language::Scala,
+        name: "Scala",
+        extensions: &["scala", "sc"],
+        load: || tree_sitter_scala::LANGUAGE.into(),
+        query_source: queries!("scala"),
         decorators: &["annotation"],
     },
 ];

@@ -5,8 +5,10 @@
 
 mod captures;
 mod language;
+mod macros;
 mod names;
 mod parse;
+mod query;
 mod references;
 mod signature;
 #[cfg(test)]
@@ -18,7 +20,7 @@ use captures::Definition;
 pub use language::Language;
 
 /// Raise this whenever the same text could give a different outline: caches are keyed by it.
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 
 /// Definitions nested deeper than this are left out, which keeps qualified names short.
 const MAX_NESTING: usize = 8;

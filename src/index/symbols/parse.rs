@@ -43,13 +43,13 @@ thread_local! {
 /// Parses one part of the text, or all of it. Gives nothing once the budget is spent.
 pub(super) fn parse(
     grammar: &Grammar,
-    text: &str,
+    text: &[u8],
     part: Option<Range>,
     budget: &Budget,
 ) -> Option<Tree> {
     let mut read = |offset: usize, _| {
         let _ = budget.spend(STEPS_PER_CHUNK);
-        let rest = text.as_bytes().get(offset..).unwrap_or_default();
+        let rest = text.get(offset..).unwrap_or_default();
         &rest[..rest.len().min(CHUNK_BYTES)]
     };
     let mut on_progress = |_: &ParseState| budget.spend(STEPS_PER_REPORT);

@@ -1,7 +1,7 @@
 use super::language::GRAMMARS;
 use super::*;
 
-const SAMPLES: [(&str, &str); 8] = [
+const SAMPLES: [(&str, &str); 16] = [
     ("cart.rs", include_str!("samples/rust.txt")),
     ("cart.py", include_str!("samples/python.txt")),
     ("cart.jsx", include_str!("samples/javascript.txt")),
@@ -10,9 +10,17 @@ const SAMPLES: [(&str, &str); 8] = [
     ("cart.go", include_str!("samples/go.txt")),
     ("Cart.java", include_str!("samples/java.txt")),
     ("Cart.kt", include_str!("samples/kotlin.txt")),
+    ("cart.swift", include_str!("samples/swift.txt")),
+    ("cart.cs", include_str!("samples/csharp.txt")),
+    ("cart.c", include_str!("samples/c.txt")),
+    ("cart.hpp", include_str!("samples/cpp.txt")),
+    ("cart.rb", include_str!("samples/ruby.txt")),
+    ("cart.php", include_str!("samples/php.txt")),
+    ("cart.dart", include_str!("samples/dart.txt")),
+    ("cart.scala", include_str!("samples/scala.txt")),
 ];
 
-fn samples() -> impl Iterator<Item = (Language, &'static str)> {
+pub(super) fn samples() -> impl Iterator<Item = (Language, &'static str)> {
     (SAMPLES.iter()).map(|&(path, text)| (Language::of(path).unwrap(), text))
 }
 
@@ -38,7 +46,7 @@ fn each_language_outlines_its_sample() {
             );
         }
         insta::with_settings!({ prepend_module_to_snapshot => false, snapshot_path => "samples" }, {
-            insta::assert_snapshot!(language.name().to_lowercase(), shown);
+            insta::assert_snapshot!(format!("{language:?}").to_lowercase(), shown);
         });
     }
 }

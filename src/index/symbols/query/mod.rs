@@ -1,0 +1,207 @@
+//! Runs the query files over a syntax tree.
+//!
+//! tree-sitter has an engine for this, but it analyses the grammar's whole parse table to compile
+//! even one pattern, which for the larger grammars takes longer than all the rest of a run. This
+//! one only looks names up. `syntax.rs` says which part of the query language it reads, and a
+//! test holds the files to being valid for tree-sitter too.
+
+mod syntax;
+#[cfg(test)]
+mod tests;
+
+use std::num::NonZeroU16;
+
+use tree_sitter::{Language, Node};
+
+/// Levels of the syntax tree that are searched; only generated code goes deeper.
+const MAX_DEPTH: u32 = 100;
+/// How far apart two siblings of one match may be. It keeps long lists from taking squared time.
+const MAX_SIBLING_GAP: usize = 1_000;
+
+pub(super) type Captures<'tree> = Vec<(&'static str, Node<'tree>)>;
+
+pub(super) struct Query {
+    patterns: Vec<Pattern>,
+    /// For each kind of node, the positions of the patterns that can start at it.
+    by_kind: Vec<Vec<usize>>,
+}
+
+struct Pattern {
+    root: Step,
+    predicates: Vec<Predicate>,
+}
+
+struct Step {
+    shape: Shape,
+    field: Option<NonZeroU16>,
+    captures: Vec<&'static str>,
+    is_optional: bool,
+    /// No named sibling may stand between this step and the one before, or the parent's start.
+    is_anchored: bool,
+}
+
+enum Shape {
+    Node {
+        /// `None` for any named node.
+        kind: Option<u16>,
+        children: Vec<Step>,
+        absent_fields: Vec<NonZeroU16>,
+    },
+    /// Any node, named or not.
+    Any,
+    OneOf(Vec<Step>),
+}
+
+struct Predicate {
+    capture: &'static str,
+    test: Test,
+}
+
+enum Test {
+    AnyOf(Vec<String>),
+    NotMatch(regex::Regex),
+}
+
+struct Child<'tree> {
+    node: Node<'tree>,
+    field: Option<NonZeroU16>,
+}
+
+impl Query {
+    pub fn new(language: &Language, source: &'static str) -> anyhow::Result<Self> {
+        let patterns = syntax::read(language, source)?;
+        let mut by_kind = vec![Vec::new(); language.node_kind_count()];
+        for (position, pattern) in patterns.iter().enumerate() {
+            for kind in pattern.root.kinds() {
+                by_kind[usize::from(kind)].push(position);
+            }
+        }
+        by_kind.iter_mut().for_each(Vec::dedup);
+        Ok(Self { patterns, by_kind })
+    }
+
+    /// Each match, with the position of its pattern in the query. Outer nodes come first.
+    pub fn matches<'tree>(&self, root: Node<'tree>, text: &str) -> Vec<(usize, Captures<'tree>)> {
+        let mut found = Vec::new();
+        let mut cursor = root.walk();
+        let mut depth = 0;
+        loop {
+            let node = cursor.node();
+            let positions = self.by_kind.get(usize::from(node.kind_id()));
+            for &position in positions.into_iter().flatten() {
+                let Pattern { root, predicates } = &self.patterns[position];
+                let accepted = (root.matches(node).into_iter())
+                    .filter(|captures| predicates.iter().all(|it| it.accepts(captures, text)));
+                found.extend(accepted.map(|captures| (position, captures)));
+            }
+            if depth < MAX_DEPTH && cursor.goto_first_child() {
+                depth += 1;
+                continue;
+            }
+            while !cursor.goto_next_sibling() {
+                if !cursor.goto_parent() {
+                    return found;
+                }
+                depth -= 1;
+            }
+        }
+    }
+}
+
+impl Step {
+    fn kinds(&self) -> Vec<u16> {
+        match &self.shape {
+            Shape::Node { kind, .. } => kind.iter().copied().collect(),
+            Shape::Any => Vec::new(),
+            Shape::OneOf(steps) => steps.iter().flat_map(Step::kinds).collect(),
+        }
+    }
+
+    /// The captures of each way in which the node fits.
+    fn matches<'tree>(&self, node: Node<'tree>) -> Vec<Captures<'tree>> {
+        let mut ways = match &self.shape {
+            Shape::Any => vec![Vec::new()],
+            Shape::OneOf(steps) => steps.iter().flat_map(|step| step.matches(node)).collect(),
+            Shape::Node {
+                kind,
+                children,
+                absent_fields,
+            } => {
+                let has = |field: &NonZeroU16| node.child_by_field_id(field.get()).is_some();
+                let is_of_kind = match kind {
+                    Some(kind) => node.kind_id() == *kind,
+                    None => node.is_named() && !node.is_error(),
+                };
+                if !is_of_kind || absent_fields.iter().any(has) {
+                    Vec::new()
+                } else if children.is_empty() {
+                    vec![Vec::new()]
+                } else {
+                    match_in_order(children, &children_of(node), usize::MAX)
+                }
+            }
+        };
+        for captures in &mut ways {
+            captures.extend(self.captures.iter().map(|&name| (name, node)));
+        }
+        ways
+    }
+}
+
+fn children_of(node: Node) -> Vec<Child> {
+    let mut children = Vec::with_capacity(node.child_count() as usize);
+    let mut cursor = node.walk();
+    let mut has_more = cursor.goto_first_child();
+    while has_more {
+        let (node, field) = (cursor.node(), cursor.field_id());
+        if !node.is_extra() {
+            children.push(Child { node, field });
+        }
+        has_more = cursor.goto_next_sibling();
+    }
+    children
+}
+
+/// `reach` is the number of siblings among which the first step is sought.
+fn match_in_order<'tree>(
+    steps: &[Step],
+    siblings: &[Child<'tree>],
+    reach: usize,
+) -> Vec<Captures<'tree>> {
+    let Some((step, later_steps)) = steps.split_first() else {
+        return vec![Vec::new()];
+    };
+    let mut ways = Vec::new();
+    for (position, sibling) in siblings.iter().enumerate().take(reach) {
+        if step.field.is_none() || step.field == sibling.field {
+            for first in step.matches(sibling.node) {
+                let rest = match_in_order(later_steps, &siblings[position + 1..], MAX_SIBLING_GAP);
+                ways.extend(rest.iter().map(|rest| [first.as_slice(), rest].concat()));
+                // A later sibling could only repeat these matches.
+                if first.is_empty() && !later_steps.first().is_some_and(|next| next.is_anchored) {
+                    return ways;
+                }
+            }
+        }
+        if step.is_anchored && (sibling.node.is_named() || matches!(step.shape, Shape::Any)) {
+            break;
+        }
+    }
+    if ways.is_empty() && step.is_optional {
+        return match_in_order(later_steps, siblings, reach);
+    }
+    ways
+}
+
+impl Predicate {
+    fn accepts(&self, captures: &Captures, text: &str) -> bool {
+        let mut tested = captures.iter().filter(|(name, _)| *name == self.capture);
+        tested.all(|(_, node)| {
+            let source = text.get(node.byte_range()).unwrap_or_default();
+            match &self.test {
+                Test::AnyOf(words) => words.iter().any(|word| word == source),
+                Test::NotMatch(regex) => !regex.is_match(source),
+            }
+        })
+    }
+}
