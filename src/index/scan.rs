@@ -57,10 +57,19 @@ fn starts_import(line: &str, offset: usize, first_word: &str) -> bool {
     let before = || line[..offset].trim_ascii();
     match first_word {
         "import" | "include" => matches!(before(), "" | "#"),
-        "use" | "using" | "require" | "require_relative" | "require_once" => before().is_empty(),
+        "use" | "require" | "require_relative" | "require_once" | "include_once" | "autoload" => {
+            before().is_empty()
+        }
+        // C# also opens a resource with it.
+        "using" => before().is_empty() && !line.contains('(') && !line.contains("using var "),
+        "global" => line[offset..].starts_with("global using "),
+        "testable" | "_exported" | "preconcurrency" => before() == "@" && line.contains(" import "),
+        "part" => ["part '", "part of '"]
+            .iter()
+            .any(|it| line.starts_with(it)),
         "from" => before() == "}" || line.contains(" import "),
         "pub" => line[offset..].starts_with("pub use "),
-        "export" => line.contains(" from "),
+        "export" => line.contains(" from ") || line.starts_with("export '"),
         "const" | "var" | "let" => line.contains("require("),
         _ => false,
     }
@@ -78,6 +87,11 @@ fn is_defined(line: &str, previous: Option<(usize, &str)>, offset: usize, word: 
             && (opens_block() || (offset == 0 && line.ends_with(')')));
     };
     let gap = &line[previous_end..offset];
+    match (previous, gap) {
+        ("self", ".") => return line[..previous_end].ends_with("def self"),
+        ("define", " ") => return is_called && line.starts_with('#'),
+        _ => {}
+    }
     if is_called {
         let follows_type = matches!(
             gap,
@@ -90,7 +104,7 @@ fn is_defined(line: &str, previous: Option<(usize, &str)>, offset: usize, word: 
         && matches!(
             previous,
             "class" | "def" | "fn" | "func" | "fun" | "function" | "interface" | "enum" | "trait"
-                | "type" | "object" | "module" | "record" | "protocol" | "struct"
+                | "type" | "object" | "module" | "record" | "protocol" | "struct" | "mixin" | "actor"
         )
         // In C, `struct name` far more often uses a type than defines it.
         && (previous != "struct" || !line.contains(['*', ';']))
@@ -163,6 +177,9 @@ mod tests {
             "static int *total(void)",
             "int Cart::total() const {",
             "  total(items) {",
+            "  def self.total",
+            "#define TOTAL(x) (x)",
+            "mixin Total {",
         ] {
             assert!(has(line, Field::Definition, "total"), "{line}");
         }
@@ -170,6 +187,7 @@ mod tests {
             "x = total(a)",
             "return total(a);",
             "  total(a);",
+            "  self.total(a)",
             "struct total *t;",
         ] {
             assert!(!has(line, Field::Definition, "total"), "{line}");
@@ -182,9 +200,25 @@ mod tests {
             "from shop.cart import x",
             "#include \"cart.h\"",
             "const c = require('./cart')",
+            "#  include <shop/cart.hpp>",
+            "global using Shop.Cart;",
+            "@testable import Cart",
+            "require_relative 'cart'",
+            "  autoload :Basket, 'shop/cart'",
+            "use Shop\\Cart;",
+            "include_once 'cart.php';",
+            "export 'cart.dart';",
+            "part 'cart.dart';",
+            "import shop.{Cart, Item}",
         ] {
             assert!(has(line, Field::Import, "cart"), "{line}");
         }
-        assert!(!has("// use the cart", Field::Import, "cart"));
+        for line in [
+            "// use the cart",
+            "using (var cart = Open())",
+            "part of a cart",
+        ] {
+            assert!(!has(line, Field::Import, "cart"), "{line}");
+        }
     }
 }
