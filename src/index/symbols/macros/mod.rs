@@ -72,7 +72,15 @@ fn is_bare_annotation(previous: &str, tokens: &[Token]) -> bool {
     let Some(next) = tokens.get(1) else {
         return is_macro;
     };
-    if starts_declaration(next.text) {
+    // A unit, as in `128 KB`.
+    let follows_number = previous.starts_with(|c: char| c.is_ascii_digit());
+    if starts_declaration(next.text) || follows_number || is_constructor(&tokens[1..]) {
+        return true;
+    }
+    let ends_line = is_macro && starts_statement(previous) && next.follows_line_break;
+    if ends_line
+        && (is_capitals(next.text) || matches!(next.text, "}" | "public" | "protected" | "private"))
+    {
         return true;
     }
     if !next.is_name() && next.text != "operator" {
@@ -104,21 +112,30 @@ fn follows_name(previous: &str, tokens: &[Token]) -> bool {
 
 /// Whether the tokens begin with a type and then a name, as `std::vector<int> &items` does.
 fn declares_name(tokens: &[Token]) -> bool {
-    let mut position = 0;
-    loop {
-        if !tokens.get(position).is_some_and(Token::is_word) {
-            return false;
-        }
-        position += 1;
-        position += bracketed_length(&tokens[position..], "<", ">").unwrap_or(0);
-        if text_at(tokens, position) != "::" || position > MAX_BRACKETED {
-            break;
-        }
-        position += 1;
-    }
-    let mut rest = tokens[position..].iter();
+    let mut rest = after_path(tokens).unwrap_or_default().iter();
     let name = rest.find(|token| !matches!(token.text, "*" | "&" | "const"));
     name.is_some_and(|name| name.is_name() || name.text == "operator" || is_builtin_type(name.text))
+}
+
+/// Only a list of initialisers tells a constructor from a function, as in `Cart() : size(0)`.
+fn is_constructor(tokens: &[Token]) -> bool {
+    let rest = after_path(tokens).unwrap_or_default();
+    bracketed_length(rest, "(", ")").is_some_and(|length| {
+        let is_noexcept = text_at(rest, length) == "noexcept";
+        text_at(rest, length + usize::from(is_noexcept)) == ":"
+    })
+}
+
+/// What follows a name such as `shop::Cart<T>::Line`.
+fn after_path<'t, 'a>(mut tokens: &'t [Token<'a>]) -> Option<&'t [Token<'a>]> {
+    loop {
+        let (_, rest) = tokens.split_first().filter(|(first, _)| first.is_word())?;
+        let rest = &rest[bracketed_length(rest, "<", ">").unwrap_or(0)..];
+        if text_at(rest, 0) != "::" {
+            return Some(rest);
+        }
+        tokens = &rest[1..];
+    }
 }
 
 /// Makes `SYSCALL_DEFINE1(close, int, fd) {` read as `SYSCALL_DEFINE1 close(        ) {`.
@@ -194,6 +211,6 @@ fn starts_declaration(word: &str) -> bool {
         word,
         "static" | "inline" | "extern" | "constexpr" | "explicit" | "virtual" | "friend"
             | "typedef" | "struct" | "union" | "enum" | "template" | "typename" | "namespace"
-            | "using" | "return" | "if" | "for" | "while" | "switch"
+            | "class" | "using" | "return" | "if" | "for" | "while" | "switch"
     )
 }

@@ -35,7 +35,7 @@ fn is_word(text: &str) -> bool {
 pub(super) fn is_name(text: &str) -> bool {
     is_word(text) && !starts_declaration(text) && !matches!(
         text,
-        "const" | "volatile" | "restrict" | "register" | "mutable" | "class" | "operator" | "else"
+        "const" | "volatile" | "restrict" | "register" | "mutable" | "operator" | "else"
             | "do" | "case" | "goto" | "new" | "delete" | "throw" | "try" | "sizeof" | "noexcept"
             | "override" | "final" | "public" | "protected" | "private" | "and" | "or" | "not"
             | "concept" | "requires" | "decltype" | "consteval" | "constinit" | "thread_local"

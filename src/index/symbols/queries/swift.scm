@@ -1,5 +1,6 @@
-(function_declaration "func" . _ @name) @function
-(protocol_function_declaration "func" . _ @name) @function
+; A return type counts as a name too, but follows the parameters.
+(function_declaration name: _ @name "(") @function
+(protocol_function_declaration name: _ @name "(") @function
 (init_declaration "init" @name) @function
 (deinit_declaration "deinit" @name) @function
 (subscript_declaration "subscript" @name) @function

@@ -183,7 +183,7 @@ fn match_in_order<'tree>(
                 }
             }
         }
-        if step.is_anchored && (sibling.node.is_named() || matches!(step.shape, Shape::Any)) {
+        if step.is_anchored && sibling.node.is_named() {
             break;
         }
     }
