@@ -26,4 +26,4 @@
 (call_expression function: (_) @reference)
 (infix_expression operator: (identifier) @reference)
 (instance_expression [(type_identifier) (generic_type) (stable_type_identifier)] @reference)
-(extends_clause type: (_) @reference)
+(extends_clause [(type_identifier) (generic_type) (stable_type_identifier)] @reference)
