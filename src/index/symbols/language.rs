@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use tree_sitter::Query;
+use super::query::Query;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Language {
@@ -15,6 +15,15 @@ pub enum Language {
     Go,
     Java,
     Kotlin,
+    Swift,
+    CSharp,
+    C,
+    /// Also every `.h` file: the grammar reads C as well.
+    Cpp,
+    Ruby,
+    Php,
+    Dart,
+    Scala,
 }
 
 impl Language {
@@ -41,13 +50,13 @@ pub(super) struct Grammar {
     name: &'static str,
     extensions: &'static [&'static str],
     pub load: fn() -> tree_sitter::Language,
-    query_source: &'static str,
+    pub query_source: &'static str,
     /// Kinds of node that count towards a definition's lines but not its signature.
     pub decorators: &'static [&'static str],
 }
 
 impl Grammar {
-    /// Compiled on first use: that scans the grammar's whole parse table.
+    /// Read on first use.
     pub fn query(&self) -> &'static Query {
         static QUERIES: [OnceLock<Query>; COUNT] = [const { OnceLock::new() }; COUNT];
         QUERIES[self.language as usize].get_or_init(|| {
@@ -57,12 +66,13 @@ impl Grammar {
     }
 }
 
-const COUNT: usize = 8;
+const COUNT: usize = 16;
 
-const TYPESCRIPT_QUERY: &str = concat!(
-    include_str!("queries/typescript.scm"),
-    include_str!("queries/ecmascript.scm")
-);
+macro_rules! queries {
+    ($($name:literal),+) => {
+        concat!($(include_str!(concat!("queries/", $name, ".scm"))),+)
+    };
+}
 
 /// In the order of `Language`.
 pub(super) static GRAMMARS: [Grammar; COUNT] = [
@@ -71,7 +81,7 @@ pub(super) static GRAMMARS: [Grammar; COUNT] = [
         name: "Rust",
         extensions: &["rs"],
         load: || tree_sitter_rust::LANGUAGE.into(),
-        query_source: include_str!("queries/rust.scm"),
+        query_source: queries!("rust"),
         decorators: &["attribute_item"],
     },
     Grammar {
@@ -79,7 +89,7 @@ pub(super) static GRAMMARS: [Grammar; COUNT] = [
         name: "Python",
         extensions: &["py", "pyi", "pyw"],
         load: || tree_sitter_python::LANGUAGE.into(),
-        query_source: include_str!("queries/python.scm"),
+        query_source: queries!("python"),
         decorators: &["decorator"],
     },
     Grammar {
@@ -87,10 +97,7 @@ pub(super) static GRAMMARS: [Grammar; COUNT] = [
         name: "JavaScript",
         extensions: &["js", "jsx", "mjs", "cjs"],
         load: || tree_sitter_javascript::LANGUAGE.into(),
-        query_source: concat!(
-            include_str!("queries/javascript.scm"),
-            include_str!("queries/ecmascript.scm")
-        ),
+        query_source: queries!("javascript", "ecmascript", "jsx"),
         decorators: &["decorator"],
     },
     Grammar {
@@ -98,7 +105,7 @@ pub(super) static GRAMMARS: [Grammar; COUNT] = [
         name: "TypeScript",
         extensions: &["ts", "mts", "cts"],
         load: || tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(),
-        query_source: TYPESCRIPT_QUERY,
+        query_source: queries!("typescript", "ecmascript"),
         decorators: &["decorator"],
     },
     Grammar {
@@ -106,7 +113,7 @@ pub(super) static GRAMMARS: [Grammar; COUNT] = [
         name: "TSX",
         extensions: &["tsx"],
         load: || tree_sitter_typescript::LANGUAGE_TSX.into(),
-        query_source: TYPESCRIPT_QUERY,
+        query_source: queries!("typescript", "ecmascript", "jsx"),
         decorators: &["decorator"],
     },
     Grammar {
@@ -114,7 +121,7 @@ pub(super) static GRAMMARS: [Grammar; COUNT] = [
         name: "Go",
         extensions: &["go"],
         load: || tree_sitter_go::LANGUAGE.into(),
-        query_source: include_str!("queries/go.scm"),
+        query_source: queries!("go"),
         decorators: &[],
     },
     Grammar {
@@ -122,7 +129,7 @@ pub(super) static GRAMMARS: [Grammar; COUNT] = [
         name: "Java",
         extensions: &["java"],
         load: || tree_sitter_java::LANGUAGE.into(),
-        query_source: include_str!("queries/java.scm"),
+        query_source: queries!("java"),
         decorators: &["annotation", "marker_annotation"],
     },
     Grammar {
@@ -130,7 +137,73 @@ pub(super) static GRAMMARS: [Grammar; COUNT] = [
         name: "Kotlin",
         extensions: &["kt", "kts"],
         load: || tree_sitter_kotlin_ng::LANGUAGE.into(),
-        query_source: include_str!("queries/kotlin.scm"),
+        query_source: queries!("kotlin"),
+        decorators: &["annotation"],
+    },
+    Grammar {
+        language: Language::Swift,
+        name: "Swift",
+        extensions: &["swift"],
+        load: || tree_sitter_swift::LANGUAGE.into(),
+        query_source: queries!("swift"),
+        decorators: &["attribute"],
+    },
+    Grammar {
+        language: Language::CSharp,
+        name: "C#",
+        extensions: &["cs", "csx"],
+        load: || tree_sitter_c_sharp::LANGUAGE.into(),
+        query_source: queries!("csharp"),
+        decorators: &["attribute_list"],
+    },
+    Grammar {
+        language: Language::C,
+        name: "C",
+        extensions: &["c"],
+        load: || tree_sitter_c::LANGUAGE.into(),
+        query_source: queries!("c"),
+        decorators: &[],
+    },
+    Grammar {
+        language: Language::Cpp,
+        name: "C++",
+        extensions: &[
+            "h", "cpp", "hpp", "cc", "hh", "cxx", "hxx", "inl", "ipp", "tpp",
+        ],
+        load: || tree_sitter_cpp::LANGUAGE.into(),
+        query_source: queries!("c", "cpp"),
+        decorators: &["template_parameter_list", "attribute_declaration"],
+    },
+    Grammar {
+        language: Language::Ruby,
+        name: "Ruby",
+        extensions: &["rb", "rake", "gemspec"],
+        load: || tree_sitter_ruby::LANGUAGE.into(),
+        query_source: queries!("ruby"),
+        decorators: &[],
+    },
+    Grammar {
+        language: Language::Php,
+        name: "PHP",
+        extensions: &["php", "phtml"],
+        load: || tree_sitter_php::LANGUAGE_PHP.into(),
+        query_source: queries!("php"),
+        decorators: &["attribute_list"],
+    },
+    Grammar {
+        language: Language::Dart,
+        name: "Dart",
+        extensions: &["dart"],
+        load: || tree_sitter_dart::LANGUAGE.into(),
+        query_source: queries!("dart"),
+        decorators: &["annotation"],
+    },
+    Grammar {
+        language: Language::Scala,
+        name: "Scala",
+        extensions: &["scala", "sc"],
+        load: || tree_sitter_scala::LANGUAGE.into(),
+        query_source: queries!("scala"),
         decorators: &["annotation"],
     },
 ];
