@@ -42,7 +42,10 @@ pub struct CasesArgs {
 
 impl CasesArgs {
     pub fn open(&self) -> anyhow::Result<(Vec<Case>, Clones)> {
-        Ok((case::read(&self.cases)?, Clones::open(self.clones.clone(), self.data.open()?)?))
+        Ok((
+            case::read(&self.cases)?,
+            Clones::open(self.clones.clone(), self.data.open()?)?,
+        ))
     }
 
     pub fn describe(&self, summary: &Summary) -> String {
@@ -75,12 +78,33 @@ pub fn run(args: Args) -> anyhow::Result<()> {
 
 fn rank(case: &Case, clones: &Clones) -> anyhow::Result<Verdict> {
     let (codebase, report) = (clones.codebase(case)?, case.report()?);
-    Ok(Verdict::of_suspects(case, &codebase, &report, &locate(&codebase, &report)))
+    Ok(Verdict::of_suspects(
+        case,
+        &codebase,
+        &report,
+        &locate(&codebase, &report),
+    ))
 }
 
-async fn diagnose(case: &Case, clones: &Clones, investigator: &Investigator) -> anyhow::Result<Verdict> {
+async fn diagnose(
+    case: &Case,
+    clones: &Clones,
+    investigator: &Investigator,
+) -> anyhow::Result<Verdict> {
     let ((snapshot, cache), report) = (clones.snapshot(case)?, case.report()?);
-    let input = investigate::Case { report: report.clone(), snapshot, cache, resume: None };
-    let finding = investigator.investigate(input, |_| async { Ok(()) }, &Progress::hidden()).await?;
-    Ok(Verdict::of_finding(case, &clones.codebase(case)?, &report, &finding))
+    let input = investigate::Case {
+        report: report.clone(),
+        snapshot,
+        cache,
+        resume: None,
+    };
+    let finding = investigator
+        .investigate(input, |_| async { Ok(()) }, &Progress::hidden())
+        .await?;
+    Ok(Verdict::of_finding(
+        case,
+        &clones.codebase(case)?,
+        &report,
+        &finding,
+    ))
 }

@@ -12,7 +12,9 @@ use crate::progress::Progress;
 
 /// Retrain the rankers on fixed bugs, and score them cross-validated by repository
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  bugsleuth train cases.jsonl --clones ~/clones --weights src/locate/weights.json")]
+#[command(
+    after_help = "Example:\n  bugsleuth train cases.jsonl --clones ~/clones --weights src/locate/weights.json"
+)]
 pub struct Args {
     #[command(flatten)]
     cases: CasesArgs,
@@ -27,13 +29,20 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let training = train::train(&cases, &clones, &progress)?;
     progress.finish();
     match args.cases.format {
-        Format::Json => print_json(&json!({"cross_validated": training.cross_validated, "groups": training.groups}))?,
-        _ => print(&format!("{}\n\n{}", table::worth(&training.groups), args.cases.describe(&training.cross_validated)))?,
+        Format::Json => print_json(
+            &json!({"cross_validated": training.cross_validated, "groups": training.groups}),
+        )?,
+        _ => print(&format!(
+            "{}\n\n{}",
+            table::worth(&training.groups),
+            args.cases.describe(&training.cross_validated)
+        ))?,
     }
     if let Some(path) = &args.weights {
         // One list a line, so that a retraining reads as a diff.
         let json = serde_json::to_string(&training.weights)?.replace("],", "],\n");
-        std::fs::write(path, json + "\n").with_context(|| format!("cannot write the weights to {}", path.display()))?;
+        std::fs::write(path, json + "\n")
+            .with_context(|| format!("cannot write the weights to {}", path.display()))?;
     }
     Ok(())
 }

@@ -15,7 +15,9 @@ pub fn best_paths(codebase: &Codebase, report: &Report, count: usize) -> Vec<Str
         analyzer.terms(word, |term| *terms.entry(term).or_default() += 1.0);
     }
     let length = |file| f64::from(codebase.length(file));
-    let mut files: Vec<_> = (0..codebase.snapshot().files().len()).filter(|&file| length(file) > 0.0).collect();
+    let mut files: Vec<_> = (0..codebase.snapshot().files().len())
+        .filter(|&file| length(file) > 0.0)
+        .collect();
     let usual_length = files.iter().map(|&file| length(file)).sum::<f64>() / files.len() as f64;
     let mut scores = vec![0.0; codebase.snapshot().files().len()];
     for (term, repeats) in terms {
@@ -23,9 +25,12 @@ pub fn best_paths(codebase: &Codebase, report: &Report, count: usize) -> Vec<Str
         let rarity = ((files.len() as f64 + 1.0) / (postings.len() as f64 + 0.5)).ln();
         for (file, count) in postings {
             let count = f64::from(count);
-            scores[file] += repeats * rarity * count / (count + K1 * (1.0 - B + B * length(file) / usual_length));
+            scores[file] += repeats * rarity * count
+                / (count + K1 * (1.0 - B + B * length(file) / usual_length));
         }
     }
     files.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
-    (files.into_iter().take(count)).map(|file| codebase.snapshot().path(file).to_owned()).collect()
+    (files.into_iter().take(count))
+        .map(|file| codebase.snapshot().path(file).to_owned())
+        .collect()
 }

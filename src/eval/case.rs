@@ -46,8 +46,12 @@ impl Case {
 }
 
 pub fn read(path: &Path) -> anyhow::Result<Vec<Case>> {
-    let bytes = std::fs::read(path)
-        .map_err(|error| anyhow!("cannot read the cases {}: {error}; give a JSON Lines file", path.display()))?;
+    let bytes = std::fs::read(path).map_err(|error| {
+        anyhow!(
+            "cannot read the cases {}: {error}; give a JSON Lines file",
+            path.display()
+        )
+    })?;
     parse(&text::decode(&bytes)).with_context(|| path.display().to_string())
 }
 
@@ -55,9 +59,16 @@ fn parse(file: &str) -> anyhow::Result<Vec<Case>> {
     let cases: Vec<Case> = (serde_json::Deserializer::from_str(file).into_iter())
         .collect::<Result<_, _>>()
         .map_err(|error| anyhow!("{error}; each line must be one case, as a JSON object"))?;
-    ensure!(!cases.is_empty(), "there are no cases; write one JSON object a line");
+    ensure!(
+        !cases.is_empty(),
+        "there are no cases; write one JSON object a line"
+    );
     for case in &cases {
-        ensure!(!case.gold_files.is_empty(), "case {} has no gold_files; list the files that its fix changed", case.id);
+        ensure!(
+            !case.gold_files.is_empty(),
+            "case {} has no gold_files; list the files that its fix changed",
+            case.id
+        );
     }
     Ok(cases)
 }
@@ -66,16 +77,25 @@ fn parse(file: &str) -> anyhow::Result<Vec<Case>> {
 mod tests {
     use super::*;
 
-    const CASE: &str = r#"{"id":"a","repo":"o/r","base_commit":"c","title":"t","body":null,"gold_files":["f"]}"#;
+    const CASE: &str =
+        r#"{"id":"a","repo":"o/r","base_commit":"c","title":"t","body":null,"gold_files":["f"]}"#;
 
     #[test]
     fn blank_lines_and_line_ends_do_not_matter() {
-        assert_eq!(parse(&format!("\r\n{CASE}\r\n\r\n{CASE}")).unwrap().len(), 2);
+        assert_eq!(
+            parse(&format!("\r\n{CASE}\r\n\r\n{CASE}")).unwrap().len(),
+            2
+        );
     }
 
     #[test]
     fn a_bad_case_is_named_by_its_line() {
-        let error = parse(&format!("{CASE}\n{{\"id\":\"b\"}}")).unwrap_err().to_string();
-        assert!(error.starts_with("missing field `repo` at line 2"), "{error}");
+        let error = parse(&format!("{CASE}\n{{\"id\":\"b\"}}"))
+            .unwrap_err()
+            .to_string();
+        assert!(
+            error.starts_with("missing field `repo` at line 2"),
+            "{error}"
+        );
     }
 }

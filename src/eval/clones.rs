@@ -31,7 +31,13 @@ impl Clones {
         let clone = self.find(&case.repo)?;
         let snapshot = Snapshot::of_commit(&clone, &case.base_commit)
             .ok()
-            .with_context(|| format!("cannot read commit {} in {}; fetch it", case.base_commit, clone.display()))?;
+            .with_context(|| {
+                format!(
+                    "cannot read commit {} in {}; fetch it",
+                    case.base_commit,
+                    clone.display()
+                )
+            })?;
         Ok((snapshot, self.data.local_cache(&clone)))
     }
 
@@ -42,11 +48,18 @@ impl Clones {
 
     /// Runs `work` on each case, and returns the results in the cases' order. It takes each
     /// repository's commits from old to new, so that the caches only ever need extending.
-    pub fn each<T>(&self, cases: &[Case], progress: &Progress, mut work: impl FnMut(&Case) -> T) -> Vec<T> {
-        let time = |case: &Case| history::commit_time(&self.find(&case.repo).ok()?, &case.base_commit);
+    pub fn each<T>(
+        &self,
+        cases: &[Case],
+        progress: &Progress,
+        mut work: impl FnMut(&Case) -> T,
+    ) -> Vec<T> {
+        let time =
+            |case: &Case| history::commit_time(&self.find(&case.repo).ok()?, &case.base_commit);
         let mut order: Vec<_> = cases.iter().enumerate().collect();
         order.sort_by_cached_key(|(_, case)| (&case.repo, time(case)));
-        let mut results: Vec<_> = (0..).zip(order)
+        let mut results: Vec<_> = (0..)
+            .zip(order)
             .map(|(done, (position, case))| {
                 progress.count(done, cases.len() as u64);
                 (position, work(case))
@@ -61,10 +74,20 @@ impl Clones {
         let (owner, name) = (repo.split_once('/'))
             .filter(|(owner, name)| is_name(owner) && is_name(name))
             .with_context(|| format!("`{repo}` is not a repository's name; write OWNER/NAME"))?;
-        let spellings = [format!("{owner}__{name}"), format!("{owner}+{name}"), repo.into(), name.into()];
+        let spellings = [
+            format!("{owner}__{name}"),
+            format!("{owner}+{name}"),
+            repo.into(),
+            name.into(),
+        ];
         (spellings.iter())
             .flat_map(|spelling| [spelling.clone(), format!("{spelling}.git")])
             .find_map(|spelling| self.folder.join(spelling).canonicalize().ok())
-            .with_context(|| format!("there is no clone of {repo}; put one at {}", self.folder.join(&spellings[0]).display()))
+            .with_context(|| {
+                format!(
+                    "there is no clone of {repo}; put one at {}",
+                    self.folder.join(&spellings[0]).display()
+                )
+            })
     }
 }

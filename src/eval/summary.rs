@@ -76,27 +76,53 @@ impl Summary {
         let all: Vec<_> = cases.iter().collect();
         let mut by_language: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for verdict in &cases {
-            by_language.entry(verdict.language.clone()).or_default().push(verdict);
+            by_language
+                .entry(verdict.language.clone())
+                .or_default()
+                .push(verdict);
         }
         let mut by_confidence = all.clone();
         by_confidence.sort_by(|a, b| b.confidence.total_cmp(&a.confidence));
-        let band = |verdict: &Verdict| ((verdict.confidence * f64::from(CONFIDENCE_BANDS)) as u32).min(CONFIDENCE_BANDS - 1);
-        let calibration = by_confidence.chunk_by(|a, b| band(a) == band(b)).filter_map(|verdicts| {
-            Some(Band {
-                confidence: Figure::mean(verdicts.iter().map(|verdict| verdict.confidence))?.value,
-                file_hit_at_1: Figure::share(verdicts.iter().copied().map(is_right))?,
-            })
-        });
+        let band = |verdict: &Verdict| {
+            ((verdict.confidence * f64::from(CONFIDENCE_BANDS)) as u32).min(CONFIDENCE_BANDS - 1)
+        };
+        let calibration = by_confidence
+            .chunk_by(|a, b| band(a) == band(b))
+            .filter_map(|verdicts| {
+                Some(Band {
+                    confidence: Figure::mean(verdicts.iter().map(|verdict| verdict.confidence))?
+                        .value,
+                    file_hit_at_1: Figure::share(verdicts.iter().copied().map(is_right))?,
+                })
+            });
         Self {
             version: 1,
             overall: Scores::of(&all),
-            by_language: by_language.into_iter().map(|(language, verdicts)| (language, Scores::of(&verdicts))).collect(),
-            bm25: FileScores::of(&cases.iter().map(|verdict| verdict.bm25_file_rank).collect::<Vec<_>>()),
-            confident_third: Figure::share(by_confidence.iter().copied().take(cases.len().div_ceil(3)).map(is_right)),
+            by_language: by_language
+                .into_iter()
+                .map(|(language, verdicts)| (language, Scores::of(&verdicts)))
+                .collect(),
+            bm25: FileScores::of(
+                &cases
+                    .iter()
+                    .map(|verdict| verdict.bm25_file_rank)
+                    .collect::<Vec<_>>(),
+            ),
+            confident_third: Figure::share(
+                by_confidence
+                    .iter()
+                    .copied()
+                    .take(cases.len().div_ceil(3))
+                    .map(is_right),
+            ),
             calibration: calibration.collect(),
             vague: Figure::share(cases.iter().filter(|verdict| verdict.vague).map(is_right)),
             diagnoses: with_model.then(|| Diagnoses::of(&cases)),
-            misses: cases.iter().filter(|verdict| !is_right(verdict)).map(|verdict| verdict.id.clone()).collect(),
+            misses: cases
+                .iter()
+                .filter(|verdict| !is_right(verdict))
+                .map(|verdict| verdict.id.clone())
+                .collect(),
             cases,
         }
     }
@@ -114,11 +140,29 @@ impl Scores {
     fn of(verdicts: &[&Verdict]) -> Self {
         Self {
             cases: verdicts.len(),
-            failed: verdicts.iter().filter(|verdict| verdict.error.is_some()).count(),
-            files: FileScores::of(&verdicts.iter().map(|verdict| verdict.file_rank).collect::<Vec<_>>()),
-            all_files_at_5: Figure::share(verdicts.iter().map(|verdict| verdict.all_files_within_5)),
-            function_hit_at_10: Figure::share(verdicts.iter().map(|verdict| within(verdict.function_rank, 10))),
-            all_functions_at_10: Figure::share(verdicts.iter().filter_map(|verdict| verdict.all_functions_within_10)),
+            failed: verdicts
+                .iter()
+                .filter(|verdict| verdict.error.is_some())
+                .count(),
+            files: FileScores::of(
+                &verdicts
+                    .iter()
+                    .map(|verdict| verdict.file_rank)
+                    .collect::<Vec<_>>(),
+            ),
+            all_files_at_5: Figure::share(
+                verdicts.iter().map(|verdict| verdict.all_files_within_5),
+            ),
+            function_hit_at_10: Figure::share(
+                verdicts
+                    .iter()
+                    .map(|verdict| within(verdict.function_rank, 10)),
+            ),
+            all_functions_at_10: Figure::share(
+                verdicts
+                    .iter()
+                    .filter_map(|verdict| verdict.all_functions_within_10),
+            ),
         }
     }
 }
@@ -126,22 +170,39 @@ impl Scores {
 impl FileScores {
     pub fn of(ranks: &[Option<usize>]) -> Self {
         let hit = |limit| Figure::share(ranks.iter().map(|&rank| within(rank, limit)));
-        let mrr = Figure::mean(ranks.iter().map(|rank| rank.map_or(0.0, |rank| 1.0 / rank as f64)));
+        let mrr = Figure::mean(
+            ranks
+                .iter()
+                .map(|rank| rank.map_or(0.0, |rank| 1.0 / rank as f64)),
+        );
         Self {
             file_hit_at_1: hit(1),
             file_hit_at_5: hit(5),
             file_hit_at_10: hit(10),
-            mrr: mrr.map(|mrr| Figure { high: mrr.high.min(1.0), ..mrr }),
+            mrr: mrr.map(|mrr| Figure {
+                high: mrr.high.min(1.0),
+                ..mrr
+            }),
         }
     }
 }
 
 impl Diagnoses {
     fn of(verdicts: &[Verdict]) -> Self {
-        let ran = || verdicts.iter().filter_map(|verdict| verdict.diagnosis.as_ref());
-        let of_diagnosed = |test: fn(&DiagnosisVerdict) -> bool| Figure::share(ran().filter(|run| run.diagnosed).map(test));
+        let ran = || {
+            verdicts
+                .iter()
+                .filter_map(|verdict| verdict.diagnosis.as_ref())
+        };
+        let of_diagnosed = |test: fn(&DiagnosisVerdict) -> bool| {
+            Figure::share(ran().filter(|run| run.diagnosed).map(test))
+        };
         Self {
-            diagnosed: Figure::share(verdicts.iter().map(|verdict| verdict.diagnosis.as_ref().is_some_and(|run| run.diagnosed))),
+            diagnosed: Figure::share(
+                verdicts
+                    .iter()
+                    .map(|verdict| verdict.diagnosis.as_ref().is_some_and(|run| run.diagnosed)),
+            ),
             names_gold_file: of_diagnosed(|run| run.names_gold_file),
             names_gold_lines: of_diagnosed(|run| run.names_gold_lines),
             tool_calls: Figure::mean(ran().map(|run| run.tool_calls)),
@@ -157,7 +218,12 @@ impl Figure {
         let padding = Z * Z / cases as f64;
         let centre = (value + padding / 2.0) / (1.0 + padding);
         let margin = (padding * (value * (1.0 - value) + padding / 4.0)).sqrt() / (1.0 + padding);
-        Some(Self { value, low: (centre - margin).clamp(0.0, value), high: (centre + margin).clamp(value, 1.0), cases })
+        Some(Self {
+            value,
+            low: (centre - margin).clamp(0.0, value),
+            high: (centre + margin).clamp(value, 1.0),
+            cases,
+        })
     }
 
     /// Of values that are never negative.
@@ -165,9 +231,18 @@ impl Figure {
         let values: Vec<_> = values.collect();
         let count = values.len() as f64;
         let value = values.iter().sum::<f64>() / count;
-        let variance = values.iter().map(|each| (each - value).powi(2)).sum::<f64>() / (count - 1.0).max(1.0);
+        let variance = values
+            .iter()
+            .map(|each| (each - value).powi(2))
+            .sum::<f64>()
+            / (count - 1.0).max(1.0);
         let margin = Z * (variance / count).sqrt();
-        (count > 0.0).then(|| Self { value, low: (value - margin).max(0.0), high: value + margin, cases: values.len() })
+        (count > 0.0).then(|| Self {
+            value,
+            low: (value - margin).max(0.0),
+            high: value + margin,
+            cases: values.len(),
+        })
     }
 }
 
@@ -178,13 +253,24 @@ mod tests {
     #[test]
     fn a_share_has_wilsons_interval() {
         let figure = Figure::share((0..10).map(|index| index < 8)).unwrap();
-        assert_eq!(format!("{:.3} {:.3} {:.3}", figure.low, figure.value, figure.high), "0.490 0.800 0.943");
+        assert_eq!(
+            format!("{:.3} {:.3} {:.3}", figure.low, figure.value, figure.high),
+            "0.490 0.800 0.943"
+        );
     }
 
     #[test]
     fn an_unlisted_answer_counts_as_a_miss() {
         let scores = FileScores::of(&[Some(1), Some(2), Some(10), None]);
-        let values = [scores.file_hit_at_1, scores.file_hit_at_5, scores.file_hit_at_10, scores.mrr];
-        assert_eq!(values.map(|figure| figure.unwrap().value), [0.25, 0.5, 0.75, 0.4]);
+        let values = [
+            scores.file_hit_at_1,
+            scores.file_hit_at_5,
+            scores.file_hit_at_10,
+            scores.mrr,
+        ];
+        assert_eq!(
+            values.map(|figure| figure.unwrap().value),
+            [0.25, 0.5, 0.75, 0.4]
+        );
     }
 }

@@ -6,49 +6,104 @@ use crate::diagnosis::render::inert;
 use crate::text::counted;
 
 pub fn summary(summary: &Summary) -> String {
-    let header = ["", "Cases", "File@1", "File@5", "File@10", "MRR", "All files@5", "Function@10", "All functions@10"];
+    let header = [
+        "",
+        "Cases",
+        "File@1",
+        "File@5",
+        "File@10",
+        "MRR",
+        "All files@5",
+        "Function@10",
+        "All functions@10",
+    ];
     let scores = |name: &str, scores: &Scores| {
         let mut row = file_cells(name, scores.cases, &scores.files);
-        row.extend([scores.all_files_at_5, scores.function_hit_at_10, scores.all_functions_at_10].map(percent));
+        row.extend(
+            [
+                scores.all_files_at_5,
+                scores.function_hit_at_10,
+                scores.all_functions_at_10,
+            ]
+            .map(percent),
+        );
         row
     };
-    let mut rows = vec![scores("Overall", &summary.overall), file_cells("Plain BM25", summary.overall.cases, &summary.bm25)];
-    rows.extend(summary.by_language.iter().map(|(language, figures)| scores(&inert::text(language).replace('|', "/"), figures)));
+    let mut rows = vec![
+        scores("Overall", &summary.overall),
+        file_cells("Plain BM25", summary.overall.cases, &summary.bm25),
+    ];
+    rows.extend(
+        summary
+            .by_language
+            .iter()
+            .map(|(language, figures)| scores(&inert::text(language).replace('|', "/"), figures)),
+    );
 
-    let hits = |name: String, figure: Option<Figure>| vec![name, figure.map_or(0, |figure| figure.cases).to_string(), percent(figure)];
+    let hits = |name: String, figure: Option<Figure>| {
+        vec![
+            name,
+            figure.map_or(0, |figure| figure.cases).to_string(),
+            percent(figure),
+        ]
+    };
     let mut confidence = vec![hits("Highest third".into(), summary.confident_third)];
-    confidence.extend((summary.calibration.iter()).map(|band| hits(format!("About {:.2}", band.confidence), Some(band.file_hit_at_1))));
+    confidence.extend((summary.calibration.iter()).map(|band| {
+        hits(
+            format!("About {:.2}", band.confidence),
+            Some(band.file_hit_at_1),
+        )
+    }));
     confidence.push(hits("Called vague".into(), summary.vague));
 
     let mut parts = vec![
         table(&header, &rows),
         format!(
             "Percentages, with 95% intervals. All functions@10 counts the {} whose fix changes a function.",
-            counted(summary.overall.all_functions_at_10.map_or(0, |figure| figure.cases), "case")
+            counted(
+                summary
+                    .overall
+                    .all_functions_at_10
+                    .map_or(0, |figure| figure.cases),
+                "case"
+            )
         ),
         table(&["Confidence", "Cases", "File@1"], &confidence),
     ];
     parts.extend(summary.diagnoses.as_ref().map(diagnoses));
-    let mut failures = summary.cases.iter().filter_map(|verdict| verdict.error.as_ref());
+    let mut failures = summary
+        .cases
+        .iter()
+        .filter_map(|verdict| verdict.error.as_ref());
     parts.extend(failures.next().map(|error| {
-        format!("Counted as misses: {} that failed, the first because {}", counted(summary.overall.failed, "case"), inert::text(error))
+        format!(
+            "Counted as misses: {} that failed, the first because {}",
+            counted(summary.overall.failed, "case"),
+            inert::text(error)
+        )
     }));
     parts.join("\n\n")
 }
 
 pub fn misses(summary: &Summary) -> String {
-    let lines = summary.cases.iter().filter(|verdict| !is_right(verdict)).map(|verdict| {
-        let outcome = match (&verdict.error, verdict.best_files.first()) {
-            (Some(error), _) => format!("failed: {}", inert::text(error)),
-            (None, first) => format!(
-                "{} is {}; first is {}",
-                inert::code(&verdict.gold_files.join(", ")),
-                verdict.file_rank.map_or("not listed".into(), |rank| format!("at rank {rank}")),
-                inert::code(first.map_or("nothing", String::as_str))
-            ),
-        };
-        format!("- {}: {outcome}\n", inert::code(&verdict.id))
-    });
+    let lines = summary
+        .cases
+        .iter()
+        .filter(|verdict| !is_right(verdict))
+        .map(|verdict| {
+            let outcome = match (&verdict.error, verdict.best_files.first()) {
+                (Some(error), _) => format!("failed: {}", inert::text(error)),
+                (None, first) => format!(
+                    "{} is {}; first is {}",
+                    inert::code(&verdict.gold_files.join(", ")),
+                    verdict
+                        .file_rank
+                        .map_or("not listed".into(), |rank| format!("at rank {rank}")),
+                    inert::code(first.map_or("nothing", String::as_str))
+                ),
+            };
+            format!("- {}: {outcome}\n", inert::code(&verdict.id))
+        });
     format!("Misses at rank 1:\n\n{}", lines.collect::<String>())
 }
 
@@ -56,11 +111,28 @@ pub fn worth(groups: &[Worth]) -> String {
     let rows: Vec<_> = (groups.iter())
         .map(|worth| {
             let mut row = vec![format!("{:?}", worth.group)];
-            row.extend([worth.file_hit_at_1, worth.file_hit_at_5, worth.mrr, worth.function_mrr].map(|loss| format!("{:.1}", 100.0 * loss)));
+            row.extend(
+                [
+                    worth.file_hit_at_1,
+                    worth.file_hit_at_5,
+                    worth.mrr,
+                    worth.function_mrr,
+                ]
+                .map(|loss| format!("{:.1}", 100.0 * loss)),
+            );
             row
         })
         .collect();
-    table(&["Points lost without", "File@1", "File@5", "MRR", "MRR of functions in their file"], &rows)
+    table(
+        &[
+            "Points lost without",
+            "File@1",
+            "File@5",
+            "MRR",
+            "MRR of functions in their file",
+        ],
+        &rows,
+    )
 }
 
 fn diagnoses(diagnoses: &Diagnoses) -> String {
@@ -71,12 +143,29 @@ fn diagnoses(diagnoses: &Diagnoses) -> String {
         cell(diagnoses.tool_calls, 1.0),
         cell(diagnoses.tokens, 1.0),
     ];
-    table(&["Diagnosed", "Of those, gold file", "Of those, gold lines", "Tool calls", "Tokens"], &[row])
+    table(
+        &[
+            "Diagnosed",
+            "Of those, gold file",
+            "Of those, gold lines",
+            "Tool calls",
+            "Tokens",
+        ],
+        &[row],
+    )
 }
 
 fn file_cells(name: &str, cases: usize, scores: &FileScores) -> Vec<String> {
     let mut cells = vec![name.to_owned(), cases.to_string()];
-    cells.extend([scores.file_hit_at_1, scores.file_hit_at_5, scores.file_hit_at_10, scores.mrr].map(percent));
+    cells.extend(
+        [
+            scores.file_hit_at_1,
+            scores.file_hit_at_5,
+            scores.file_hit_at_10,
+            scores.mrr,
+        ]
+        .map(percent),
+    );
     cells
 }
 
@@ -85,21 +174,41 @@ fn percent(figure: Option<Figure>) -> String {
 }
 
 fn cell(figure: Option<Figure>, factor: f64) -> String {
-    figure.map_or("-".into(), |Figure { value, low, high, .. }| {
-        format!("{:.1} ({:.0}-{:.0})", value * factor, low * factor, high * factor)
-    })
+    figure.map_or(
+        "-".into(),
+        |Figure {
+             value, low, high, ..
+         }| {
+            format!(
+                "{:.1} ({:.0}-{:.0})",
+                value * factor,
+                low * factor,
+                high * factor
+            )
+        },
+    )
 }
 
 fn table(header: &[&str], rows: &[Vec<String>]) -> String {
     let width = |column: usize| {
         let cells = rows.iter().filter_map(|row| row.get(column));
-        cells.map(|cell| cell.chars().count()).fold(header[column].len().max(3), usize::max)
+        cells
+            .map(|cell| cell.chars().count())
+            .fold(header[column].len().max(3), usize::max)
     };
     let line = |cell: &dyn Fn(usize) -> String| {
-        let cells: Vec<_> = (0..header.len()).map(|column| format!("{:1$}", cell(column), width(column))).collect();
+        let cells: Vec<_> = (0..header.len())
+            .map(|column| format!("{:1$}", cell(column), width(column)))
+            .collect();
         format!("| {} |", cells.join(" | "))
     };
-    let mut lines = vec![line(&|column| header[column].into()), line(&|column| "-".repeat(width(column)))];
-    lines.extend(rows.iter().map(|row| line(&|column| row.get(column).cloned().unwrap_or_default())));
+    let mut lines = vec![
+        line(&|column| header[column].into()),
+        line(&|column| "-".repeat(width(column))),
+    ];
+    lines.extend(
+        rows.iter()
+            .map(|row| line(&|column| row.get(column).cloned().unwrap_or_default())),
+    );
     lines.join("\n")
 }

@@ -49,13 +49,22 @@ struct Example {
 
 pub fn train(cases: &[Case], clones: &Clones, progress: &Progress) -> anyhow::Result<Training> {
     let folds = folds(cases);
-    ensure!(folds.len() > 1, "cross-validation needs cases from two repositories or more");
-    progress.step(&format!("Gathering features for {}", counted(cases.len(), "case")));
+    ensure!(
+        folds.len() > 1,
+        "cross-validation needs cases from two repositories or more"
+    );
+    progress.step(&format!(
+        "Gathering features for {}",
+        counted(cases.len(), "case")
+    ));
     let (mut files, mut functions) = (Vec::new(), Vec::new());
-    let gathered = clones.each(cases, progress, |case| gather(case, folds[&*case.repo], clones));
+    let gathered = clones.each(cases, progress, |case| {
+        gather(case, folds[&*case.repo], clones)
+    });
     for (case, examples) in cases.iter().zip(gathered) {
         // Weights from part of the cases would pass for the real thing.
-        let (file, within_files) = examples.map_err(|error| error.context(format!("case {}", case.id)))?;
+        let (file, within_files) =
+            examples.map_err(|error| error.context(format!("case {}", case.id)))?;
         files.push(file);
         functions.extend(within_files);
     }
@@ -64,8 +73,15 @@ pub fn train(cases: &[Case], clones: &Clones, progress: &Progress) -> anyhow::Re
     let file_networks = cross_fit(FILE_FEATURES, &files, None);
     let function_networks = cross_fit(FUNCTION_FEATURES, &functions, None);
     let calibrate = |left_out: Option<usize>| {
-        let examples = files.iter().filter(|example| Some(example.fold) != left_out);
-        let outcomes = examples.flat_map(|example| example.ranked(FILE_FEATURES, &file_networks[example.fold]).into_iter().take(3));
+        let examples = files
+            .iter()
+            .filter(|example| Some(example.fold) != left_out);
+        let outcomes = examples.flat_map(|example| {
+            example
+                .ranked(FILE_FEATURES, &file_networks[example.fold])
+                .into_iter()
+                .take(3)
+        });
         fit::calibration(&outcomes.collect::<Vec<_>>())
     };
     let by_fold: Vec<_> = (0..FOLDS)
@@ -91,22 +107,47 @@ pub fn train(cases: &[Case], clones: &Clones, progress: &Progress) -> anyhow::Re
 
     progress.step("Weighing the groups of features");
     let figures = |file_networks: &[Network], function_networks: &[Network]| {
-        let (files, functions) = (held_out(FILE_FEATURES, &files, file_networks), held_out(FUNCTION_FEATURES, &functions, function_networks));
-        [files.file_hit_at_1, files.file_hit_at_5, files.mrr, functions.mrr].map(|figure| figure.map_or(0.0, |figure| figure.value))
+        let (files, functions) = (
+            held_out(FILE_FEATURES, &files, file_networks),
+            held_out(FUNCTION_FEATURES, &functions, function_networks),
+        );
+        [
+            files.file_hit_at_1,
+            files.file_hit_at_5,
+            files.mrr,
+            functions.mrr,
+        ]
+        .map(|figure| figure.map_or(0.0, |figure| figure.value))
     };
     let with_all = figures(&file_networks, &function_networks);
     let groups = Group::ALL.map(|group| {
-        let without = figures(&cross_fit(FILE_FEATURES, &files, Some(group)), &cross_fit(FUNCTION_FEATURES, &functions, Some(group)));
-        let [file_hit_at_1, file_hit_at_5, mrr, function_mrr] = std::array::from_fn(|at| with_all[at] - without[at]);
-        Worth { group, file_hit_at_1, file_hit_at_5, mrr, function_mrr }
+        let without = figures(
+            &cross_fit(FILE_FEATURES, &files, Some(group)),
+            &cross_fit(FUNCTION_FEATURES, &functions, Some(group)),
+        );
+        let [file_hit_at_1, file_hit_at_5, mrr, function_mrr] =
+            std::array::from_fn(|at| with_all[at] - without[at]);
+        Worth {
+            group,
+            file_hit_at_1,
+            file_hit_at_5,
+            mrr,
+            function_mrr,
+        }
     });
-    Ok(Training { weights, cross_validated, groups: groups.into() })
+    Ok(Training {
+        weights,
+        cross_validated,
+        groups: groups.into(),
+    })
 }
 
 /// Each repository's fold: the largest first, each into the fold that has the fewest cases.
 fn folds(cases: &[Case]) -> BTreeMap<&str, usize> {
     let mut counts = BTreeMap::<&str, usize>::new();
-    cases.iter().for_each(|case| *counts.entry(&case.repo).or_default() += 1);
+    cases
+        .iter()
+        .for_each(|case| *counts.entry(&case.repo).or_default() += 1);
     let mut repositories: Vec<_> = counts.into_iter().collect();
     repositories.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
     let mut sizes = [0; FOLDS];
@@ -125,24 +166,40 @@ fn gather(case: &Case, fold: usize, clones: &Clones) -> anyhow::Result<(Example,
     let inquiry = Inquiry::gather(&codebase, &case.report()?);
     let files = inquiry.candidates.iter().map(|candidate| {
         let is_gold = case.is_gold(codebase.snapshot().path(candidate.file));
-        (candidate.features.clone(), is_gold, codebase.role(candidate.file))
+        (
+            candidate.features.clone(),
+            is_gold,
+            codebase.role(candidate.file),
+        )
     });
     let weight = 1.0 / case.gold_files.len() as f32;
     let functions = case.gold_files.iter().filter_map(|path| {
-        let rivals = inquiry.functions(codebase.snapshot().find(path)?).into_iter().map(|function| {
-            let is_gold = case.touches(path, function.symbol.start_line, function.symbol.end_line);
-            (function.features, is_gold, Role::Source)
-        });
-        Some(Example::new(fold, rivals.collect(), weight)).filter(|example| example.lesson.is_some())
+        let rivals = inquiry
+            .functions(codebase.snapshot().find(path)?)
+            .into_iter()
+            .map(|function| {
+                let is_gold =
+                    case.touches(path, function.symbol.start_line, function.symbol.end_line);
+                (function.features, is_gold, Role::Source)
+            });
+        Some(Example::new(fold, rivals.collect(), weight))
+            .filter(|example| example.lesson.is_some())
     });
-    let result = (Example::new(fold, files.collect(), 1.0), functions.collect::<Vec<_>>());
+    let result = (
+        Example::new(fold, files.collect(), 1.0),
+        functions.collect::<Vec<_>>(),
+    );
     // DUMP
     if let Ok(path) = std::env::var("DUMP") {
         use std::io::Write;
         let line = serde_json::json!({"id": case.id, "repo": case.repo, "fold": fold, "names": FILE_FEATURES.iter().map(|f| f.name).collect::<Vec<_>>(), "fnames": FUNCTION_FEATURES.iter().map(|f| f.name).collect::<Vec<_>>(),
           "paths": inquiry.candidates.iter().map(|c| codebase.snapshot().path(c.file)).collect::<Vec<_>>(), "rows": result.0.all.rows, "gold": result.0.all.is_gold, "handicaps": result.0.handicaps,
           "functions": result.1.iter().map(|e| serde_json::json!({"rows": e.all.rows, "gold": e.all.is_gold, "weight": e.all.weight})).collect::<Vec<_>>()});
-        std::fs::File::options().create(true).append(true).open(path)?.write_all(format!("{line}\n").as_bytes())?;
+        std::fs::File::options()
+            .create(true)
+            .append(true)
+            .open(path)?
+            .write_all(format!("{line}\n").as_bytes())?;
     }
     // PMUD
     Ok(result)
@@ -152,22 +209,36 @@ impl Example {
     fn new(fold: usize, rivals: Vec<(Vec<f32>, bool, Role)>, weight: f32) -> Self {
         let list = |wanted: fn(Role) -> bool| {
             let rivals = rivals.iter().filter(|(_, _, role)| wanted(*role));
-            let (rows, is_gold) = rivals.map(|(row, is_gold, _)| (row.clone(), *is_gold)).unzip();
-            List { rows, is_gold, weight }
+            let (rows, is_gold) = rivals
+                .map(|(row, is_gold, _)| (row.clone(), *is_gold))
+                .unzip();
+            List {
+                rows,
+                is_gold,
+                weight,
+            }
         };
         Self {
             fold,
             all: list(|_| true),
             handicaps: rivals.iter().map(|(_, _, role)| handicap(*role)).collect(),
-            lesson: Some(list(|role| role == Role::Source)).filter(|list| list.is_gold.contains(&true)),
+            lesson: Some(list(|role| role == Role::Source))
+                .filter(|list| list.is_gold.contains(&true)),
         }
     }
 
     /// Each rival's share and whether it is right, the best first.
     fn ranked(&self, features: &[Feature], network: &Network) -> Vec<(f32, bool)> {
         let scores = network.scores(features, self.all.rows.iter().map(Vec::as_slice));
-        let scores: Vec<_> = scores.iter().zip(&self.handicaps).map(|(score, handicap)| score - handicap).collect();
-        let mut ranked: Vec<_> = softmax(&scores).into_iter().zip(self.all.is_gold.iter().copied()).collect();
+        let scores: Vec<_> = scores
+            .iter()
+            .zip(&self.handicaps)
+            .map(|(score, handicap)| score - handicap)
+            .collect();
+        let mut ranked: Vec<_> = softmax(&scores)
+            .into_iter()
+            .zip(self.all.is_gold.iter().copied())
+            .collect();
         ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
         ranked
     }
@@ -175,15 +246,35 @@ impl Example {
 
 /// For each fold, a network that has not seen it.
 fn cross_fit(features: &[Feature], examples: &[Example], without: Option<Group>) -> Vec<Network> {
-    let fit = |fold| fit_on(features, examples.iter().filter(|example| example.fold != fold), without);
+    let fit = |fold| {
+        fit_on(
+            features,
+            examples.iter().filter(|example| example.fold != fold),
+            without,
+        )
+    };
     (0..FOLDS).into_par_iter().map(fit).collect()
 }
 
-fn fit_on<'a>(features: &[Feature], examples: impl Iterator<Item = &'a Example>, without: Option<Group>) -> Network {
+fn fit_on<'a>(
+    features: &[Feature],
+    examples: impl Iterator<Item = &'a Example>,
+    without: Option<Group>,
+) -> Network {
     let is_kept = |feature: &Feature| Some(feature.group) != without;
-    let narrow = |row: &Vec<f32>| row.iter().zip(features).filter(|(_, feature)| is_kept(feature)).map(|(value, _)| *value).collect();
+    let narrow = |row: &Vec<f32>| {
+        row.iter()
+            .zip(features)
+            .filter(|(_, feature)| is_kept(feature))
+            .map(|(value, _)| *value)
+            .collect()
+    };
     let lists: Vec<_> = (examples.filter_map(|example| example.lesson.as_ref()))
-        .map(|list| List { rows: list.rows.iter().map(narrow).collect(), is_gold: list.is_gold.clone(), weight: list.weight })
+        .map(|list| List {
+            rows: list.rows.iter().map(narrow).collect(),
+            is_gold: list.is_gold.clone(),
+            weight: list.weight,
+        })
         .collect();
     let kept: Vec<_> = features.iter().copied().filter(is_kept).collect();
     fit::network(&kept, &lists.iter().collect::<Vec<_>>())
@@ -192,7 +283,10 @@ fn fit_on<'a>(features: &[Feature], examples: impl Iterator<Item = &'a Example>,
 fn held_out(features: &[Feature], examples: &[Example], networks: &[Network]) -> FileScores {
     let rank = |example: &Example| {
         let ranked = example.ranked(features, &networks[example.fold]);
-        ranked.iter().position(|(_, is_gold)| *is_gold).map(|index| index + 1)
+        ranked
+            .iter()
+            .position(|(_, is_gold)| *is_gold)
+            .map(|index| index + 1)
     };
     FileScores::of(&examples.iter().map(rank).collect::<Vec<_>>())
 }

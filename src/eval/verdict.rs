@@ -54,14 +54,28 @@ impl Verdict {
         }
     }
 
-    pub fn of_suspects(case: &Case, codebase: &Codebase, report: &Report, suspects: &Suspects) -> Self {
+    pub fn of_suspects(
+        case: &Case,
+        codebase: &Codebase,
+        report: &Report,
+        suspects: &Suspects,
+    ) -> Self {
         Self::of_ranking(case, codebase, report, suspects, Vec::new())
     }
 
     /// The files that a diagnosis names rank before the other suspects.
-    pub fn of_finding(case: &Case, codebase: &Codebase, report: &Report, finding: &Finding) -> Self {
+    pub fn of_finding(
+        case: &Case,
+        codebase: &Codebase,
+        report: &Report,
+        finding: &Finding,
+    ) -> Self {
         let places: Vec<_> = match &finding.outcome {
-            Outcome::Diagnosed(diagnosis) => diagnosis.affected_files.iter().map(|citation| &citation.place).collect(),
+            Outcome::Diagnosed(diagnosis) => diagnosis
+                .affected_files
+                .iter()
+                .map(|citation| &citation.place)
+                .collect(),
             _ => Vec::new(),
         };
         let named = places.iter().map(|place| place.path.clone()).collect();
@@ -69,7 +83,8 @@ impl Verdict {
             diagnosis: Some(DiagnosisVerdict {
                 diagnosed: !places.is_empty(),
                 names_gold_file: places.iter().any(|place| case.is_gold(&place.path)),
-                names_gold_lines: (places.iter()).any(|place| case.touches(&place.path, place.start_line, place.end_line)),
+                names_gold_lines: (places.iter())
+                    .any(|place| case.touches(&place.path, place.start_line, place.end_line)),
                 tool_calls: finding.usage.tool_calls as f64,
                 tokens: finding.usage.input_tokens as f64 + finding.usage.output_tokens as f64,
             }),
@@ -77,17 +92,31 @@ impl Verdict {
         }
     }
 
-    fn of_ranking(case: &Case, codebase: &Codebase, report: &Report, suspects: &Suspects, named: Vec<String>) -> Self {
+    fn of_ranking(
+        case: &Case,
+        codebase: &Codebase,
+        report: &Report,
+        suspects: &Suspects,
+        named: Vec<String>,
+    ) -> Self {
         let mut paths = Vec::new();
-        for path in named.into_iter().chain(suspects.files.iter().map(|file| file.path.clone())) {
+        for path in named
+            .into_iter()
+            .chain(suspects.files.iter().map(|file| file.path.clone()))
+        {
             if !paths.contains(&path) {
                 paths.push(path);
             }
         }
-        let is_gold = |symbol: &SuspectSymbol| case.touches(&symbol.path, symbol.start_line, symbol.end_line);
+        let is_gold =
+            |symbol: &SuspectSymbol| case.touches(&symbol.path, symbol.start_line, symbol.end_line);
         let listed = &suspects.symbols[..RANKED_FUNCTIONS.min(suspects.symbols.len())];
         Self {
-            function_rank: suspects.symbols.iter().position(is_gold).map(|index| index + 1),
+            function_rank: suspects
+                .symbols
+                .iter()
+                .position(is_gold)
+                .map(|index| index + 1),
             all_functions_within_10: lists_all_functions(case, codebase, listed),
             confidence: suspects.files.first().map_or(0.0, |file| file.score),
             vague: suspects.vague,
@@ -113,22 +142,37 @@ impl Verdict {
 }
 
 fn rank(case: &Case, paths: &[String]) -> Option<usize> {
-    (paths.iter().take(RANKED_FILES).position(|path| case.is_gold(path))).map(|index| index + 1)
+    (paths
+        .iter()
+        .take(RANKED_FILES)
+        .position(|path| case.is_gold(path)))
+    .map(|index| index + 1)
 }
 
 /// A function inside another counts as listed with the outer one, and the other way round.
 fn lists_all_functions(case: &Case, codebase: &Codebase, listed: &[SuspectSymbol]) -> Option<bool> {
     let mut found = Vec::new();
     for path in &case.gold_files {
-        let Some(file) = codebase.snapshot().find(path) else { continue };
-        let is_gold = |symbol: &&Symbol| symbol.kind == Kind::Function && case.touches(path, symbol.start_line, symbol.end_line);
-        found.extend(codebase.outline(file).symbols.iter().filter(is_gold).map(|gold| {
-            (listed.iter().filter(|symbol| symbol.file == file)).any(|symbol| {
-                case.touches(path, symbol.start_line, symbol.end_line)
-                    && symbol.start_line <= gold.end_line
-                    && gold.start_line <= symbol.end_line
-            })
-        }));
+        let Some(file) = codebase.snapshot().find(path) else {
+            continue;
+        };
+        let is_gold = |symbol: &&Symbol| {
+            symbol.kind == Kind::Function && case.touches(path, symbol.start_line, symbol.end_line)
+        };
+        found.extend(
+            codebase
+                .outline(file)
+                .symbols
+                .iter()
+                .filter(is_gold)
+                .map(|gold| {
+                    (listed.iter().filter(|symbol| symbol.file == file)).any(|symbol| {
+                        case.touches(path, symbol.start_line, symbol.end_line)
+                            && symbol.start_line <= gold.end_line
+                            && gold.start_line <= symbol.end_line
+                    })
+                }),
+        );
     }
     (!found.is_empty()).then(|| found.iter().all(|&is_listed| is_listed))
 }

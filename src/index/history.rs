@@ -22,11 +22,15 @@ pub struct Change {
 
 impl History {
     pub(super) fn load(snapshot: &Snapshot, shelf: &Shelf) -> Self {
-        let known = shelf.get(ENTRY).and_then(|bytes| postcard::from_bytes(&bytes).ok());
+        let known = shelf
+            .get(ENTRY)
+            .and_then(|bytes| postcard::from_bytes(&bytes).ok());
         let Some(log) = history::log(snapshot, known.unwrap_or_default()) else {
             return Self::default();
         };
-        if log.has_news && let Ok(bytes) = postcard::to_stdvec(&log.commits) {
+        if log.has_news
+            && let Ok(bytes) = postcard::to_stdvec(&log.commits)
+        {
             shelf.put(ENTRY, &bytes);
         }
         // A path that is gone has most likely moved to the one file that has its name.
@@ -37,14 +41,19 @@ impl History {
         }
         let find = |path: &String| {
             let path = path.strip_prefix(&log.prefix)?;
-            snapshot.find(path).or_else(|| *by_name.get(file_name(path))?)
+            snapshot
+                .find(path)
+                .or_else(|| *by_name.get(file_name(path))?)
         };
-        let changes = log.commits.into_iter().filter_map(|Commit { subject, paths, .. }| {
-            let mut files: Vec<_> = paths.iter().filter_map(find).collect();
-            files.sort_unstable();
-            files.dedup();
-            (!files.is_empty()).then_some(Change { subject, files })
-        });
+        let changes = log
+            .commits
+            .into_iter()
+            .filter_map(|Commit { subject, paths, .. }| {
+                let mut files: Vec<_> = paths.iter().filter_map(find).collect();
+                files.sort_unstable();
+                files.dedup();
+                (!files.is_empty()).then_some(Change { subject, files })
+            });
         Self(changes.collect())
     }
 }

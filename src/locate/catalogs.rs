@@ -23,15 +23,28 @@ pub struct Entry {
     pub weight: f32,
 }
 
-pub fn score(codebase: &Codebase, matcher: &Matcher, resources: &[FileId], sheet: &mut Sheet) -> Vec<Entry> {
+pub fn score(
+    codebase: &Codebase,
+    matcher: &Matcher,
+    resources: &[FileId],
+    sheet: &mut Sheet,
+) -> Vec<Entry> {
     let snapshot = codebase.snapshot();
-    let catalogs: Vec<_> = resources.iter().copied().filter(|&file| is_catalog(snapshot.path(file))).collect();
+    let catalogs: Vec<_> = resources
+        .iter()
+        .copied()
+        .filter(|&file| is_catalog(snapshot.path(file)))
+        .collect();
     let mut entries = Vec::new();
     for file in sheet.best(&catalogs, OfFile::Coverage, CATALOGS_READ) {
         let text = snapshot.read(file).unwrap_or_default();
         entries.extend(keyed_texts(&text).filter_map(|(key, text)| {
             let weight = matcher.weight(text);
-            (weight > 0.0).then(|| Entry { key: key.into(), text: text.into(), weight })
+            (weight > 0.0).then(|| Entry {
+                key: key.into(),
+                text: text.into(),
+                weight,
+            })
         }));
     }
     entries.sort_by(|a, b| b.weight.total_cmp(&a.weight).then(a.key.cmp(&b.key)));
@@ -40,8 +53,12 @@ pub fn score(codebase: &Codebase, matcher: &Matcher, resources: &[FileId], sheet
     for entry in &entries {
         let mut files = users(codebase, &entry.key);
         // A layout or a menu shows the text, and the code that loads it is the suspect.
-        let layouts = files.iter().filter(|&&file| codebase.role(file) == Role::Resource);
-        let loaders: Vec<_> = layouts.flat_map(|&layout| users(codebase, stem(snapshot.path(layout)))).collect();
+        let layouts = files
+            .iter()
+            .filter(|&&file| codebase.role(file) == Role::Resource);
+        let loaders: Vec<_> = layouts
+            .flat_map(|&layout| users(codebase, stem(snapshot.path(layout))))
+            .collect();
         files.extend(loaders);
         files.sort_unstable();
         files.dedup();
@@ -61,7 +78,9 @@ fn is_catalog(path: &str) -> bool {
     let name = file_name(path);
     let is_in_locale_folder = || {
         let path = path.to_ascii_lowercase();
-        ["i18n", "l10n", "locale", "lang", "translation", "messages"].iter().any(|mark| path.contains(mark))
+        ["i18n", "l10n", "locale", "lang", "translation", "messages"]
+            .iter()
+            .any(|mark| path.contains(mark))
     };
     match name.rsplit('.').next() {
         Some("strings" | "arb" | "resx" | "resw") => true,
@@ -93,7 +112,9 @@ fn keyed_texts(catalog: &str) -> impl Iterator<Item = (&str, &str)> {
 
 /// The source and layout files that hold every word of `key`, unless they are too many.
 fn users(codebase: &Codebase, key: &str) -> Vec<FileId> {
-    let holders = identifiers(key).take(8).map(|(_, word)| codebase.files_with(Field::Text, word));
+    let holders = identifiers(key)
+        .take(8)
+        .map(|(_, word)| codebase.files_with(Field::Text, word));
     let mut files = holders
         .reduce(|mut all, next| {
             all.retain(|file| next.binary_search(file).is_ok());
@@ -125,7 +146,10 @@ mod tests {
             "pay_now: 'Pay now'",
             "pay_now=Pay now",
         ] {
-            assert_eq!(keyed_texts(catalog).collect::<Vec<_>>(), [("pay_now", "Pay now")]);
+            assert_eq!(
+                keyed_texts(catalog).collect::<Vec<_>>(),
+                [("pay_now", "Pay now")]
+            );
         }
     }
 }

@@ -18,7 +18,15 @@ pub enum Group {
 }
 
 impl Group {
-    pub const ALL: [Self; 7] = [Self::Lexical, Self::Symbol, Self::Path, Self::Trace, Self::Message, Self::Graph, Self::History];
+    pub const ALL: [Self; 7] = [
+        Self::Lexical,
+        Self::Symbol,
+        Self::Path,
+        Self::Trace,
+        Self::Message,
+        Self::Graph,
+        Self::History,
+    ];
 }
 
 /// How a raw value becomes comparable between reports and between repositories.

@@ -45,7 +45,11 @@ struct Draft<'a> {
 impl Inquiry<'_> {
     pub fn functions(&self, file: FileId) -> Vec<Function> {
         let unread;
-        let reading = match self.candidates.iter().find(|candidate| candidate.file == file) {
+        let reading = match self
+            .candidates
+            .iter()
+            .find(|candidate| candidate.file == file)
+        {
             Some(candidate) => &candidate.reading,
             None => {
                 let text = self.codebase.snapshot().read(file).unwrap_or_default();
@@ -78,10 +82,14 @@ impl Inquiry<'_> {
         features::scale(FUNCTION_FEATURES, &mut rows, |_| true);
         (drafts.into_iter().zip(rows))
             .map(|(mut draft, features)| {
-                draft.reasons.extend(reasons::shared_words(&self.query, &draft.terms));
+                draft
+                    .reasons
+                    .extend(reasons::shared_words(&self.query, &draft.terms));
                 draft.reasons.truncate(reasons::MAX_REASONS);
                 Function {
-                    focus_line: draft.focus_line.unwrap_or_else(|| self.weightiest_line(reading, &draft.lines)),
+                    focus_line: draft
+                        .focus_line
+                        .unwrap_or_else(|| self.weightiest_line(reading, &draft.lines)),
                     symbol: draft.symbol.clone(),
                     features,
                     reasons: draft.reasons,
@@ -92,7 +100,9 @@ impl Inquiry<'_> {
 
     /// Stack frames and links to a line.
     fn score_pointers(&self, file: FileId, outline: &Outline, drafts: &mut [Draft]) {
-        let holds = |draft: &Draft, line: u32| (draft.symbol.start_line..=draft.symbol.end_line).contains(&line);
+        let holds = |draft: &Draft, line: u32| {
+            (draft.symbol.start_line..=draft.symbol.end_line).contains(&line)
+        };
         for frame in self.frames.iter().filter(|frame| frame.file == file) {
             let symbol = frame.symbol(outline).map(|index| &outline.symbols[index]);
             if let Some(draft) = drafts.iter_mut().find(|draft| Some(draft.symbol) == symbol)
@@ -103,10 +113,19 @@ impl Inquiry<'_> {
                 draft.focus_line = frame.line.filter(|&line| holds(draft, line));
             }
         }
-        for &(_, line) in self.linked_lines.iter().filter(|(linked, _)| *linked == file) {
-            for draft in drafts.iter_mut().filter(|draft| holds(draft, line) && draft.row[OfFunction::Linked] == 0.0) {
+        for &(_, line) in self
+            .linked_lines
+            .iter()
+            .filter(|(linked, _)| *linked == file)
+        {
+            for draft in drafts
+                .iter_mut()
+                .filter(|draft| holds(draft, line) && draft.row[OfFunction::Linked] == 0.0)
+            {
                 draft.row[OfFunction::Linked] = 1.0;
-                draft.reasons.push(format!("the report points at line {line}"));
+                draft
+                    .reasons
+                    .push(format!("the report points at line {line}"));
                 draft.focus_line.get_or_insert(line);
             }
         }
@@ -114,17 +133,35 @@ impl Inquiry<'_> {
 
     fn score_messages(&self, file: FileId, reading: &Reading, drafts: &mut [Draft]) {
         let shows_text = self.sheet.rows[file][features::OfFile::Shows] > 0.0;
-        let text = shows_text.then(|| self.codebase.snapshot().read(file).ok()).flatten().unwrap_or_default();
+        let text = shows_text
+            .then(|| self.codebase.snapshot().read(file).ok())
+            .flatten()
+            .unwrap_or_default();
         let shown: Vec<_> = (text.lines().enumerate())
-            .filter_map(|(line, code)| Some((line, self.entries.iter().find(|entry| code.contains(&entry.key))?)))
+            .filter_map(|(line, code)| {
+                Some((
+                    line,
+                    self.entries
+                        .iter()
+                        .find(|entry| code.contains(&entry.key))?,
+                ))
+            })
             .collect();
         for draft in drafts {
             draft.row[OfFunction::Echoed] = reading.echo_count(&draft.lines);
-            let literal = reading.best_message(&draft.lines).map(|(line, message)| (line, message.weight, reasons::message(message)));
-            let keyed = on(&shown, &draft.lines).iter().map(|(line, entry)| (line, entry.weight, Some(catalogs::reason(&entry.text))));
-            if let Some((&line, weight, reason)) = keyed.chain(literal).max_by(|a, b| a.1.total_cmp(&b.1)) {
+            let literal = reading
+                .best_message(&draft.lines)
+                .map(|(line, message)| (line, message.weight, reasons::message(message)));
+            let keyed = on(&shown, &draft.lines)
+                .iter()
+                .map(|(line, entry)| (line, entry.weight, Some(catalogs::reason(&entry.text))));
+            if let Some((&line, weight, reason)) =
+                keyed.chain(literal).max_by(|a, b| a.1.total_cmp(&b.1))
+            {
                 draft.row[OfFunction::Emits] = weight;
-                draft.focus_line = draft.focus_line.or(reason.as_ref().map(|_| line as u32 + 1));
+                draft.focus_line = draft
+                    .focus_line
+                    .or(reason.as_ref().map(|_| line as u32 + 1));
                 draft.reasons.extend(reason);
             }
         }
@@ -135,22 +172,49 @@ impl Inquiry<'_> {
         for name in &self.clues.names {
             mentions.entry(&name.name).or_default().push(name);
         }
-        let named = |name: &str| mentions.get(name).map_or(0.0, |mentions| prominence(mentions[0].zone));
+        let named = |name: &str| {
+            mentions
+                .get(name)
+                .map_or(0.0, |mentions| prominence(mentions[0].zone))
+        };
         let (query, mut analyzer) = (&self.query, Analyzer::default());
-        for Draft { symbol, row, reasons, .. } in drafts {
+        for Draft {
+            symbol,
+            row,
+            reasons,
+            ..
+        } in drafts
+        {
             let name = symbol.short_name();
             let owner = symbol.name.rsplit('.').nth(1).unwrap_or_default();
             let found = query.found_in(name, &mut analyzer);
-            let has_owner = (mentions.get(name).into_iter().flatten())
-                .any(|mention| mention.owner.as_ref().is_some_and(|other| other.eq_ignore_ascii_case(owner)));
+            let has_owner = (mentions.get(name).into_iter().flatten()).any(|mention| {
+                mention
+                    .owner
+                    .as_ref()
+                    .is_some_and(|other| other.eq_ignore_ascii_case(owner))
+            });
             row[OfFunction::NameWords] = query.total(&found, View::All);
             row[OfFunction::NameTitleWords] = query.total(&found, View::Title);
             row[OfFunction::NameCovered] = query.share_of(name, View::All, &mut analyzer);
             row[OfFunction::Named] = named(name);
             row[OfFunction::NamedWithOwner] = f32::from(has_owner);
             row[OfFunction::OwnerNamed] = named(owner);
-            row[OfFunction::OwnerWords] = query.total(&query.found_in(owner, &mut analyzer), View::All);
-            row[OfFunction::IsConstructor] = f32::from(name == owner || matches!(name, "__init__" | "__new__" | "new" | "init" | "constructor" | "initialize" | "__construct"));
+            row[OfFunction::OwnerWords] =
+                query.total(&query.found_in(owner, &mut analyzer), View::All);
+            row[OfFunction::IsConstructor] = f32::from(
+                name == owner
+                    || matches!(
+                        name,
+                        "__init__"
+                            | "__new__"
+                            | "new"
+                            | "init"
+                            | "constructor"
+                            | "initialize"
+                            | "__construct"
+                    ),
+            );
             if named(name) > 0.0 {
                 reasons.push("the report names it".into());
             }
@@ -164,13 +228,18 @@ impl Inquiry<'_> {
         }
         let total = drafts.len();
         let mut open_until = 0;
-        for Draft { lines, terms, row, .. } in drafts {
+        for Draft {
+            lines, terms, row, ..
+        } in drafts
+        {
             for &(position, count) in terms.iter() {
                 let term = &self.query.terms[position];
                 // A word that the whole file is about does not tell its functions apart.
                 let distinction = rarity(holders[position], total).sqrt();
                 for (feature, view) in BM25_VIEWS {
-                    row[feature] += term.weight(view) * distinction * saturate(count, lines.len() as f32 / USUAL_LINES);
+                    row[feature] += term.weight(view)
+                        * distinction
+                        * saturate(count, lines.len() as f32 / USUAL_LINES);
                 }
                 row[OfFunction::Coverage] += term.weight(View::All) * distinction;
             }
@@ -184,10 +253,19 @@ impl Inquiry<'_> {
 
     fn weightiest_line(&self, reading: &Reading, lines: &Range<usize>) -> u32 {
         let weight = |hits: &[(usize, usize)]| -> f32 {
-            tally(hits).iter().map(|&(position, _)| self.query.terms[position].weight(View::All)).sum()
+            tally(hits)
+                .iter()
+                .map(|&(position, _)| self.query.terms[position].weight(View::All))
+                .sum()
         };
-        let by_line = on(&reading.terms, lines).chunk_by(|a, b| a.0 == b.0).map(|hits| (hits[0].0, weight(hits)));
-        by_line.rev().max_by(|a, b| a.1.total_cmp(&b.1)).map_or(lines.start, |(line, _)| line) as u32 + 1
+        let by_line = on(&reading.terms, lines)
+            .chunk_by(|a, b| a.0 == b.0)
+            .map(|hits| (hits[0].0, weight(hits)));
+        by_line
+            .rev()
+            .max_by(|a, b| a.1.total_cmp(&b.1))
+            .map_or(lines.start, |(line, _)| line) as u32
+            + 1
     }
 }
 
@@ -195,7 +273,10 @@ impl Inquiry<'_> {
 fn score_calls(outline: &Outline, drafts: &mut [Draft]) {
     let mut by_name: HashMap<&str, Vec<usize>> = HashMap::default();
     for (index, draft) in drafts.iter().enumerate() {
-        by_name.entry(draft.symbol.short_name()).or_default().push(index);
+        by_name
+            .entry(draft.symbol.short_name())
+            .or_default()
+            .push(index);
     }
     // Among many overloads a call cannot be placed.
     by_name.retain(|_, namesakes| namesakes.len() <= 8);
@@ -205,19 +286,28 @@ fn score_calls(outline: &Outline, drafts: &mut [Draft]) {
     let pointed_at = |row: &FunctionRow| row[OfFunction::Named].max(row[OfFunction::Frame]);
     for caller in 0..drafts.len() {
         let from = drafts[caller].row;
-        let mut callees: Vec<_> = on(&calls, &drafts[caller].lines).iter().flat_map(|call| call.1).copied().collect();
+        let mut callees: Vec<_> = on(&calls, &drafts[caller].lines)
+            .iter()
+            .flat_map(|call| call.1)
+            .copied()
+            .collect();
         callees.sort_unstable();
         callees.dedup();
         for callee in callees.into_iter().filter(|&callee| callee != caller) {
             let to = &mut drafts[callee].row;
             to[OfFunction::Callers] += 1.0;
             to[OfFunction::CalledByNamed] = to[OfFunction::CalledByNamed].max(pointed_at(&from));
-            to[OfFunction::CalledByBest] = to[OfFunction::CalledByBest].max(from[OfFunction::Words]);
+            to[OfFunction::CalledByBest] =
+                to[OfFunction::CalledByBest].max(from[OfFunction::Words]);
             let named = pointed_at(to);
             let calls_named = &mut drafts[caller].row[OfFunction::CallsNamed];
             *calls_named = calls_named.max(named);
         }
-        let neighbours = [caller.wrapping_sub(1), caller + 1].map(|index| drafts.get(index).map_or(0.0, |draft| draft.row[OfFunction::Words]));
+        let neighbours = [caller.wrapping_sub(1), caller + 1].map(|index| {
+            drafts
+                .get(index)
+                .map_or(0.0, |draft| draft.row[OfFunction::Words])
+        });
         drafts[caller].row[OfFunction::NearBest] = neighbours.iter().sum();
     }
 }

@@ -18,7 +18,10 @@ pub type Weighted = [(FileId, f32)];
 /// Credits the source file that each matching test is named after.
 pub fn score_tested(codebase: &Codebase, tests: &Weighted, sources: &[FileId], sheet: &mut Sheet) {
     let path = |file| codebase.snapshot().path(file);
-    let subjects: Vec<_> = tests.iter().map(|&(test, _)| subject(stem(path(test)))).collect();
+    let subjects: Vec<_> = tests
+        .iter()
+        .map(|&(test, _)| subject(stem(path(test))))
+        .collect();
     let mut namesakes = vec![Vec::new(); tests.len()];
     for &file in sources {
         let name = Term::lowercase(stem(path(file)));
@@ -31,7 +34,11 @@ pub fn score_tested(codebase: &Codebase, tests: &Weighted, sources: &[FileId], s
             let tested = &mut sheet.rows[file][OfFile::TestedBy];
             *tested = tested.max(weight / (files.len() as f32).sqrt());
             if weight > 0.8 && files.len() == 1 {
-                sheet.explain(file, OfFile::TestedBy, format!("its test {} matches the report", path(test)));
+                sheet.explain(
+                    file,
+                    OfFile::TestedBy,
+                    format!("its test {} matches the report", path(test)),
+                );
             }
         }
     }
@@ -39,29 +46,63 @@ pub fn score_tested(codebase: &Codebase, tests: &Weighted, sources: &[FileId], s
 
 /// `Cart` for `CartTests`, `test_cart` or `unit-cart`.
 fn subject(test_stem: &str) -> Term {
-    let marks_test = |word: &str| ["test", "tests", "spec", "unit"].iter().any(|mark| mark.eq_ignore_ascii_case(word));
+    let marks_test = |word: &str| {
+        ["test", "tests", "spec", "unit"]
+            .iter()
+            .any(|mark| mark.eq_ignore_ascii_case(word))
+    };
     let words = identifiers(test_stem).flat_map(|(_, word)| parts(word));
     Term::lowercase(&words.filter(|word| !marks_test(word)).collect::<String>())
 }
 
-pub fn score_links(codebase: &Codebase, candidates: &[FileId], best: &Weighted, guides: &Weighted, sheet: &mut Sheet) {
+pub fn score_links(
+    codebase: &Codebase,
+    candidates: &[FileId],
+    best: &Weighted,
+    guides: &Weighted,
+    sheet: &mut Sheet,
+) {
     let path = |file| codebase.snapshot().path(file);
     let mut analyzer = Analyzer::default();
     for &file in candidates {
         let name = stem(path(file)).replace('-', "_");
-        let Some(term) = analyzer.whole(&name) else { continue };
+        let Some(term) = analyzer.whole(&name) else {
+            continue;
+        };
         let importers = codebase.postings(term.within(Field::Import));
         let users = codebase.postings(term);
         let rarity = rarity(users.len(), sheet.rows.len());
-        let is_among = |other: FileId, files: &[(FileId, u32)]| files.iter().find(|(file, _)| *file == other).map(|(_, count)| *count as f32);
-        let uses = |other: FileId| is_among(other, &users).filter(|_| other != file).map_or(0.0, |count| rarity * count / (count + 2.0));
+        let is_among = |other: FileId, files: &[(FileId, u32)]| {
+            files
+                .iter()
+                .find(|(file, _)| *file == other)
+                .map(|(_, count)| *count as f32)
+        };
+        let uses = |other: FileId| {
+            is_among(other, &users)
+                .filter(|_| other != file)
+                .map_or(0.0, |count| rarity * count / (count + 2.0))
+        };
 
         let row = &mut sheet.rows[file];
         row[OfFile::Importers] = importers.len() as f32;
-        row[OfFile::NamedByGuides] = guides.iter().map(|&(guide, weight)| weight * uses(guide)).sum();
-        row[OfFile::UsedByBest] = best.iter().map(|&(leader, weight)| weight * uses(leader)).sum();
-        if let Some(&(leader, _)) = best.first().filter(|(leader, _)| *leader != file && is_among(*leader, &importers).is_some()) {
-            sheet.explain(file, OfFile::UsedByBest, format!("imported by {}", path(leader)));
+        row[OfFile::NamedByGuides] = guides
+            .iter()
+            .map(|&(guide, weight)| weight * uses(guide))
+            .sum();
+        row[OfFile::UsedByBest] = best
+            .iter()
+            .map(|&(leader, weight)| weight * uses(leader))
+            .sum();
+        if let Some(&(leader, _)) = best
+            .first()
+            .filter(|(leader, _)| *leader != file && is_among(*leader, &importers).is_some())
+        {
+            sheet.explain(
+                file,
+                OfFile::UsedByBest,
+                format!("imported by {}", path(leader)),
+            );
         }
         if let Some(&(_, weight)) = best.iter().find(|(leader, _)| *leader == file) {
             for &user in candidates {

@@ -10,7 +10,9 @@ use crate::index::terms::{Analyzer, identifiers};
 use crate::repo::snapshot::FileId;
 use crate::text::{self, WordList};
 
-static FIX_WORDS: WordList = WordList::new("fix fixed fixes fixing bug bugfix crash regression prevent avoid correct handle");
+static FIX_WORDS: WordList = WordList::new(
+    "fix fixed fixes fixing bug bugfix crash regression prevent avoid correct handle",
+);
 /// A commit this many commits back counts half.
 const HALF_LIFE: f32 = 300.0;
 const SIMILAR_CHANGES: usize = 15;
@@ -18,7 +20,8 @@ const SIMILAR_CHANGES: usize = 15;
 pub fn score(history: &History, query: &Query, sheet: &mut Sheet) {
     for (age, change) in history.0.iter().enumerate() {
         let freshness = HALF_LIFE / (HALF_LIFE + age as f32);
-        let is_fix = identifiers(&change.subject).any(|(_, word)| FIX_WORDS.contains(&word.to_ascii_lowercase()));
+        let is_fix = identifiers(&change.subject)
+            .any(|(_, word)| FIX_WORDS.contains(&word.to_ascii_lowercase()));
         for &file in &change.files {
             let row = &mut sheet.rows[file];
             row[OfFile::Churn] += 4.0 * freshness * share(change);
@@ -63,7 +66,11 @@ fn score_subjects(changes: &[Change], query: &Query, sheet: &mut Sheet) {
             sheet.rows[file][OfFile::SimilarChanges] += similarity * similarity * share(change);
             if rank < 2 && similarity > 5.0 {
                 let subject = text::clip(&change.subject, 70);
-                sheet.explain(file, OfFile::SimilarChanges, format!("changed by the similar commit “{subject}”"));
+                sheet.explain(
+                    file,
+                    OfFile::SimilarChanges,
+                    format!("changed by the similar commit “{subject}”"),
+                );
             }
         }
     }
@@ -72,7 +79,12 @@ fn score_subjects(changes: &[Change], query: &Query, sheet: &mut Sheet) {
 /// Credits the files that tend to change together with the best ones so far.
 pub fn score_companions(history: &History, best: &[(FileId, f32)], sheet: &mut Sheet) {
     for &(leader, weight) in best {
-        let changes = || history.0.iter().filter(|change| change.files.contains(&leader));
+        let changes = || {
+            history
+                .0
+                .iter()
+                .filter(|change| change.files.contains(&leader))
+        };
         let count = changes().count() as f32;
         for change in changes() {
             for &file in change.files.iter().filter(|&&file| file != leader) {

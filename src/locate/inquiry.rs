@@ -42,7 +42,8 @@ const SOURCE_QUOTAS: [(OfFile, usize); 8] = [
     (OfFile::TestedBy, 3),
     (OfFile::SimilarChanges, 4),
 ];
-const OTHER_QUOTAS: [(OfFile, usize); 3] = [(OfFile::Rough, 4), (OfFile::Frame, 3), (OfFile::Named, 3)];
+const OTHER_QUOTAS: [(OfFile, usize); 3] =
+    [(OfFile::Rough, 4), (OfFile::Frame, 3), (OfFile::Named, 3)];
 const LEADERS: usize = 5;
 const MAX_TEMPLATES: usize = 20;
 
@@ -86,16 +87,39 @@ impl<'a> Inquiry<'a> {
         mentions::score_names(codebase, &clues, &mut sheet);
         history::score(past, &query, &mut sheet);
 
-        let readable: Vec<_> = (0..snapshot.files().len()).filter(|&file| codebase.length(file) > 0).collect();
+        let readable: Vec<_> = (0..snapshot.files().len())
+            .filter(|&file| codebase.length(file) > 0)
+            .collect();
         let with_role = |roles: &[Role]| -> Vec<FileId> {
-            readable.iter().copied().filter(|&file| roles.contains(&codebase.role(file))).collect()
+            readable
+                .iter()
+                .copied()
+                .filter(|&file| roles.contains(&codebase.role(file)))
+                .collect()
         };
         let (sources, resources) = (with_role(&[Role::Source]), with_role(&[Role::Resource]));
-        let others = with_role(&[Role::Test, Role::Example, Role::Doc, Role::Vendored, Role::Generated]);
+        let others = with_role(&[
+            Role::Test,
+            Role::Example,
+            Role::Doc,
+            Role::Vendored,
+            Role::Generated,
+        ]);
         let entries = catalogs::score(codebase, &matcher, &resources, &mut sheet);
-        score_roughly(if sources.is_empty() { &readable } else { &sources }, &mut sheet);
+        score_roughly(
+            if sources.is_empty() {
+                &readable
+            } else {
+                &sources
+            },
+            &mut sheet,
+        );
         let tests = leaders(&sheet, &with_role(&[Role::Test]), OfFile::Words);
-        let guides = leaders(&sheet, &with_role(&[Role::Test, Role::Doc, Role::Example]), OfFile::Words);
+        let guides = leaders(
+            &sheet,
+            &with_role(&[Role::Test, Role::Doc, Role::Example]),
+            OfFile::Words,
+        );
         let best = leaders(&sheet, &sources, OfFile::Rough);
         graph::score_tested(codebase, &tests, &sources, &mut sheet);
         history::score_companions(past, &best, &mut sheet);
@@ -104,8 +128,19 @@ impl<'a> Inquiry<'a> {
         let ((), readings) = rayon::join(
             || graph::score_links(codebase, &files, &best, &guides, &mut sheet),
             || -> Vec<_> {
-                let read = |analyzer: &mut _, &file| Reading::of(&snapshot.read(file).unwrap_or_default(), &query, &matcher, analyzer);
-                files.par_iter().with_min_len(4).map_init(Analyzer::default, read).collect()
+                let read = |analyzer: &mut _, &file| {
+                    Reading::of(
+                        &snapshot.read(file).unwrap_or_default(),
+                        &query,
+                        &matcher,
+                        analyzer,
+                    )
+                };
+                files
+                    .par_iter()
+                    .with_min_len(4)
+                    .map_init(Analyzer::default, read)
+                    .collect()
             },
         );
         let mut rows: Vec<_> = (files.iter().zip(&readings))
@@ -114,45 +149,86 @@ impl<'a> Inquiry<'a> {
                 sheet.rows[file].0.to_vec()
             })
             .collect();
-        features::scale(FILE_FEATURES, &mut rows, |row| sources.is_empty() || codebase.role(files[row]) == Role::Source);
+        features::scale(FILE_FEATURES, &mut rows, |row| {
+            sources.is_empty() || codebase.role(files[row]) == Role::Source
+        });
         let candidates = (files.into_iter().zip(rows).zip(readings))
-            .map(|((file, features), reading)| Candidate { file, features, reading })
+            .map(|((file, features), reading)| Candidate {
+                file,
+                features,
+                reading,
+            })
             .collect();
-        Self { codebase, clues, query, matcher, frames, linked_lines, entries, sheet, candidates }
+        Self {
+            codebase,
+            clues,
+            query,
+            matcher,
+            frames,
+            linked_lines,
+            entries,
+            sheet,
+            candidates,
+        }
     }
 }
 
 fn issue_templates(snapshot: &Snapshot) -> String {
-    let is_template = |&file: &FileId| snapshot.path(file).to_ascii_lowercase().contains("issue_template");
-    let templates = (snapshot.below(".github").filter(is_template)).chain(snapshot.find("ISSUE_TEMPLATE.md"));
-    let texts: Vec<_> = templates.take(MAX_TEMPLATES).filter_map(|file| snapshot.read(file).ok()).collect();
+    let is_template = |&file: &FileId| {
+        snapshot
+            .path(file)
+            .to_ascii_lowercase()
+            .contains("issue_template")
+    };
+    let templates =
+        (snapshot.below(".github").filter(is_template)).chain(snapshot.find("ISSUE_TEMPLATE.md"));
+    let texts: Vec<_> = templates
+        .take(MAX_TEMPLATES)
+        .filter_map(|file| snapshot.read(file).ok())
+        .collect();
     texts.join("\n")
 }
 
 fn score_roughly(rivals: &[FileId], sheet: &mut Sheet) {
     let parts = ROUGH.map(|(feature, weight)| (feature, weight, sheet.highest(rivals, feature)));
     for row in &mut sheet.rows {
-        row[OfFile::Rough] = parts.iter().map(|&(feature, weight, best)| weight * (row[feature] / best).min(1.5)).sum();
+        row[OfFile::Rough] = parts
+            .iter()
+            .map(|&(feature, weight, best)| weight * (row[feature] / best).min(1.5))
+            .sum();
     }
 }
 
 fn leaders(sheet: &Sheet, files: &[FileId], feature: OfFile) -> Vec<(FileId, f32)> {
     let best = sheet.best(files, feature, LEADERS);
     let highest = sheet.highest(&best, feature);
-    best.into_iter().map(|file| (file, (sheet.rows[file][feature] / highest).powi(3))).collect()
+    best.into_iter()
+        .map(|file| (file, (sheet.rows[file][feature] / highest).powi(3)))
+        .collect()
 }
 
 fn choose(sheet: &Sheet, sources: &[FileId], others: [&[FileId]; 2]) -> Vec<FileId> {
     let by_quota = |files: &[FileId], quotas: &[(OfFile, usize)]| -> Vec<FileId> {
-        quotas.iter().flat_map(|&(feature, count)| sheet.best(files, feature, count)).collect()
+        quotas
+            .iter()
+            .flat_map(|&(feature, count)| sheet.best(files, feature, count))
+            .collect()
     };
     let mut chosen = by_quota(sources, &SOURCE_QUOTAS);
-    chosen.extend(others.iter().flat_map(|files| by_quota(files, &OTHER_QUOTAS)));
+    chosen.extend(
+        others
+            .iter()
+            .flat_map(|files| by_quota(files, &OTHER_QUOTAS)),
+    );
     chosen.sort_unstable();
     chosen.dedup();
     // The list has its full length even where few files match.
     let spare = sheet.best(&others.concat(), OfFile::Rough, LISTED);
-    for &file in spare.iter().chain(sources).chain(others.into_iter().flatten()) {
+    for &file in spare
+        .iter()
+        .chain(sources)
+        .chain(others.into_iter().flatten())
+    {
         if chosen.len() >= LISTED {
             break;
         } else if !chosen.contains(&file) {

@@ -48,13 +48,17 @@ pub fn score_paths(codebase: &Codebase, query: &Query, rows: &mut [FileRow]) {
         let path = codebase.snapshot().path(file);
         let (folder, name) = split_folder(path);
         if folder != last_folder.0 {
-            last_folder = (folder, query.total(&query.found_in(folder, &mut analyzer), View::All));
+            last_folder = (
+                folder,
+                query.total(&query.found_in(folder, &mut analyzer), View::All),
+            );
         }
         let stem = stem(path);
         let found = query.found_in(stem, &mut analyzer);
         row[OfFile::FolderWords] = last_folder.1;
         row[OfFile::Length] = codebase.length(file) as f32;
-        row[OfFile::IsHeader] = f32::from(name.ends_with(".h") || name.ends_with(".d.ts") || name.ends_with(".pyi"));
+        row[OfFile::IsHeader] =
+            f32::from(name.ends_with(".h") || name.ends_with(".d.ts") || name.ends_with(".pyi"));
         row[OfFile::IsFacade] = f32::from(!name.starts_with(stem) || stem == "lib");
         if !found.is_empty() {
             row[OfFile::StemWords] = query.total(&found, View::All);

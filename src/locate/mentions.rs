@@ -60,7 +60,11 @@ pub fn score_names(codebase: &Codebase, clues: &Clues, sheet: &mut Sheet) {
             sheet.rows[file][OfFile::DefinesMember] += prominence(name.zone) / members.len() as f32;
             let owner = name.owner.as_deref().unwrap_or_default();
             if members.len() <= 2 {
-                sheet.explain(file, OfFile::DefinesName, format!("defines `{owner}.{}`", name.name));
+                sheet.explain(
+                    file,
+                    OfFile::DefinesName,
+                    format!("defines `{owner}.{}`", name.name),
+                );
             }
         }
         let feature = match name.zone {
@@ -73,7 +77,11 @@ pub fn score_names(codebase: &Codebase, clues: &Clues, sheet: &mut Sheet) {
             sheet.rows[file][feature] += share;
             sheet.rows[file][OfFile::DefinesName] += share * prominence(name.zone);
             if files.len() <= 3 {
-                sheet.explain(file, OfFile::DefinesName, format!("defines `{}`", name.name));
+                sheet.explain(
+                    file,
+                    OfFile::DefinesName,
+                    format!("defines `{}`", name.name),
+                );
             }
         }
     }
@@ -89,8 +97,13 @@ pub fn prominence(zone: Zone) -> f32 {
 }
 
 fn definers(codebase: &Codebase, name: &str) -> Vec<FileId> {
-    let files = codebase.postings(Term::defining(name)).into_iter().map(|(file, _)| file);
-    files.filter(|&file| codebase.role(file) == Role::Source).collect()
+    let files = codebase
+        .postings(Term::defining(name))
+        .into_iter()
+        .map(|(file, _)| file);
+    files
+        .filter(|&file| codebase.role(file) == Role::Source)
+        .collect()
 }
 
 /// Those of a name's definers that also define its owner, or are the module of that name.
@@ -99,6 +112,9 @@ fn members(codebase: &Codebase, name: &Name, files: &[FileId]) -> Vec<FileId> {
         return Vec::new();
     };
     let owners: foldhash::HashSet<_> = definers(codebase, owner).into_iter().collect();
-    let is_module = |file| Term::lowercase(stem(codebase.snapshot().path(file))) == Term::lowercase(owner);
-    (files.iter().copied()).filter(|&file| owners.contains(&file) || is_module(file)).collect()
+    let is_module =
+        |file| Term::lowercase(stem(codebase.snapshot().path(file))) == Term::lowercase(owner);
+    (files.iter().copied())
+        .filter(|&file| owners.contains(&file) || is_module(file))
+        .collect()
 }

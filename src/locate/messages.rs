@@ -35,7 +35,9 @@ impl Matcher {
         }
         let echoes = (clues.lines.iter().zip(&lines)).filter(|(text, _)| !text.contains("import "));
         Self {
-            runs: echoes.flat_map(|(_, line)| line.array_windows().copied()).collect(),
+            runs: echoes
+                .flat_map(|(_, line)| line.array_windows().copied())
+                .collect(),
             quotes: clues.quotes.iter().map(|quote| words(quote)).collect(),
             lines,
             places,
@@ -49,16 +51,28 @@ impl Matcher {
     /// How much it says that the report shows this text: about its number of words, or 0 if it
     /// does not. Anything may stand where the text has a placeholder.
     pub fn weight(&self, literal: &str) -> f32 {
-        let fixed = || fragments(literal).flat_map(identifiers).map(|(_, word)| word);
+        let fixed = || {
+            fragments(literal)
+                .flat_map(identifiers)
+                .map(|(_, word)| word)
+        };
         let mut rarest: Option<&Vec<usize>> = None;
         for word in fixed() {
             let Some(lines) = self.places.get(&Term::lowercase(word)) else {
                 return 0.0;
             };
-            rarest = rarest.filter(|known| known.len() <= lines.len()).or(Some(lines));
+            rarest = rarest
+                .filter(|known| known.len() <= lines.len())
+                .or(Some(lines));
         }
-        let pieces: Vec<_> = fragments(literal).map(words).filter(|piece| !piece.is_empty()).collect();
-        let is_shown = rarest.into_iter().flatten().any(|&line| holds_in_order(&self.lines[line], &pieces));
+        let pieces: Vec<_> = fragments(literal)
+            .map(words)
+            .filter(|piece| !piece.is_empty())
+            .collect();
+        let is_shown = rarest
+            .into_iter()
+            .flatten()
+            .any(|&line| holds_in_order(&self.lines[line], &pieces));
         let is_quoted = matches!(&pieces[..], [only] if self.quotes.contains(only));
         let weight: f32 = fixed().map(|word| vocabulary::weight(word).max(0.4)).sum();
         match (is_shown, is_quoted) {
@@ -70,13 +84,18 @@ impl Matcher {
 }
 
 fn words(text: &str) -> Vec<Term> {
-    identifiers(text).take(MAX_LINE_WORDS).map(|(_, word)| Term::lowercase(word)).collect()
+    identifiers(text)
+        .take(MAX_LINE_WORDS)
+        .map(|(_, word)| Term::lowercase(word))
+        .collect()
 }
 
 fn holds_in_order(mut line: &[Term], pieces: &[Vec<Term>]) -> bool {
     pieces.iter().all(|piece| {
         let start = line.windows(piece.len()).position(|run| run == piece);
-        start.inspect(|start| line = &line[start + piece.len()..]).is_some()
+        start
+            .inspect(|start| line = &line[start + piece.len()..])
+            .is_some()
     })
 }
 
@@ -97,9 +116,16 @@ fn fragments(literal: &str) -> impl Iterator<Item = &str> {
             b'\\' => after.strip_prefix(['n', 't', 'r']).unwrap_or(after),
             b'$' => after.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_'),
             _ => {
-                let conversion = if after.starts_with('(') { through(')') } else { after };
-                let conversion = conversion.trim_start_matches(|c: char| c.is_ascii_digit() || "$.-+#*lzh".contains(c));
-                conversion.strip_prefix(|c: char| c.is_ascii_alphabetic()).unwrap_or(conversion)
+                let conversion = if after.starts_with('(') {
+                    through(')')
+                } else {
+                    after
+                };
+                let conversion = conversion
+                    .trim_start_matches(|c: char| c.is_ascii_digit() || "$.-+#*lzh".contains(c));
+                conversion
+                    .strip_prefix(|c: char| c.is_ascii_alphabetic())
+                    .unwrap_or(conversion)
             }
         });
         Some(&text[..start])
@@ -110,7 +136,9 @@ fn fragments(literal: &str) -> impl Iterator<Item = &str> {
 pub fn literals(line: &str) -> impl Iterator<Item = &str> {
     let mut rest = line;
     let quoted = std::iter::from_fn(move || {
-        let start = rest.bytes().position(|byte| matches!(byte, b'"' | b'\'' | b'`'))?;
+        let start = rest
+            .bytes()
+            .position(|byte| matches!(byte, b'"' | b'\'' | b'`'))?;
         let (mark, inside) = (rest.as_bytes()[start], &rest[start + 1..]);
         let mut is_escaped = false;
         let length = inside.bytes().position(|byte| {
@@ -122,7 +150,12 @@ pub fn literals(line: &str) -> impl Iterator<Item = &str> {
         Some(&inside[..length])
     });
     let closed = line.contains("</").then(|| line.rsplit("</").skip(1));
-    quoted.chain(closed.into_iter().flatten().filter_map(|text| Some(text.rsplit_once('>')?.1)))
+    quoted.chain(
+        closed
+            .into_iter()
+            .flatten()
+            .filter_map(|text| Some(text.rsplit_once('>')?.1)),
+    )
 }
 
 #[cfg(test)]
@@ -144,7 +177,12 @@ mod tests {
         ] {
             assert!(matcher.weight(literal) > 0.0, "{literal}");
         }
-        for literal in ["Coupon expired on", "expired on %s coupon", "Coupon %s expired today", "%s"] {
+        for literal in [
+            "Coupon expired on",
+            "expired on %s coupon",
+            "Coupon %s expired today",
+            "%s",
+        ] {
             assert_eq!(matcher.weight(literal), 0.0, "{literal}");
         }
     }

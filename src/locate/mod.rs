@@ -58,10 +58,17 @@ pub fn handicap(role: Role) -> f32 {
 
 impl Inquiry<'_> {
     pub fn rank(&self, weights: &Weights) -> Suspects {
-        let rows = self.candidates.iter().map(|candidate| &candidate.features[..]);
-        let scores: Vec<_> = (weights.files.scores(FILE_FEATURES, rows).into_iter().zip(&self.candidates))
-            .map(|(score, candidate)| score - handicap(self.codebase.role(candidate.file)))
-            .collect();
+        let rows = self
+            .candidates
+            .iter()
+            .map(|candidate| &candidate.features[..]);
+        let scores: Vec<_> = (weights
+            .files
+            .scores(FILE_FEATURES, rows)
+            .into_iter()
+            .zip(&self.candidates))
+        .map(|(score, candidate)| score - handicap(self.codebase.role(candidate.file)))
+        .collect();
         let mut ranked: Vec<_> = softmax(&scores).into_iter().zip(&self.candidates).collect();
         ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
         let files: Vec<_> = (ranked.into_iter().take(LISTED))
@@ -74,7 +81,10 @@ impl Inquiry<'_> {
             .collect();
 
         let (first, rest) = files.split_at(PARSED_FILES.min(files.len()));
-        let mut symbols: Vec<_> = first.par_iter().flat_map_iter(|file| self.rank_functions(file, weights)).collect();
+        let mut symbols: Vec<_> = first
+            .par_iter()
+            .flat_map_iter(|file| self.rank_functions(file, weights))
+            .collect();
         for file in rest {
             if symbols.len() < LISTED {
                 symbols.extend(self.rank_functions(file, weights));
@@ -82,7 +92,12 @@ impl Inquiry<'_> {
         }
         symbols.sort_by(|a, b| b.score.total_cmp(&a.score));
         symbols.truncate(LISTED);
-        Suspects { vague: self.is_vague(), notes: self.notes(), files, symbols }
+        Suspects {
+            vague: self.is_vague(),
+            notes: self.notes(),
+            files,
+            symbols,
+        }
     }
 
     fn rank_functions(&self, file: &SuspectFile, weights: &Weights) -> Vec<SuspectSymbol> {
@@ -104,17 +119,49 @@ impl Inquiry<'_> {
     }
 
     fn is_vague(&self) -> bool {
-        let has = |feature| self.candidates.iter().any(|candidate| self.sheet.reason(candidate.file, feature).is_some());
-        let weight: f32 = self.query.terms.iter().map(|term| term.weight(View::Topical) / term.rarity).sum();
-        weight < TELLING_WEIGHT && ![OfFile::Frame, OfFile::Named, OfFile::Shows, OfFile::DefinesName].into_iter().any(has)
+        let has = |feature| {
+            self.candidates
+                .iter()
+                .any(|candidate| self.sheet.reason(candidate.file, feature).is_some())
+        };
+        let weight: f32 = self
+            .query
+            .terms
+            .iter()
+            .map(|term| term.weight(View::Topical) / term.rarity)
+            .sum();
+        weight < TELLING_WEIGHT
+            && ![
+                OfFile::Frame,
+                OfFile::Named,
+                OfFile::Shows,
+                OfFile::DefinesName,
+            ]
+            .into_iter()
+            .any(has)
     }
 
     fn notes(&self) -> Vec<&'static str> {
         let notes = [
-            (Obscured::Obfuscated, "The stack trace is obfuscated, so its names were not used. Retrace it with the build's mapping file or source map."),
-            (Obscured::Unsymbolicated, "The stack trace is unsymbolicated, so its addresses were not used. Symbolicate it with the build's debug symbols."),
+            (
+                Obscured::Obfuscated,
+                "The stack trace is obfuscated, so its names were not used. Retrace it with the build's mapping file or source map.",
+            ),
+            (
+                Obscured::Unsymbolicated,
+                "The stack trace is unsymbolicated, so its addresses were not used. Symbolicate it with the build's debug symbols.",
+            ),
         ];
-        let applies = |kind| self.clues.traces.iter().any(|trace| trace.obscured == Some(kind));
-        notes.into_iter().filter(|&(kind, _)| applies(kind)).map(|(_, note)| note).collect()
+        let applies = |kind| {
+            self.clues
+                .traces
+                .iter()
+                .any(|trace| trace.obscured == Some(kind))
+        };
+        notes
+            .into_iter()
+            .filter(|&(kind, _)| applies(kind))
+            .map(|(_, note)| note)
+            .collect()
     }
 }

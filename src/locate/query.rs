@@ -70,22 +70,35 @@ impl Query {
             tally.add_quote(quote);
         }
         let mut counted: Vec<_> = tally.counts.into_iter().collect();
-        counted.sort_by(|a, b| (b.1.prominence().total_cmp(&a.1.prominence())).then(a.1.order.cmp(&b.1.order)));
+        counted.sort_by(|a, b| {
+            (b.1.prominence().total_cmp(&a.1.prominence())).then(a.1.order.cmp(&b.1.order))
+        });
         counted.truncate(MAX_CANDIDATE_TERMS);
 
         let is_source = |file: FileId| codebase.role(file) == Role::Source;
-        let source_count = (0..codebase.snapshot().files().len()).filter(|&file| is_source(file)).count();
+        let source_count = (0..codebase.snapshot().files().len())
+            .filter(|&file| is_source(file))
+            .count();
         let mut terms: Vec<_> = (counted.into_par_iter())
             .filter_map(|(term, counts)| look_up(codebase, term, counts, source_count))
             .collect();
         terms.sort_by(|a, b| b.weight(View::All).total_cmp(&a.weight(View::All)));
         terms.truncate(MAX_TERMS);
 
-        let positions: HashMap<_, _> = (terms.iter().enumerate()).map(|(at, term)| (term.term, at)).collect();
-        let pairs = (tally.pairs.into_iter())
-            .filter_map(|((a, b), in_title)| Some(((*positions.get(&a)?, *positions.get(&b)?), in_title)))
+        let positions: HashMap<_, _> = (terms.iter().enumerate())
+            .map(|(at, term)| (term.term, at))
             .collect();
-        Self { terms, positions, pairs, source_count }
+        let pairs = (tally.pairs.into_iter())
+            .filter_map(|((a, b), in_title)| {
+                Some(((*positions.get(&a)?, *positions.get(&b)?), in_title))
+            })
+            .collect();
+        Self {
+            terms,
+            positions,
+            pairs,
+            source_count,
+        }
     }
 
     pub fn position(&self, term: Term) -> Option<usize> {
@@ -104,7 +117,10 @@ impl Query {
     }
 
     pub fn total(&self, positions: &[usize], view: View) -> f32 {
-        positions.iter().map(|&at| self.terms[at].weight(view)).sum()
+        positions
+            .iter()
+            .map(|&at| self.terms[at].weight(view))
+            .sum()
     }
 
     /// The share of a name's words that the view holds.
@@ -116,7 +132,9 @@ impl Query {
         if holds(name) {
             return 1.0;
         }
-        let words: Vec<_> = identifiers(name).flat_map(|(_, word)| parts(word)).collect();
+        let words: Vec<_> = identifiers(name)
+            .flat_map(|(_, word)| parts(word))
+            .collect();
         words.iter().filter(|word| holds(word)).count() as f32 / words.len().max(1) as f32
     }
 }
@@ -131,15 +149,24 @@ pub fn saturate(count: u32, relative_length: f32) -> f32 {
     count as f32 * 2.5 / (count as f32 + 1.5 * (0.25 + 0.75 * relative_length))
 }
 
-fn look_up(codebase: &Codebase, term: Term, counts: Counts, source_count: usize) -> Option<QueryTerm> {
+fn look_up(
+    codebase: &Codebase,
+    term: Term,
+    counts: Counts,
+    source_count: usize,
+) -> Option<QueryTerm> {
     let holders = codebase.postings(term);
     if holders.is_empty() {
         return None;
     }
     let definers = codebase.postings(term.within(Field::Definition));
     let in_source = |postings: &[(FileId, u32)]| {
-        let sources = postings.iter().filter(|(file, _)| codebase.role(*file) == Role::Source);
-        sources.fold((0, 0), |(files, uses), (_, count)| (files + 1, uses + *count as usize))
+        let sources = postings
+            .iter()
+            .filter(|(file, _)| codebase.role(*file) == Role::Source);
+        sources.fold((0, 0), |(files, uses), (_, count)| {
+            (files + 1, uses + *count as usize)
+        })
     };
     let (files, uses) = in_source(&holders);
     let rarity = rarity(if files > 0 { files } else { holders.len() }, source_count);
@@ -202,23 +229,31 @@ impl Tally {
         let mut previous = None;
         for (index, &(start, word)) in words.iter().enumerate() {
             let weight = vocabulary::weight(word);
-            let Some(whole) = self.analyzer.whole(word) else { continue };
+            let Some(whole) = self.analyzer.whole(word) else {
+                continue;
+            };
             let is_compound = parts(word).nth(1).is_some();
             if weight > 0.0 && (word.len() > 1) {
                 self.prose_words += usize::from(matches!(zone, Zone::Prose | Zone::Span));
                 self.count(whole, word, zone, weight).is_compound |= is_compound;
                 // People write `querysets` for `QuerySet`, and the other way round.
-                let respelled = if is_compound { self.analyzer.stem(word) } else { Term::lowercase(word) };
+                let respelled = if is_compound {
+                    self.analyzer.stem(word)
+                } else {
+                    Term::lowercase(word)
+                };
                 if respelled != whole {
                     self.count(respelled, word, zone, weight * 0.5);
                 }
             }
-            for part in parts(word).filter(|part| part.len() > 1 && vocabulary::weight(part) > 0.0) {
+            for part in parts(word).filter(|part| part.len() > 1 && vocabulary::weight(part) > 0.0)
+            {
                 let term = self.analyzer.stem(part);
                 if is_compound {
                     self.count(term, part, zone, vocabulary::weight(part) * 0.7);
                 }
-                if let Some(previous) = previous.replace(term).filter(|&previous| previous != term) {
+                if let Some(previous) = previous.replace(term).filter(|&previous| previous != term)
+                {
                     *self.pairs.entry((previous, term)).or_default() |= zone == Zone::Title;
                 }
             }
@@ -231,15 +266,24 @@ impl Tally {
                 }
                 joined += next;
                 end = next_start + next.len();
-                let weight = if gap == "-" { 1.0 } else { 0.6 * vocabulary::weight(next).max(0.3) };
-                self.count(Term::lowercase(&joined), &text[start..end], zone, weight).is_compound = true;
+                let weight = if gap == "-" {
+                    1.0
+                } else {
+                    0.6 * vocabulary::weight(next).max(0.3)
+                };
+                self.count(Term::lowercase(&joined), &text[start..end], zone, weight)
+                    .is_compound = true;
             }
         }
     }
 
     fn add_quote(&mut self, quote: &str) {
         for (_, word) in identifiers(quote) {
-            if let Some(counts) = self.analyzer.whole(word).and_then(|term| self.counts.get_mut(&term)) {
+            if let Some(counts) = self
+                .analyzer
+                .whole(word)
+                .and_then(|term| self.counts.get_mut(&term))
+            {
                 counts.quoted += vocabulary::weight(word);
             }
         }

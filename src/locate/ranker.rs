@@ -34,8 +34,15 @@ pub struct Network {
 
 impl Network {
     /// A feature that the network has no weights for counts for nothing.
-    pub fn scores<'a>(&self, features: &[Feature], rows: impl Iterator<Item = &'a [f32]>) -> Vec<f32> {
-        let columns: Vec<_> = features.iter().map(|feature| self.inputs.get(feature.name)).collect();
+    pub fn scores<'a>(
+        &self,
+        features: &[Feature],
+        rows: impl Iterator<Item = &'a [f32]>,
+    ) -> Vec<f32> {
+        let columns: Vec<_> = features
+            .iter()
+            .map(|feature| self.inputs.get(feature.name))
+            .collect();
         let score = |row: &[f32]| {
             let mut sums = [&[0.0], &self.biases[..]].concat();
             for (value, column) in row.iter().zip(&columns) {
@@ -44,7 +51,10 @@ impl Network {
                 }
             }
             let units = sums[1..].iter().zip(&self.outputs);
-            sums[0] + units.map(|(sum, output)| sum.max(0.0) * output).sum::<f32>()
+            sums[0]
+                + units
+                    .map(|(sum, output)| sum.max(0.0) * output)
+                    .sum::<f32>()
         };
         rows.map(score).collect()
     }
@@ -82,7 +92,10 @@ mod tests {
     #[test]
     fn the_shipped_weights_were_trained_on_todays_features() {
         let weights = Weights::shipped();
-        for (network, features) in [(&weights.files, FILE_FEATURES), (&weights.functions, FUNCTION_FEATURES)] {
+        for (network, features) in [
+            (&weights.files, FILE_FEATURES),
+            (&weights.functions, FUNCTION_FEATURES),
+        ] {
             let mut names: Vec<_> = features.iter().map(|feature| feature.name).collect();
             names.sort_unstable();
             assert_eq!(network.inputs.keys().collect::<Vec<_>>(), names);

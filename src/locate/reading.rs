@@ -49,33 +49,52 @@ impl Reading {
         let mut reading = Self::default();
         let mut words: HashMap<&str, Word> = HashMap::default();
         let mut word_parts: Vec<Option<usize>> = Vec::new();
-        for (line, content) in text.lines().enumerate().filter(|(_, line)| line.len() <= MAX_LINE_BYTES) {
+        for (line, content) in text
+            .lines()
+            .enumerate()
+            .filter(|(_, line)| line.len() <= MAX_LINE_BYTES)
+        {
             let mut run = [Term::lowercase(""); ECHO_WORDS];
             let mut previous = None;
             let terms_before = reading.terms.len();
             for (index, (_, identifier)) in identifiers(content).enumerate() {
                 let word = words.entry(identifier).or_insert_with(|| {
                     let start = word_parts.len();
-                    word_parts.extend(parts(identifier).map(|part| query.position(analyzer.stem(part))));
+                    word_parts
+                        .extend(parts(identifier).map(|part| query.position(analyzer.stem(part))));
                     let spelling = Term::lowercase(identifier);
                     Word {
                         spelling,
-                        whole: query.position(spelling).filter(|_| word_parts.len() > start + 1),
+                        whole: query
+                            .position(spelling)
+                            .filter(|_| word_parts.len() > start + 1),
                         parts: start..word_parts.len(),
                     }
                 });
-                reading.terms.extend(word.whole.map(|position| (line, position)));
+                reading
+                    .terms
+                    .extend(word.whole.map(|position| (line, position)));
                 for &part in &word_parts[word.parts.clone()] {
                     reading.terms.extend(part.map(|position| (line, position)));
-                    let pair = previous.zip(part).filter(|pair| query.pairs.contains_key(pair));
+                    let pair = previous
+                        .zip(part)
+                        .filter(|pair| query.pairs.contains_key(pair));
                     reading.pairs.extend(pair.map(|pair| (line, pair)));
                     previous = part;
                 }
                 run = [run[1], run[2], run[3], word.spelling];
-                if index + 1 >= ECHO_WORDS && reading.terms.len() > terms_before && matcher.echoes(&run) {
+                if index + 1 >= ECHO_WORDS
+                    && reading.terms.len() > terms_before
+                    && matcher.echoes(&run)
+                {
                     reading.echoes.push((line, run));
                 }
-                if index < 2 && matches!(identifier, "if" | "elif" | "for" | "while" | "case" | "when" | "match") {
+                if index < 2
+                    && matches!(
+                        identifier,
+                        "if" | "elif" | "for" | "while" | "case" | "when" | "match"
+                    )
+                {
                     reading.branches.push((line, ()));
                 }
             }
@@ -83,7 +102,13 @@ impl Reading {
                 for literal in literals(content) {
                     let weight = matcher.weight(literal);
                     if weight > 0.0 {
-                        reading.messages.push((line, Message { text: literal.to_owned(), weight }));
+                        reading.messages.push((
+                            line,
+                            Message {
+                                text: literal.to_owned(),
+                                weight,
+                            },
+                        ));
                     }
                 }
             }
@@ -123,7 +148,9 @@ impl Reading {
         let weight = |position: usize| query.terms[position].weight(View::All);
         (tally(on(&self.pairs, lines)).into_iter())
             .filter(|(pair, _)| !title_only || query.pairs[pair])
-            .map(|((a, b), count)| (weight(a) * weight(b)).sqrt() * count as f32 / (count as f32 + 1.0))
+            .map(|((a, b), count)| {
+                (weight(a) * weight(b)).sqrt() * count as f32 / (count as f32 + 1.0)
+            })
             .sum()
     }
 
@@ -132,11 +159,15 @@ impl Reading {
     }
 
     pub fn message_weight(&self, lines: &Range<usize>) -> f32 {
-        self.best_message(lines).map_or(0.0, |(_, message)| message.weight)
+        self.best_message(lines)
+            .map_or(0.0, |(_, message)| message.weight)
     }
 
     pub fn best_message(&self, lines: &Range<usize>) -> Option<&(usize, Message)> {
-        on(&self.messages, lines).iter().rev().max_by(|a, b| a.1.weight.total_cmp(&b.1.weight))
+        on(&self.messages, lines)
+            .iter()
+            .rev()
+            .max_by(|a, b| a.1.weight.total_cmp(&b.1.weight))
     }
 }
 
@@ -144,5 +175,8 @@ impl Reading {
 pub fn tally<T: Copy + Ord>(entries: &[(usize, T)]) -> Vec<(T, u32)> {
     let mut values: Vec<_> = entries.iter().map(|entry| entry.1).collect();
     values.sort_unstable();
-    values.chunk_by(T::eq).map(|same| (same[0], same.len() as u32)).collect()
+    values
+        .chunk_by(T::eq)
+        .map(|same| (same[0], same.len() as u32))
+        .collect()
 }

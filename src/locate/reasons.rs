@@ -17,11 +17,15 @@ pub fn of_file(inquiry: &Inquiry, candidate: &Candidate) -> Vec<String> {
     let reasons = [
         noted(OfFile::Frame),
         noted(OfFile::Named),
-        candidate.reading.best_message(&(0..usize::MAX)).and_then(|(_, found)| message(found)),
+        candidate
+            .reading
+            .best_message(&(0..usize::MAX))
+            .and_then(|(_, found)| message(found)),
         noted(OfFile::Shows),
         noted(OfFile::DefinesName),
         shared_words(&inquiry.query, &tally(&candidate.reading.terms)),
-        (candidate.features[OfFile::StemInTitle as usize] == 1.0).then(|| "its name is in the title".into()),
+        (candidate.features[OfFile::StemInTitle as usize] == 1.0)
+            .then(|| "its name is in the title".into()),
         noted(OfFile::TestedBy),
         noted(OfFile::SimilarChanges),
         noted(OfFile::UsedByBest),
@@ -30,20 +34,32 @@ pub fn of_file(inquiry: &Inquiry, candidate: &Candidate) -> Vec<String> {
 }
 
 pub fn message(message: &Message) -> Option<String> {
-    (message.weight >= TELLING_MESSAGE).then(|| format!("holds the text “{}”", text::clip(&message.text, 60)))
+    (message.weight >= TELLING_MESSAGE)
+        .then(|| format!("holds the text “{}”", text::clip(&message.text, 60)))
 }
 
 /// `terms` are positions in the query, each with its count.
 pub fn shared_words(query: &Query, terms: &[(usize, u32)]) -> Option<String> {
     let mut weighted: Vec<_> = (terms.iter())
         .map(|&(position, count)| (&query.terms[position], saturate(count, 1.0)))
-        .map(|(term, frequency)| (&term.word, term.weight(View::Topical).mul_add(2.0, term.weight(View::All)) * frequency))
+        .map(|(term, frequency)| {
+            (
+                &term.word,
+                term.weight(View::Topical)
+                    .mul_add(2.0, term.weight(View::All))
+                    * frequency,
+            )
+        })
         .collect();
     weighted.sort_by(|a, b| b.1.total_cmp(&a.1));
     let mut words: Vec<String> = Vec::new();
     for (word, _) in weighted.into_iter().take(3 * MAX_WORDS) {
         let lowercase = word.to_lowercase();
-        if words.len() < MAX_WORDS && !words.iter().any(|shown| shown.to_lowercase().contains(&lowercase)) {
+        if words.len() < MAX_WORDS
+            && !words
+                .iter()
+                .any(|shown| shown.to_lowercase().contains(&lowercase))
+        {
             words.push(format!("`{word}`"));
         }
     }

@@ -20,7 +20,9 @@ impl Sheet {
 
     /// Puts a feature's value in plain words. The first words given stand.
     pub fn explain(&mut self, file: FileId, feature: OfFile, reason: String) {
-        self.reasons.entry((file, feature as usize)).or_insert(reason);
+        self.reasons
+            .entry((file, feature as usize))
+            .or_insert(reason);
     }
 
     pub fn reason(&self, file: FileId, feature: OfFile) -> Option<&String> {
@@ -31,7 +33,11 @@ impl Sheet {
     pub fn best(&self, files: &[FileId], feature: OfFile, count: usize) -> Vec<FileId> {
         let value = |file: FileId| self.rows[file][feature];
         let order = |a: &FileId, b: &FileId| value(*b).total_cmp(&value(*a)).then(a.cmp(b));
-        let mut files: Vec<_> = files.iter().copied().filter(|&file| value(file) > 0.0).collect();
+        let mut files: Vec<_> = files
+            .iter()
+            .copied()
+            .filter(|&file| value(file) > 0.0)
+            .collect();
         if files.len() > count {
             files.select_nth_unstable_by(count, order);
             files.truncate(count);
@@ -42,6 +48,9 @@ impl Sheet {
 
     /// The feature's highest value among `files`, and never zero.
     pub fn highest(&self, files: &[FileId], feature: OfFile) -> f32 {
-        files.iter().map(|&file| self.rows[file][feature]).fold(1e-6, f32::max)
+        files
+            .iter()
+            .map(|&file| self.rows[file][feature])
+            .fold(1e-6, f32::max)
     }
 }

@@ -52,4 +52,3 @@ impl SuspectSymbol {
         ((last + 1).saturating_sub(count).max(self.start_line), last)
     }
 }
-

@@ -58,15 +58,23 @@ pub fn log(snapshot: &Snapshot, known: Vec<Commit>) -> Option<Log> {
     let trees: HashMap<Id, Oid> = (walked.iter())
         .filter_map(|(commit, tree)| Some((commit.id, (*tree)?)))
         .collect();
-    let has_news = walked.iter().any(|(commit, tree)| tree.is_some() && !commit.parents.is_empty());
+    let has_news = walked
+        .iter()
+        .any(|(commit, tree)| tree.is_some() && !commit.parents.is_empty());
     // Neighbouring commits share their trees, which each repository handle caches.
     walked.par_chunks_mut(250).for_each(|chunk| {
         let _ = git.with(|repository| {
             for (commit, tree) in chunk {
                 if let (Some(tree), [parent]) = (tree, &commit.parents[..]) {
-                    let before = trees.get(parent).copied().or_else(|| read(repository, *parent)?.1);
+                    let before = trees
+                        .get(parent)
+                        .copied()
+                        .or_else(|| read(repository, *parent)?.1);
                     let mut paths = Vec::new();
-                    if before.and_then(|_| compare(repository, "", before, *tree, &mut paths)).is_some() {
+                    if before
+                        .and_then(|_| compare(repository, "", before, *tree, &mut paths))
+                        .is_some()
+                    {
                         commit.paths = paths;
                     }
                 }
@@ -84,7 +92,11 @@ pub fn log(snapshot: &Snapshot, known: Vec<Commit>) -> Option<Log> {
 /// In seconds since 1970.
 pub fn commit_time(repository: &Path, revision: &str) -> Option<i64> {
     let repository = Repository::open(repository).ok()?;
-    let commit = repository.revparse_single(revision).ok()?.peel_to_commit().ok()?;
+    let commit = repository
+        .revparse_single(revision)
+        .ok()?
+        .peel_to_commit()
+        .ok()?;
     Some(commit.time().seconds())
 }
 
@@ -99,7 +111,11 @@ fn walk(tip: Id, mut find: impl FnMut(Id) -> Option<Step>) -> Vec<Step> {
     let mut walked = Vec::new();
     let mut next = vec![tip];
     while walked.len() < DEPTH {
-        for step in next.into_iter().filter(|&id| seen.insert(id)).filter_map(&mut find) {
+        for step in next
+            .into_iter()
+            .filter(|&id| seen.insert(id))
+            .filter_map(&mut find)
+        {
             newest.push((step.0.time, step.0.id));
             waiting.insert(step.0.id, step);
         }
@@ -121,9 +137,16 @@ fn read(repository: &Repository, id: Id) -> Option<Step> {
     let message = String::from_utf8_lossy(found.message_bytes());
     let commit = Commit {
         id,
-        parents: found.parent_ids().filter_map(|parent| id_of(parent).ok()).collect(),
+        parents: found
+            .parent_ids()
+            .filter_map(|parent| id_of(parent).ok())
+            .collect(),
         time: found.time().seconds(),
-        subject: text::clip(message.lines().next().unwrap_or_default(), MAX_SUBJECT_CHARS).into(),
+        subject: text::clip(
+            message.lines().next().unwrap_or_default(),
+            MAX_SUBJECT_CHARS,
+        )
+        .into(),
         paths: Vec::new(),
     };
     Some((commit, Some(found.tree_id())))
@@ -145,10 +168,16 @@ fn compare(
     let mut old_entries = before.iter().flatten().peekable();
     let is_folder = |entry: &TreeEntry| entry.kind() == Some(ObjectType::Tree);
     for entry in &repository.find_tree(after).ok()? {
-        if old_entries.next_if(|old| old.id() == entry.id() && old.name_bytes() == entry.name_bytes()).is_some() {
+        if old_entries
+            .next_if(|old| old.id() == entry.id() && old.name_bytes() == entry.name_bytes())
+            .is_some()
+        {
             continue;
         }
-        while old_entries.next_if(|old| old.cmp(&entry) == Ordering::Less).is_some() {}
+        while old_entries
+            .next_if(|old| old.cmp(&entry) == Ordering::Less)
+            .is_some()
+        {}
         let old = old_entries.next_if(|old| old.name_bytes() == entry.name_bytes());
         if old.as_ref().is_some_and(|old| old.id() == entry.id()) {
             continue;

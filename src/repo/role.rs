@@ -63,7 +63,8 @@ impl Folder {
             is_vendored: names().any(is_vendor_folder),
             holds_tests: has_test_folder(&folders),
             is_generated: names().any(is_generated_folder),
-            doc_depth: names().position(|name| is_one_of!(name, "doc docs documentation website man")),
+            doc_depth: names()
+                .position(|name| is_one_of!(name, "doc docs documentation website man")),
             holds_examples: has_example_folder(&folders),
         }
     }

@@ -160,7 +160,9 @@ impl Snapshot {
         let File { path, kind } = &self.files[file];
         match (*kind, &self.source) {
             (Kind::Regular(id), Source::Objects(git)) => git.read_blob(id, as_text)?,
-            (Kind::Regular(_), Source::Disk(root, _)) => as_text(&read_from_disk(&root.join(path))?),
+            (Kind::Regular(_), Source::Disk(root, _)) => {
+                as_text(&read_from_disk(&root.join(path))?)
+            }
             (Kind::Symlink, _) => Err(LeftOut::Symlink),
             (Kind::Submodule, _) => Err(LeftOut::Submodule),
             (Kind::TooLarge, _) => Err(LeftOut::TooLarge),

@@ -40,28 +40,38 @@ impl Filter {
         if !is_fenced && is_heading(line) && word_count <= MAX_HEADING_WORDS {
             let has_setup_word = words(line).any(|word| SETUP_WORDS.contains(&word));
             // Forms are long-winded where people are not: "Where did you get the app from".
-            let is_generic = words(line).filter(|word| vocabulary::weight(word) == 1.0).count() < 2;
+            let is_generic = words(line)
+                .filter(|word| vocabulary::weight(word) == 1.0)
+                .count()
+                < 2;
             let is_template = self.template_lines.contains(&letters(line));
             let says_little = !line.contains('`') && (is_generic || is_template);
             self.in_setup = has_setup_word && (says_little || word_count <= 4);
             return self.in_setup || says_little;
         }
-        let ticked = ["- [", "* ["].iter().find_map(|mark| line.strip_prefix(mark));
-        let pledge = ticked.and_then(|rest| rest.split_once("] ").filter(|(tick, _)| tick.len() < 3));
+        let ticked = ["- [", "* ["]
+            .iter()
+            .find_map(|mark| line.strip_prefix(mark));
+        let pledge =
+            ticked.and_then(|rest| rest.split_once("] ").filter(|(tick, _)| tick.len() < 3));
         (self.in_setup && (word_count <= MAX_SETUP_WORDS || pledge.is_some()))
             || pledge.is_some_and(|(_, text)| text.starts_with("I ") || text.starts_with("I'"))
             || line == "_No response_"
             || (line.starts_with('[') && line.ends_with(" commented]"))
             || states_a_version(line)
             || (!self.template_lines.is_empty()
-                && self.template_lines.contains(&letters(pledge.map_or(line, |(_, text)| text))))
+                && self
+                    .template_lines
+                    .contains(&letters(pledge.map_or(line, |(_, text)| text))))
     }
 }
 
 fn is_heading(line: &str) -> bool {
     let bold = line.trim_end_matches(':').strip_prefix("**");
     (line.starts_with('#') && line.trim_start_matches('#').starts_with(' '))
-        || bold.and_then(|rest| rest.strip_suffix("**")).is_some_and(|text| !text.contains("**"))
+        || bold
+            .and_then(|rest| rest.strip_suffix("**"))
+            .is_some_and(|text| !text.contains("**"))
 }
 
 /// As in `numpy: 1.26.4`, `flask==3.0.1` or `- Node version: v20.1`.
@@ -73,7 +83,11 @@ fn states_a_version(line: &str) -> bool {
     let dots_in_number = |piece: &&str| {
         let number = piece.trim_start_matches(['v', '^', '~']);
         let is_number = number.starts_with(|c: char| c.is_ascii_digit());
-        if is_number { number.trim_end_matches('.').matches('.').count() } else { 0 }
+        if is_number {
+            number.trim_end_matches('.').matches('.').count()
+        } else {
+            0
+        }
     };
     let dots = pieces.iter().skip(1).map(dots_in_number).max().unwrap_or(0);
     let is_labelled = || words(line).any(|word| SETUP_WORDS.contains(&word));
@@ -96,7 +110,9 @@ mod tests {
 
     fn kept<'a>(report: &'a str, templates: &str) -> Vec<&'a str> {
         let mut filter = Filter::new(templates);
-        (report.lines()).filter(|line| !filter.is_boilerplate(line, false)).collect()
+        (report.lines())
+            .filter(|line| !filter.is_boilerplate(line, false))
+            .collect()
     }
 
     #[test]
@@ -106,13 +122,20 @@ mod tests {
             **Shuffle skips locked items**\nrate = 1.5";
         assert_eq!(
             kept(report, ""),
-            ["Open the queue", "**Shuffle skips locked items**", "rate = 1.5"]
+            [
+                "Open the queue",
+                "**Shuffle skips locked items**",
+                "rate = 1.5"
+            ]
         );
     }
 
     #[test]
     fn the_repositorys_own_template_goes() {
         let form = "- type: textarea\n  attributes:\n    label: Which playlist format is affected?";
-        assert_eq!(kept("### Which playlist format is affected?\nM3U", form), ["M3U"]);
+        assert_eq!(
+            kept("### Which playlist format is affected?\nM3U", form),
+            ["M3U"]
+        );
     }
 }

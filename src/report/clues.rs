@@ -64,7 +64,9 @@ impl Clues {
             }
         }
         let errors = traces.iter().flat_map(|trace| &trace.errors);
-        clues.quotes.extend(errors.map(|error| error.message.clone()));
+        clues
+            .quotes
+            .extend(errors.map(|error| error.message.clone()));
         clues.traces = traces;
         clues.names = names::in_passages(&clues.passages);
         clues
@@ -88,7 +90,9 @@ impl Clues {
             if line.starts_with('`') {
                 zones.next();
             }
-            pieces.zip(zones).for_each(|(piece, zone)| self.push(zone, piece));
+            pieces
+                .zip(zones)
+                .for_each(|(piece, zone)| self.push(zone, piece));
         } else {
             self.push(zone, &line);
         }
@@ -105,26 +109,41 @@ impl Clues {
 
 fn is_fence(line: &str) -> bool {
     let line = line.trim_start_matches([' ', '\t', '>']);
-    line.starts_with("~~~") || (line.starts_with("```") && !line.trim_start_matches('`').contains('`'))
+    line.starts_with("~~~")
+        || (line.starts_with("```") && !line.trim_start_matches('`').contains('`'))
 }
 
 /// Many trackers and many people use no fences.
 fn looks_like_code(line: &str) -> bool {
     let text = line.trim_start();
-    let symbols = text.bytes().filter(|byte| b"=(){}[];<>_".contains(byte)).count();
+    let symbols = text
+        .bytes()
+        .filter(|byte| b"=(){}[];<>_".contains(byte))
+        .count();
     let spaces = text.bytes().filter(|&byte| byte == b' ').count();
     !text.contains('`')
         && (["\t", "    "].iter().any(|indent| line.starts_with(indent))
-            || [">>>", "$ ", "import ", "#include"].iter().any(|start| text.starts_with(start))
+            || [">>>", "$ ", "import ", "#include"]
+                .iter()
+                .any(|start| text.starts_with(start))
             || (text.starts_with("from ") && text.contains(" import "))
             || text.ends_with([';', '{', '}'])
             || (symbols >= 2 && symbols >= spaces))
 }
 
 fn is_error(line: &str) -> bool {
-    ["rror:", "xception:", "arning:", "ERROR", "WARN", "panic", "fatal", "failed:"]
-        .iter()
-        .any(|mark| line.contains(mark))
+    [
+        "rror:",
+        "xception:",
+        "arning:",
+        "ERROR",
+        "WARN",
+        "panic",
+        "fatal",
+        "failed:",
+    ]
+    .iter()
+    .any(|mark| line.contains(mark))
 }
 
 /// An apostrophe inside a word opens and closes nothing.
@@ -152,7 +171,9 @@ mod tests {
     #[test]
     fn text_is_sorted_into_zones() {
         let found = clues("Wrong total\n`Cart.add` drops it\n```py\ncart\n```\nx = f(y);");
-        let zones: Vec<_> = (found.passages.iter()).map(|p| (p.zone, p.text.trim())).collect();
+        let zones: Vec<_> = (found.passages.iter())
+            .map(|p| (p.zone, p.text.trim()))
+            .collect();
         assert_eq!(
             zones,
             [
@@ -168,6 +189,9 @@ mod tests {
     #[test]
     fn messages_and_interface_text_are_quotes() {
         let found = clues("Stuck\nI can't tap “Pay now” or 'Don't pay'\nValueError: no card");
-        assert_eq!(found.quotes[..3], ["Pay now", "Don't pay", "ValueError: no card"]);
+        assert_eq!(
+            found.quotes[..3],
+            ["Pay now", "Don't pay", "ValueError: no card"]
+        );
     }
 }

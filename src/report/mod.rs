@@ -3,8 +3,8 @@
 mod boilerplate;
 pub mod clues;
 pub mod names;
-pub mod vocabulary;
 pub mod trace;
+pub mod vocabulary;
 
 use std::ops::Range;
 use std::sync::LazyLock;

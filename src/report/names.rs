@@ -50,12 +50,16 @@ fn in_text(text: &str, zone: Zone) -> Vec<(Option<&str>, &str)> {
     let joins = |gap: &str| matches!(gap, "." | "::" | "#" | "->" | "()." | "\\");
     let mut found = Vec::new();
     let (mut previous, mut previous_end) = ("", 0);
-    for word in text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty()) {
+    for word in text
+        .split(|c: char| !c.is_alphanumeric() && c != '_')
+        .filter(|word| !word.is_empty())
+    {
         let start = word.as_ptr().addr() - text.as_ptr().addr();
         let (gap, after) = (&text[previous_end..start], &text[start + word.len()..]);
         let owner = (joins(gap) && !previous.is_empty()).then_some(previous);
         let is_compound = word.contains('_') || word.chars().skip(1).any(char::is_uppercase);
-        let is_capitalised = word.starts_with(char::is_uppercase) && vocabulary::weight(word) == 1.0;
+        let is_capitalised =
+            word.starts_with(char::is_uppercase) && vocabulary::weight(word) == 1.0;
         let is_marked = zone == Zone::Span || gap.ends_with('`') || after.starts_with('(');
         if word.len() > 1
             && !word.starts_with(char::is_numeric)
@@ -73,9 +77,13 @@ pub fn split_addresses(line: &str) -> (String, Vec<&str>) {
     let (mut kept, mut addresses) = (String::new(), Vec::new());
     let mut rest = line;
     while let Some(separator) = rest.find("://") {
-        let start = rest[..separator].trim_end_matches(|c: char| c.is_ascii_alphabetic()).len();
+        let start = rest[..separator]
+            .trim_end_matches(|c: char| c.is_ascii_alphabetic())
+            .len();
         let is_end = |c: char| c.is_whitespace() || ")>\"'`]".contains(c);
-        let end = rest[separator..].find(is_end).map_or(rest.len(), |length| separator + length);
+        let end = rest[separator..]
+            .find(is_end)
+            .map_or(rest.len(), |length| separator + length);
         kept += &rest[..start];
         addresses.push(rest[start..end].trim_end_matches(['.', ',']));
         rest = &rest[end..];
@@ -85,11 +93,25 @@ pub fn split_addresses(line: &str) -> (String, Vec<&str>) {
 
 /// The end of an address names what a manual page is about; an upload's or a thread's says nothing.
 pub fn subject_of_address(address: &str) -> &str {
-    let is_opaque = ["/issues", "/pull/", "/commit/", "/assets/", "/files/", "user-images"]
-        .iter()
-        .any(|mark| address.contains(mark));
-    let segments = address.split('/').skip(3).filter(|segment| !segment.is_empty());
-    if is_opaque { "" } else { segments.last().unwrap_or_default() }
+    let is_opaque = [
+        "/issues",
+        "/pull/",
+        "/commit/",
+        "/assets/",
+        "/files/",
+        "user-images",
+    ]
+    .iter()
+    .any(|mark| address.contains(mark));
+    let segments = address
+        .split('/')
+        .skip(3)
+        .filter(|segment| !segment.is_empty());
+    if is_opaque {
+        ""
+    } else {
+        segments.last().unwrap_or_default()
+    }
 }
 
 impl Place {
@@ -108,10 +130,13 @@ pub fn places(line: &str) -> impl Iterator<Item = Place> {
     let is_path_char = |c: char| c.is_alphanumeric() || "._-/\\:+@".contains(c);
     line.split(move |c| !is_path_char(c)).filter_map(|token| {
         let name_start = token.rfind(['/', '\\']).map_or(0, |slash| slash + 1);
-        let name_end = token[name_start..].find(':').map_or(token.len(), |colon| name_start + colon);
+        let name_end = token[name_start..]
+            .find(':')
+            .map_or(token.len(), |colon| name_start + colon);
         let path = token[..name_end].trim_end_matches('.');
         let (_, extension) = path.get(name_start..)?.rsplit_once('.')?;
-        let is_extension = extension.len() <= 10 && extension.starts_with(|c: char| c.is_ascii_lowercase());
+        let is_extension =
+            extension.len() <= 10 && extension.starts_with(|c: char| c.is_ascii_lowercase());
         is_extension.then(|| Place {
             path: path.to_owned(),
             line: leading_number(token[name_end..].trim_start_matches(':')),
@@ -120,7 +145,10 @@ pub fn places(line: &str) -> impl Iterator<Item = Place> {
 }
 
 fn leading_number(text: &str) -> Option<u32> {
-    text.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+    text.split(|c: char| !c.is_ascii_digit())
+        .next()?
+        .parse()
+        .ok()
 }
 
 #[cfg(test)]
@@ -130,20 +158,34 @@ mod tests {
     #[test]
     fn names_are_told_from_words() {
         assert_eq!(
-            in_text("The line_total of a Cart breaks in shop::pay and refund().", Zone::Prose),
-            [(None, "line_total"), (None, "Cart"), (Some("shop"), "pay"), (None, "refund")]
+            in_text(
+                "The line_total of a Cart breaks in shop::pay and refund().",
+                Zone::Prose
+            ),
+            [
+                (None, "line_total"),
+                (None, "Cart"),
+                (Some("shop"), "pay"),
+                (None, "refund")
+            ]
         );
     }
 
     #[test]
     fn paths_and_permalinks_keep_their_line() {
-        let place = |path: &str, line| Place { path: path.into(), line };
+        let place = |path: &str, line| Place {
+            path: path.into(),
+            line,
+        };
         assert_eq!(
             places(r"See C:\shop\cart.py:12:4, or (tax.rs). Since 1.2").collect::<Vec<_>>(),
             [place(r"C:\shop\cart.py", Some(12)), place("tax.rs", None)]
         );
         let (rest, addresses) = split_addresses("at https://git.test/o/r/blob/main/a.go#L7-L9.");
         assert_eq!(rest, "at ");
-        assert_eq!(Place::of_permalink(addresses[0]), Some(place("main/a.go", Some(7))));
+        assert_eq!(
+            Place::of_permalink(addresses[0]),
+            Some(place("main/a.go", Some(7)))
+        );
     }
 }
