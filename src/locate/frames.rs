@@ -123,7 +123,11 @@ impl Finder<'_> {
         if !files.iter().copied().any(is_in_its_folder) {
             files = self.paths.named(file_name(file));
             files.truncate(4 * MAX_READS);
-            files.retain(|&file| origin::is_in_package(&self.text(file), package));
+            let is_in_package = |file| origin::is_in_package(&self.text(file), package);
+            prefer(&mut files, is_in_package);
+            files.retain(|&file| {
+                is_in_package(file) || origin::has_moved(&self.text(file), function)
+            });
         }
         files
     }

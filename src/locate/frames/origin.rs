@@ -143,6 +143,17 @@ pub(super) fn is_in_package(source: &str, package: &str) -> bool {
     declared == package || (declared.contains('.') && package.ends_with(&format!(".{declared}")))
 }
 
+/// Whether the source is the same product's and has the method, though in another package.
+pub(super) fn has_moved(source: &str, function: &str) -> bool {
+    // As in `com.example.shop`.
+    const PRODUCT_SEGMENTS: usize = 3;
+    let product = || function.split('.').take(PRODUCT_SEGMENTS);
+    let method = function.rsplit('.').next().unwrap_or(function);
+    declared(source, "package ")
+        .any(|package| package.split('.').take(PRODUCT_SEGMENTS).eq(product()))
+        && source.contains(&format!("{method}("))
+}
+
 /// Whether the file's package, namespace or crate is the one that `name` starts with.
 pub(super) fn declares(snapshot: &Snapshot, file: FileId, name: &Name) -> bool {
     let path = snapshot.path(file);

@@ -113,6 +113,7 @@ fn qualified_names_must_agree_with_the_declared_package() {
                 "Cart.cs",
                 "namespace Shop;\nclass Cart {\n    async Task Load() {}\n    void ISum.Add() {}\n}",
             ),
+            ("Till.kt", "package com.example.shop.pay\nfun open() {}"),
             ("tax.c", "int tax_rate(void) {\n}"),
         ],
         &[
@@ -122,6 +123,8 @@ fn qualified_names_must_agree_with_the_declared_package() {
             ("at java.util.List.add(List.kt:3)", ""),
             ("at Shop.Cart.<Load>d__3.MoveNext()", "Cart.cs"),
             ("at Shop.Cart.Maths.ISum<Int32>.Add()", "Cart.cs"),
+            ("at com.example.shop.TillKt.open(Till.kt:2)", "Till.kt"),
+            ("at com.example.bank.TillKt.open(Till.kt:2)", ""),
             ("at Other.Cart.Load()", ""),
             ("#0 0x1f in tax_rate ()", "tax.c"),
         ],

@@ -40,7 +40,9 @@ pub(super) fn firefox(text: &str) -> Option<Entry> {
 fn entry(function: &str, place: &Position) -> Entry {
     let has_one_letter_name = function.split(['.', ' ']).any(|name| name.len() == 1);
     let is_minified = place.path.contains(".min.")
-        || (has_one_letter_name && place.line == 1 && place.column > Some(NARROW_COLUMN))
+        || (has_one_letter_name
+            && place.line == 1
+            && place.column.is_none_or(|column| column > NARROW_COLUMN))
         || place.column.is_some_and(|column| column >= MINIFIED_COLUMN);
     let frame = if is_minified {
         Err(Obscured::Obfuscated)

@@ -338,6 +338,7 @@ freed by thread T0 here:
 
 #[test]
 fn meaningless_frames_are_marked_and_left_out() {
+    check("e.total @ cart.js:1", &[&["Obfuscated"]]);
     check(
         "\tat a.b.c(Unknown Source:4)\n\tat shop.Cart.a(SourceFile:2)\n\tat android.os.Looper.loop(Looper.java:1)",
         &[&["android.os.Looper.loop|Looper.java|1", "Obfuscated"]],
