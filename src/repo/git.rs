@@ -29,9 +29,11 @@ impl Git {
             Err(error) if error.code() == ErrorCode::NotFound => return Ok(None),
             Err(error) => bail!("cannot open {}: {}", folder.display(), error.message()),
         };
+        // A git directory may have any name, and libgit2 then takes its parent for a work tree.
+        let is_git_dir = (repository.path().canonicalize()).is_ok_and(|dir| folder.starts_with(dir));
         let inside = (repository.workdir().and_then(|top| top.canonicalize().ok()))
             .and_then(|top| Some(folder.strip_prefix(top).ok()?.to_owned()))
-            .filter(|inside| !inside.starts_with(".git"))
+            .filter(|_| !is_git_dir)
             .unwrap_or_default();
         Ok(Some(Self {
             git_dir: repository.path().to_owned(),

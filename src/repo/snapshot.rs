@@ -325,6 +325,15 @@ mod tests {
     }
 
     #[test]
+    fn a_git_directory_of_any_name_is_read_whole() {
+        let folder = testing::folder(&[("a.py", "code")]);
+        commit_all(folder.path());
+        let renamed = folder.path().join("repo");
+        std::fs::rename(folder.path().join(".git"), &renamed).unwrap();
+        assert_eq!(paths(&Snapshot::of_folder(&renamed).unwrap()), ["a.py"]);
+    }
+
+    #[test]
     fn a_nested_repository_is_a_submodule() {
         let folder = testing::folder(&[("lib/a.py", "code")]);
         commit_all(&folder.path().join("lib"));
