@@ -129,3 +129,25 @@ fn a_long_signature_is_cut_between_characters() {
     assert!(signature.starts_with("def f(größe, größe") && signature.ends_with('…'));
     assert_eq!(signature.chars().count(), 161);
 }
+
+#[test]
+fn a_header_may_hold_c_that_is_not_valid_cpp() {
+    let text = "static inline int swap(struct class *class, int new)\n{\n\treturn new;\n}\n\
+                static inline void after(void) {}\n";
+    assert_eq!(
+        names(Language::of("cart.h").unwrap(), text),
+        ["swap", "after"]
+    );
+}
+
+proptest::proptest! {
+    #[test]
+    fn masking_macros_moves_no_line(
+        text in r#"(#if 0|#if A|#else|#endif|#define |API|__x|int|a|R"|/\*|\*/|::|[é1 \n\r\\"'(){}<>,;:*]){0,60}"#
+    ) {
+        let line_ends = |bytes: &[u8]| memchr::memchr_iter(b'\n', bytes).collect::<Vec<_>>();
+        let masked = macros::mask(&text);
+        assert_eq!(masked.len(), text.len());
+        assert_eq!(line_ends(&masked), line_ends(text.as_bytes()));
+    }
+}

@@ -150,6 +150,8 @@ fn name_by_first_argument(tokens: &[Token], masked: &mut [u8]) {
                 masked[open.start] = b' ';
                 masked[comma.start] = b'(';
             }
+            // This reads as a type and a name in parentheses.
+            [name] if name.is_name() => {}
             _ => blank(masked, open.end()..close.start),
         }
     }

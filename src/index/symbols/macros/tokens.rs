@@ -4,6 +4,9 @@ use std::ops::Range;
 
 use super::{blank, starts_declaration};
 
+/// Settling a branch reads all of it, so each level of nesting could cost a pass over the file.
+const MAX_NESTED_CONDITIONS: usize = 32;
+
 pub(super) struct Token<'a> {
     pub text: &'a str,
     pub start: usize,
@@ -107,7 +110,9 @@ fn settle(
         "include" if is_between_statements => return,
         "define" if is_between_statements => return flatten_macro(&mut masked[directive]),
         "else" | "elif" | "elifdef" | "elifndef" | "endif" => {
-            if let Some(ended) = branches.pop() {
+            if let Some(ended) = branches.pop()
+                && branches.len() < MAX_NESTED_CONDITIONS
+            {
                 if ended.is_hidden {
                     blank(masked, ended.start..directive.start);
                     tokens.truncate(ended.first_token);
