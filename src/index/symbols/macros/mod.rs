@@ -19,6 +19,14 @@ pub(super) fn mask(text: &str) -> Vec<u8> {
     let mut rest = tokens.as_slice();
     while let [token, after @ ..] = rest {
         if previous != "::" && token.is_name() {
+            if tokens::is_name(previous)
+                && let Some(close) = wrapped_parameters_end(rest)
+            {
+                blank(&mut masked, token.start..after[0].end());
+                blank(&mut masked, close.start..close.end());
+                rest = &after[1..];
+                continue;
+            }
             if let Some(length) = annotation_length(previous, rest) {
                 blank(&mut masked, token.start..rest[length - 1].end());
                 rest = &rest[length..];
@@ -31,6 +39,14 @@ pub(super) fn mask(text: &str) -> Vec<u8> {
         (previous, rest) = (token.text, after);
     }
     masked
+}
+
+/// The last bracket of a macro that wraps a function's parameters, as in `int total OF((int a))`.
+fn wrapped_parameters_end<'t, 'a>(tokens: &'t [Token<'a>]) -> Option<&'t Token<'a>> {
+    let is_wrapper = !tokens[0].text.bytes().any(|byte| byte.is_ascii_lowercase());
+    let outer = bracketed_length(&tokens[1..], "(", ")").filter(|_| is_wrapper)?;
+    let inner = bracketed_length(&tokens[2..], "(", ")")?;
+    (inner + 2 == outer).then(|| &tokens[outer])
 }
 
 /// The number of tokens to hide, where the first is a macro that the code reads well without.
@@ -74,6 +90,9 @@ fn is_bare_annotation(previous: &str, tokens: &[Token]) -> bool {
     };
     // A unit, as in `128 KB`.
     let follows_number = previous.starts_with(|c: char| c.is_ascii_digit());
+    if wrapped_parameters_end(&tokens[1..]).is_some() && !is_macro {
+        return false;
+    }
     if starts_declaration(next.text) || follows_number || is_constructor(&tokens[1..]) {
         return true;
     }
@@ -87,7 +106,9 @@ fn is_bare_annotation(previous: &str, tokens: &[Token]) -> bool {
         return match next.text {
             "{" => is_macro && (starts_statement(previous) || follows_parameters(previous)),
             "*" => is_builtin_type(previous) || (is_macro && follows_name(previous, tokens)),
-            "const" => starts_statement(previous) && declares_name(&tokens[2..]),
+            "const" => {
+                previous == "*" || (starts_statement(previous) && declares_name(&tokens[2..]))
+            }
             "~" | "[" => {
                 starts_statement(previous) && (next.text == "~" || text_at(tokens, 2) == "[")
             }
