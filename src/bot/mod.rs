@@ -6,6 +6,7 @@ pub mod intake;
 mod job;
 mod retry;
 mod trigger;
+mod warm;
 mod webhook;
 mod worker;
 
@@ -17,6 +18,7 @@ use tokio::net::TcpListener;
 use tokio::sync::Notify;
 use tokio::task::JoinSet;
 
+pub use self::warm::Warmer;
 use crate::data_dir::DataDir;
 use crate::github::App;
 use crate::investigate::Investigator;
@@ -30,6 +32,7 @@ pub struct Bot {
     pub investigator: Investigator,
     /// Wakes idle workers.
     pub queue_changed: Notify,
+    pub warmer: Warmer,
 }
 
 impl Bot {
@@ -42,6 +45,7 @@ impl Bot {
     ) -> std::io::Result<()> {
         let bot = Arc::new(self);
         let mut tasks = JoinSet::new();
+        tasks.spawn(warm::work(bot.clone()));
         for _ in 0..workers.get() {
             tasks.spawn(worker::work(bot.clone(), Step::Authorize));
             tasks.spawn(worker::work(bot.clone(), Step::Diagnose));

@@ -8,7 +8,7 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::{Router, routing};
 
 use super::{Bot, trigger};
-use crate::github::event::{self, Encoding};
+use crate::github::event::{self, Delivery, Encoding};
 
 pub fn router(bot: Arc<Bot>) -> Router {
     Router::new()
@@ -50,7 +50,12 @@ async fn receive(
         _ => Encoding::Json,
     };
     let event = match event::parse(name, encoding, &body) {
-        Ok(event) => event,
+        Ok(Some(Delivery::OnIssue(event))) => event,
+        Ok(Some(Delivery::Installed(installed))) => {
+            bot.warmer.offer(installed);
+            return answer(StatusCode::OK, "noted");
+        }
+        Ok(None) => return answer(StatusCode::OK, "ignored: bugsleuth does not use this event"),
         Err(error) => {
             return answer(
                 StatusCode::BAD_REQUEST,
@@ -58,10 +63,7 @@ async fn receive(
             );
         }
     };
-    let request = match event
-        .ok_or("bugsleuth does not use this event")
-        .and_then(trigger::request)
-    {
+    let request = match trigger::request(event) {
         Ok(request) => request,
         Err(reason) => return answer(StatusCode::OK, &format!("ignored: {reason}")),
     };

@@ -27,20 +27,21 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<()> {
     let report = read_report(&args.report)?;
     let suspects = locate(&args.repo.codebase(Some(&args.report))?, &report);
-    match args.format {
-        Format::Json => print_json(&suspects),
-        _ if suspects.vague => print(&format!(
-            "{} What would help: {}",
+    let result = match args.format {
+        Format::Json => return print_json(&suspects),
+        _ if suspects.vague => format!(
+            "{} What would help: {}\n\n",
             render::TOO_VAGUE,
             render::WHAT_WOULD_HELP
-        )),
-        Format::Text => print(&list(&suspects, terminal_heading, terminal_row)),
-        Format::Markdown => print(&list(
+        ),
+        Format::Text => list(&suspects, terminal_heading, terminal_row),
+        Format::Markdown => list(
             &suspects,
             |heading| format!("### {heading}\n\n"),
             markdown_row,
-        )),
-    }
+        ),
+    };
+    print(&(result + &suspects.notes.join("\n")))
 }
 
 struct Row<'a> {

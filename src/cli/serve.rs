@@ -9,7 +9,7 @@ use tokio::sync::Notify;
 
 use super::issue::GitHubArgs;
 use super::settings::{DataArgs, ModelArgs};
-use crate::bot::Bot;
+use crate::bot::{Bot, Warmer};
 use crate::github::App;
 use crate::store::Store;
 
@@ -86,6 +86,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         data,
         investigator,
         queue_changed: Notify::new(),
+        warmer: Warmer::default(),
     };
     Ok(bot.serve(listener, args.workers, stop).await?)
 }

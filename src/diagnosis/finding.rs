@@ -91,6 +91,7 @@ impl Finding {
             "question": question,
             "commit": self.commit,
             "vague": self.suspects.vague,
+            "notes": self.suspects.notes,
             "suspects": self.suspects.files,
             "symbols": self.suspects.symbols,
             "diagnosis": diagnosis,

@@ -70,11 +70,15 @@ fn list_suspects(suspects: &Suspects) -> String {
     if suspects.vague {
         text += "The report is vague, so this order means little.\n";
     }
+    for note in &suspects.notes {
+        let _ = writeln!(text, "{note}");
+    }
     for (rank, suspect) in (1..).zip(suspects.files.iter().take(LISTED_FILES)) {
         let _ = writeln!(
             text,
-            "{rank}. {}  {}",
+            "{rank}. {} ({:.0}% likely)  {}",
             suspect.path,
+            suspect.score * 100.0,
             suspect.reasons.join("; ")
         );
     }

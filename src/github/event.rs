@@ -14,6 +14,19 @@ use super::{IssueComment, Repository};
 /// GitHub sends nothing larger.
 pub const MAX_DELIVERY_BYTES: usize = 25 * 1024 * 1024;
 
+pub enum Delivery {
+    OnIssue(Event),
+    Installed(Installed),
+}
+
+/// The App has been given these repositories.
+#[derive(Deserialize)]
+pub struct Installed {
+    pub installation: Installation,
+    #[serde(default, alias = "repositories_added")]
+    pub repositories: Vec<Repository>,
+}
+
 /// Something that happened on an issue, never on a pull request.
 #[derive(Debug)]
 pub struct Event {
@@ -47,7 +60,7 @@ pub fn is_signed(secret: &SecretString, signature: &str, body: &[u8]) -> bool {
 }
 
 /// `None` for a well-formed delivery that is of no use to us.
-pub fn parse(name: &str, encoding: Encoding, body: &[u8]) -> anyhow::Result<Option<Event>> {
+pub fn parse(name: &str, encoding: Encoding, body: &[u8]) -> anyhow::Result<Option<Delivery>> {
     let json = match encoding {
         Encoding::Json => Cow::Borrowed(body),
         Encoding::Form => url::form_urlencoded::parse(body)
@@ -60,13 +73,18 @@ pub fn parse(name: &str, encoding: Encoding, body: &[u8]) -> anyhow::Result<Opti
     // The action is read alone first, so that payloads we do not use may take any shape.
     let Envelope { action } = serde_json::from_slice(&json)?;
     let action = action.as_str().unwrap_or_default();
-    if !matches!(
-        (name, action),
-        ("issues", "opened" | "labeled" | "typed") | ("issue_comment", "created")
-    ) {
-        return Ok(None);
-    }
-    let payload: Payload = serde_json::from_slice(&json)?;
+    Ok(match (name, action) {
+        ("issues", "opened" | "labeled" | "typed") | ("issue_comment", "created") => {
+            on_issue(action, serde_json::from_slice(&json)?)?.map(Delivery::OnIssue)
+        }
+        ("installation", "created") | ("installation_repositories", "added") => {
+            Some(Delivery::Installed(serde_json::from_slice(&json)?))
+        }
+        _ => None,
+    })
+}
+
+fn on_issue(action: &str, payload: Payload) -> anyhow::Result<Option<Event>> {
     let issue = payload.issue;
     if issue.pull_request.is_some() {
         return Ok(None);
@@ -107,8 +125,8 @@ struct Payload {
 }
 
 #[derive(Deserialize)]
-struct Installation {
-    id: u64,
+pub struct Installation {
+    pub id: u64,
 }
 
 #[derive(Deserialize)]

@@ -260,7 +260,7 @@ impl Finder<'_> {
     }
 
     fn is_product(&self, file: FileId) -> bool {
-        Role::of(self.path(file)) == Role::Source
+        self.codebase.role(file) == Role::Source
     }
 }
 

@@ -49,7 +49,7 @@ impl Pick {
 pub(super) fn source_lengths(codebase: &Codebase) -> Vec<u32> {
     let snapshot = codebase.snapshot();
     (0..snapshot.files().len())
-        .map(|file| match Role::of(snapshot.path(file)) {
+        .map(|file| match codebase.role(file) {
             Role::Source => codebase.length(file),
             _ => 0,
         })

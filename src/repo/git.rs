@@ -30,7 +30,8 @@ impl Git {
             Err(error) => bail!("cannot open {}: {}", folder.display(), error.message()),
         };
         // A git directory may have any name, and libgit2 then takes its parent for a work tree.
-        let is_git_dir = (repository.path().canonicalize()).is_ok_and(|dir| folder.starts_with(dir));
+        let is_git_dir =
+            (repository.path().canonicalize()).is_ok_and(|dir| folder.starts_with(dir));
         let inside = (repository.workdir().and_then(|top| top.canonicalize().ok()))
             .and_then(|top| Some(folder.strip_prefix(top).ok()?.to_owned()))
             .filter(|_| !is_git_dir)

@@ -89,6 +89,11 @@ pub fn log(snapshot: &Snapshot, known: Vec<Commit>) -> Option<Log> {
     })
 }
 
+/// How many commits lead up to `tip`, counting no further than [`DEPTH`].
+pub(super) fn length(repository: &Repository, tip: Oid) -> usize {
+    id_of(tip).map_or(0, |tip| walk(tip, |id| read(repository, id)).len())
+}
+
 /// In seconds since 1970.
 pub fn commit_time(repository: &Path, revision: &str) -> Option<i64> {
     let repository = Repository::open(repository).ok()?;

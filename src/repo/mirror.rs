@@ -8,12 +8,13 @@ use std::sync::Once;
 use std::time::{Duration, Instant};
 
 use git2::{
-    AutotagOption, Config, Cred, ErrorClass, ErrorCode, FetchOptions, FetchPrune, RemoteCallbacks,
-    RemoteRedirect, Repository, RepositoryInitOptions,
+    AutotagOption, Config, Cred, ErrorClass, ErrorCode, FetchOptions, FetchPrune, Oid,
+    RemoteCallbacks, RemoteRedirect, Repository, RepositoryInitOptions,
 };
 use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
+use super::{history, packs};
 use crate::progress::Progress;
 
 const CONNECT_TIMEOUT_MS: i32 = 30_000;
@@ -21,10 +22,26 @@ const CONNECT_TIMEOUT_MS: i32 = 30_000;
 const SILENCE_TIMEOUT_MS: i32 = 120_000;
 const FETCH_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
+const DEFAULT_BRANCH: &str = "+HEAD:refs/mirror/default";
+const ALL_REFS: [&str; 3] = [
+    DEFAULT_BRANCH,
+    "+refs/heads/*:refs/heads/*",
+    "+refs/tags/*:refs/tags/*",
+];
+/// Matches no ref, so the server only lists what it has.
+const NOTHING: &str = "refs/bugsleuth-nothing/*:refs/nothing/*";
+/// libgit2's two special depths.
+const ALL_HISTORY: i32 = 0;
+const UNSHALLOW: i32 = i32::MAX;
+const FIRST_DEPTH: i32 = 12;
+/// Later fetches keep to the depth, or a merged old branch would bring all that lies behind it.
+const DEPTH_SETTING: &str = "bugsleuth.depth";
+
 #[derive(Clone, Copy)]
 pub enum Refs {
+    /// With as much history as the ranker reads.
     DefaultBranch,
-    /// Every branch and tag, so that any revision resolves.
+    /// Every branch and tag with all its history, so that any revision resolves.
     All,
 }
 
@@ -53,72 +70,136 @@ pub fn fetch(
 ) -> Result<String, FetchError> {
     set_socket_timeouts();
     let _turn = lock(mirror).map_err(|error| FetchError::Storage(error.to_string()))?;
-    let repository = open(mirror).map_err(storage)?;
-    let mut remote = repository.remote_anonymous(url.as_str()).map_err(storage)?;
-
-    let deadline = Instant::now() + FETCH_TIMEOUT;
-    let denied = Cell::new(false);
-    let mut token = token;
-    let mut callbacks = RemoteCallbacks::new();
-    callbacks.credentials(|asker, _, _| {
-        // Offered once: a second request means that the server turned it down.
-        let is_our_host = Url::parse(asker).is_ok_and(|asker| asker.origin() == url.origin());
-        match token.take().filter(|_| is_our_host) {
-            Some(token) => Cred::userpass_plaintext("x-access-token", token.expose_secret()),
-            None => {
-                denied.set(true);
-                Err(git2::Error::from_str("no credentials to offer"))
-            }
-        }
-    });
-    callbacks.sideband_progress(|_| Instant::now() < deadline);
-    callbacks.transfer_progress(|transfer| {
-        progress.count(
-            transfer.received_objects() as u64,
-            transfer.total_objects() as u64,
-        );
-        Instant::now() < deadline
-    });
-    let mut options = FetchOptions::new();
-    options
-        .remote_callbacks(callbacks)
-        .follow_redirects(RemoteRedirect::None)
-        .download_tags(AutotagOption::None)
-        .update_fetchhead(false)
-        .prune(FetchPrune::On);
-
-    let default_branch = "+HEAD:refs/mirror/default";
-    let refspecs: &[&str] = match refs {
-        Refs::DefaultBranch => &[default_branch],
-        Refs::All => &[
-            default_branch,
-            "+refs/heads/*:refs/heads/*",
-            "+refs/tags/*:refs/tags/*",
-        ],
+    let transfer = Transfer {
+        mirror,
+        url,
+        token,
+        progress,
+        deadline: Instant::now() + FETCH_TIMEOUT,
     };
-    remote
-        .fetch(refspecs, Some(&mut options), None)
-        .map_err(|error| {
-            if denied.get() {
-                FetchError::Refused
-            } else if Instant::now() >= deadline {
-                FetchError::Unreachable(format!(
-                    "over {}",
-                    humantime::format_duration(FETCH_TIMEOUT)
-                ))
-            } else {
-                classify(error)
-            }
-        })?;
+    let head = match refs {
+        Refs::DefaultBranch => transfer.recent_history()?,
+        Refs::All if open(mirror)?.is_shallow() => transfer.run(&ALL_REFS, UNSHALLOW)?,
+        Refs::All => transfer.run(&ALL_REFS, ALL_HISTORY)?,
+    };
+    let repository = open(mirror)?;
+    repository.set_head_detached(head).map_err(storage)?;
+    if let Err(error) = packs::merge_small(&repository) {
+        tracing::warn!("cannot merge the mirror's packs: {error:#}");
+    }
+    Ok(head.to_string())
+}
 
-    // Asked of the server's list, since a local ref could be left from an earlier fetch.
-    let advertised = remote.list().map_err(classify)?;
-    let head = advertised
-        .iter()
-        .find(|head| head.name() == "HEAD")
-        .ok_or(FetchError::Empty)?;
-    repository.set_head_detached(head.oid()).map_err(storage)?;
-    Ok(head.oid().to_string())
+struct Transfer<'a> {
+    mirror: &'a Path,
+    url: &'a Url,
+    token: Option<&'a SecretString>,
+    progress: &'a Progress,
+    deadline: Instant,
+}
+
+impl Transfer<'_> {
+    /// Fetches about as many commits as the ranker reads. Depth counts along every parent, so one
+    /// that suits a straight history would bring all of one with many merges; it is found by trial.
+    fn recent_history(&self) -> Result<Oid, FetchError> {
+        let repository = open(self.mirror)?;
+        let known_head = repository.refname_to_id("HEAD").ok();
+        if known_head.is_some() && !repository.is_shallow() {
+            return self.run(&[DEFAULT_BRANCH], ALL_HISTORY);
+        }
+        // Asking for a depth always brings a pack, even where nothing is new.
+        if let Some(head) = known_head
+            && self.run(&[NOTHING], ALL_HISTORY)? == head
+        {
+            return Ok(head);
+        }
+        let mut config = repository.config().map_err(storage)?;
+        let mut depth = config.get_i32(DEPTH_SETTING).unwrap_or(FIRST_DEPTH).max(1);
+        loop {
+            let head = match self.run(&[DEFAULT_BRANCH], depth) {
+                Err(FetchError::Unreachable(cause)) if cause.contains("support shallow") => {
+                    return self.run(&[DEFAULT_BRANCH], ALL_HISTORY);
+                }
+                fetched => fetched?,
+            };
+            config.set_i32(DEPTH_SETTING, depth).map_err(storage)?;
+            let repository = open(self.mirror)?;
+            let commits = history::length(&repository, head);
+            if !repository.is_shallow()
+                || commits >= history::DEPTH
+                || depth as usize >= history::DEPTH
+            {
+                return Ok(head);
+            }
+            let needed = depth as usize * history::DEPTH / commits.max(1) + 1;
+            depth = (needed as i32).clamp(depth * 3 / 2, depth * 6);
+        }
+    }
+
+    /// One exchange with the server. Returns the commit that it calls `HEAD`.
+    fn run(&self, refspecs: &[&str], depth: i32) -> Result<Oid, FetchError> {
+        let Self {
+            url,
+            progress,
+            deadline,
+            ..
+        } = *self;
+        let repository = open(self.mirror)?;
+        let mut remote = repository.remote_anonymous(url.as_str()).map_err(storage)?;
+        let denied = Cell::new(false);
+        let mut token = self.token;
+        let mut callbacks = RemoteCallbacks::new();
+        callbacks.credentials(|asker, _, _| {
+            // Offered once: a second request means that the server turned it down.
+            let is_our_host = Url::parse(asker).is_ok_and(|asker| asker.origin() == url.origin());
+            match token.take().filter(|_| is_our_host) {
+                Some(token) => Cred::userpass_plaintext("x-access-token", token.expose_secret()),
+                None => {
+                    denied.set(true);
+                    Err(git2::Error::from_str("no credentials to offer"))
+                }
+            }
+        });
+        callbacks.sideband_progress(|_| Instant::now() < deadline);
+        callbacks.transfer_progress(|transfer| {
+            progress.count(
+                transfer.received_objects() as u64,
+                transfer.total_objects() as u64,
+            );
+            Instant::now() < deadline
+        });
+        let mut options = FetchOptions::new();
+        options
+            .remote_callbacks(callbacks)
+            .follow_redirects(RemoteRedirect::None)
+            .download_tags(AutotagOption::None)
+            .depth(depth)
+            .update_fetchhead(false)
+            .prune(FetchPrune::On);
+
+        remote
+            .fetch(refspecs, Some(&mut options), None)
+            .map_err(|error| {
+                if denied.get() {
+                    FetchError::Refused
+                } else if Instant::now() >= deadline {
+                    FetchError::Unreachable(format!(
+                        "over {}",
+                        humantime::format_duration(FETCH_TIMEOUT)
+                    ))
+                } else {
+                    classify(error)
+                }
+            })?;
+
+        // Asked of the server's list, since a local ref could be left from an earlier fetch.
+        let advertised = remote.list().map_err(classify)?;
+        let head = advertised
+            .iter()
+            .find(|head| head.name() == "HEAD")
+            .ok_or(FetchError::Empty)?;
+        Ok(head.oid())
+    }
 }
 
 /// Two fetches into one mirror would trip over each other's refs, in one process or in two.
@@ -129,17 +210,20 @@ fn lock(mirror: &Path) -> std::io::Result<File> {
     Ok(file)
 }
 
-fn open(mirror: &Path) -> Result<Repository, git2::Error> {
-    let repository = Repository::open_bare(mirror).or_else(|_| {
-        Repository::init_opts(
-            mirror,
-            RepositoryInitOptions::new()
-                .bare(true)
-                .external_template(false),
-        )
-    })?;
+fn open(mirror: &Path) -> Result<Repository, FetchError> {
+    let repository = Repository::open_bare(mirror)
+        .or_else(|_| {
+            Repository::init_opts(
+                mirror,
+                RepositoryInitOptions::new()
+                    .bare(true)
+                    .external_template(false),
+            )
+        })
+        .map_err(storage)?;
     // Without the user's own git settings, where `insteadOf` could change the host.
-    repository.set_config(&Config::open(&mirror.join("config"))?)?;
+    let config = Config::open(&mirror.join("config")).map_err(storage)?;
+    repository.set_config(&config).map_err(storage)?;
     Ok(repository)
 }
 

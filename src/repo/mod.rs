@@ -4,5 +4,6 @@ mod folder;
 mod git;
 pub mod history;
 pub mod mirror;
+mod packs;
 pub mod role;
 pub mod snapshot;

@@ -23,12 +23,7 @@ pub enum Role {
 }
 
 impl Role {
-    pub fn of(path: &str) -> Self {
-        let (folder, name) = split(path);
-        Folder::of(folder).role(name)
-    }
-
-    /// Quicker than one by one where paths are sorted, since neighbours share their folder.
+    /// Quickest where paths are sorted, since neighbours share their folder.
     pub fn of_all<'a>(paths: impl Iterator<Item = &'a str>) -> Vec<Self> {
         let mut last = ("", Folder::of(""));
         (paths.map(split))
@@ -217,7 +212,7 @@ mod tests {
             ("package-lock.json", Generated),
         ];
         for (path, role) in cases {
-            assert_eq!(Role::of(path), role, "{path}");
+            assert_eq!(Role::of_all([path].into_iter()), [role], "{path}");
         }
     }
 }

@@ -4,6 +4,7 @@ mod commands;
 mod deliveries;
 mod diagnosis;
 mod issue_url;
+mod mirror;
 mod recovery;
 mod safety;
 mod scene;

@@ -1,6 +1,9 @@
-//! The server's side of git's smart HTTP protocol, version 0, so that tests need no git program.
+//! The server's side of git's smart HTTP protocol, version 0: the least that a server may offer,
+//! or git's own program.
 
+use std::io::Write;
 use std::path::Path;
+use std::process::{Command, Stdio};
 
 use git2::{Buf, Oid, Repository};
 
@@ -41,4 +44,29 @@ pub fn upload_pack(repository: &Path, request: &str) -> Vec<u8> {
         answer.extend_from_slice(&pack);
     }
     answer
+}
+
+/// Either answer, as `git upload-pack` gives it.
+pub fn run_git(repository: &Path, request: Option<&str>) -> Vec<u8> {
+    let mut child = Command::new("git")
+        .args(["upload-pack", "--stateless-rpc"])
+        .args(request.is_none().then_some("--advertise-refs"))
+        .arg(repository)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .expect("the tests need git");
+    let mut input = child.stdin.take().unwrap();
+    input
+        .write_all(request.unwrap_or_default().as_bytes())
+        .unwrap();
+    drop(input);
+    let heading = request.map_or(packet("# service=git-upload-pack\n") + "0000", |_| {
+        String::new()
+    });
+    [
+        heading.into_bytes(),
+        child.wait_with_output().unwrap().stdout,
+    ]
+    .concat()
 }

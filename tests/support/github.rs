@@ -47,6 +47,8 @@ pub enum Fault {
 pub struct World {
     git_dir: PathBuf,
     pub is_public: bool,
+    /// Serve with git's own program, which can also cut history short.
+    pub runs_git: bool,
     /// Title and body by number.
     pub issues: BTreeMap<u64, (String, Option<String>)>,
     pub comments: Vec<Comment>,
@@ -316,6 +318,12 @@ impl World {
             return (StatusCode::UNAUTHORIZED, challenge).into_response();
         }
         let (kind, answer) = match path.strip_prefix(&format!("/{REPOSITORY}.git/")) {
+            Some("info/refs") if self.runs_git => {
+                ("advertisement", git_server::run_git(&self.git_dir, None))
+            }
+            Some("git-upload-pack") if self.runs_git => {
+                ("result", git_server::run_git(&self.git_dir, Some(body)))
+            }
             Some("info/refs") => ("advertisement", git_server::advertise(&self.git_dir)),
             Some("git-upload-pack") => ("result", git_server::upload_pack(&self.git_dir, body)),
             _ => return error(404, "Not Found"),

@@ -41,6 +41,7 @@ pub fn markdown(finding: &Finding, context: &Context) -> String {
         ],
         Outcome::SuspectsOnly => suspects(&finding.leads, &links),
     };
+    blocks.extend(finding.suspects.notes.iter().map(|&note| note.to_owned()));
     blocks.extend(how_it_was_found(finding));
     let footer = footer(finding, context, &links);
     // Whole blocks go, never part of one, so that no fence or tag is left open.

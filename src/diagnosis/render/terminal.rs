@@ -29,6 +29,9 @@ pub fn terminal(finding: &Finding) -> String {
         }
         Outcome::SuspectsOnly => screen.suspects(&finding.leads),
     }
+    for note in &finding.suspects.notes {
+        screen.section("Note", note);
+    }
     let commit = finding
         .commit
         .as_deref()

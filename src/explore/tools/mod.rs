@@ -14,7 +14,6 @@ pub use self::page::Page;
 pub use self::request::{READ_FILE, Request, specs};
 use super::Shown;
 use crate::index::Codebase;
-use crate::repo::role::Role;
 use crate::repo::snapshot::{FileId, LeftOut, Snapshot};
 use crate::text;
 
@@ -61,10 +60,7 @@ impl Tools {
             let mut files: Vec<_> = (0..snapshot.files().len()).collect();
             files.sort_by_cached_key(|&file| {
                 let rank = self.suspects.iter().position(|&suspect| suspect == file);
-                (
-                    rank.unwrap_or(usize::MAX),
-                    Role::of(snapshot.path(file)) as u8,
-                )
+                (rank.unwrap_or(usize::MAX), self.codebase.role(file) as u8)
             });
             files
         })
