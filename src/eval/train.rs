@@ -69,6 +69,9 @@ pub fn train(cases: &[Case], clones: &Clones, progress: &Progress) -> anyhow::Re
         functions.extend(within_files);
     }
 
+    // DUMP
+    anyhow::ensure!(std::env::var("DUMP").is_err(), "dumped");
+    // PMUD
     progress.step("Training");
     let file_networks = cross_fit(FILE_FEATURES, &files, None);
     let function_networks = cross_fit(FUNCTION_FEATURES, &functions, None);

@@ -7,7 +7,7 @@ use crate::repo::history::{self, Commit};
 use crate::repo::snapshot::{FileId, Snapshot, file_name};
 
 /// Raise it when a stored commit would differ.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 const ENTRY: &str = "commits";
 
 /// Newest first; empty for a plain folder.

@@ -104,6 +104,21 @@ features! { OfFile, FileRow, FILE_FEATURES:
     TitlePairs = Lexical, Relative;
     Length = Lexical, LogRelative;
     Rough = Lexical, Relative;
+    // Outside comments, and on the lines that decide something.
+    LiveWords = Lexical, Relative;
+    LiveWindow = Lexical, Relative;
+    BranchWords = Lexical, Relative;
+    Branches = Lexical, LogRelative;
+    BranchDensity = Lexical, HalfAt(0.05);
+    TitleDefinition = Symbol, Relative;
+    StemSpelled = Path, HalfAt(1.5);
+    StemSpelledInTitle = Path, HalfAt(1.5);
+    LanguageShare = Path, Unit;
+    TitleEmits = Message, HalfAt(3.0);
+    CalledByBest = Graph, Relative;
+    CalledByGuides = Graph, Relative;
+    IsTouched = History, Unit;
+    RecentSimilar = History, Relative;
     // The report's words in the names that it defines, and those very names.
     DefinedWords = Symbol, Relative;
     DefinedTitleWords = Symbol, Relative;

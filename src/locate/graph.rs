@@ -5,6 +5,7 @@ use foldhash::HashMap;
 
 use super::features::OfFile;
 use super::lexical::stem;
+use super::mentions::definers;
 use super::query::rarity;
 use super::sheet::Sheet;
 use crate::index::imports::split_folder;
@@ -53,6 +54,19 @@ fn subject(test_stem: &str) -> Term {
     };
     let words = identifiers(test_stem).flat_map(|(_, word)| parts(word));
     Term::lowercase(&words.filter(|word| !marks_test(word)).collect::<String>())
+}
+
+/// Credits the files that define what a matching passage calls, since a fault often lies one step
+/// below the code that a report describes.
+pub fn score_callees(codebase: &Codebase, (caller, weight): (FileId, f32), calls: &[(Term, f32)], feature: OfFile, sheet: &mut Sheet) {
+    for &(name, closeness) in calls {
+        let definers = definers(codebase, name);
+        if !definers.contains(&caller) {
+            for &file in &definers {
+                sheet.rows[file][feature] += weight * closeness / definers.len() as f32;
+            }
+        }
+    }
 }
 
 pub fn score_links(

@@ -26,6 +26,7 @@ pub fn score(history: &History, query: &Query, sheet: &mut Sheet) {
             let row = &mut sheet.rows[file];
             row[OfFile::Churn] += 4.0 * freshness * share(change);
             row[OfFile::FixChurn] += 4.0 * f32::from(is_fix) * share(change);
+            row[OfFile::IsTouched] = 1.0;
             row[OfFile::Recency] = row[OfFile::Recency].max(50.0 / (50.0 + age as f32));
         }
     }
@@ -57,6 +58,12 @@ fn score_subjects(changes: &[Change], query: &Query, sheet: &mut Sheet) {
         }
         for (file, uses) in uses {
             sheet.rows[file][OfFile::Subjects] += weight * uses / (uses + 1.0);
+        }
+    }
+    for (age, (similarity, change)) in similarities.iter().zip(changes).enumerate().take(300) {
+        for &file in &change.files {
+            let recent = &mut sheet.rows[file][OfFile::RecentSimilar];
+            *recent = recent.max(similarity * share(change) * 100.0 / (100.0 + age as f32));
         }
     }
     let mut similar: Vec<(f32, &Change)> = similarities.into_iter().zip(changes).collect();

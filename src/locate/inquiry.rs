@@ -32,7 +32,8 @@ const ROUGH: [(OfFile, f32); 9] = [
     (OfFile::Churn, 0.3),
 ];
 /// How many source files become candidates for leading in one feature.
-const SOURCE_QUOTAS: [(OfFile, usize); 8] = [
+const SOURCE_QUOTAS: [(OfFile, usize); 9] = [
+    (OfFile::CalledByBest, 4),
     (OfFile::Rough, 40),
     (OfFile::Frame, 8),
     (OfFile::Named, 6),
@@ -124,25 +125,27 @@ impl<'a> Inquiry<'a> {
         graph::score_tested(codebase, &tests, &sources, &mut sheet);
         history::score_companions(past, &best, &mut sheet);
 
-        let files = choose(&sheet, &sources, [&resources, &others]);
-        let ((), readings) = rayon::join(
-            || graph::score_links(codebase, &files, &best, &guides, &mut sheet),
-            || -> Vec<_> {
-                let read = |analyzer: &mut _, &file| {
-                    Reading::of(
-                        &snapshot.read(file).unwrap_or_default(),
-                        &query,
-                        &matcher,
-                        analyzer,
-                    )
-                };
-                files
-                    .par_iter()
-                    .with_min_len(4)
-                    .map_init(Analyzer::default, read)
-                    .collect()
+        let read = |files: &[FileId]| -> Vec<_> {
+            let read = |analyzer: &mut _, &file| Reading::of(&snapshot.read(file).unwrap_or_default(), &query, &matcher, analyzer);
+            files.par_iter().with_min_len(2).map_init(Analyzer::default, read).collect()
+        };
+        let callers: Vec<_> = (best.iter().map(|&leader| (leader, OfFile::CalledByBest))).chain(tests.iter().take(3).map(|&test| (test, OfFile::CalledByGuides))).collect();
+        let mut files: Vec<_> = callers.iter().map(|((file, _), _)| *file).collect();
+        let mut readings = read(&files);
+        for (&(caller, feature), reading) in callers.iter().zip(&readings) {
+            graph::score_callees(codebase, caller, &reading.telling_calls(&query), feature, &mut sheet);
+        }
+        let mut rest = choose(&sheet, &sources, [&resources, &others]);
+        rest.retain(|file| !files.contains(file));
+        files.extend(&rest);
+        let ((), more) = rayon::join(
+            || {
+                graph::score_links(codebase, &files, &best, &guides, &mut sheet);
+                lexical::score_candidates(codebase, &clues, &sources, &files, &mut sheet.rows);
             },
+            || read(&rest),
         );
+        readings.extend(more);
         let mut rows: Vec<_> = (files.iter().zip(&readings))
             .map(|(&file, reading)| {
                 reading.score(&query, &mut sheet.rows[file]);

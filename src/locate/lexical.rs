@@ -4,7 +4,11 @@ use super::features::{FileRow, OfFile};
 use super::query::{Query, View, saturate};
 use crate::index::Codebase;
 use crate::index::imports::{import_name, split_folder};
-use crate::index::terms::Analyzer;
+use crate::index::symbols::Language;
+use crate::index::terms::{Analyzer, identifiers, parts};
+use crate::repo::snapshot::FileId;
+use crate::report::clues::{Clues, Zone};
+use foldhash::HashMap;
 use crate::repo::role::Role;
 
 const BM25_VIEWS: [(OfFile, View); 8] = [
@@ -66,6 +70,32 @@ pub fn score_paths(codebase: &Codebase, query: &Query, rows: &mut [FileRow]) {
             row[OfFile::StemCovered] = query.share_of(stem, View::All, &mut analyzer);
             row[OfFile::StemInTitle] = query.share_of(stem, View::Title, &mut analyzer);
         }
+    }
+}
+
+/// What is too dear to work out for every path.
+pub fn score_candidates(codebase: &Codebase, clues: &Clues, sources: &[FileId], candidates: &[FileId], rows: &mut [FileRow]) {
+    let path = |file: FileId| codebase.snapshot().path(file);
+    let mut sizes: HashMap<Option<Language>, f32> = HashMap::default();
+    for &file in sources {
+        *sizes.entry(Language::of(path(file))).or_default() += codebase.length(file) as f32;
+    }
+    let largest = sizes.values().copied().fold(1.0, f32::max);
+    let letters = |zones: &[Zone]| -> String {
+        let passages = clues.passages.iter().filter(|passage| zones.contains(&passage.zone));
+        passages.flat_map(|passage| passage.text.chars().filter(|c| c.is_alphanumeric())).take(5_000).flat_map(char::to_lowercase).collect()
+    };
+    let (title, prose) = (letters(&[Zone::Title]), letters(&[Zone::Span, Zone::Prose]));
+    for &file in candidates {
+        let words: Vec<_> = identifiers(stem(path(file))).flat_map(|(_, word)| parts(word)).map(str::to_lowercase).collect();
+        let spelled = |text: &str| {
+            let prefixes = (2..=words.len()).rev();
+            prefixes.into_iter().find(|&count| text.contains(&words[..count].concat())).map_or(0.0, |count| (count * count) as f32 / words.len() as f32)
+        };
+        let row = &mut rows[file];
+        row[OfFile::StemSpelled] = spelled(&prose);
+        row[OfFile::StemSpelledInTitle] = spelled(&title);
+        row[OfFile::LanguageShare] = (sizes.get(&Language::of(path(file))).unwrap_or(&0.0) / largest).sqrt();
     }
 }
 

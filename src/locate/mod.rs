@@ -50,9 +50,9 @@ pub fn locate(codebase: &Codebase, report: &Report) -> Suspects {
 pub fn handicap(role: Role) -> f32 {
     match role {
         Role::Source => 0.0,
-        Role::Resource => 1.5,
-        Role::Example | Role::Generated | Role::Vendored => 3.0,
-        Role::Test | Role::Doc => 4.0,
+        Role::Resource => 2.0,
+        Role::Example | Role::Generated | Role::Vendored => 4.0,
+        Role::Test | Role::Doc => 5.0,
     }
 }
 

@@ -16,7 +16,7 @@ use crate::text;
 pub const DEPTH: usize = 2_000;
 /// A commit that changes more is a reformatting or a move, and says nothing about any one file.
 const MAX_CHANGED_PATHS: usize = 30;
-const MAX_SUBJECT_CHARS: usize = 160;
+const MAX_SUBJECT_CHARS: usize = 300;
 const MAX_FOLDER_DEPTH: usize = 64;
 
 type Id = [u8; 20];
@@ -65,7 +65,7 @@ pub fn log(snapshot: &Snapshot, known: Vec<Commit>) -> Option<Log> {
     walked.par_chunks_mut(250).for_each(|chunk| {
         let _ = git.with(|repository| {
             for (commit, tree) in chunk {
-                if let (Some(tree), [parent]) = (tree, &commit.parents[..]) {
+                if let (Some(tree), [parent, ..]) = (tree, &commit.parents[..]) {
                     let before = trees
                         .get(parent)
                         .copied()
@@ -147,11 +147,7 @@ fn read(repository: &Repository, id: Id) -> Option<Step> {
             .filter_map(|parent| id_of(parent).ok())
             .collect(),
         time: found.time().seconds(),
-        subject: text::clip(
-            message.lines().next().unwrap_or_default(),
-            MAX_SUBJECT_CHARS,
-        )
-        .into(),
+        subject: text::clip(&message.lines().filter(|l| !l.starts_with("Merge ") && !l.contains("-by:")).collect::<Vec<_>>().join(" "), MAX_SUBJECT_CHARS).into(),
         paths: Vec::new(),
     };
     Some((commit, Some(found.tree_id())))

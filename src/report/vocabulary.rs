@@ -5,7 +5,7 @@ use crate::text::WordList;
 static STOP_WORDS: WordList = WordList::new(
     "a about above actually after again all already also although always am an and another any \
      anyone anything are aren as at be because been before being below between both bug but by \
-     can cannot could couldn d did didn do does doesn doing don e eg either else etc even for from \
+     can cannot could couldn crash crashed crashes crashing d did didn do does doesn doing don e eg either else etc even for from \
      g get gets getting got had has hasn have haven having he hello her here hey hi his how \
      however i ie if im in instead into is isn issue issues it its itself just know let like ll m \
      may maybe me might more most much must my no nor not now of oh ok on one only or other our \
@@ -20,7 +20,7 @@ static STOP_WORDS: WordList = WordList::new(
 static WEAK_WORDS: WordList = WordList::new(
     "able actual add added additional alternative alternatives app appear appears apparently \
      behavior behaviour believe better broken case cases cause caused causes change changed \
-     changes click code com consider considered context correct correctly crash crashes current \
+     changes click code com consider considered context correct correctly current \
      currently describe description detail details different doc docs documentation error errors \
      example examples expect expected fail failed failing fails failure feature file fine first \
      fix fixed follow following found function github give gives go good great guess happen \
