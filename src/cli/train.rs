@@ -39,8 +39,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         ))?,
     }
     if let Some(path) = &args.weights {
-        // One list a line, so that a retraining reads as a diff.
-        let json = serde_json::to_string(&training.weights)?.replace("],", "],\n");
+        let json = serde_json::to_string_pretty(&training.weights)?;
         std::fs::write(path, json + "\n")
             .with_context(|| format!("cannot write the weights to {}", path.display()))?;
     }

@@ -1,8 +1,10 @@
-//! Plain BM25, the figure to beat: every word of the report against every file, all weighted alike.
+//! Plain BM25, the figure to beat: every word of the report against every file of code,
+//! tests included, all weighted alike.
 
 use std::collections::BTreeMap;
 
 use crate::index::Codebase;
+use crate::index::symbols::Language;
 use crate::index::terms::{Analyzer, identifiers};
 use crate::report::Report;
 
@@ -16,12 +18,15 @@ pub fn best_paths(codebase: &Codebase, report: &Report, count: usize) -> Vec<Str
     }
     let length = |file| f64::from(codebase.length(file));
     let mut files: Vec<_> = (0..codebase.snapshot().files().len())
-        .filter(|&file| length(file) > 0.0)
+        .filter(|&file| {
+            length(file) > 0.0 && Language::of(codebase.snapshot().path(file)).is_some()
+        })
         .collect();
     let usual_length = files.iter().map(|&file| length(file)).sum::<f64>() / files.len() as f64;
     let mut scores = vec![0.0; codebase.snapshot().files().len()];
     for (term, repeats) in terms {
-        let postings = codebase.postings(term);
+        let mut postings = codebase.postings(term);
+        postings.retain(|(file, _)| files.binary_search(file).is_ok());
         let rarity = ((files.len() as f64 + 1.0) / (postings.len() as f64 + 0.5)).ln();
         for (file, count) in postings {
             let count = f64::from(count);

@@ -1,14 +1,14 @@
-//! Learns a ranker's weights by gradient descent on a softmax over each list. Seeded, so the same
-//! cases give the same weights.
+//! Learns a ranker's weights by gradient descent on a softmax over each list. Nothing is random,
+//! so the same cases give the same weights.
 
 use crate::locate::features::Feature;
-use crate::locate::ranker::{Calibration, Network, log_odds, softmax};
+use crate::locate::ranker::{Calibration, Ranker, log_odds, softmax, weighted_sum};
 
-const UNITS: usize = 16;
-const EPOCHS: usize = 30;
-const BATCH: usize = 32;
-const LEARNING_RATE: f32 = 0.02;
-const WEIGHT_DECAY: f32 = 0.002;
+const STEPS: usize = 200;
+const LEARNING_RATE: f32 = 0.4;
+const MOMENTUM: f32 = 0.9;
+/// Many features say nearly the same; this spreads the weight among them.
+const WEIGHT_DECAY: f32 = 0.007;
 
 /// Rivals, of which at least one is right.
 #[derive(Clone)]
@@ -18,97 +18,47 @@ pub struct List {
     pub weight: f32,
 }
 
-/// The weights in one vector. Each feature, and then the constant 1, has a column: its weight in
-/// the sum and in each unit. The units' outputs come last.
-struct Parameters(Vec<f32>);
-
-const COLUMN: usize = 1 + UNITS;
-
-pub fn network(features: &[Feature], lists: &[&List]) -> Network {
-    let mut random = fastrand::Rng::with_seed(7);
-    let size = (features.len() + 1) * COLUMN + UNITS;
-    let mut parameters = Parameters((0..size).map(|_| (random.f32() - 0.5) * 0.4).collect());
-    let mut adam = Adam {
-        means: vec![0.0; size],
-        squares: vec![0.0; size],
-        steps: 0,
-    };
-    let mut order = lists.to_vec();
-    for epoch in 0..EPOCHS {
-        random.shuffle(&mut order);
-        for batch in order.chunks(BATCH) {
-            let mut gradient: Vec<_> = parameters
-                .0
+pub fn ranker(features: &[Feature], lists: &[List]) -> Ranker {
+    let total: f32 = lists.iter().map(|list| list.weight).sum();
+    let mut weights = vec![0.0; features.len()];
+    let mut velocity = weights.clone();
+    for _ in 0..STEPS {
+        for (speed, weight) in velocity.iter_mut().zip(&weights) {
+            *speed = MOMENTUM * *speed + WEIGHT_DECAY * weight;
+        }
+        for list in lists {
+            let scores: Vec<_> = list
+                .rows
                 .iter()
-                .map(|weight| weight * WEIGHT_DECAY)
+                .map(|row| weighted_sum(&weights, row))
                 .collect();
-            for list in batch {
-                parameters.add_gradient(list, list.weight / BATCH as f32, &mut gradient);
+            let shares = softmax(&scores);
+            for ((row, share), target) in list
+                .rows
+                .iter()
+                .zip(&shares)
+                .zip(targets(&shares, &list.is_gold))
+            {
+                let error = (share - target) * list.weight / total;
+                velocity
+                    .iter_mut()
+                    .zip(row)
+                    .for_each(|(speed, value)| *speed += error * value);
             }
-            adam.step(
-                &mut parameters.0,
-                &gradient,
-                LEARNING_RATE * (1.0 - epoch as f32 / EPOCHS as f32),
-            );
         }
+        weights
+            .iter_mut()
+            .zip(&velocity)
+            .for_each(|(weight, speed)| *weight -= LEARNING_RATE * speed);
     }
-    let rounded: Vec<_> = parameters
-        .0
-        .iter()
-        .map(|weight| (weight * 1e3).round() / 1e3 + 0.0)
-        .collect();
-    let (columns, rest) = rounded.split_at(features.len() * COLUMN);
-    Network {
-        inputs: (features.iter().zip(columns.chunks(COLUMN)))
-            .map(|(feature, column)| (feature.name.into(), column.into()))
-            .collect(),
-        biases: rest[1..COLUMN].into(),
-        outputs: rest[COLUMN..].into(),
-    }
-}
-
-impl Parameters {
-    fn add_gradient(&self, list: &List, scale: f32, gradient: &mut [f32]) {
-        let (columns, outputs) = self.0.as_chunks::<COLUMN>();
-        let (column_slopes, output_slopes) = gradient.as_chunks_mut::<COLUMN>();
-        let sums: Vec<_> = (list.rows.iter())
-            .map(|row| {
-                let mut sums = [0.0; COLUMN];
-                for (value, column) in row.iter().chain([&1.0]).zip(columns) {
-                    (0..COLUMN).for_each(|at| sums[at] += value * column[at]);
-                }
-                sums
-            })
-            .collect();
-        let score = |sums: &[f32; COLUMN]| {
-            sums[0]
-                + (0..UNITS)
-                    .map(|unit| sums[1 + unit].max(0.0) * outputs[unit])
-                    .sum::<f32>()
-        };
-        let shares = softmax(&sums.iter().map(score).collect::<Vec<_>>());
-        for (((row, sums), share), target) in list
-            .rows
+    let rounded = weights.iter().map(|weight| (weight * 1e3).round() / 1e3);
+    Ranker(
+        features
             .iter()
-            .zip(&sums)
-            .zip(&shares)
-            .zip(targets(&shares, &list.is_gold))
-        {
-            let error = scale * (share - target);
-            let mut slopes = [error; COLUMN];
-            for unit in 0..UNITS {
-                output_slopes[unit] += error * sums[1 + unit].max(0.0);
-                slopes[1 + unit] *= if sums[1 + unit] > 0.0 {
-                    outputs[unit]
-                } else {
-                    0.0
-                };
-            }
-            for (value, column) in row.iter().chain([&1.0]).zip(&mut *column_slopes) {
-                (0..COLUMN).for_each(|at| column[at] += value * slopes[at]);
-            }
-        }
-    }
+            .map(|feature| feature.name.into())
+            .zip(rounded)
+            .collect(),
+    )
 }
 
 /// Where a fix changes several files, finding one is what counts, so those that already score
@@ -119,26 +69,6 @@ fn targets(shares: &[f32], is_gold: &[bool]) -> Vec<f32> {
         .collect();
     let total: f32 = credit.iter().sum();
     credit.into_iter().map(|credit| credit / total).collect()
-}
-
-/// Kingma and Ba's optimiser.
-struct Adam {
-    means: Vec<f32>,
-    squares: Vec<f32>,
-    steps: i32,
-}
-
-impl Adam {
-    fn step(&mut self, weights: &mut [f32], gradient: &[f32], rate: f32) {
-        self.steps += 1;
-        let rate =
-            rate * (1.0 - 0.999_f32.powi(self.steps)).sqrt() / (1.0 - 0.9_f32.powi(self.steps));
-        for (at, slope) in gradient.iter().enumerate() {
-            self.means[at] += 0.1 * (slope - self.means[at]);
-            self.squares[at] += 0.001 * (slope * slope - self.squares[at]);
-            weights[at] -= rate * self.means[at] / (self.squares[at].sqrt() + 1e-6);
-        }
-    }
 }
 
 /// Logistic regression on pairs of a softmax share and whether that file was right.
@@ -166,24 +96,19 @@ mod tests {
     use crate::locate::features::FUNCTION_FEATURES;
 
     #[test]
-    fn it_learns_what_no_weighted_sum_can() {
-        // Right is the row in which exactly one of two features is set.
-        let row = |a: f32, b: f32| [&[a, b][..], &vec![0.0; FUNCTION_FEATURES.len() - 2]].concat();
-        let list = |gold| List {
-            rows: vec![row(0.0, 0.0), row(1.0, 1.0), gold],
-            is_gold: vec![false, false, true],
+    fn it_learns_which_feature_tells_and_which_misleads() {
+        let list = |noise: f32| List {
+            rows: vec![vec![1.0, 0.0, noise], vec![0.0, 1.0, 1.0 - noise]],
+            is_gold: vec![true, false],
             weight: 1.0,
         };
-        let lists = [list(row(1.0, 0.0)), list(row(0.0, 1.0))];
-        let network = network(
-            FUNCTION_FEATURES,
-            &lists.iter().cycle().take(300).collect::<Vec<_>>(),
+        let features = &FUNCTION_FEATURES[..3];
+        let Ranker(weights) = ranker(features, &[list(0.0), list(1.0)]);
+        let [tells, misleads, noise] = [0, 1, 2].map(|at| weights[features[at].name]);
+        assert!(
+            tells > 1.0 && misleads < -1.0 && noise.abs() < 0.01,
+            "{weights:?}"
         );
-        for list in &lists {
-            let shares =
-                softmax(&network.scores(FUNCTION_FEATURES, list.rows.iter().map(Vec::as_slice)));
-            assert!(shares[2] > 0.6, "{shares:?}");
-        }
     }
 
     #[test]

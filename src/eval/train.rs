@@ -12,7 +12,7 @@ use super::fit::{self, List};
 use super::summary::{FileScores, Summary};
 use super::verdict::Verdict;
 use crate::locate::features::{FILE_FEATURES, FUNCTION_FEATURES, Feature, Group};
-use crate::locate::ranker::{Network, Weights, softmax};
+use crate::locate::ranker::{Ranker, Weights, softmax};
 use crate::locate::{Inquiry, handicap};
 use crate::progress::Progress;
 use crate::repo::role::Role;
@@ -73,15 +73,15 @@ pub fn train(cases: &[Case], clones: &Clones, progress: &Progress) -> anyhow::Re
     anyhow::ensure!(std::env::var("DUMP").is_err(), "dumped");
     // PMUD
     progress.step("Training");
-    let file_networks = cross_fit(FILE_FEATURES, &files, None);
-    let function_networks = cross_fit(FUNCTION_FEATURES, &functions, None);
+    let file_rankers = cross_fit(FILE_FEATURES, &files, None);
+    let function_rankers = cross_fit(FUNCTION_FEATURES, &functions, None);
     let calibrate = |left_out: Option<usize>| {
         let examples = files
             .iter()
             .filter(|example| Some(example.fold) != left_out);
         let outcomes = examples.flat_map(|example| {
             example
-                .ranked(FILE_FEATURES, &file_networks[example.fold])
+                .ranked(FILE_FEATURES, &file_rankers[example.fold])
                 .into_iter()
                 .take(3)
         });
@@ -89,8 +89,8 @@ pub fn train(cases: &[Case], clones: &Clones, progress: &Progress) -> anyhow::Re
     };
     let by_fold: Vec<_> = (0..FOLDS)
         .map(|fold| Weights {
-            files: file_networks[fold].clone(),
-            functions: function_networks[fold].clone(),
+            files: file_rankers[fold].clone(),
+            functions: function_rankers[fold].clone(),
             calibration: calibrate(Some(fold)),
         })
         .collect();
@@ -109,10 +109,10 @@ pub fn train(cases: &[Case], clones: &Clones, progress: &Progress) -> anyhow::Re
     let cross_validated = Summary::of(verdicts.into_iter().collect::<anyhow::Result<_>>()?, false);
 
     progress.step("Weighing the groups of features");
-    let figures = |file_networks: &[Network], function_networks: &[Network]| {
+    let figures = |file_rankers: &[Ranker], function_rankers: &[Ranker]| {
         let (files, functions) = (
-            held_out(FILE_FEATURES, &files, file_networks),
-            held_out(FUNCTION_FEATURES, &functions, function_networks),
+            held_out(FILE_FEATURES, &files, file_rankers),
+            held_out(FUNCTION_FEATURES, &functions, function_rankers),
         );
         [
             files.file_hit_at_1,
@@ -122,7 +122,7 @@ pub fn train(cases: &[Case], clones: &Clones, progress: &Progress) -> anyhow::Re
         ]
         .map(|figure| figure.map_or(0.0, |figure| figure.value))
     };
-    let with_all = figures(&file_networks, &function_networks);
+    let with_all = figures(&file_rankers, &function_rankers);
     let groups = Group::ALL.map(|group| {
         let without = figures(
             &cross_fit(FILE_FEATURES, &files, Some(group)),
@@ -231,8 +231,8 @@ impl Example {
     }
 
     /// Each rival's share and whether it is right, the best first.
-    fn ranked(&self, features: &[Feature], network: &Network) -> Vec<(f32, bool)> {
-        let scores = network.scores(features, self.all.rows.iter().map(Vec::as_slice));
+    fn ranked(&self, features: &[Feature], ranker: &Ranker) -> Vec<(f32, bool)> {
+        let scores = ranker.scores(features, self.all.rows.iter().map(Vec::as_slice));
         let scores: Vec<_> = scores
             .iter()
             .zip(&self.handicaps)
@@ -247,8 +247,8 @@ impl Example {
     }
 }
 
-/// For each fold, a network that has not seen it.
-fn cross_fit(features: &[Feature], examples: &[Example], without: Option<Group>) -> Vec<Network> {
+/// For each fold, a ranker that has not seen it.
+fn cross_fit(features: &[Feature], examples: &[Example], without: Option<Group>) -> Vec<Ranker> {
     let fit = |fold| {
         fit_on(
             features,
@@ -263,7 +263,7 @@ fn fit_on<'a>(
     features: &[Feature],
     examples: impl Iterator<Item = &'a Example>,
     without: Option<Group>,
-) -> Network {
+) -> Ranker {
     let is_kept = |feature: &Feature| Some(feature.group) != without;
     let narrow = |row: &Vec<f32>| {
         row.iter()
@@ -280,12 +280,12 @@ fn fit_on<'a>(
         })
         .collect();
     let kept: Vec<_> = features.iter().copied().filter(is_kept).collect();
-    fit::network(&kept, &lists.iter().collect::<Vec<_>>())
+    fit::ranker(&kept, &lists)
 }
 
-fn held_out(features: &[Feature], examples: &[Example], networks: &[Network]) -> FileScores {
+fn held_out(features: &[Feature], examples: &[Example], rankers: &[Ranker]) -> FileScores {
     let rank = |example: &Example| {
-        let ranked = example.ranked(features, &networks[example.fold]);
+        let ranked = example.ranked(features, &rankers[example.fold]);
         ranked
             .iter()
             .position(|(_, is_gold)| *is_gold)

@@ -3,11 +3,12 @@
 use foldhash::HashMap;
 
 use super::cache::Shelf;
+use super::terms::{Analyzer, Term, identifiers};
 use crate::repo::history::{self, Commit};
 use crate::repo::snapshot::{FileId, Snapshot, file_name};
 
 /// Raise it when a stored commit would differ.
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 const ENTRY: &str = "commits";
 
 /// Newest first; empty for a plain folder.
@@ -16,6 +17,8 @@ pub struct History(pub Vec<Change>);
 
 pub struct Change {
     pub subject: String,
+    /// Of the message, each once.
+    pub terms: Vec<Term>,
     /// Never empty.
     pub files: Vec<FileId>,
 }
@@ -45,15 +48,28 @@ impl History {
                 .find(path)
                 .or_else(|| *by_name.get(file_name(path))?)
         };
+        let mut analyzer = Analyzer::default();
         let changes = log
             .commits
-            .into_iter()
-            .filter_map(|Commit { subject, paths, .. }| {
-                let mut files: Vec<_> = paths.iter().filter_map(find).collect();
-                files.sort_unstable();
-                files.dedup();
-                (!files.is_empty()).then_some(Change { subject, files })
+            .iter()
+            .filter_map(|Commit { message, paths, .. }| {
+                let files = distinct(paths.iter().filter_map(find).collect());
+                files.first()?;
+                let mut terms = Vec::new();
+                identifiers(message)
+                    .for_each(|(_, word)| analyzer.terms(word, |term| terms.push(term)));
+                Some(Change {
+                    subject: message.lines().next().unwrap_or_default().into(),
+                    terms: distinct(terms),
+                    files,
+                })
             });
         Self(changes.collect())
     }
+}
+
+fn distinct<T: Ord>(mut values: Vec<T>) -> Vec<T> {
+    values.sort_unstable();
+    values.dedup();
+    values
 }

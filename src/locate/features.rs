@@ -84,75 +84,66 @@ macro_rules! features {
 }
 
 features! { OfFile, FileRow, FILE_FEATURES:
-    // BM25 for each view of the query.
+    // BM25 for each view of the query, and then with no penalty for length.
     Words = Lexical, Relative;
     TitleWords = Lexical, Relative;
     ProseWords = Lexical, Relative;
     CodeWords = Lexical, Relative;
     ExactWords = Lexical, Relative;
-    LeadWords = Lexical, Relative;
     TopicalWords = Lexical, Relative;
-    QuotedWords = Message, Relative;
-    // With almost no penalty for length.
     Coverage = Lexical, Relative;
-    TitleCoverage = Lexical, Relative;
-    // The best stretch of lines, the best line, and neighbouring words that it shares.
+    // The best stretch of lines, and neighbouring words of the title.
     Window = Lexical, Relative;
-    TitleWindow = Lexical, Relative;
-    TitleLine = Lexical, Relative;
-    Pairs = Lexical, Relative;
     TitlePairs = Lexical, Relative;
-    Length = Lexical, LogRelative;
-    Rough = Lexical, Relative;
     // Outside comments, and on the lines that decide something.
     LiveWords = Lexical, Relative;
     LiveWindow = Lexical, Relative;
     BranchWords = Lexical, Relative;
-    Branches = Lexical, LogRelative;
     BranchDensity = Lexical, HalfAt(0.05);
-    TitleDefinition = Symbol, Relative;
-    StemSpelled = Path, HalfAt(1.5);
-    StemSpelledInTitle = Path, HalfAt(1.5);
-    LanguageShare = Path, Unit;
-    TitleEmits = Message, HalfAt(3.0);
-    CalledByBest = Graph, Relative;
-    CalledByGuides = Graph, Relative;
-    IsTouched = History, Unit;
-    RecentSimilar = History, Relative;
+    Length = Lexical, LogRelative;
     // The report's words in the names that it defines, and those very names.
     DefinedWords = Symbol, Relative;
-    DefinedTitleWords = Symbol, Relative;
+    DefinesName = Symbol, Relative;
     DefinesTitleName = Symbol, HalfAt(0.5);
     DefinesProseName = Symbol, HalfAt(1.0);
     DefinesCodeName = Symbol, HalfAt(1.0);
-    DefinesMember = Symbol, HalfAt(0.5);
-    DefinesName = Symbol, Relative;
+    // The report gives its path.
+    Named = Path, HalfAt(0.3);
+    FolderWords = Path, Relative;
     StemWords = Path, Relative;
     StemTitleWords = Path, Relative;
-    StemCovered = Path, Unit;
     StemInTitle = Path, Unit;
-    FolderWords = Path, Relative;
-    Named = Path, HalfAt(0.3);
+    // The first words of its name in a row, however they are spaced.
+    StemSpelled = Path, HalfAt(1.5);
+    StemSpelledInTitle = Path, HalfAt(1.5);
     IsHeader = Path, Unit;
-    IsFacade = Path, Unit;
+    // How much of the repository is in its language.
+    LanguageShare = Path, Unit;
     Frame = Trace, Unit;
     InTrace = Trace, Unit;
+    // The report shows a literal of its own, a resource's text that it uses, or a piece of its code.
     Emits = Message, HalfAt(6.0);
     Shows = Message, HalfAt(2.0);
     Echoed = Message, HalfAt(8.0);
+    QuotedWords = Message, Relative;
     Importers = Graph, LogRelative;
-    // What the tests and manual pages that match the report lead to.
+    ImportedByBest = Graph, Relative;
+    // Its name occurs in a file that defines what the report names.
+    UsedByNamed = Graph, Relative;
+    // A test that matches the report is named after it.
     TestedBy = Graph, Unit;
-    NamedByGuides = Graph, Relative;
-    UsedByBest = Graph, Relative;
-    UsesBest = Graph, Relative;
     FolderMates = Graph, Relative;
+    IsTouched = History, Unit;
     Churn = History, LogRelative;
-    FixChurn = History, LogRelative;
     Recency = History, Unit;
-    Subjects = History, Relative;
+    // The report's words in all its commits' messages, in the most similar, and in the latest.
+    CommitWords = History, Relative;
     SimilarChanges = History, Relative;
-    ChangedWithBest = History, Relative;
+    SimilarTitles = History, Relative;
+    RecentSimilar = History, Relative;
+    RecentTitles = History, Relative;
+    // It changes together with the tests and manual pages that match the report.
+    ChangedWithGuides = History, Relative;
 }
 
 features! { OfFunction, FunctionRow, FUNCTION_FEATURES:
@@ -160,29 +151,25 @@ features! { OfFunction, FunctionRow, FUNCTION_FEATURES:
     TitleWords = Lexical, Relative;
     ProseWords = Lexical, Relative;
     CodeWords = Lexical, Relative;
-    ExactWords = Lexical, Relative;
     Coverage = Lexical, Relative;
     Pairs = Lexical, Relative;
     Length = Lexical, LogRelative;
     Branches = Lexical, LogRelative;
     NameWords = Symbol, Relative;
-    NameTitleWords = Symbol, Relative;
     NameCovered = Symbol, Unit;
     Named = Symbol, Unit;
     NamedWithOwner = Symbol, Unit;
     OwnerNamed = Symbol, Unit;
-    OwnerWords = Symbol, Relative;
     IsConstructor = Symbol, Unit;
     IsNested = Symbol, Unit;
+    // The report links to one of its lines.
     Linked = Path, Unit;
     Frame = Trace, Unit;
     Emits = Message, HalfAt(6.0);
     Echoed = Message, HalfAt(8.0);
     CalledByNamed = Graph, Unit;
-    CalledByBest = Graph, Relative;
-    CallsNamed = Graph, Unit;
-    Callers = Graph, HalfAt(2.0);
-    NearBest = Graph, Relative;
+    // The words in the functions before and after it.
+    NeighbourWords = Graph, Relative;
 }
 
 /// Scales `rows` in place. Only those for which `is_rival` holds set the standard, so that a

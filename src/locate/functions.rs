@@ -15,12 +15,11 @@ use crate::index::terms::Analyzer;
 use crate::repo::snapshot::FileId;
 
 const USUAL_LINES: f32 = 30.0;
-const BM25_VIEWS: [(OfFunction, View); 5] = [
+const BM25_VIEWS: [(OfFunction, View); 4] = [
     (OfFunction::Words, View::All),
     (OfFunction::TitleWords, View::Title),
     (OfFunction::ProseWords, View::Prose),
     (OfFunction::CodeWords, View::Code),
-    (OfFunction::ExactWords, View::Exact),
 ];
 
 pub struct Function {
@@ -195,13 +194,10 @@ impl Inquiry<'_> {
                     .is_some_and(|other| other.eq_ignore_ascii_case(owner))
             });
             row[OfFunction::NameWords] = query.total(&found, View::All);
-            row[OfFunction::NameTitleWords] = query.total(&found, View::Title);
             row[OfFunction::NameCovered] = query.share_of(name, View::All, &mut analyzer);
             row[OfFunction::Named] = named(name);
             row[OfFunction::NamedWithOwner] = f32::from(has_owner);
             row[OfFunction::OwnerNamed] = named(owner);
-            row[OfFunction::OwnerWords] =
-                query.total(&query.found_in(owner, &mut analyzer), View::All);
             row[OfFunction::IsConstructor] = f32::from(
                 name == owner
                     || matches!(
@@ -230,7 +226,7 @@ impl Inquiry<'_> {
         let mut open_until = 0;
         for Draft {
             lines, terms, row, ..
-        } in drafts
+        } in &mut *drafts
         {
             for &(position, count) in terms.iter() {
                 let term = &self.query.terms[position];
@@ -248,6 +244,12 @@ impl Inquiry<'_> {
             row[OfFunction::Branches] = on(&reading.branches, lines).len() as f32;
             row[OfFunction::IsNested] = f32::from(lines.end <= open_until);
             open_until = open_until.max(lines.end);
+        }
+        for after in 1..drafts.len() {
+            drafts[after].row[OfFunction::NeighbourWords] +=
+                drafts[after - 1].row[OfFunction::Words];
+            drafts[after - 1].row[OfFunction::NeighbourWords] +=
+                drafts[after].row[OfFunction::Words];
         }
     }
 
@@ -283,31 +285,15 @@ fn score_calls(outline: &Outline, drafts: &mut [Draft]) {
     let calls: Vec<_> = (outline.references.iter())
         .filter_map(|reference| Some((reference.line as usize - 1, by_name.get(&*reference.name)?)))
         .collect();
-    let pointed_at = |row: &FunctionRow| row[OfFunction::Named].max(row[OfFunction::Frame]);
     for caller in 0..drafts.len() {
         let from = drafts[caller].row;
-        let mut callees: Vec<_> = on(&calls, &drafts[caller].lines)
+        let pointed_at = from[OfFunction::Named].max(from[OfFunction::Frame]);
+        let callees = on(&calls, &drafts[caller].lines)
             .iter()
-            .flat_map(|call| call.1)
-            .copied()
-            .collect();
-        callees.sort_unstable();
-        callees.dedup();
-        for callee in callees.into_iter().filter(|&callee| callee != caller) {
-            let to = &mut drafts[callee].row;
-            to[OfFunction::Callers] += 1.0;
-            to[OfFunction::CalledByNamed] = to[OfFunction::CalledByNamed].max(pointed_at(&from));
-            to[OfFunction::CalledByBest] =
-                to[OfFunction::CalledByBest].max(from[OfFunction::Words]);
-            let named = pointed_at(to);
-            let calls_named = &mut drafts[caller].row[OfFunction::CallsNamed];
-            *calls_named = calls_named.max(named);
+            .flat_map(|call| call.1);
+        for &callee in callees.filter(|&&callee| callee != caller) {
+            let called = &mut drafts[callee].row[OfFunction::CalledByNamed];
+            *called = called.max(pointed_at);
         }
-        let neighbours = [caller.wrapping_sub(1), caller + 1].map(|index| {
-            drafts
-                .get(index)
-                .map_or(0.0, |draft| draft.row[OfFunction::Words])
-        });
-        drafts[caller].row[OfFunction::NearBest] = neighbours.iter().sum();
     }
 }

@@ -1,17 +1,18 @@
-//! How the candidates hang together with each other, and with the tests and manual pages that
+//! How the candidates hang together with each other, and with the tests that
 //! match the report. It goes by who names whom in the word index, so nothing is parsed.
 
 use foldhash::HashMap;
 
 use super::features::OfFile;
 use super::lexical::stem;
-use super::mentions::definers;
 use super::query::rarity;
-use super::sheet::Sheet;
+use super::sheet::{Sheet, best_by};
 use crate::index::imports::split_folder;
 use crate::index::terms::{Analyzer, Term, identifiers, parts};
 use crate::index::{Codebase, Field};
 use crate::repo::snapshot::FileId;
+
+const NAMED_FILES: usize = 3;
 
 /// Files with their weights, which are 1 for the best.
 pub type Weighted = [(FileId, f32)];
@@ -56,82 +57,57 @@ fn subject(test_stem: &str) -> Term {
     Term::lowercase(&words.filter(|word| !marks_test(word)).collect::<String>())
 }
 
-/// Credits the files that define what a matching passage calls, since a fault often lies one step
-/// below the code that a report describes.
-pub fn score_callees(codebase: &Codebase, (caller, weight): (FileId, f32), calls: &[(Term, f32)], feature: OfFile, sheet: &mut Sheet) {
-    for &(name, closeness) in calls {
-        let definers = definers(codebase, name);
-        if !definers.contains(&caller) {
-            for &file in &definers {
-                sheet.rows[file][feature] += weight * closeness / definers.len() as f32;
-            }
+/// `best` are the files that match the report best so far.
+pub fn score_links(codebase: &Codebase, candidates: &[FileId], best: &Weighted, sheet: &mut Sheet) {
+    let path = |file| codebase.snapshot().path(file);
+    let named = best_by(candidates, NAMED_FILES, |file| {
+        sheet.rows[file][OfFile::DefinesName]
+    });
+    let mut analyzer = Analyzer::default();
+    for &file in candidates {
+        let Some(term) = analyzer.whole(&stem(path(file)).replace('-', "_")) else {
+            continue;
+        };
+        let (users, importers) = (
+            codebase.postings(term),
+            codebase.postings(term.within(Field::Import)),
+        );
+        let rarity = rarity(users.len(), sheet.rows.len());
+        let count_in = |other: FileId, postings: &[(FileId, u32)]| {
+            let posting = postings
+                .iter()
+                .find(|posting| posting.0 == other && other != file);
+            posting.map_or(0.0, |posting| posting.1 as f32)
+        };
+        let row = &mut sheet.rows[file];
+        row[OfFile::Importers] = importers.len() as f32;
+        for &(other, weight) in &named {
+            let count = count_in(other, &users);
+            row[OfFile::UsedByNamed] += weight * rarity * count / (count + 2.0);
+        }
+        for &(other, weight) in best
+            .iter()
+            .filter(|(other, _)| count_in(*other, &importers) > 0.0)
+        {
+            sheet.rows[file][OfFile::ImportedByBest] += weight * rarity;
+            sheet.explain(
+                file,
+                OfFile::ImportedByBest,
+                format!("imported by {}", path(other)),
+            );
         }
     }
 }
 
-pub fn score_links(
-    codebase: &Codebase,
-    candidates: &[FileId],
-    best: &Weighted,
-    guides: &Weighted,
-    sheet: &mut Sheet,
-) {
-    let path = |file| codebase.snapshot().path(file);
-    let mut analyzer = Analyzer::default();
+/// Credits each candidate for the others in its folder.
+pub fn score_folders(codebase: &Codebase, candidates: &[FileId], sheet: &mut Sheet) {
+    let folder = |file| split_folder(codebase.snapshot().path(file)).0;
+    let mut totals: HashMap<&str, f32> = HashMap::default();
     for &file in candidates {
-        let name = stem(path(file)).replace('-', "_");
-        let Some(term) = analyzer.whole(&name) else {
-            continue;
-        };
-        let importers = codebase.postings(term.within(Field::Import));
-        let users = codebase.postings(term);
-        let rarity = rarity(users.len(), sheet.rows.len());
-        let is_among = |other: FileId, files: &[(FileId, u32)]| {
-            files
-                .iter()
-                .find(|(file, _)| *file == other)
-                .map(|(_, count)| *count as f32)
-        };
-        let uses = |other: FileId| {
-            is_among(other, &users)
-                .filter(|_| other != file)
-                .map_or(0.0, |count| rarity * count / (count + 2.0))
-        };
-
-        let row = &mut sheet.rows[file];
-        row[OfFile::Importers] = importers.len() as f32;
-        row[OfFile::NamedByGuides] = guides
-            .iter()
-            .map(|&(guide, weight)| weight * uses(guide))
-            .sum();
-        row[OfFile::UsedByBest] = best
-            .iter()
-            .map(|&(leader, weight)| weight * uses(leader))
-            .sum();
-        if let Some(&(leader, _)) = best
-            .first()
-            .filter(|(leader, _)| *leader != file && is_among(*leader, &importers).is_some())
-        {
-            sheet.explain(
-                file,
-                OfFile::UsedByBest,
-                format!("imported by {}", path(leader)),
-            );
-        }
-        if let Some(&(_, weight)) = best.iter().find(|(leader, _)| *leader == file) {
-            for &user in candidates {
-                sheet.rows[user][OfFile::UsesBest] += weight * uses(user);
-            }
-        }
-    }
-
-    let mut by_folder: HashMap<&str, f32> = HashMap::default();
-    let weight = |sheet: &Sheet, file: FileId| sheet.rows[file][OfFile::Rough].powi(3);
-    for &file in candidates {
-        *by_folder.entry(split_folder(path(file)).0).or_default() += weight(sheet, file);
+        *totals.entry(folder(file)).or_default() += sheet.rough[file].powi(3);
     }
     for &file in candidates {
-        let mates = by_folder[split_folder(path(file)).0] - weight(sheet, file);
-        sheet.rows[file][OfFile::FolderMates] = mates.max(0.0).sqrt();
+        let others = totals[folder(file)] - sheet.rough[file].powi(3);
+        sheet.rows[file][OfFile::FolderMates] = others.max(0.0).sqrt();
     }
 }

@@ -4,13 +4,13 @@
 use rayon::prelude::*;
 
 use super::catalogs::{self, Entry};
-use super::features::{self, FILE_FEATURES, OfFile};
+use super::features::{self, FILE_FEATURES, FileRow, OfFile};
 use super::frames::{self, Located};
 use super::messages::Matcher;
 use super::paths::Paths;
 use super::query::Query;
 use super::reading::Reading;
-use super::sheet::Sheet;
+use super::sheet::{Sheet, best_by};
 use super::{LISTED, graph, history, lexical, mentions};
 use crate::index::Codebase;
 use crate::index::terms::Analyzer;
@@ -19,7 +19,7 @@ use crate::repo::snapshot::{FileId, Snapshot};
 use crate::report::Report;
 use crate::report::clues::Clues;
 
-/// A first, hand-set score, which only chooses the files that are read.
+/// The parts of [`Sheet::rough`], with their weights.
 const ROUGH: [(OfFile, f32); 9] = [
     (OfFile::Words, 1.0),
     (OfFile::TopicalWords, 0.5),
@@ -28,13 +28,15 @@ const ROUGH: [(OfFile, f32); 9] = [
     (OfFile::StemWords, 0.4),
     (OfFile::DefinedWords, 0.3),
     (OfFile::DefinesName, 0.3),
-    (OfFile::Subjects, 0.4),
+    (OfFile::CommitWords, 0.4),
     (OfFile::Churn, 0.3),
 ];
-/// How many source files become candidates for leading in one feature.
+/// How many source files become candidates by their rough score, and how many of each other kind.
+const ROUGH_QUOTAS: (usize, usize) = (40, 4);
+/// And how many for leading in one feature.
 const SOURCE_QUOTAS: [(OfFile, usize); 9] = [
-    (OfFile::CalledByBest, 4),
-    (OfFile::Rough, 40),
+    (OfFile::RecentSimilar, 3),
+    (OfFile::ChangedWithGuides, 3),
     (OfFile::Frame, 8),
     (OfFile::Named, 6),
     (OfFile::DefinesName, 4),
@@ -43,8 +45,7 @@ const SOURCE_QUOTAS: [(OfFile, usize); 9] = [
     (OfFile::TestedBy, 3),
     (OfFile::SimilarChanges, 4),
 ];
-const OTHER_QUOTAS: [(OfFile, usize); 3] =
-    [(OfFile::Rough, 4), (OfFile::Frame, 3), (OfFile::Named, 3)];
+const OTHER_QUOTAS: [(OfFile, usize); 2] = [(OfFile::Frame, 3), (OfFile::Named, 3)];
 const LEADERS: usize = 5;
 const MAX_TEMPLATES: usize = 20;
 
@@ -115,37 +116,39 @@ impl<'a> Inquiry<'a> {
             },
             &mut sheet,
         );
-        let tests = leaders(&sheet, &with_role(&[Role::Test]), OfFile::Words);
-        let guides = leaders(
-            &sheet,
-            &with_role(&[Role::Test, Role::Doc, Role::Example]),
-            OfFile::Words,
+        let by_words =
+            |roles: &[Role]| leaders(&with_role(roles), |file| sheet.rows[file][OfFile::Words]);
+        let (tests, guides) = (
+            by_words(&[Role::Test]),
+            by_words(&[Role::Test, Role::Doc, Role::Example]),
         );
-        let best = leaders(&sheet, &sources, OfFile::Rough);
+        let best = leaders(&sources, |file| sheet.rough[file]);
         graph::score_tested(codebase, &tests, &sources, &mut sheet);
-        history::score_companions(past, &best, &mut sheet);
+        history::score_companions(past, &guides, &mut sheet);
 
-        let read = |files: &[FileId]| -> Vec<_> {
-            let read = |analyzer: &mut _, &file| Reading::of(&snapshot.read(file).unwrap_or_default(), &query, &matcher, analyzer);
-            files.par_iter().with_min_len(2).map_init(Analyzer::default, read).collect()
-        };
-        let callers: Vec<_> = (best.iter().map(|&leader| (leader, OfFile::CalledByBest))).chain(tests.iter().take(3).map(|&test| (test, OfFile::CalledByGuides))).collect();
-        let mut files: Vec<_> = callers.iter().map(|((file, _), _)| *file).collect();
-        let mut readings = read(&files);
-        for (&(caller, feature), reading) in callers.iter().zip(&readings) {
-            graph::score_callees(codebase, caller, &reading.telling_calls(&query), feature, &mut sheet);
-        }
-        let mut rest = choose(&sheet, &sources, [&resources, &others]);
-        rest.retain(|file| !files.contains(file));
-        files.extend(&rest);
-        let ((), more) = rayon::join(
+        let files = choose(&sheet, &sources, [&resources, &others]);
+        let ((), readings) = rayon::join(
             || {
-                graph::score_links(codebase, &files, &best, &guides, &mut sheet);
+                graph::score_links(codebase, &files, &best, &mut sheet);
+                graph::score_folders(codebase, &files, &mut sheet);
                 lexical::score_candidates(codebase, &clues, &sources, &files, &mut sheet.rows);
             },
-            || read(&rest),
+            || -> Vec<_> {
+                let read = |analyzer: &mut _, &file| {
+                    Reading::of(
+                        &snapshot.read(file).unwrap_or_default(),
+                        &query,
+                        &matcher,
+                        analyzer,
+                    )
+                };
+                files
+                    .par_iter()
+                    .with_min_len(4)
+                    .map_init(Analyzer::default, read)
+                    .collect()
+            },
         );
-        readings.extend(more);
         let mut rows: Vec<_> = (files.iter().zip(&readings))
             .map(|(&file, reading)| {
                 reading.score(&query, &mut sheet.rows[file]);
@@ -194,48 +197,50 @@ fn issue_templates(snapshot: &Snapshot) -> String {
 
 fn score_roughly(rivals: &[FileId], sheet: &mut Sheet) {
     let parts = ROUGH.map(|(feature, weight)| (feature, weight, sheet.highest(rivals, feature)));
-    for row in &mut sheet.rows {
-        row[OfFile::Rough] = parts
+    let rough = |row: &FileRow| -> f32 {
+        parts
             .iter()
             .map(|&(feature, weight, best)| weight * (row[feature] / best).min(1.5))
-            .sum();
-    }
+            .sum()
+    };
+    sheet.rough = sheet.rows.iter().map(rough).collect();
 }
 
-fn leaders(sheet: &Sheet, files: &[FileId], feature: OfFile) -> Vec<(FileId, f32)> {
-    let best = sheet.best(files, feature, LEADERS);
-    let highest = sheet.highest(&best, feature);
-    best.into_iter()
-        .map(|file| (file, (sheet.rows[file][feature] / highest).powi(3)))
+/// The best few, with weights that fall steeply from 1.
+fn leaders(files: &[FileId], value: impl Fn(FileId) -> f32) -> Vec<(FileId, f32)> {
+    let best = best_by(files, LEADERS, value);
+    best.iter()
+        .map(|&(file, value)| (file, (value / best[0].1).powi(3)))
         .collect()
 }
 
 fn choose(sheet: &Sheet, sources: &[FileId], others: [&[FileId]; 2]) -> Vec<FileId> {
-    let by_quota = |files: &[FileId], quotas: &[(OfFile, usize)]| -> Vec<FileId> {
-        quotas
-            .iter()
-            .flat_map(|&(feature, count)| sheet.best(files, feature, count))
-            .collect()
+    let roughly_best = |files: &[FileId], count| {
+        best_by(files, count, |file| sheet.rough[file])
+            .into_iter()
+            .map(|(file, _)| file)
     };
-    let mut chosen = by_quota(sources, &SOURCE_QUOTAS);
+    let by_quota = |files: &[FileId], rough, quotas: &[(OfFile, usize)]| -> Vec<FileId> {
+        let leading = quotas
+            .iter()
+            .flat_map(|&(feature, count)| sheet.best(files, feature, count));
+        roughly_best(files, rough).chain(leading).collect()
+    };
+    let mut chosen = by_quota(sources, ROUGH_QUOTAS.0, &SOURCE_QUOTAS);
     chosen.extend(
         others
             .iter()
-            .flat_map(|files| by_quota(files, &OTHER_QUOTAS)),
+            .flat_map(|files| by_quota(files, ROUGH_QUOTAS.1, &OTHER_QUOTAS)),
     );
     chosen.sort_unstable();
     chosen.dedup();
     // The list has its full length even where few files match.
-    let spare = sheet.best(&others.concat(), OfFile::Rough, LISTED);
-    for &file in spare
-        .iter()
-        .chain(sources)
-        .chain(others.into_iter().flatten())
-    {
-        if chosen.len() >= LISTED {
-            break;
-        } else if !chosen.contains(&file) {
-            chosen.push(file);
+    if chosen.len() < LISTED {
+        let others = others.concat();
+        for file in roughly_best(&others, LISTED).chain(sources.iter().chain(&others).copied()) {
+            if chosen.len() < LISTED && !chosen.contains(&file) {
+                chosen.push(file);
+            }
         }
     }
     chosen

@@ -1,23 +1,23 @@
 //! What the word index and the paths say about every file, with none of them read.
 
+use foldhash::HashMap;
+
 use super::features::{FileRow, OfFile};
 use super::query::{Query, View, saturate};
 use crate::index::Codebase;
 use crate::index::imports::{import_name, split_folder};
 use crate::index::symbols::Language;
 use crate::index::terms::{Analyzer, identifiers, parts};
+use crate::repo::role::Role;
 use crate::repo::snapshot::FileId;
 use crate::report::clues::{Clues, Zone};
-use foldhash::HashMap;
-use crate::repo::role::Role;
 
-const BM25_VIEWS: [(OfFile, View); 8] = [
+const BM25_VIEWS: [(OfFile, View); 7] = [
     (OfFile::Words, View::All),
     (OfFile::TitleWords, View::Title),
     (OfFile::ProseWords, View::Prose),
     (OfFile::CodeWords, View::Code),
     (OfFile::ExactWords, View::Exact),
-    (OfFile::LeadWords, View::Lead),
     (OfFile::TopicalWords, View::Topical),
     (OfFile::QuotedWords, View::Quoted),
 ];
@@ -35,12 +35,10 @@ pub fn score_words(codebase: &Codebase, query: &Query, rows: &mut [FileRow]) {
             }
             let presence = saturate(count, 1.0);
             row[OfFile::Coverage] += term.weight(View::All) * presence;
-            row[OfFile::TitleCoverage] += term.weight(View::Title) * presence;
         }
         for &(file, count) in &term.definers {
             let frequency = saturate(count, (codebase.length(file) as f32 / usual_length).sqrt());
             rows[file][OfFile::DefinedWords] += term.weight(View::All) * frequency;
-            rows[file][OfFile::DefinedTitleWords] += term.weight(View::Title) * frequency;
         }
     }
 }
@@ -63,18 +61,22 @@ pub fn score_paths(codebase: &Codebase, query: &Query, rows: &mut [FileRow]) {
         row[OfFile::Length] = codebase.length(file) as f32;
         row[OfFile::IsHeader] =
             f32::from(name.ends_with(".h") || name.ends_with(".d.ts") || name.ends_with(".pyi"));
-        row[OfFile::IsFacade] = f32::from(!name.starts_with(stem) || stem == "lib");
         if !found.is_empty() {
             row[OfFile::StemWords] = query.total(&found, View::All);
             row[OfFile::StemTitleWords] = query.total(&found, View::Title);
-            row[OfFile::StemCovered] = query.share_of(stem, View::All, &mut analyzer);
             row[OfFile::StemInTitle] = query.share_of(stem, View::Title, &mut analyzer);
         }
     }
 }
 
 /// What is too dear to work out for every path.
-pub fn score_candidates(codebase: &Codebase, clues: &Clues, sources: &[FileId], candidates: &[FileId], rows: &mut [FileRow]) {
+pub fn score_candidates(
+    codebase: &Codebase,
+    clues: &Clues,
+    sources: &[FileId],
+    candidates: &[FileId],
+    rows: &mut [FileRow],
+) {
     let path = |file: FileId| codebase.snapshot().path(file);
     let mut sizes: HashMap<Option<Language>, f32> = HashMap::default();
     for &file in sources {
@@ -82,20 +84,34 @@ pub fn score_candidates(codebase: &Codebase, clues: &Clues, sources: &[FileId], 
     }
     let largest = sizes.values().copied().fold(1.0, f32::max);
     let letters = |zones: &[Zone]| -> String {
-        let passages = clues.passages.iter().filter(|passage| zones.contains(&passage.zone));
-        passages.flat_map(|passage| passage.text.chars().filter(|c| c.is_alphanumeric())).take(5_000).flat_map(char::to_lowercase).collect()
+        let passages = clues
+            .passages
+            .iter()
+            .filter(|passage| zones.contains(&passage.zone));
+        passages
+            .flat_map(|passage| passage.text.chars().filter(|c| c.is_alphanumeric()))
+            .take(5_000)
+            .flat_map(char::to_lowercase)
+            .collect()
     };
     let (title, prose) = (letters(&[Zone::Title]), letters(&[Zone::Span, Zone::Prose]));
     for &file in candidates {
-        let words: Vec<_> = identifiers(stem(path(file))).flat_map(|(_, word)| parts(word)).map(str::to_lowercase).collect();
+        let words: Vec<_> = identifiers(stem(path(file)))
+            .flat_map(|(_, word)| parts(word))
+            .map(str::to_lowercase)
+            .collect();
         let spelled = |text: &str| {
             let prefixes = (2..=words.len()).rev();
-            prefixes.into_iter().find(|&count| text.contains(&words[..count].concat())).map_or(0.0, |count| (count * count) as f32 / words.len() as f32)
+            prefixes
+                .into_iter()
+                .find(|&count| text.contains(&words[..count].concat()))
+                .map_or(0.0, |count| (count * count) as f32 / words.len() as f32)
         };
         let row = &mut rows[file];
         row[OfFile::StemSpelled] = spelled(&prose);
         row[OfFile::StemSpelledInTitle] = spelled(&title);
-        row[OfFile::LanguageShare] = (sizes.get(&Language::of(path(file))).unwrap_or(&0.0) / largest).sqrt();
+        row[OfFile::LanguageShare] =
+            (sizes.get(&Language::of(path(file))).unwrap_or(&0.0) / largest).sqrt();
     }
 }
 

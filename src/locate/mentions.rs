@@ -54,12 +54,10 @@ pub fn frame_reason(frame: &Located) -> String {
 
 pub fn score_names(codebase: &Codebase, clues: &Clues, sheet: &mut Sheet) {
     for name in &clues.names {
-        let files = definers(codebase, Term::defining(&name.name));
+        let files = definers(codebase, &name.name);
         let members = members(codebase, name, &files);
-        for &file in &members {
-            sheet.rows[file][OfFile::DefinesMember] += prominence(name.zone) / members.len() as f32;
-            let owner = name.owner.as_deref().unwrap_or_default();
-            if members.len() <= 2 {
+        if let (Some(owner), 1..=2) = (&name.owner, members.len()) {
+            for file in members {
                 sheet.explain(
                     file,
                     OfFile::DefinesName,
@@ -96,10 +94,9 @@ pub fn prominence(zone: Zone) -> f32 {
     }
 }
 
-/// The source files that have a term of [`Term::defining`].
-pub fn definers(codebase: &Codebase, name: Term) -> Vec<FileId> {
+fn definers(codebase: &Codebase, name: &str) -> Vec<FileId> {
     let files = codebase
-        .postings(name)
+        .postings(Term::defining(name))
         .into_iter()
         .map(|(file, _)| file);
     files
@@ -112,7 +109,7 @@ fn members(codebase: &Codebase, name: &Name, files: &[FileId]) -> Vec<FileId> {
     let Some(owner) = name.owner.as_deref().filter(|_| !files.is_empty()) else {
         return Vec::new();
     };
-    let owners: foldhash::HashSet<_> = definers(codebase, Term::defining(owner)).into_iter().collect();
+    let owners: foldhash::HashSet<_> = definers(codebase, owner).into_iter().collect();
     let is_module =
         |file| Term::lowercase(stem(codebase.snapshot().path(file))) == Term::lowercase(owner);
     (files.iter().copied())

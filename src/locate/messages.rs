@@ -48,11 +48,6 @@ impl Matcher {
         self.runs.contains(run)
     }
 
-    pub fn is_in_title(&self, literal: &str) -> bool {
-        let pieces: Vec<_> = fragments(literal).map(words).filter(|piece| !piece.is_empty()).collect();
-        holds_in_order(&self.lines[0], &pieces)
-    }
-
     /// How much it says that the report shows this text: about its number of words, or 0 if it
     /// does not. Anything may stand where the text has a placeholder.
     pub fn weight(&self, literal: &str) -> f32 {

@@ -39,7 +39,9 @@ const LISTED: usize = 20;
 /// Parsing is the dearest step, and functions in the files after these hardly ever make the list.
 const PARSED_FILES: usize = 8;
 /// A report needs this much weight in words that the code dwells on to be placed by words alone.
-const TELLING_WEIGHT: f32 = 0.5;
+const TELLING_WEIGHT: f32 = 0.6;
+/// Features are relative to the best file's, so even a vague report has a favourite. This flattens it.
+const VAGUE_TRUST: f32 = 0.3;
 
 pub fn locate(codebase: &Codebase, report: &Report) -> Suspects {
     Inquiry::gather(codebase, report).rank(Weights::shipped())
@@ -58,6 +60,8 @@ pub fn handicap(role: Role) -> f32 {
 
 impl Inquiry<'_> {
     pub fn rank(&self, weights: &Weights) -> Suspects {
+        let vague = self.is_vague();
+        let trust = if vague { VAGUE_TRUST } else { 1.0 };
         let rows = self
             .candidates
             .iter()
@@ -67,7 +71,7 @@ impl Inquiry<'_> {
             .scores(FILE_FEATURES, rows)
             .into_iter()
             .zip(&self.candidates))
-        .map(|(score, candidate)| score - handicap(self.codebase.role(candidate.file)))
+        .map(|(score, candidate)| score * trust - handicap(self.codebase.role(candidate.file)))
         .collect();
         let mut ranked: Vec<_> = softmax(&scores).into_iter().zip(&self.candidates).collect();
         ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
@@ -93,7 +97,7 @@ impl Inquiry<'_> {
         symbols.sort_by(|a, b| b.score.total_cmp(&a.score));
         symbols.truncate(LISTED);
         Suspects {
-            vague: self.is_vague(),
+            vague,
             notes: self.notes(),
             files,
             symbols,
@@ -111,7 +115,7 @@ impl Inquiry<'_> {
                 name: function.symbol.name,
                 start_line: function.symbol.start_line,
                 end_line: function.symbol.end_line,
-                score: file.score * f64::from(share),
+                score: file.score.powf(tune("A")) * f64::from(share).powf(tune("B")),
                 reasons: function.reasons,
                 focus_line: function.focus_line,
             })
@@ -165,3 +169,4 @@ impl Inquiry<'_> {
             .collect()
     }
 }
+fn tune(n:&str)->f64{std::env::var(n).map_or(1.0,|v|v.parse().unwrap())}

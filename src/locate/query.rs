@@ -13,8 +13,6 @@ use crate::report::vocabulary;
 /// Beyond these, a long log only adds noise and time.
 const MAX_CANDIDATE_TERMS: usize = 1_500;
 const MAX_TERMS: usize = 400;
-/// People say what is wrong first, and then digress.
-const LEAD_WORDS: usize = 25;
 const TITLE_WEIGHT: f32 = 4.0;
 
 /// One way to read the report. The ranker learns what each is worth.
@@ -26,7 +24,6 @@ pub enum View {
     Code,
     /// Names of several words, taken whole.
     Exact,
-    Lead,
     /// Words that the code dwells on or defines, rather than drops in a comment.
     Topical,
     Quoted,
@@ -182,7 +179,6 @@ fn look_up(
         level(counts.prose + counts.span),
         level(counts.block + 2.0 * counts.span),
         if counts.is_compound { all } else { 0.0 },
-        counts.lead.min(1.0),
         all * topicality,
         counts.quoted.min(1.0),
     ];
@@ -205,7 +201,6 @@ struct Counts {
     prose: f32,
     span: f32,
     block: f32,
-    lead: f32,
     quoted: f32,
 }
 
@@ -220,7 +215,6 @@ struct Tally {
     analyzer: Analyzer,
     counts: HashMap<Term, Counts>,
     pairs: HashMap<(Term, Term), bool>,
-    prose_words: usize,
 }
 
 impl Tally {
@@ -234,7 +228,6 @@ impl Tally {
             };
             let is_compound = parts(word).nth(1).is_some();
             if weight > 0.0 && (word.len() > 1) {
-                self.prose_words += usize::from(matches!(zone, Zone::Prose | Zone::Span));
                 self.count(whole, word, zone, weight).is_compound |= is_compound;
                 // People write `querysets` for `QuerySet`, and the other way round.
                 let respelled = if is_compound {
@@ -302,9 +295,6 @@ impl Tally {
             Zone::Prose => &mut counts.prose,
             Zone::Block => &mut counts.block,
         } += weight;
-        if matches!(zone, Zone::Prose | Zone::Span) && self.prose_words <= LEAD_WORDS {
-            counts.lead += weight;
-        }
         counts
     }
 }

@@ -1,4 +1,4 @@
-//! The learned part: small networks that turn features into scores, and their shipped weights.
+//! The learned part: a weight for each feature, and the step from scores to chances.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -9,8 +9,8 @@ use super::features::Feature;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Weights {
-    pub files: Network,
-    pub functions: Network,
+    pub files: Ranker,
+    pub functions: Ranker,
     pub calibration: Calibration,
 }
 
@@ -23,41 +23,30 @@ impl Weights {
     }
 }
 
-/// A weighted sum of the features, plus one layer of rectified units for how they interact.
+/// Each feature's weight by its name. Neither boosted trees nor a hidden layer put the right file
+/// first more often than this weighted sum.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Network {
-    /// For each feature: its weight in the sum, then in each unit.
-    pub inputs: BTreeMap<String, Vec<f32>>,
-    pub biases: Vec<f32>,
-    pub outputs: Vec<f32>,
-}
+pub struct Ranker(pub BTreeMap<String, f32>);
 
-impl Network {
-    /// A feature that the network has no weights for counts for nothing.
+impl Ranker {
+    /// A feature that has no weight counts for nothing.
     pub fn scores<'a>(
         &self,
         features: &[Feature],
         rows: impl Iterator<Item = &'a [f32]>,
     ) -> Vec<f32> {
-        let columns: Vec<_> = features
-            .iter()
-            .map(|feature| self.inputs.get(feature.name))
-            .collect();
-        let score = |row: &[f32]| {
-            let mut sums = [&[0.0], &self.biases[..]].concat();
-            for (value, column) in row.iter().zip(&columns) {
-                for (sum, weight) in sums.iter_mut().zip(column.iter().copied().flatten()) {
-                    *sum += value * weight;
-                }
-            }
-            let units = sums[1..].iter().zip(&self.outputs);
-            sums[0]
-                + units
-                    .map(|(sum, output)| sum.max(0.0) * output)
-                    .sum::<f32>()
-        };
-        rows.map(score).collect()
+        let weight = |feature: &Feature| self.0.get(feature.name).copied().unwrap_or(0.0);
+        let weights: Vec<_> = features.iter().map(weight).collect();
+        rows.map(|row| weighted_sum(&weights, row)).collect()
     }
+}
+
+pub fn weighted_sum(weights: &[f32], row: &[f32]) -> f32 {
+    weights
+        .iter()
+        .zip(row)
+        .map(|(weight, value)| weight * value)
+        .sum()
 }
 
 /// Turns a file's share of the softmax into the chance that the fix changes it.
@@ -92,13 +81,13 @@ mod tests {
     #[test]
     fn the_shipped_weights_were_trained_on_todays_features() {
         let weights = Weights::shipped();
-        for (network, features) in [
+        for (ranker, features) in [
             (&weights.files, FILE_FEATURES),
             (&weights.functions, FUNCTION_FEATURES),
         ] {
             let mut names: Vec<_> = features.iter().map(|feature| feature.name).collect();
             names.sort_unstable();
-            assert_eq!(network.inputs.keys().collect::<Vec<_>>(), names);
+            assert_eq!(ranker.0.keys().collect::<Vec<_>>(), names);
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
 use super::features::{FileRow, OfFile};
 use super::messages::{ECHO_WORDS, Matcher, literals};
@@ -12,7 +12,6 @@ use crate::index::terms::{Analyzer, Term, identifiers, parts};
 /// About one function.
 const WINDOW_LINES: usize = 24;
 const USUAL_LINES: f32 = 300.0;
-const TELLING_CALLS: usize = 25;
 /// Longer lines are data or minified code.
 const MAX_LINE_BYTES: usize = 1_000;
 
@@ -29,14 +28,11 @@ pub struct Reading {
     /// Those of `terms` that stand outside comments.
     live_terms: Vec<(usize, usize)>,
     live_lines: usize,
-    /// What is called, as the term of its definition.
-    calls: Vec<(usize, Term)>,
 }
 
 pub struct Message {
     pub text: String,
     pub weight: f32,
-    in_title: bool,
 }
 
 /// The entries of one of a reading's lists that lie on `lines`.
@@ -67,10 +63,7 @@ impl Reading {
             let mut previous = None;
             let terms_before = reading.terms.len();
             let is_live = !is_comment(content, &mut in_docstring);
-            for (index, (offset, identifier)) in identifiers(content).enumerate() {
-                if is_live && content.as_bytes().get(offset + identifier.len()) == Some(&b'(') {
-                    reading.calls.push((line, Term::defining(identifier)));
-                }
+            for (index, (_, identifier)) in identifiers(content).enumerate() {
                 let word = words.entry(identifier).or_insert_with(|| {
                     let start = word_parts.len();
                     word_parts
@@ -102,7 +95,8 @@ impl Reading {
                 {
                     reading.echoes.push((line, run));
                 }
-                if is_live && index < 2
+                if is_live
+                    && index < 2
                     && matches!(
                         identifier,
                         "if" | "elif" | "for" | "while" | "case" | "when" | "match"
@@ -113,7 +107,9 @@ impl Reading {
             }
             if is_live {
                 reading.live_lines += 1;
-                reading.live_terms.extend_from_slice(&reading.terms[terms_before..]);
+                reading
+                    .live_terms
+                    .extend_from_slice(&reading.terms[terms_before..]);
             }
             if is_live && reading.terms.len() > terms_before {
                 for literal in literals(content) {
@@ -122,7 +118,7 @@ impl Reading {
                         reading.messages.push((
                             line,
                             Message {
-                                text: literal.to_owned(), in_title: matcher.is_in_title(literal),
+                                text: literal.to_owned(),
                                 weight,
                             },
                         ));
@@ -135,45 +131,27 @@ impl Reading {
 
     pub fn score(&self, query: &Query, row: &mut FileRow) {
         let everything = 0..usize::MAX;
-        row[OfFile::Window] = best_stretch(&self.terms, query, View::All, WINDOW_LINES);
-        row[OfFile::TitleWindow] = best_stretch(&self.terms, query, View::Title, WINDOW_LINES);
-        row[OfFile::TitleLine] = best_stretch(&self.terms, query, View::Title, 1);
-        row[OfFile::LiveWindow] = best_stretch(&self.live_terms, query, View::Topical, WINDOW_LINES);
-        row[OfFile::TitleDefinition] = best_stretch(&self.live_terms, query, View::Title, 3);
+        row[OfFile::Window] = best_stretch(&self.terms, query, View::All);
+        row[OfFile::LiveWindow] = best_stretch(&self.live_terms, query, View::Topical);
         let bm25 = |terms: &[(usize, usize)]| -> f32 {
             let length = (self.live_lines as f32 / USUAL_LINES).sqrt();
-            tally(terms).iter().map(|&(at, count)| query.terms[at].weight(View::All) * saturate(count, length)).sum()
+            tally(terms)
+                .iter()
+                .map(|&(at, count)| query.terms[at].weight(View::All) * saturate(count, length))
+                .sum()
         };
-        let on_branches: Vec<_> = self.branches.iter().flat_map(|&(line, ())| on(&self.terms, &(line..line + 1))).copied().collect();
+        let on_branches: Vec<_> = self
+            .branches
+            .iter()
+            .flat_map(|&(line, ())| on(&self.terms, &(line..line + 1)))
+            .copied()
+            .collect();
         row[OfFile::LiveWords] = bm25(&self.live_terms);
         row[OfFile::BranchWords] = bm25(&on_branches);
-        row[OfFile::Branches] = self.branches.len() as f32;
         row[OfFile::BranchDensity] = self.branches.len() as f32 / (self.live_lines as f32 + 20.0);
-        row[OfFile::TitleEmits] = self.messages.iter().filter(|m| m.1.in_title).map(|m| m.1.weight).fold(0.0, f32::max);
-        row[OfFile::Pairs] = self.pair_weight(query, &everything, false);
         row[OfFile::TitlePairs] = self.pair_weight(query, &everything, true);
         row[OfFile::Emits] = self.message_weight(&everything);
         row[OfFile::Echoed] = self.echo_count(&everything);
-    }
-
-    /// What the file calls where it is closest to the report, each with that closeness from 0 to 1.
-    pub fn telling_calls(&self, query: &Query) -> Vec<(Term, f32)> {
-        let nearby = |line: usize| -> f32 {
-            let terms = tally(on(&self.terms, &(line.saturating_sub(8)..line + 4)));
-            terms.iter().map(|&(at, _)| query.terms[at].weight(View::Topical)).sum()
-        };
-        let by_line = self.calls.chunk_by(|a, b| a.0 == b.0);
-        let mut calls: Vec<_> = by_line
-            .flat_map(|calls| {
-                let weight = nearby(calls[0].0);
-                calls.iter().map(move |call| (call.1, weight))
-            })
-            .collect();
-        calls.sort_by(|a, b| b.1.total_cmp(&a.1));
-        let best = calls.first().map_or(0.0, |call| call.1).max(1e-6);
-        let mut seen = HashSet::default();
-        let distinct = calls.into_iter().filter(|call| seen.insert(call.0)).take(TELLING_CALLS);
-        distinct.map(|(term, weight)| (term, (weight / best).powi(2))).collect()
     }
 
     pub fn pair_weight(&self, query: &Query, lines: &Range<usize>, title_only: bool) -> f32 {
@@ -203,22 +181,23 @@ impl Reading {
     }
 }
 
-    /// The most weight of distinct terms that any `length` lines in a row hold.
-    fn best_stretch(terms: &[(usize, usize)], query: &Query, view: View, length: usize) -> f32 {
-        let mut counts = vec![0_u32; query.terms.len()];
-        let (mut weight, mut best) = (0.0, 0.0_f32);
-        let mut leaving = terms.iter().peekable();
-        for &(line, position) in terms {
-            while let Some(&(_, old)) = leaving.next_if(|(old_line, _)| old_line + length <= line) {
-                counts[old] -= 1;
-                weight -= f32::from(counts[old] == 0) * query.terms[old].weight(view);
-            }
-            weight += f32::from(counts[position] == 0) * query.terms[position].weight(view);
-            counts[position] += 1;
-            best = best.max(weight);
+/// The most weight of distinct terms that any window of lines holds.
+fn best_stretch(terms: &[(usize, usize)], query: &Query, view: View) -> f32 {
+    let mut counts = vec![0_u32; query.terms.len()];
+    let (mut weight, mut best) = (0.0, 0.0_f32);
+    let mut leaving = terms.iter().peekable();
+    for &(line, position) in terms {
+        while let Some(&(_, old)) = leaving.next_if(|(old_line, _)| old_line + WINDOW_LINES <= line)
+        {
+            counts[old] -= 1;
+            weight -= f32::from(counts[old] == 0) * query.terms[old].weight(view);
         }
-        best
+        weight += f32::from(counts[position] == 0) * query.terms[position].weight(view);
+        counts[position] += 1;
+        best = best.max(weight);
     }
+    best
+}
 
 /// By the look of the line, in any language.
 fn is_comment(line: &str, in_docstring: &mut bool) -> bool {
@@ -228,7 +207,13 @@ fn is_comment(line: &str, in_docstring: &mut bool) -> bool {
     if opens || was_in_docstring {
         *in_docstring ^= line.matches("\"\"\"").count() % 2 == 1;
     }
-    opens || was_in_docstring || line.is_empty() || line == "*" || ["//", "/*", "* ", "# "].iter().any(|start| line.starts_with(start))
+    opens
+        || was_in_docstring
+        || line.is_empty()
+        || line == "*"
+        || ["//", "/*", "* ", "# "]
+            .iter()
+            .any(|start| line.starts_with(start))
 }
 
 /// The distinct values in order, each with its count.

@@ -28,7 +28,7 @@ pub fn of_file(inquiry: &Inquiry, candidate: &Candidate) -> Vec<String> {
             .then(|| "its name is in the title".into()),
         noted(OfFile::TestedBy),
         noted(OfFile::SimilarChanges),
-        noted(OfFile::UsedByBest),
+        noted(OfFile::ImportedByBest),
     ];
     reasons.into_iter().flatten().take(MAX_REASONS).collect()
 }

@@ -7,6 +7,8 @@ use crate::repo::snapshot::FileId;
 
 pub struct Sheet {
     pub rows: Vec<FileRow>,
+    /// A first, hand-set score, which chooses the files that are read.
+    pub rough: Vec<f32>,
     reasons: HashMap<(FileId, usize), String>,
 }
 
@@ -14,6 +16,7 @@ impl Sheet {
     pub fn new(file_count: usize) -> Self {
         Self {
             rows: vec![FileRow::EMPTY; file_count],
+            rough: Vec::new(),
             reasons: HashMap::default(),
         }
     }
@@ -31,19 +34,8 @@ impl Sheet {
 
     /// Up to `count` of `files` that have the feature at all, the best first.
     pub fn best(&self, files: &[FileId], feature: OfFile, count: usize) -> Vec<FileId> {
-        let value = |file: FileId| self.rows[file][feature];
-        let order = |a: &FileId, b: &FileId| value(*b).total_cmp(&value(*a)).then(a.cmp(b));
-        let mut files: Vec<_> = files
-            .iter()
-            .copied()
-            .filter(|&file| value(file) > 0.0)
-            .collect();
-        if files.len() > count {
-            files.select_nth_unstable_by(count, order);
-            files.truncate(count);
-        }
-        files.sort_unstable_by(order);
-        files
+        let best = best_by(files, count, |file| self.rows[file][feature]);
+        best.into_iter().map(|(file, _)| file).collect()
     }
 
     /// The feature's highest value among `files`, and never zero.
@@ -53,4 +45,22 @@ impl Sheet {
             .map(|&file| self.rows[file][feature])
             .fold(1e-6, f32::max)
     }
+}
+
+/// Up to `count` of `files` with a value above zero, the highest first.
+pub fn best_by(
+    files: &[FileId],
+    count: usize,
+    value: impl Fn(FileId) -> f32,
+) -> Vec<(FileId, f32)> {
+    let order = |a: &(FileId, f32), b: &(FileId, f32)| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0));
+    let mut valued: Vec<_> = (files.iter().map(|&file| (file, value(file))))
+        .filter(|&(_, value)| value > 0.0)
+        .collect();
+    if valued.len() > count {
+        valued.select_nth_unstable_by(count, order);
+        valued.truncate(count);
+    }
+    valued.sort_unstable_by(order);
+    valued
 }

@@ -16,7 +16,7 @@ use crate::text;
 pub const DEPTH: usize = 2_000;
 /// A commit that changes more is a reformatting or a move, and says nothing about any one file.
 const MAX_CHANGED_PATHS: usize = 30;
-const MAX_SUBJECT_CHARS: usize = 300;
+const MAX_MESSAGE_CHARS: usize = 300;
 const MAX_FOLDER_DEPTH: usize = 64;
 
 type Id = [u8; 20];
@@ -26,8 +26,8 @@ pub struct Commit {
     id: Id,
     parents: Vec<Id>,
     time: i64,
-    pub subject: String,
-    /// From the repository's root. Empty for a merge and for a sweeping change.
+    pub message: String,
+    /// From the repository's root, and against the first parent. Empty for a sweeping change.
     pub paths: Vec<String>,
 }
 
@@ -147,10 +147,22 @@ fn read(repository: &Repository, id: Id) -> Option<Step> {
             .filter_map(|parent| id_of(parent).ok())
             .collect(),
         time: found.time().seconds(),
-        subject: text::clip(&message.lines().filter(|l| !l.starts_with("Merge ") && !l.contains("-by:")).collect::<Vec<_>>().join(" "), MAX_SUBJECT_CHARS).into(),
+        message: gist(&message),
         paths: Vec::new(),
     };
     Some((commit, Some(found.tree_id())))
+}
+
+/// The start of a message, without the lines that git and GitHub write.
+fn gist(message: &str) -> String {
+    let is_stock =
+        |line: &str| line.is_empty() || line.starts_with("Merge ") || line.contains("-by:");
+    let lines: Vec<_> = message
+        .lines()
+        .filter(|line| !is_stock(line))
+        .take(12)
+        .collect();
+    text::clip(&lines.join("\n"), MAX_MESSAGE_CHARS).into()
 }
 
 /// Adds the files that are new or changed in `after`, and gives up on a sweeping change.
