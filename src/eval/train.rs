@@ -11,9 +11,9 @@ use super::clones::Clones;
 use super::fit::{self, List};
 use super::summary::{FileScores, Summary};
 use super::verdict::Verdict;
+use crate::locate::Inquiry;
 use crate::locate::features::{FILE_FEATURES, FUNCTION_FEATURES, Feature, Group};
 use crate::locate::ranker::{Ranker, Weights, softmax};
-use crate::locate::{Inquiry, handicap};
 use crate::progress::Progress;
 use crate::repo::role::Role;
 use crate::text::counted;
@@ -38,11 +38,18 @@ pub struct Worth {
     pub function_mrr: f64,
 }
 
+struct Rival {
+    features: Vec<f32>,
+    is_gold: bool,
+    is_source: bool,
+    prior: f32,
+}
+
 /// One ranking problem.
 struct Example {
     fold: usize,
     all: List,
-    handicaps: Vec<f32>,
+    priors: Vec<f32>,
     /// The source files of `all`, if one of them is right.
     lesson: Option<List>,
 }
@@ -69,9 +76,6 @@ pub fn train(cases: &[Case], clones: &Clones, progress: &Progress) -> anyhow::Re
         functions.extend(within_files);
     }
 
-    // DUMP
-    anyhow::ensure!(std::env::var("DUMP").is_err(), "dumped");
-    // PMUD
     progress.step("Training");
     let file_rankers = cross_fit(FILE_FEATURES, &files, None);
     let function_rankers = cross_fit(FUNCTION_FEATURES, &functions, None);
@@ -169,11 +173,12 @@ fn gather(case: &Case, fold: usize, clones: &Clones) -> anyhow::Result<(Example,
     let inquiry = Inquiry::gather(&codebase, &case.report()?);
     let files = inquiry.candidates.iter().map(|candidate| {
         let is_gold = case.is_gold(codebase.snapshot().path(candidate.file));
-        (
-            candidate.features.clone(),
+        Rival {
+            features: candidate.features.clone(),
             is_gold,
-            codebase.role(candidate.file),
-        )
+            is_source: codebase.role(candidate.file) == Role::Source,
+            prior: inquiry.prior(candidate),
+        }
     });
     let weight = 1.0 / case.gold_files.len() as f32;
     let functions = case.gold_files.iter().filter_map(|path| {
@@ -183,37 +188,28 @@ fn gather(case: &Case, fold: usize, clones: &Clones) -> anyhow::Result<(Example,
             .map(|function| {
                 let is_gold =
                     case.touches(path, function.symbol.start_line, function.symbol.end_line);
-                (function.features, is_gold, Role::Source)
+                Rival {
+                    features: function.features,
+                    is_gold,
+                    is_source: true,
+                    prior: 0.0,
+                }
             });
         Some(Example::new(fold, rivals.collect(), weight))
             .filter(|example| example.lesson.is_some())
     });
-    let result = (
+    Ok((
         Example::new(fold, files.collect(), 1.0),
-        functions.collect::<Vec<_>>(),
-    );
-    // DUMP
-    if let Ok(path) = std::env::var("DUMP") {
-        use std::io::Write;
-        let line = serde_json::json!({"id": case.id, "repo": case.repo, "fold": fold, "names": FILE_FEATURES.iter().map(|f| f.name).collect::<Vec<_>>(), "fnames": FUNCTION_FEATURES.iter().map(|f| f.name).collect::<Vec<_>>(),
-          "paths": inquiry.candidates.iter().map(|c| codebase.snapshot().path(c.file)).collect::<Vec<_>>(), "rows": result.0.all.rows, "gold": result.0.all.is_gold, "handicaps": result.0.handicaps,
-          "functions": result.1.iter().map(|e| serde_json::json!({"rows": e.all.rows, "gold": e.all.is_gold, "weight": e.all.weight})).collect::<Vec<_>>()});
-        std::fs::File::options()
-            .create(true)
-            .append(true)
-            .open(path)?
-            .write_all(format!("{line}\n").as_bytes())?;
-    }
-    // PMUD
-    Ok(result)
+        functions.collect(),
+    ))
 }
 
 impl Example {
-    fn new(fold: usize, rivals: Vec<(Vec<f32>, bool, Role)>, weight: f32) -> Self {
-        let list = |wanted: fn(Role) -> bool| {
-            let rivals = rivals.iter().filter(|(_, _, role)| wanted(*role));
+    fn new(fold: usize, rivals: Vec<Rival>, weight: f32) -> Self {
+        let list = |wanted: fn(&&Rival) -> bool| {
+            let rivals = rivals.iter().filter(wanted);
             let (rows, is_gold) = rivals
-                .map(|(row, is_gold, _)| (row.clone(), *is_gold))
+                .map(|rival| (rival.features.clone(), rival.is_gold))
                 .unzip();
             List {
                 rows,
@@ -224,9 +220,8 @@ impl Example {
         Self {
             fold,
             all: list(|_| true),
-            handicaps: rivals.iter().map(|(_, _, role)| handicap(*role)).collect(),
-            lesson: Some(list(|role| role == Role::Source))
-                .filter(|list| list.is_gold.contains(&true)),
+            priors: rivals.iter().map(|rival| rival.prior).collect(),
+            lesson: Some(list(|rival| rival.is_source)).filter(|list| list.is_gold.contains(&true)),
         }
     }
 
@@ -235,8 +230,8 @@ impl Example {
         let scores = ranker.scores(features, self.all.rows.iter().map(Vec::as_slice));
         let scores: Vec<_> = scores
             .iter()
-            .zip(&self.handicaps)
-            .map(|(score, handicap)| score - handicap)
+            .zip(&self.priors)
+            .map(|(score, prior)| score + prior)
             .collect();
         let mut ranked: Vec<_> = softmax(&scores)
             .into_iter()

@@ -36,6 +36,8 @@ impl Counts {
                 }
                 if !is_import && is_defined(line, previous, offset, word) {
                     counts[Field::Definition as usize] += 1;
+                } else if !is_import && may_be_declared(line, previous, offset + word.len()) {
+                    self.terms.insert(Term::declaring(word), 1);
                 }
                 previous = Some((offset + word.len(), word));
             }
@@ -112,6 +114,17 @@ fn is_defined(line: &str, previous: Option<(usize, &str)>, offset: usize, word: 
         // In C, `struct name` far more often uses a type than defines it.
         && (previous != "struct" || !line.contains(['*', ';']))
         && !line.trim_ascii_start().starts_with(['#', '/', '*'])
+}
+
+/// Errs towards yes: all that it rules out is a plain use, such as a call that ends a statement.
+fn may_be_declared(line: &str, previous: Option<(usize, &str)>, end: usize) -> bool {
+    match line[end..].trim_ascii_start().as_bytes() {
+        _ if matches!(previous, Some((_, "define"))) => true,
+        [] | [b'=' | b'{' | b':' | b'<', ..] => true,
+        [b'(', ..] => !line.trim_ascii_end().ends_with(");") || line.contains("=>"),
+        [b';' | b'[', ..] => !line.starts_with([' ', '\t']),
+        _ => false,
+    }
 }
 
 /// Go's `func (r T) Name(`, Kotlin's `fun T.name(` and C++'s `void T::name(`.

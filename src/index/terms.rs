@@ -35,6 +35,11 @@ impl Term {
         Self::of(name.bytes().chain([0]))
     }
 
+    /// The same for a name that might be declared there: a constant, a property, an alias.
+    pub fn declaring(name: &str) -> Self {
+        Self::of(name.bytes().chain([1]))
+    }
+
     /// The term that a name of several words has as a whole.
     pub fn lowercase(word: &str) -> Self {
         if word.is_ascii() {

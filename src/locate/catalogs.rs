@@ -74,7 +74,7 @@ pub fn reason(text: &str) -> String {
     format!("shows the text “{}”", text::clip(text, 60))
 }
 
-fn is_catalog(path: &str) -> bool {
+pub fn is_catalog(path: &str) -> bool {
     let name = file_name(path);
     let is_in_locale_folder = || {
         let path = path.to_ascii_lowercase();

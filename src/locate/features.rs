@@ -172,6 +172,9 @@ features! { OfFunction, FunctionRow, FUNCTION_FEATURES:
     NeighbourWords = Graph, Relative;
 }
 
+/// A template or a style sheet that matches far better than any source file may pass them all.
+const MAX_SCALED: f32 = 1.25;
+
 /// Scales `rows` in place. Only those for which `is_rival` holds set the standard, so that a
 /// changelog's many words do not flatten the differences between source files.
 pub fn scale(features: &[Feature], rows: &mut [Vec<f32>], is_rival: impl Fn(usize) -> bool) {
@@ -186,7 +189,7 @@ pub fn scale(features: &[Feature], rows: &mut [Vec<f32>], is_rival: impl Fn(usiz
                 Scale::LogRelative => value.ln_1p() / best.ln_1p(),
                 Scale::HalfAt(half) => value / (value + half),
             };
-            row[column] = scaled.min(1.0);
+            row[column] = scaled.min(MAX_SCALED);
         }
     }
 }

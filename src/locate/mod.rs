@@ -14,6 +14,7 @@ mod lexical;
 mod mentions;
 mod messages;
 mod paths;
+mod priors;
 mod query;
 pub mod ranker;
 mod reading;
@@ -25,37 +26,24 @@ mod tests;
 
 use rayon::prelude::*;
 
-use self::features::{FILE_FEATURES, FUNCTION_FEATURES, OfFile};
+use self::features::{FILE_FEATURES, FUNCTION_FEATURES};
 pub use self::inquiry::Inquiry;
-use self::query::View;
 use self::ranker::{Weights, softmax};
 pub use self::suspects::{SuspectFile, SuspectSymbol, Suspects};
 use crate::index::Codebase;
-use crate::repo::role::Role;
 use crate::report::Report;
 use crate::report::trace::Obscured;
 
 const LISTED: usize = 20;
 /// Parsing is the dearest step, and functions in the files after these hardly ever make the list.
 const PARSED_FILES: usize = 8;
-/// A report needs this much weight in words that the code dwells on to be placed by words alone.
-const TELLING_WEIGHT: f32 = 0.6;
+/// A function's score leans this much on its file's, so that the likeliest file gets more places.
+const FILE_EMPHASIS: f64 = 1.5;
 /// Features are relative to the best file's, so even a vague report has a favourite. This flattens it.
 const VAGUE_TRUST: f32 = 0.3;
 
 pub fn locate(codebase: &Codebase, report: &Report) -> Suspects {
     Inquiry::gather(codebase, report).rank(Weights::shipped())
-}
-
-/// What a file loses from its score for not being source code. The training cases cannot teach
-/// this, because their answers are source files alone.
-pub fn handicap(role: Role) -> f32 {
-    match role {
-        Role::Source => 0.0,
-        Role::Resource => 2.0,
-        Role::Example | Role::Generated | Role::Vendored => 4.0,
-        Role::Test | Role::Doc => 5.0,
-    }
 }
 
 impl Inquiry<'_> {
@@ -71,7 +59,7 @@ impl Inquiry<'_> {
             .scores(FILE_FEATURES, rows)
             .into_iter()
             .zip(&self.candidates))
-        .map(|(score, candidate)| score * trust - handicap(self.codebase.role(candidate.file)))
+        .map(|(score, candidate)| score * trust + self.prior(candidate))
         .collect();
         let mut ranked: Vec<_> = softmax(&scores).into_iter().zip(&self.candidates).collect();
         ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
@@ -115,34 +103,11 @@ impl Inquiry<'_> {
                 name: function.symbol.name,
                 start_line: function.symbol.start_line,
                 end_line: function.symbol.end_line,
-                score: file.score.powf(tune("A")) * f64::from(share).powf(tune("B")),
+                score: file.score.powf(FILE_EMPHASIS) * f64::from(share),
                 reasons: function.reasons,
                 focus_line: function.focus_line,
             })
             .collect()
-    }
-
-    fn is_vague(&self) -> bool {
-        let has = |feature| {
-            self.candidates
-                .iter()
-                .any(|candidate| self.sheet.reason(candidate.file, feature).is_some())
-        };
-        let weight: f32 = self
-            .query
-            .terms
-            .iter()
-            .map(|term| term.weight(View::Topical) / term.rarity)
-            .sum();
-        weight < TELLING_WEIGHT
-            && ![
-                OfFile::Frame,
-                OfFile::Named,
-                OfFile::Shows,
-                OfFile::DefinesName,
-            ]
-            .into_iter()
-            .any(has)
     }
 
     fn notes(&self) -> Vec<&'static str> {
@@ -169,4 +134,3 @@ impl Inquiry<'_> {
             .collect()
     }
 }
-fn tune(n:&str)->f64{std::env::var(n).map_or(1.0,|v|v.parse().unwrap())}

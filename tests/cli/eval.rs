@@ -93,6 +93,7 @@ fn with_a_model_the_diagnoses_are_scored() {
     );
     shop.model
         .queue([read("shop/discount.py"), write_up(), Reply::text(draft())]);
+    shop.model.queue([Reply::raw(500, "Down")]);
     let result = json_of(&mut shop.with_model("eval cases.jsonl --clones clones --format json"));
     let figures = [
         "diagnosed",

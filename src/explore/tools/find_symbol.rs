@@ -6,11 +6,13 @@ use foldhash::HashSet;
 use rayon::prelude::*;
 
 use super::{Page, Tools, grep};
-use crate::index::symbols::Symbol;
-use crate::index::terms::identifiers;
+use crate::index::symbols::{Language, Symbol};
+use crate::index::terms::{Analyzer, Term, identifiers};
 use crate::index::{Codebase, Field};
 use crate::repo::snapshot::FileId;
 
+/// About a third of a second of parsing.
+const PARSED_WORDS: u64 = 250_000;
 const MAX_DEFINITIONS: usize = 20;
 const DEFINITIONS_WITH_CODE: usize = 3;
 const CODE_LINES: u32 = 80;
@@ -21,10 +23,17 @@ pub fn run(tools: &Tools, name: &str, page: &mut Page) -> Result<(), String> {
     let name = dotted(name);
     let short_name = name.rsplit('.').next().unwrap_or(&name);
     let files = holders(tools, short_name);
-    let mut found = definitions(&tools.codebase, &files, &name);
+    let worth_parsing = worth_parsing(&tools.codebase, &files, short_name, PARSED_WORDS);
+    let mut found = definitions(&tools.codebase, &worth_parsing, &name);
     // The qualifier may be a module or a subclass, which a file's outline does not spell.
     if found.is_empty() && short_name != name {
-        found = definitions(&tools.codebase, &files, short_name);
+        found = definitions(&tools.codebase, &worth_parsing, short_name);
+    }
+    if worth_parsing.len() < files.len() {
+        let count = files.len();
+        page.note(&format!(
+            "[{count} files hold this word. Only those likeliest to define it were parsed.]"
+        ));
     }
     if found.is_empty() {
         page.note(&format!("No definition of {name} was found."));
@@ -43,14 +52,18 @@ fn dotted(name: &str) -> String {
 }
 
 /// The files that hold the name, by the word index, so that no other file need be parsed.
-fn holders(tools: &Tools, short_name: &str) -> Vec<FileId> {
-    let word = identifiers(short_name)
-        .map(|(_, word)| word)
-        .max_by_key(|word| word.len());
-    let holders = word.map_or_else(Vec::new, |word| {
-        tools.codebase.files_with(Field::Text, word)
-    });
-    let holders: HashSet<_> = holders.into_iter().collect();
+pub(super) fn holders(tools: &Tools, short_name: &str) -> Vec<FileId> {
+    let words = identifiers(short_name).map(|(_, word)| word);
+    let indexed = words.filter(|word| Analyzer::default().whole(word).is_some());
+    let Some(word) = indexed.max_by_key(|word| word.len()) else {
+        // A name such as `_` or `$` has no term, so any file may hold it.
+        return tools.search_order().to_vec();
+    };
+    let holders: HashSet<_> = tools
+        .codebase
+        .files_with(Field::Text, word)
+        .into_iter()
+        .collect();
     tools
         .search_order()
         .iter()
@@ -59,7 +72,51 @@ fn holders(tools: &Tools, short_name: &str) -> Vec<FileId> {
         .collect()
 }
 
-fn definitions(codebase: &Codebase, files: &[FileId], name: &str) -> Vec<(FileId, Symbol)> {
+/// All the holders, unless they are longer than `limit` words together: parsing every file in Linux
+/// that calls `kfree` takes over half a minute. Then the likeliest that fit, in their order.
+pub(super) fn worth_parsing(
+    codebase: &Codebase,
+    holders: &[FileId],
+    short_name: &str,
+    limit: u64,
+) -> Vec<FileId> {
+    let parsed_length = |&file: &FileId| match Language::of(codebase.snapshot().path(file)) {
+        Some(_) => u64::from(codebase.length(file)),
+        None => 0,
+    };
+    let with = |term| -> HashSet<_> {
+        codebase
+            .postings(term)
+            .into_iter()
+            .map(|(file, _)| file)
+            .collect()
+    };
+    let (defining, declaring) = (
+        with(Term::defining(short_name)),
+        with(Term::declaring(short_name)),
+    );
+    let mut likeliest_first = holders.to_vec();
+    likeliest_first.sort_by_key(|file| (!defining.contains(file), !declaring.contains(file)));
+    let mut spent = 0;
+    let chosen: HashSet<_> = (likeliest_first.into_iter())
+        .take_while(|file| {
+            let has_room = spent < limit;
+            spent += parsed_length(file);
+            has_room
+        })
+        .collect();
+    holders
+        .iter()
+        .copied()
+        .filter(|file| chosen.contains(file))
+        .collect()
+}
+
+pub(super) fn definitions(
+    codebase: &Codebase,
+    files: &[FileId],
+    name: &str,
+) -> Vec<(FileId, Symbol)> {
     let is_match = |symbol: &&Symbol| {
         (symbol.name.strip_suffix(name))
             .is_some_and(|outer| outer.is_empty() || outer.ends_with('.'))
@@ -74,7 +131,7 @@ fn definitions(codebase: &Codebase, files: &[FileId], name: &str) -> Vec<(FileId
             .collect()
     };
     let batches = files
-        .chunks(64)
+        .chunks(8)
         .flat_map(|batch| batch.par_iter().flat_map_iter(in_file).collect::<Vec<_>>());
     batches.take(MAX_DEFINITIONS + 1).collect()
 }

@@ -1,4 +1,5 @@
 use insta::assert_snapshot;
+use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::*;
@@ -158,4 +159,65 @@ fn mistakes_get_an_answer_that_helps() {
         let answer = call(tool, arguments);
         assert!(answer.contains(expected), "{answer}");
     }
+}
+
+/// A file's extension, and code that defines or only uses `NAME`.
+const SHAPES: [(&str, &str); 14] = [
+    ("py", "def NAME():\n    pass\n"),
+    ("py", "class Outer:\n    def NAME(self):\n        pass\n"),
+    ("py", "# NAME\nx = NAME()\n"),
+    ("js", "export const NAME = () => 1;\n"),
+    ("js", "class Outer {\n  NAME(a) {\n  }\n}\n"),
+    ("rs", "impl Outer {\n    pub fn NAME<T>() {}\n}\n"),
+    ("go", "package a\nfunc (o *Outer) NAME() {}\n"),
+    (
+        "java",
+        "class Outer {\n  List<A> NAME(int a) { return NAME(1); }\n}\n",
+    ),
+    ("c", "static int\nNAME(void)\n{\n}\n"),
+    ("c", "#define NAME 4096\n"),
+    ("c", "typedef struct {\n\tint a;\n} NAME;\n"),
+    ("c", "void f(struct NAME *a)\n{\n\tNAME(a);\n}\n"),
+    ("rb", "def self.NAME\nend\n"),
+    ("txt", "def NAME():\n"),
+];
+const NAMES: [&str; 9] = [
+    "x",
+    "_x",
+    "total",
+    "Totals",
+    "line_total",
+    "lineTotal",
+    "größe",
+    "合计",
+    "_",
+];
+
+proptest! {
+    #![proptest_config(testing::seeded(40))]
+
+    #[test]
+    fn find_symbol_finds_what_parsing_every_file_would(
+        files in prop::collection::vec((0..SHAPES.len(), 0..NAMES.len()), 1..12),
+    ) {
+        let texts: Vec<_> = (files.iter().enumerate())
+            .map(|(number, &(shape, name))| (format!("f{number}.{}", SHAPES[shape].0), SHAPES[shape].1.replace("NAME", NAMES[name])))
+            .collect();
+        let fixture = testing::codebase(&texts.iter().map(|(path, text)| (&**path, &**text)).collect::<Vec<_>>());
+        let tools = Tools::new(Arc::new(fixture.codebase), &[], 2000);
+        let definitions = |files: &[FileId], name| find_symbol::definitions(&tools.codebase, files, name);
+        for name in NAMES {
+            let (expected, holders) = (definitions(tools.search_order(), name), find_symbol::holders(&tools, name));
+            let parsed = find_symbol::worth_parsing(&tools.codebase, &holders, name, 1_000);
+            prop_assert_eq!(definitions(&parsed, name), expected);
+        }
+    }
+}
+
+#[test]
+fn the_callers_of_a_very_common_name_are_not_parsed() {
+    let caller = "void f(void)\n{\n\trelease(a);\n}\n";
+    let fixture = testing::codebase(&[("a.c", caller), ("b.c", "void release(int a)\n{\n}\n")]);
+    let parsed = |limit| find_symbol::worth_parsing(&fixture, &[0, 1], "release", limit);
+    assert_eq!((parsed(9), parsed(4)), (vec![0, 1], vec![1]));
 }

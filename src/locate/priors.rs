@@ -1,0 +1,62 @@
+//! What the training cases cannot teach: their answers are all source files, and their reports are
+//! hardly ever short.
+
+use super::catalogs::is_catalog;
+use super::features::OfFile;
+use super::inquiry::{Candidate, Inquiry};
+use super::query::View;
+use crate::repo::role::Role;
+use crate::report::vocabulary;
+
+/// Evidence that singles out a file with no help from the words around it.
+const POINTERS: [OfFile; 4] = [OfFile::Frame, OfFile::Named, OfFile::Emits, OfFile::Shows];
+/// What a pointer adds to the score in a report that holds nothing else.
+const LONE_POINTER: f32 = 6.0;
+/// Two common words in the title, or one rare one.
+const ENOUGH_SUBSTANCE: f32 = 0.9;
+
+impl Inquiry<'_> {
+    /// Added to the learned score.
+    pub fn prior(&self, candidate: &Candidate) -> f32 {
+        let path = self.codebase.snapshot().path(candidate.file);
+        let row = &self.sheet.rows[candidate.file];
+        let is_unrelated = row[OfFile::Words] + row[OfFile::StemWords] + pointer(candidate) == 0.0;
+        let handicap = match self.codebase.role(candidate.file) {
+            _ if is_unrelated => 6.0,
+            Role::Source => 0.0,
+            // Translations and the settings of tools match many reports, and cause few bugs.
+            Role::Resource if is_catalog(path) || path.starts_with('.') => 4.0,
+            Role::Resource => 1.5,
+            Role::Example | Role::Generated | Role::Vendored => 4.0,
+            Role::Test | Role::Doc => 5.0,
+        };
+        LONE_POINTER * pointer(candidate) / (1.0 + (self.substance() / 3.0).powi(2)) - handicap
+    }
+
+    pub(super) fn is_vague(&self) -> bool {
+        self.substance() < ENOUGH_SUBSTANCE
+            && self
+                .candidates
+                .iter()
+                .all(|candidate| pointer(candidate) < 0.25)
+    }
+
+    /// How much the report says in words that this repository uses and that not every report does.
+    fn substance(&self) -> f32 {
+        let rare = (self.query.source_count / 20).max(2);
+        (self.query.terms.iter())
+            .filter(|term| vocabulary::weight(&term.word) == 1.0)
+            .map(|term| {
+                term.weight(View::All) / term.rarity
+                    * if term.holders.len() <= rare { 2.0 } else { 1.0 }
+            })
+            .sum()
+    }
+}
+
+fn pointer(candidate: &Candidate) -> f32 {
+    POINTERS
+        .iter()
+        .map(|&feature| candidate.features[feature as usize])
+        .fold(0.0, f32::max)
+}
