@@ -172,11 +172,8 @@ features! { OfFunction, FunctionRow, FUNCTION_FEATURES:
     NeighbourWords = Graph, Relative;
 }
 
-/// A template or a style sheet that matches far better than any source file may pass them all.
-const MAX_SCALED: f32 = 1.25;
-
 /// Scales `rows` in place. Only those for which `is_rival` holds set the standard, so that a
-/// changelog's many words do not flatten the differences between source files.
+/// changelog's many words do not flatten the differences between source files. Others may pass 1.
 pub fn scale(features: &[Feature], rows: &mut [Vec<f32>], is_rival: impl Fn(usize) -> bool) {
     for (column, feature) in features.iter().enumerate() {
         let rivals = (0..rows.len()).filter(|&row| is_rival(row));
@@ -189,7 +186,7 @@ pub fn scale(features: &[Feature], rows: &mut [Vec<f32>], is_rival: impl Fn(usiz
                 Scale::LogRelative => value.ln_1p() / best.ln_1p(),
                 Scale::HalfAt(half) => value / (value + half),
             };
-            row[column] = scaled.min(MAX_SCALED);
+            row[column] = scaled;
         }
     }
 }

@@ -159,10 +159,21 @@ impl<'a> Inquiry<'a> {
             sources.is_empty() || codebase.role(files[row]) == Role::Source
         });
         let candidates = (files.into_iter().zip(rows).zip(readings))
-            .map(|((file, features), reading)| Candidate {
-                file,
-                features,
-                reading,
+            .map(|((file, mut features), reading)| {
+                // A template or a style sheet that matches far better than any code may pass it all.
+                let limit = if codebase.role(file) == Role::Resource {
+                    1.25
+                } else {
+                    1.0
+                };
+                features
+                    .iter_mut()
+                    .for_each(|value| *value = value.min(limit));
+                Candidate {
+                    file,
+                    features,
+                    reading,
+                }
             })
             .collect();
         Self {

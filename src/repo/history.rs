@@ -13,7 +13,7 @@ use super::snapshot::Snapshot;
 use crate::text;
 
 /// How many commits are read, merges included.
-pub const DEPTH: usize = 2_000;
+pub const DEPTH: usize = 4_000;
 /// A commit that changes more is a reformatting or a move, and says nothing about any one file.
 const MAX_CHANGED_PATHS: usize = 30;
 const MAX_MESSAGE_CHARS: usize = 300;

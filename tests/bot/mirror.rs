@@ -62,7 +62,7 @@ fn a_long_history_is_fetched_as_far_as_the_ranker_reads_or_a_revision_needs() {
     let origin = Repository::open(scene.repository.path()).unwrap();
     let author = Signature::now("test", "test@example.com").unwrap();
     let mut tip = origin.head().unwrap().peel_to_commit().unwrap();
-    for _ in 0..3_500 {
+    for _ in 0..6_000 {
         let id = origin.commit(
             None,
             &author,
@@ -78,17 +78,17 @@ fn a_long_history_is_fetched_as_far_as_the_ranker_reads_or_a_revision_needs() {
         .unwrap();
 
     assert_eq!(diagnose(&scene, &[]), tip.id().to_string());
-    assert!((2_000..2_500).contains(&commits_in_mirror(&scene)));
+    assert!((4_000..5_000).contains(&commits_in_mirror(&scene)));
     let packs = packs_in_mirror(&scene);
     diagnose(&scene, &[]);
     assert_eq!(packs_in_mirror(&scene), packs, "a fetch with nothing new");
 
     let newer = scene.repository.commit(&[("new.py", "pass")]);
     assert_eq!(diagnose(&scene, &[]), newer);
-    assert!((2_000..2_500).contains(&commits_in_mirror(&scene)));
+    assert!((4_000..5_000).contains(&commits_in_mirror(&scene)));
 
     assert_eq!(diagnose(&scene, &["--rev", &first]), first);
-    assert_eq!(commits_in_mirror(&scene), 3_502);
+    assert_eq!(commits_in_mirror(&scene), 6_002);
 }
 
 #[test]
