@@ -1,9 +1,9 @@
 //! A conversation that can only grow. Providers reject or re-bill one whose start has changed.
 
-use std::ops::AddAssign;
-
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+use super::{Allowance, Price, Usage};
+use crate::tokens;
 
 pub struct Conversation {
     system: String,
@@ -12,6 +12,9 @@ pub struct Conversation {
     schema: Option<Value>,
     turns: Vec<Turn>,
     usage: Usage,
+    /// In tokens: the server's last count, and a guess for what came after.
+    size: u64,
+    allowance: Allowance,
 }
 
 pub(super) enum Turn {
@@ -60,67 +63,77 @@ pub enum Stop {
     CutOff,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Usage {
-    pub tool_calls: u64,
-    pub turns: u64,
-    /// With the cached ones.
-    pub input_tokens: u64,
-    pub cached_tokens: u64,
-    pub output_tokens: u64,
-}
-
-impl AddAssign for Usage {
-    fn add_assign(&mut self, more: Self) {
-        self.tool_calls += more.tool_calls;
-        self.turns += more.turns;
-        // A server may claim any number.
-        self.input_tokens = self.input_tokens.saturating_add(more.input_tokens);
-        self.cached_tokens = self.cached_tokens.saturating_add(more.cached_tokens);
-        self.output_tokens = self.output_tokens.saturating_add(more.output_tokens);
-    }
-}
-
 impl Conversation {
-    pub fn with_tools(system: String, tools: Vec<ToolSpec>) -> Self {
+    pub fn with_tools(system: String, tools: Vec<ToolSpec>, allowance: Allowance) -> Self {
+        let of_tool = |tool: &ToolSpec| size_of_turn(tool.description) + size_of_turn(&tool.parameters.to_string());
         Self {
+            size: size_of_turn(&system) + tools.iter().map(of_tool).sum::<u64>(),
             system,
             tools,
             schema: None,
             turns: Vec::new(),
             usage: Usage::default(),
+            allowance,
         }
     }
 
-    pub fn with_schema(system: String, schema: Value) -> Self {
+    /// The schema also goes into the prompt, for servers that have no schema mode.
+    pub fn with_schema(instructions: &str, schema: Value, allowance: Allowance) -> Self {
+        let system = format!("{instructions}{schema}");
         Self {
             schema: Some(schema),
-            ..Self::with_tools(system, Vec::new())
+            ..Self::with_tools(system, Vec::new(), allowance)
         }
     }
 
     pub fn say(&mut self, text: String) {
+        self.size = self.size.saturating_add(size_of_turn(&text));
         self.turns.push(Turn::User(text));
     }
 
     pub fn answer(&mut self, call: &ToolCall, text: String) {
+        self.size = self.size.saturating_add(size_of_turn(&text));
         self.turns.push(Turn::ToolResult {
             call_id: call.id.clone(),
             text,
         });
     }
 
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+
+    /// What is left of the run's caps.
+    pub fn allowance(&self) -> Allowance {
+        self.allowance
+    }
+
     pub fn usage(&self) -> Usage {
         self.usage
     }
 
-    pub(super) fn record(&mut self, reply: &Reply) {
-        self.turns.push(Turn::Assistant(reply.raw.clone()));
-        self.usage += Usage {
+    pub(super) fn record(&mut self, reply: &Reply, price: Option<Price>) {
+        let is_counted = reply.usage.input_tokens > 0;
+        let usage = Usage {
             turns: 1,
             tool_calls: reply.calls.len() as u64,
+            cost_usd: price.filter(|_| is_counted).map(|price| price.of(&reply.usage)),
             ..reply.usage
         };
+        // The caps must hold on a server that counts nothing, too.
+        (self.allowance, self.size) = if is_counted {
+            (self.allowance.less(&usage), usage.tokens())
+        } else {
+            let reply_size = size_of_turn(&reply.raw.to_string());
+            (self.allowance.less_exchange(self.size, reply_size, price), self.size.saturating_add(reply_size))
+        };
+        self.usage += usage;
+        self.turns.push(Turn::Assistant(reply.raw.clone()));
+    }
+
+    /// The same for all conversations that start alike, so that they reach the same cache.
+    pub(super) fn cache_key(&self) -> String {
+        format!("bugsleuth-{:08x}", crc32fast::hash(self.system.as_bytes()))
     }
 
     pub(super) fn system(&self) -> &str {
@@ -138,4 +151,9 @@ impl Conversation {
     pub(super) fn turns(&self) -> &[Turn] {
         &self.turns
     }
+}
+
+/// With the few tokens that frame it.
+fn size_of_turn(text: &str) -> u64 {
+    tokens::estimate(text) as u64 + 10
 }

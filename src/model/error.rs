@@ -51,6 +51,8 @@ impl Fault {
 #[error("{message}")]
 pub struct ModelError {
     pub fault: Fault,
+    /// The context window, where the server said that a prompt exceeds it and named it.
+    pub window: Option<u64>,
     message: String,
 }
 
@@ -83,7 +85,7 @@ impl ModelError {
             ),
             Fault::ContextTooSmall => (
                 "has too small a context window",
-                "enlarge it, or lower BUGSLEUTH_MAP_TOKENS and BUGSLEUTH_TOOL_RESULT_TOKENS".into(),
+                "enlarge it, or give its size in BUGSLEUTH_CONTEXT_TOKENS".into(),
             ),
             Fault::Rejected => (
                 "rejected the request",
@@ -111,7 +113,39 @@ impl ModelError {
         );
         Self {
             fault: problem.fault,
+            window: window_in(&detail).filter(|_| problem.fault == Fault::ContextTooSmall),
             message,
         }
+    }
+}
+
+/// Each server words it differently, but the number that follows or precedes these is the window.
+fn window_in(complaint: &str) -> Option<u64> {
+    let numbers = |text: &str| -> Vec<u64> {
+        text.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok()).collect()
+    };
+    let after = ["context length is", "context size", "context window of"].iter().find_map(|phrase| complaint.split_once(phrase));
+    match (after, complaint.split_once(" maximum")) {
+        (Some((_, rest)), _) => numbers(rest).first().copied(),
+        (None, Some((before, _))) => numbers(before).last().copied(),
+        (None, None) => None,
+    }
+    .filter(|&window| window >= 1_000)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_window_is_read_from_each_servers_complaint() {
+        for complaint in [
+            "HTTP 400: request (9100 tokens) exceeds the available context size (8192 tokens)",
+            "HTTP 400: This model's maximum context length is 8192 tokens. However, you requested 9100",
+            "HTTP 400: prompt is too long: 9100 tokens > 8192 maximum",
+        ] {
+            assert_eq!(window_in(complaint), Some(8192), "{complaint}");
+        }
+        assert_eq!(window_in("HTTP 400: input exceeds the maximum"), None);
     }
 }

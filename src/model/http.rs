@@ -63,8 +63,8 @@ impl Client {
 async fn send(request: RequestBuilder) -> Result<Value, Problem> {
     let response = request.send().await.map_err(transport_problem)?;
     let status = response.status();
-    let retry_after = (response.headers().get("retry-after"))
-        .and_then(|value| Duration::try_from_secs_f64(value.to_str().ok()?.parse().ok()?).ok());
+    let header = |name: &str| response.headers().get(name)?.to_str().ok()?.parse::<f64>().ok();
+    let delay = header("retry-after-ms").map(|ms| ms / 1e3).or_else(|| header("retry-after"));
     let body = read_body(response).await?;
     let json = serde_json::from_str::<Value>(&body);
     if status.is_success() {
@@ -72,10 +72,17 @@ async fn send(request: RequestBuilder) -> Result<Value, Problem> {
     }
     let message = json.as_ref().ok().and_then(error_message).unwrap_or(&body);
     let problem = classify(status, &body).with(format!("HTTP {}: {message}", status.as_u16()));
+    let delay = delay.or_else(|| delay_in(&body));
     Err(Problem {
-        retry_after,
+        retry_after: delay.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()),
         ..problem
     })
+}
+
+/// Gemini gives its delay in the body, as `"retryDelay": "17s"`.
+fn delay_in(body: &str) -> Option<f64> {
+    let (_, rest) = body.split_once("\"retryDelay\"")?;
+    rest.split('"').nth(1)?.strip_suffix('s')?.parse().ok()
 }
 
 async fn read_body(mut response: Response) -> Result<String, Problem> {
@@ -112,7 +119,7 @@ fn classify(status: StatusCode, body: &str) -> Fault {
     let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| body.contains(phrase));
     match status.as_u16() {
         402 => Fault::NoQuota,
-        _ if mentions(&["insufficient_quota", "credit balance"]) => Fault::NoQuota,
+        _ if mentions(&["insufficient_quota", "credit balance", "api usage limits"]) => Fault::NoQuota,
         401 | 403 => Fault::BadKey,
         404 => Fault::UnknownModel,
         408 | 429 | 500.. => Fault::Busy,

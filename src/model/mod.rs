@@ -4,6 +4,10 @@ mod chat;
 mod conversation;
 mod error;
 mod http;
+mod messages;
+mod responses;
+mod usage;
+mod wire;
 
 use std::str::FromStr;
 use std::time::Duration;
@@ -11,30 +15,14 @@ use std::time::Duration;
 use secrecy::SecretString;
 use url::Url;
 
-pub use self::conversation::{Conversation, Reply, Stop, ToolCall, ToolSpec, ToolUse, Usage};
+pub use self::conversation::{Conversation, Reply, Stop, ToolCall, ToolSpec, ToolUse};
 pub use self::error::{Fault, ModelError};
+pub use self::usage::{Allowance, Price, Prices, Usage};
+use self::wire::Ask;
+pub use self::wire::Wire;
 
-/// A wire format.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Wire {
-    Chat,
-}
-
-impl Wire {
-    pub fn default_url(self) -> Url {
-        let url = match self {
-            Self::Chat => "https://api.openai.com/v1",
-        };
-        url.parse().expect("a constant")
-    }
-
-    /// The provider's usual key variable, which may go to its own URL only.
-    pub fn key_variable(self) -> &'static str {
-        match self {
-            Self::Chat => "OPENAI_API_KEY",
-        }
-    }
-}
+/// A reply with less room than this could say nothing of use.
+const MIN_REPLY_TOKENS: u64 = 100;
 
 /// A model as the operator names it, such as `chat:qwen3`.
 #[derive(Clone, Debug, PartialEq)]
@@ -47,13 +35,13 @@ impl FromStr for ModelName {
     type Err = String;
 
     fn from_str(setting: &str) -> Result<Self, String> {
-        match setting.trim().split_once(':') {
-            Some(("chat", name)) if !name.is_empty() => Ok(Self {
-                wire: Wire::Chat,
-                name: name.into(),
-            }),
-            _ => Err("write it as chat:MODEL, for any OpenAI-compatible server".into()),
-        }
+        let (wire, name) = match setting.trim().split_once(':').filter(|(_, name)| !name.is_empty()) {
+            Some(("chat", name)) => (Wire::Chat, name),
+            Some(("openai", name)) => (Wire::Responses, name),
+            Some(("anthropic", name)) => (Wire::Messages, name),
+            _ => return Err("write it as openai:MODEL, anthropic:MODEL, or chat:MODEL for any OpenAI-compatible server".into()),
+        };
+        Ok(Self { wire, name: name.into() })
     }
 }
 
@@ -76,15 +64,17 @@ pub struct RequestLimits {
 pub struct Model {
     http: http::Client,
     endpoint: Endpoint,
-    reply_tokens: u32,
+    reply_tokens: u64,
+    price: Option<Price>,
 }
 
 impl Model {
-    pub fn new(endpoint: Endpoint, limits: RequestLimits) -> anyhow::Result<Self> {
+    pub fn new(endpoint: Endpoint, limits: RequestLimits, prices: &Prices) -> anyhow::Result<Self> {
         Ok(Self {
             http: http::Client::new(limits)?,
+            price: prices.of(&endpoint.model.name),
             endpoint,
-            reply_tokens: limits.reply_tokens,
+            reply_tokens: limits.reply_tokens.into(),
         })
     }
 
@@ -92,17 +82,32 @@ impl Model {
         &self.endpoint.model.name
     }
 
-    /// Asks for the next turn and appends it to the conversation.
+    pub fn price(&self) -> Option<Price> {
+        self.price
+    }
+
+    /// The longest reply that `allowance` leaves after a prompt of this size.
+    pub fn affordable(&self, allowance: Allowance, prompt: u64) -> u64 {
+        allowance.less_exchange(prompt, 0, self.price).reply_tokens(self.price)
+    }
+
+    /// Asks for the next turn and appends it to the conversation. Asks nothing, and gives `None`,
+    /// where the run's caps or the context `window` leave no room for a reply.
     pub async fn reply(
         &self,
         conversation: &mut Conversation,
         tool_use: ToolUse,
-    ) -> Result<Reply, ModelError> {
-        let reply = match self.endpoint.model.wire {
-            Wire::Chat => chat::reply(self, conversation, tool_use).await,
-        };
-        let reply = reply.map_err(|problem| ModelError::new(&self.endpoint, problem))?;
-        conversation.record(&reply);
-        Ok(reply)
+        window: Option<u64>,
+    ) -> Result<Option<Reply>, ModelError> {
+        let room = window.map_or(u64::MAX, |window| window.saturating_sub(conversation.size()));
+        let affordable = self.affordable(conversation.allowance(), conversation.size());
+        let reply_tokens = self.reply_tokens.min(room).min(affordable);
+        if reply_tokens < MIN_REPLY_TOKENS {
+            return Ok(None);
+        }
+        let ask = Ask { endpoint: &self.endpoint, conversation, tool_use, reply_tokens };
+        let reply = (ask.send(&self.http).await).map_err(|problem| ModelError::new(&self.endpoint, problem))?;
+        conversation.record(&reply, self.price);
+        Ok(Some(reply))
     }
 }

@@ -1,0 +1,94 @@
+//! Anthropic's Messages format.
+
+use serde_json::{Value, json};
+
+use super::conversation::Turn;
+use super::error::{Fault, Problem};
+use super::wire::{Ask, arguments, count, missing, visible_text};
+use super::{Reply, Stop, ToolCall, ToolUse, Usage};
+
+pub fn request(ask: &Ask) -> Value {
+    let conversation = ask.conversation;
+    let mut request = json!({
+        "model": ask.endpoint.model.name,
+        "max_tokens": ask.reply_tokens,
+        "system": [{"type": "text", "text": conversation.system()}],
+        "messages": messages(conversation.turns()),
+    });
+    // Writing the cache costs extra, which only a conversation of several turns earns back.
+    if !conversation.tools().is_empty() {
+        // One mark after what all runs share, and one that the server moves along by itself.
+        request["system"][0]["cache_control"] = json!({"type": "ephemeral"});
+        request["cache_control"] = json!({"type": "ephemeral"});
+        let tools = conversation.tools().iter().map(|tool| {
+            json!({"name": tool.name, "description": tool.description, "input_schema": tool.parameters})
+        });
+        request["tools"] = tools.collect();
+        if ask.tool_use == ToolUse::Discouraged {
+            request["tool_choice"] = json!({"type": "none"});
+        }
+    }
+    if let Some(schema) = conversation.schema() {
+        request["output_config"] = json!({"format": {"type": "json_schema", "schema": schema}});
+    }
+    request
+}
+
+/// All that we say between two replies is one message, since tool results must share the next one.
+fn messages(turns: &[Turn]) -> Vec<Value> {
+    let is_ours = |turn: &Turn| !matches!(turn, Turn::Assistant(_));
+    let block = |turn: &Turn| match turn {
+        Turn::User(text) => json!({"type": "text", "text": text}),
+        Turn::ToolResult { call_id, text } => json!({"type": "tool_result", "tool_use_id": call_id, "content": text}),
+        Turn::Assistant(content) => content.clone(),
+    };
+    let message = |turns: &[Turn]| match turns {
+        // The server sends empty replies, but does not take them back.
+        [Turn::Assistant(content)] if *content == json!([]) => None,
+        [Turn::Assistant(content)] => Some(json!({"role": "assistant", "content": content})),
+        ours => Some(json!({"role": "user", "content": ours.iter().map(block).collect::<Value>()})),
+    };
+    turns.chunk_by(|a, b| is_ours(a) && is_ours(b)).filter_map(message).collect()
+}
+
+/// Older models and compatible servers have no schema mode; the prompt holds the schema too.
+pub fn simplify(request: &mut Value, complaint: &str) -> bool {
+    (complaint.contains("output_config") || complaint.contains("output format"))
+        && request.as_object_mut().is_some_and(|fields| fields.shift_remove("output_config").is_some())
+}
+
+pub fn parse(response: &Value) -> Result<Reply, Problem> {
+    let mut blocks = response["content"].as_array().ok_or_else(|| missing(response, "content"))?.clone();
+    let stop = match response["stop_reason"].as_str() {
+        Some("refusal") => return Err(Fault::Refused.with("refusal")),
+        Some("max_tokens" | "model_context_window_exceeded") => Stop::CutOff,
+        Some("schema_enforcement_failed") => {
+            blocks.clear();
+            Stop::Finished
+        }
+        _ => Stop::Finished,
+    };
+    let calls = (blocks.iter().filter(|block| block["type"] == "tool_use")).map(|call| ToolCall {
+        id: call["id"].as_str().unwrap_or_default().into(),
+        name: call["name"].as_str().unwrap_or_default().into(),
+        arguments: arguments(&call["input"]),
+    });
+    let calls = calls.collect();
+    let cached_tokens = count(response, "/usage/cache_read_input_tokens");
+    let cache_write_tokens = count(response, "/usage/cache_creation_input_tokens");
+    let raw = Value::from(blocks);
+    Ok(Reply {
+        text: visible_text(&raw),
+        calls,
+        stop,
+        usage: Usage {
+            // Unlike OpenAI's, this count leaves out what the cache read or wrote.
+            input_tokens: count(response, "/usage/input_tokens").saturating_add(cached_tokens).saturating_add(cache_write_tokens),
+            cached_tokens,
+            cache_write_tokens,
+            output_tokens: count(response, "/usage/output_tokens"),
+            ..Usage::default()
+        },
+        raw,
+    })
+}

@@ -1,0 +1,89 @@
+//! OpenAI's Responses format, with nothing stored on the server.
+
+use serde_json::{Value, json};
+
+use super::conversation::Turn;
+use super::error::{Fault, Problem};
+use super::wire::{Ask, arguments, count, missing, visible_text};
+use super::{Reply, Stop, ToolCall, ToolUse, Usage};
+
+pub fn request(ask: &Ask) -> Value {
+    let conversation = ask.conversation;
+    let input = conversation.turns().iter().flat_map(|turn| match turn {
+        Turn::User(text) => vec![json!({"role": "user", "content": text})],
+        Turn::Assistant(items) => items.as_array().cloned().unwrap_or_default(),
+        Turn::ToolResult { call_id, text } => {
+            vec![json!({"type": "function_call_output", "call_id": call_id, "output": text})]
+        }
+    });
+    let mut request = json!({
+        "model": ask.endpoint.model.name,
+        "instructions": conversation.system(),
+        "input": input.collect::<Value>(),
+        "max_output_tokens": ask.reply_tokens,
+        "store": false,
+        "include": ["reasoning.encrypted_content"],
+        "prompt_cache_key": conversation.cache_key(),
+    });
+    if !conversation.tools().is_empty() {
+        // Strict mode would make the optional arguments required.
+        let tools = conversation.tools().iter().map(|tool| {
+            json!({"type": "function", "name": tool.name, "description": tool.description,
+                "parameters": tool.parameters, "strict": false})
+        });
+        request["tools"] = tools.collect();
+        if ask.tool_use == ToolUse::Discouraged {
+            request["tool_choice"] = "none".into();
+        }
+    }
+    if let Some(schema) = conversation.schema() {
+        request["text"] = json!({"format": {"type": "json_schema", "name": "answer", "strict": true, "schema": schema}});
+    }
+    request
+}
+
+/// A model that does not reason has no reasoning to include, and says so.
+pub fn simplify(request: &mut Value, complaint: &str) -> bool {
+    complaint.to_lowercase().contains("encrypted content is not supported")
+        && request.as_object_mut().is_some_and(|fields| fields.shift_remove("include").is_some())
+}
+
+pub fn parse(response: &Value, ask: &Ask) -> Result<Reply, Problem> {
+    if let Some(message) = response["error"]["message"].as_str() {
+        return Err(Fault::Busy.with(message));
+    }
+    let mut items = response["output"].as_array().ok_or_else(|| missing(response, "output"))?.clone();
+    // Reasoning that was cut off leads to nothing, and the server refuses to take it back.
+    while items.pop_if(|item| item["type"] == "reasoning").is_some() {}
+    let of_type = |kind: &'static str| items.iter().filter(move |item| item["type"] == kind);
+    let parts: Vec<_> = of_type("message").filter_map(|item| item["content"].as_array()).flatten().cloned().collect();
+    if let Some(refusal) = parts.iter().find_map(|part| part["refusal"].as_str()) {
+        return Err(Fault::Refused.with(refusal));
+    }
+    let usage = Usage {
+        input_tokens: count(response, "/usage/input_tokens"),
+        cached_tokens: count(response, "/usage/input_tokens_details/cached_tokens"),
+        cache_write_tokens: count(response, "/usage/input_tokens_details/cache_write_tokens"),
+        output_tokens: count(response, "/usage/output_tokens"),
+        ..Usage::default()
+    };
+    let stop = match response["incomplete_details"]["reason"].as_str() {
+        Some("content_filter") => return Err(Fault::Refused.with("content filter")),
+        Some(_) => Stop::CutOff,
+        // llama.cpp calls a cut-off reply completed.
+        None if usage.output_tokens >= ask.reply_tokens => Stop::CutOff,
+        None => Stop::Finished,
+    };
+    let calls = of_type("function_call").map(|call| ToolCall {
+        id: call["call_id"].as_str().unwrap_or_default().into(),
+        name: call["name"].as_str().unwrap_or_default().into(),
+        arguments: arguments(&call["arguments"]),
+    });
+    Ok(Reply {
+        text: visible_text(&parts.into()),
+        calls: calls.collect(),
+        stop,
+        usage,
+        raw: items.into(),
+    })
+}

@@ -1,0 +1,169 @@
+//! What a run uses, what that costs, and how much it may use.
+
+use std::collections::BTreeMap;
+use std::ops::AddAssign;
+
+use anyhow::ensure;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Usage {
+    pub tool_calls: u64,
+    pub turns: u64,
+    /// With those read from the cache and those written to it.
+    pub input_tokens: u64,
+    pub cached_tokens: u64,
+    #[serde(default)]
+    pub cache_write_tokens: u64,
+    pub output_tokens: u64,
+    /// Absent unless every model's price and token counts are known.
+    #[serde(default)]
+    pub cost_usd: Option<f64>,
+}
+
+impl Usage {
+    pub fn tokens(&self) -> u64 {
+        self.input_tokens.saturating_add(self.output_tokens)
+    }
+}
+
+impl AddAssign for Usage {
+    fn add_assign(&mut self, more: Self) {
+        self.cost_usd = match (self.cost_usd, more.cost_usd) {
+            (_, cost) if *self == Self::default() => cost,
+            (cost, _) if more == Self::default() => cost,
+            (ours, theirs) => ours.zip(theirs).map(|(ours, theirs)| ours + theirs),
+        };
+        self.tool_calls += more.tool_calls;
+        self.turns += more.turns;
+        // A server may claim any number.
+        self.input_tokens = self.input_tokens.saturating_add(more.input_tokens);
+        self.cached_tokens = self.cached_tokens.saturating_add(more.cached_tokens);
+        self.cache_write_tokens = self.cache_write_tokens.saturating_add(more.cache_write_tokens);
+        self.output_tokens = self.output_tokens.saturating_add(more.output_tokens);
+    }
+}
+
+/// In US dollars for a million tokens. The cache's two prices default to that of input.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Price {
+    input: f64,
+    output: f64,
+    cache_read: Option<f64>,
+    cache_write: Option<f64>,
+}
+
+impl Price {
+    pub fn of(&self, usage: &Usage) -> f64 {
+        let fresh = usage.input_tokens.saturating_sub(usage.cached_tokens).saturating_sub(usage.cache_write_tokens);
+        let parts = [
+            (fresh, self.input),
+            (usage.cached_tokens, self.cache_read.unwrap_or(self.input)),
+            (usage.cache_write_tokens, self.cache_write.unwrap_or(self.input)),
+            (usage.output_tokens, self.output),
+        ];
+        parts.iter().map(|&(tokens, price)| tokens as f64 * price).sum::<f64>() / 1e6
+    }
+
+    /// The most that a prompt can cost, which is when none of it is in the cache yet.
+    fn of_prompt(&self, tokens: u64) -> f64 {
+        tokens as f64 * self.input.max(self.cache_write.unwrap_or(0.0)) / 1e6
+    }
+}
+
+/// By model name.
+#[derive(Deserialize)]
+pub struct Prices(BTreeMap<String, Price>);
+
+impl Prices {
+    pub fn shipped() -> Self {
+        Self::parse(include_str!("prices.json")).expect("a test parses the file")
+    }
+
+    pub fn parse(json: &str) -> anyhow::Result<Self> {
+        let prices: Self = serde_json::from_str(json)?;
+        for (model, price) in &prices.0 {
+            let all = [Some(price.input), Some(price.output), price.cache_read, price.cache_write];
+            ensure!(all.iter().flatten().all(|&price| price >= 0.0), "{model} has a negative price");
+        }
+        Ok(prices)
+    }
+
+    pub fn overridden_by(mut self, other: Self) -> Self {
+        self.0.extend(other.0);
+        self
+    }
+
+    /// A router's `vendor/model` has the model's price unless it has its own.
+    pub fn of(&self, model: &str) -> Option<Price> {
+        self.0.get(model).or_else(|| self.0.get(model.rsplit('/').next()?)).copied()
+    }
+}
+
+/// What is left of the caps on a run. An absent one is no limit.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Allowance {
+    pub tokens: Option<u64>,
+    pub usd: Option<f64>,
+}
+
+impl Allowance {
+    pub fn less(self, used: &Usage) -> Self {
+        Self {
+            tokens: self.tokens.map(|left| left.saturating_sub(used.tokens())),
+            usd: self.usd.map(|left| left - used.cost_usd.unwrap_or(0.0)),
+        }
+    }
+
+    /// What would be left after sending a prompt and getting a reply of these sizes.
+    pub fn less_exchange(self, prompt: u64, reply: u64, price: Option<Price>) -> Self {
+        self.less(&Usage {
+            input_tokens: prompt,
+            output_tokens: reply,
+            cost_usd: price.map(|price| price.of_prompt(prompt) + reply as f64 * price.output / 1e6),
+            ..Usage::default()
+        })
+    }
+
+    /// The longest reply that this pays for.
+    pub(super) fn reply_tokens(self, price: Option<Price>) -> u64 {
+        let paid = self.usd.zip(price).filter(|(left, price)| *left < 0.0 || price.output > 0.0);
+        let by_cost = paid.map(|(left, price)| (left * 1e6 / price.output) as u64);
+        self.tokens.into_iter().chain(by_cost).min().unwrap_or(u64::MAX)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_kind_of_token_has_its_price() {
+        let price = Prices::shipped().of("anthropic/claude-sonnet-5-6").unwrap();
+        let usage = Usage {
+            input_tokens: 7_000_000,
+            cached_tokens: 5_000_000,
+            cache_write_tokens: 1_000_000,
+            output_tokens: 100_000,
+            ..Usage::default()
+        };
+        assert_eq!(price.of(&usage), 2.0 + 1.0 + 2.5 + 1.0);
+    }
+
+    #[test]
+    fn a_cost_is_known_only_if_all_its_parts_are() {
+        let turn = |cost_usd| Usage { turns: 1, cost_usd, ..Usage::default() };
+        let mut total = Usage::default();
+        for (more, expected) in [
+            (turn(Some(1.0)), Some(1.0)),
+            (Usage::default(), Some(1.0)),
+            (turn(Some(2.0)), Some(3.0)),
+            (turn(None), None),
+            (turn(Some(1.0)), None),
+        ] {
+            total += more;
+            assert_eq!(total.cost_usd, expected);
+        }
+    }
+}
