@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 #[derive(Debug, Deserialize, JsonSchema)]
 pub struct Draft {
@@ -64,7 +64,7 @@ pub struct Assessment {
     pub rationale: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Level {
     #[serde(alias = "Low")]
@@ -99,12 +99,22 @@ pub enum Answer {
     },
 }
 
+pub fn schema() -> Value {
+    strict_schema::<Reply>()
+}
+
 /// The schema in the dialect of strict structured output: every property required, none added,
 /// and no references or numeric bounds.
-pub fn schema() -> Value {
+pub fn strict_schema<T: JsonSchema>() -> Value {
     let strict = RecursiveTransform(|schema: &mut schemars::Schema| {
         for keyword in ["format", "minimum", "default", "title"] {
             schema.remove(keyword);
+        }
+        // Anthropic rejects an enumeration that has two types.
+        if schema.get("type").is_some_and(Value::is_array) && let Some(Value::Array(mut names)) = schema.remove("enum") {
+            names.retain(Value::is_string);
+            schema.remove("type");
+            schema.insert("anyOf".into(), json!([{"type": "string", "enum": names}, {"type": "null"}]));
         }
         if let Some(Value::Object(properties)) = schema.get("properties") {
             let names = properties.keys().cloned().collect();
@@ -120,15 +130,19 @@ pub fn schema() -> Value {
         });
     settings
         .into_generator()
-        .into_root_schema_for::<Reply>()
+        .into_root_schema_for::<T>()
         .to_value()
 }
 
-/// Reads the JSON object in a reply, whatever fence or chatter surrounds it.
-pub fn parse(reply: &str) -> Result<Answer, String> {
+/// The JSON object in a reply, whatever fence or chatter surrounds it.
+pub fn object_in(reply: &str) -> Result<Value, String> {
     let start = reply.find('{').ok_or("The reply holds no JSON object.")?;
-    let object = Value::deserialize(&mut serde_json::Deserializer::from_str(&reply[start..]))
-        .map_err(|error| format!("The reply is not valid JSON: {error}."))?;
+    Value::deserialize(&mut serde_json::Deserializer::from_str(&reply[start..]))
+        .map_err(|error| format!("The reply is not valid JSON: {error}."))
+}
+
+pub fn parse(reply: &str) -> Result<Answer, String> {
+    let object = object_in(reply)?;
     if object["affected_files"]
         .as_array()
         .is_some_and(Vec::is_empty)

@@ -22,12 +22,19 @@ pub enum Outcome {
     SuspectsOnly,
 }
 
+impl Outcome {
+    pub fn inconclusive(reason: Reason) -> Self {
+        Self::Inconclusive { reason, question: None }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Reason {
     NeedsInformation,
     NotThisCode,
     FailedValidation,
+    Refuted,
     Budget,
 }
 
@@ -42,6 +49,10 @@ pub struct Finding {
     pub explorer: Option<String>,
     /// Its tool calls.
     pub steps: Vec<String>,
+    /// Whether the write-up came from elsewhere, so that we cannot know what its author saw.
+    pub is_outside: bool,
+    /// What the checks and the second opinion said. It may quote a model.
+    pub checks: Vec<String>,
     pub usage: Usage,
 }
 
@@ -72,6 +83,8 @@ impl Finding {
             suspects,
             explorer: None,
             steps: Vec::new(),
+            is_outside: false,
+            checks: Vec::new(),
             usage: Usage::default(),
         }
     }

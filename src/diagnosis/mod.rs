@@ -6,8 +6,11 @@ mod edit;
 mod finding;
 mod matching;
 pub mod render;
+mod second_opinion;
 mod structure;
+mod trust;
 mod validate;
 
+pub use self::draft::Level;
 pub use self::finding::{Finding, Outcome};
-pub use self::structure::conclude;
+pub use self::trust::{Judge, Trust};

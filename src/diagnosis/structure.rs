@@ -5,45 +5,54 @@ use std::sync::Arc;
 use super::draft::{self, Answer, Doubt};
 use super::finding::{Outcome, Reason};
 use super::validate::validate;
-use crate::explore::Exploration;
+use crate::explore::Shown;
 use crate::index::Codebase;
-use crate::model::{Conversation, Model, ModelError, Stop, ToolUse, Usage};
+use crate::model::{Allowance, Conversation, Fault, Model, ModelError, Stop, ToolUse, Usage};
 use crate::progress::Progress;
 use crate::{blocking, tokens};
 
 const MAX_REPAIRS: usize = 2;
-const MAX_REPORT_TOKENS: usize = 12_000;
+const MAX_REPORT_TOKENS: u64 = 12_000;
+
+pub struct Structured {
+    pub outcome: Outcome,
+    /// For each draft that failed, why.
+    pub failures: Vec<Vec<String>>,
+    pub usage: Usage,
+}
 
 /// The structurer never sees the code, even to mend an error: it could then dress an invented
 /// explanation in real quotes.
-pub async fn conclude(
+pub async fn structure(
     model: &Model,
-    exploration: &Exploration,
+    markdown: &str,
+    shown: Option<&Shown>,
     codebase: &Arc<Codebase>,
+    allowance: Allowance,
     progress: &Progress,
-) -> Result<(Outcome, Usage), ModelError> {
-    let inconclusive = |reason| Outcome::Inconclusive {
-        reason,
-        question: None,
-    };
-    let Some(markdown) = &exploration.markdown else {
-        return Ok((inconclusive(Reason::Budget), Usage::default()));
-    };
+) -> Result<Structured, ModelError> {
     progress.step(&format!("Structuring the report with {}", model.name()));
-    let schema = draft::schema();
-    let mut conversation =
-        Conversation::with_schema(format!("{}{schema}", include_str!("structure.md")), schema);
-    let mut message = tokens::shorten(markdown, MAX_REPORT_TOKENS);
-    for _ in 0..=MAX_REPAIRS {
+    let mut conversation = Conversation::with_schema(include_str!("prompts/structure.md"), draft::schema(), allowance);
+    let mut message = tokens::shorten(markdown, MAX_REPORT_TOKENS.min(model.window() / 4) as usize);
+    let mut failures = Vec::new();
+    let outcome = loop {
         conversation.say(message);
-        let reply = model.reply(&mut conversation, ToolUse::Allowed).await?;
+        let reply = match model.reply(&mut conversation, ToolUse::Allowed).await {
+            Ok(Some(reply)) => reply,
+            Ok(None) => break Outcome::inconclusive(Reason::Budget),
+            // There is no room for a repair.
+            Err(error) if error.fault == Fault::ContextTooSmall && !failures.is_empty() => {
+                break Outcome::inconclusive(Reason::FailedValidation);
+            }
+            Err(error) => return Err(error),
+        };
         for call in &reply.calls {
             conversation.answer(call, "There are no tools here.".into());
         }
-        let (codebase, shown) = (codebase.clone(), exploration.shown.clone());
+        let (codebase, shown) = (codebase.clone(), shown.cloned());
         let checked = blocking::run(move || match draft::parse(&reply.text) {
             Ok(Answer::Draft(draft)) => {
-                validate(*draft, codebase.snapshot(), &shown).map(Outcome::Diagnosed)
+                validate(*draft, codebase.snapshot(), shown.as_ref()).map(Outcome::Diagnosed)
             }
             Ok(Answer::Inconclusive { doubt, question }) => Ok(Outcome::Inconclusive {
                 reason: doubt.into(),
@@ -55,7 +64,7 @@ pub async fn conclude(
             Err(error) => Err(vec![error]),
         });
         let errors = match checked.await {
-            Ok(outcome) => return Ok((outcome, conversation.usage())),
+            Ok(outcome) => break outcome,
             Err(errors) => errors,
         };
         errors
@@ -67,8 +76,12 @@ pub async fn conclude(
              leave `affected_files` empty.",
             errors.join("\n- ")
         );
-    }
-    Ok((inconclusive(Reason::FailedValidation), conversation.usage()))
+        failures.push(errors);
+        if failures.len() > MAX_REPAIRS {
+            break Outcome::inconclusive(Reason::FailedValidation);
+        }
+    };
+    Ok(Structured { outcome, failures, usage: conversation.usage() })
 }
 
 impl From<Doubt> for Reason {

@@ -28,16 +28,19 @@ pub fn briefing(
     limits: &Limits,
 ) -> Briefing {
     let (excerpts, mut shown) = excerpts(codebase, suspects, limits.result_tokens / 2);
-    let map = map::render(codebase, Some(suspects), limits.map_tokens);
-    for (file, line) in map.quoted_lines(codebase) {
-        shown.add(codebase.snapshot().path(file), line, line);
-    }
-    let map = map.text;
-    let text = format!(
-        "{}\n# Suspects\n{}\n{excerpts}\n# Repository map\n{map}\n\nFind the cause of the bug in the report.",
+    let mut text = format!(
+        "{}\n# Suspects\n{}\n{excerpts}\n",
         quote_report(report, limits.result_tokens * 2),
         list_suspects(suspects),
     );
+    if limits.map_tokens > 0 {
+        let map = map::render(codebase, Some(suspects), limits.map_tokens);
+        for (file, line) in map.quoted_lines(codebase) {
+            shown.add(codebase.snapshot().path(file), line, line);
+        }
+        let _ = writeln!(text, "# Repository map\n{}", map.text);
+    }
+    text += "\nFind the cause of the bug in the report.";
     Briefing {
         text,
         shown,
@@ -45,7 +48,7 @@ pub fn briefing(
     }
 }
 
-fn quote_report(report: &Report, budget: usize) -> String {
+pub fn quote_report(report: &Report, budget: usize) -> String {
     let discussion = tokens::shorten(&report.discussion, budget / 3);
     let body = tokens::shorten(
         &report.body,

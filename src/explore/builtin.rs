@@ -4,92 +4,142 @@ use std::sync::Arc;
 
 use tokio::time::{Instant, timeout_at};
 
+use super::room::{self, Room};
 use super::session::Session;
-use super::{Briefing, Entry, Exploration, Limits, Phase, tools};
+use super::{Entry, Exploration, Limits, Phase, briefing, tools};
 use crate::blocking;
 use crate::index::Codebase;
-use crate::model::{Conversation, Model, ModelError, Reply, Stop, ToolUse};
+use crate::locate::Suspects;
+use crate::model::{Allowance, Conversation, Fault, Model, ModelError, Reply, Stop, ToolCall, ToolUse, Usage};
 use crate::progress::Progress;
+use crate::report::Report;
 
 const MAX_REMINDERS: usize = 2;
+const MAX_RESTARTS: usize = 2;
 
-/// Every turn spends a call or a reminder, or is the last, so the loop ends.
-pub async fn explore(
-    model: &Model,
-    codebase: Arc<Codebase>,
-    briefing: Briefing,
-    limits: &Limits,
+pub struct Task {
+    pub codebase: Arc<Codebase>,
+    pub report: Report,
+    pub suspects: Suspects,
+    pub limits: Limits,
+    pub allowance: Allowance,
+}
+
+/// A conversation cannot be trimmed, so one that outgrows the context window starts again, smaller.
+pub async fn explore(model: &Model, task: Task, progress: &Progress) -> Result<Exploration, ModelError> {
+    let deadline = Instant::now() + task.limits.time;
+    let task = Arc::new(task);
+    let (mut usage, mut restarts) = (Usage::default(), 0);
+    loop {
+        let window = model.window();
+        let (limits, briefed) = (room::fitted(&task.limits, window), task.clone());
+        let briefing = blocking::run(move || briefing(&briefed.codebase, &briefed.report, &briefed.suspects, &limits)).await;
+        let mut conversation = Conversation::with_tools(system_prompt(&limits), tools::specs(), task.allowance.less(&usage));
+        conversation.say(briefing.text.clone());
+        let session = Session::new(task.codebase.clone(), briefing, &limits);
+        let ended = converse(Room::new(model, &limits), &mut conversation, session, deadline, progress).await;
+        usage += conversation.usage();
+        match ended {
+            Ok((markdown, session)) => {
+                return Ok(Exploration {
+                    commit: task.codebase.snapshot().commit(),
+                    explorer: model.name().into(),
+                    markdown,
+                    shown: session.shown,
+                    transcript: session.transcript,
+                    usage,
+                });
+            }
+            Err(error) if error.fault == Fault::ContextTooSmall && model.window() < window && restarts < MAX_RESTARTS => {
+                restarts += 1;
+                progress.note(&format!("  Starting again for a context of {} tokens", model.window()));
+            }
+            Err(error) => return Err(error),
+        }
+    }
+}
+
+/// Gives the report, if one comes. Every turn spends a call or a reminder, or is the last.
+async fn converse(
+    room: Room<'_>,
+    conversation: &mut Conversation,
+    mut session: Session,
+    deadline: Instant,
     progress: &Progress,
-) -> Result<Exploration, ModelError> {
-    let deadline = Instant::now() + limits.time;
-    let commit = codebase.snapshot().commit();
-    let mut conversation = Conversation::with_tools(system_prompt(limits), tools::specs());
-    conversation.say(briefing.text.clone());
-    let mut session = Session::new(codebase, briefing, limits);
-    let mut reminders = 0;
-    let markdown = loop {
-        let is_closed = session.phase() == Phase::Report;
+) -> Result<(Option<String>, Session), ModelError> {
+    let (mut reminders, mut is_out_of_room) = (0, false);
+    loop {
+        if !is_out_of_room && session.phase() != Phase::Report && !room.allows_a_turn(conversation) {
+            is_out_of_room = true;
+            tell(WRITE_THE_REPORT, conversation, &mut session);
+        }
+        let is_closed = is_out_of_room || session.phase() == Phase::Report;
         // Changing the tool choice costs the prompt cache, so it waits until words have failed.
-        let tool_use = if is_closed && reminders > 0 {
+        let tool_use = if is_out_of_room || (is_closed && reminders > 0) {
             ToolUse::Discouraged
         } else {
             ToolUse::Allowed
         };
-        let Ok(reply) = timeout_at(deadline, model.reply(&mut conversation, tool_use)).await else {
-            break None;
+        let reply = timeout_at(deadline, room.model.reply(conversation, tool_use)).await;
+        let Some(reply) = reply.unwrap_or(Ok(None))? else {
+            return Ok((None, session));
         };
-        let reply = reply?;
         if !reply.text.is_empty() {
-            session.transcript.push(Entry::Reply {
-                text: reply.text.clone(),
-            });
+            session.transcript.push(Entry::Reply { text: reply.text.clone() });
         }
         let reminder = if reply.calls.is_empty() {
             match why_not_a_report(&reply, is_closed) {
                 Some(reminder) => reminder,
-                None => break Some(reply.text),
+                None => return Ok((Some(reply.text), session)),
             }
         } else {
-            let (calls, progress) = (reply.calls.clone(), progress.clone());
-            let results;
-            (results, session) =
-                blocking::run(move || (session.run(&calls, &progress), session)).await;
-            reply
-                .calls
-                .iter()
-                .zip(results)
-                .for_each(|(call, result)| conversation.answer(call, result));
+            let admitted = if is_out_of_room { 0 } else { room.results(conversation, reply.calls.len()).max(1) };
+            session = answer(&reply.calls, admitted, conversation, session, progress).await;
             if !is_closed {
                 continue;
             }
             WRITE_THE_REPORT
         };
         if reminders == MAX_REMINDERS {
-            break None;
+            return Ok((None, session));
         }
         reminders += 1;
-        conversation.say(reminder.into());
-        session.transcript.push(Entry::Prompt {
-            text: reminder.into(),
-        });
-    };
-    Ok(Exploration {
-        commit,
-        explorer: model.name().into(),
-        markdown,
-        shown: session.shown,
-        transcript: session.transcript,
-        usage: conversation.usage(),
-    })
+        tell(reminder, conversation, &mut session);
+    }
+}
+
+/// Runs the first `admitted` calls, and refuses the rest.
+async fn answer(
+    calls: &[ToolCall],
+    admitted: usize,
+    conversation: &mut Conversation,
+    mut session: Session,
+    progress: &Progress,
+) -> Session {
+    let (running, progress) = (calls[..admitted].to_vec(), progress.clone());
+    let (results, session) = blocking::run(move || (session.run(&running, &progress), session)).await;
+    let refusals = std::iter::repeat("Refused: there is no room for more results.".to_owned());
+    for (call, result) in calls.iter().zip(results.into_iter().chain(refusals)) {
+        conversation.answer(call, result);
+    }
+    session
+}
+
+fn tell(text: &str, conversation: &mut Conversation, session: &mut Session) {
+    conversation.say(text.into());
+    session.transcript.push(Entry::Prompt { text: text.into() });
 }
 
 const WRITE_THE_REPORT: &str = "The tools are closed. Write your report now, in Markdown, from what you \
     have seen. If that is not enough to name the cause, say so.";
 
-fn system_prompt(limits: &Limits) -> String {
-    include_str!("prompts/system.md")
-        .replace("{explore_calls}", &limits.explore_calls.to_string())
-        .replace("{deep_dive_calls}", &limits.deep_dive_calls.to_string())
+pub(super) fn system_prompt(limits: &Limits) -> String {
+    let (explore, deep_dive) = (limits.explore_calls, limits.deep_dive_calls);
+    let budget = match deep_dive {
+        0 => format!("You have {explore} calls."),
+        _ => format!("You have {explore} calls to any tool, then {deep_dive} more to `read_file` alone, then none."),
+    };
+    include_str!("prompts/system.md").replace("{budget}", &budget)
 }
 
 /// The reminder for a reply that has no tool call and yet is no report.

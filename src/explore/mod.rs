@@ -3,6 +3,7 @@
 mod briefing;
 mod builtin;
 mod funnel;
+mod room;
 mod session;
 mod shown;
 mod tools;
@@ -11,8 +12,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::briefing::{Briefing, briefing};
-pub use self::builtin::explore;
+pub use self::briefing::{Briefing, briefing, quote_report};
+pub use self::builtin::{Task, explore};
 pub use self::funnel::Phase;
 pub use self::shown::Shown;
 use crate::model::Usage;
@@ -21,6 +22,7 @@ use crate::model::Usage;
 pub struct Limits {
     pub explore_calls: usize,
     pub deep_dive_calls: usize,
+    /// 0 for no map.
     pub map_tokens: usize,
     pub result_tokens: usize,
     pub time: Duration,
@@ -57,6 +59,18 @@ pub enum Entry {
 }
 
 impl Exploration {
+    /// For a report that something else wrote, out of our sight.
+    pub fn of_write_up(markdown: String, commit: Option<String>) -> Self {
+        Self {
+            commit,
+            explorer: "an outside report".into(),
+            transcript: vec![Entry::Reply { text: markdown.clone() }],
+            markdown: Some(markdown),
+            shown: Shown::default(),
+            usage: Usage::default(),
+        }
+    }
+
     /// The summaries of the calls that ran.
     pub fn steps(&self) -> Vec<String> {
         let ran = self.transcript.iter().filter_map(|entry| match entry {

@@ -32,6 +32,12 @@ pub(super) struct Problem {
     pub retry_after: Option<Duration>,
 }
 
+impl Problem {
+    pub fn stated_window(&self) -> Option<u64> {
+        window_in(&self.detail)
+    }
+}
+
 impl Fault {
     pub(super) fn with(self, detail: impl Into<String>) -> Problem {
         Problem {
@@ -51,8 +57,6 @@ impl Fault {
 #[error("{message}")]
 pub struct ModelError {
     pub fault: Fault,
-    /// The context window, where the server said that a prompt exceeds it and named it.
-    pub window: Option<u64>,
     message: String,
 }
 
@@ -113,7 +117,6 @@ impl ModelError {
         );
         Self {
             fault: problem.fault,
-            window: window_in(&detail).filter(|_| problem.fault == Fault::ContextTooSmall),
             message,
         }
     }

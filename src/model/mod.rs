@@ -10,12 +10,14 @@ mod usage;
 mod wire;
 
 use std::str::FromStr;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use secrecy::SecretString;
 use url::Url;
 
 pub use self::conversation::{Conversation, Reply, Stop, ToolCall, ToolSpec, ToolUse};
+use self::error::Problem;
 pub use self::error::{Fault, ModelError};
 pub use self::usage::{Allowance, Price, Prices, Usage};
 use self::wire::Ask;
@@ -23,6 +25,8 @@ pub use self::wire::Wire;
 
 /// A reply with less room than this could say nothing of use.
 const MIN_REPLY_TOKENS: u64 = 100;
+/// The instructions and the tools alone take half of this.
+pub const MIN_WINDOW: u64 = 3_000;
 
 /// A model as the operator names it, such as `chat:qwen3`.
 #[derive(Clone, Debug, PartialEq)]
@@ -59,6 +63,7 @@ pub struct RequestLimits {
     pub timeout: Duration,
     pub retries: usize,
     pub reply_tokens: u32,
+    pub window: Option<u64>,
 }
 
 pub struct Model {
@@ -66,6 +71,8 @@ pub struct Model {
     endpoint: Endpoint,
     reply_tokens: u64,
     price: Option<Price>,
+    /// The context window in tokens: as set, or as learned from the server's refusals.
+    window: AtomicU64,
 }
 
 impl Model {
@@ -74,6 +81,7 @@ impl Model {
             http: http::Client::new(limits)?,
             price: prices.of(&endpoint.model.name),
             endpoint,
+            window: limits.window.unwrap_or(u64::MAX).into(),
             reply_tokens: limits.reply_tokens.into(),
         })
     }
@@ -91,23 +99,43 @@ impl Model {
         allowance.less_exchange(prompt, 0, self.price).reply_tokens(self.price)
     }
 
+    pub fn window(&self) -> u64 {
+        self.window.load(Ordering::Relaxed)
+    }
+
     /// Asks for the next turn and appends it to the conversation. Asks nothing, and gives `None`,
-    /// where the run's caps or the context `window` leave no room for a reply.
-    pub async fn reply(
-        &self,
-        conversation: &mut Conversation,
-        tool_use: ToolUse,
-        window: Option<u64>,
-    ) -> Result<Option<Reply>, ModelError> {
-        let room = window.map_or(u64::MAX, |window| window.saturating_sub(conversation.size()));
-        let affordable = self.affordable(conversation.allowance(), conversation.size());
-        let reply_tokens = self.reply_tokens.min(room).min(affordable);
-        if reply_tokens < MIN_REPLY_TOKENS {
+    /// where the run's caps leave no room for a reply.
+    pub async fn reply(&self, conversation: &mut Conversation, tool_use: ToolUse) -> Result<Option<Reply>, ModelError> {
+        let size = conversation.size();
+        let wanted = self.reply_tokens.min(self.affordable(conversation.allowance(), size));
+        if wanted < MIN_REPLY_TOKENS {
             return Ok(None);
         }
-        let ask = Ask { endpoint: &self.endpoint, conversation, tool_use, reply_tokens };
-        let reply = (ask.send(&self.http).await).map_err(|problem| ModelError::new(&self.endpoint, problem))?;
+        let mut reply = self.ask(conversation, tool_use, wanted).await;
+        if let Err(problem) = &reply && problem.fault == Fault::ContextTooSmall {
+            let stated = problem.stated_window().filter(|&stated| stated < self.window());
+            if size.saturating_add(MIN_REPLY_TOKENS) <= self.window() {
+                let window = stated.unwrap_or(size / 4 * 3).max(MIN_WINDOW);
+                self.window.fetch_min(window, Ordering::Relaxed);
+            }
+            // Some servers count the room that the reply may take, so asking for less can do.
+            if stated.is_some_and(|stated| size.saturating_add(MIN_REPLY_TOKENS) <= stated && stated - size < wanted) {
+                reply = self.ask(conversation, tool_use, wanted).await;
+            }
+        }
+        let reply = reply.map_err(|problem| ModelError::new(&self.endpoint, problem))?;
         conversation.record(&reply, self.price);
         Ok(Some(reply))
+    }
+
+    async fn ask(&self, conversation: &Conversation, tool_use: ToolUse, wanted: u64) -> Result<Reply, Problem> {
+        let size = conversation.size();
+        let reply_tokens = wanted.min(self.window().saturating_sub(size));
+        // Some servers would drop the start of the conversation without a word.
+        if reply_tokens < MIN_REPLY_TOKENS {
+            return Err(Fault::ContextTooSmall.with(format!("a prompt of about {size} tokens")));
+        }
+        let ask = Ask { endpoint: &self.endpoint, conversation, tool_use, reply_tokens };
+        ask.send(&self.http).await
     }
 }

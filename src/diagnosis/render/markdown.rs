@@ -85,7 +85,7 @@ fn diagnosed(diagnosis: &Diagnosis, links: &Links) -> Vec<String> {
         "**Complexity** {} · **Risk** {} · **Confidence** {}. {}",
         assessment.complexity,
         assessment.risk,
-        diagnosis.confidence,
+        wording::confidence(diagnosis),
         sentence(&assessment.rationale),
     ));
     blocks
@@ -138,7 +138,7 @@ fn suspects(leads: &[Lead], links: &Links) -> Vec<String> {
 }
 
 fn how_it_was_found(finding: &Finding) -> Option<String> {
-    finding.explorer.as_ref()?;
+    finding.explorer.as_ref().filter(|_| !finding.is_outside)?;
     let steps: String = (1..)
         .zip(finding.steps.iter().take(MAX_STEPS))
         .map(|(number, step)| format!("\n{number}. {}", inert::code(step)))
@@ -164,6 +164,7 @@ fn footer(finding: &Finding, context: &Context, links: &Links) -> String {
         finding
             .explorer
             .as_ref()
+            .filter(|_| !finding.is_outside)
             .map(|model| format!("written by {}", inert::code(model))),
     );
     let mut last = wording::what_was_checked(finding, context.venue).to_owned();
@@ -267,6 +268,8 @@ mod tests {
             leads: Vec::new(),
             explorer: Some("big".into()),
             steps: vec!["read_file cart.py".into()],
+            is_outside: false,
+            checks: Vec::new(),
             usage: Usage {
                 tool_calls: 1,
                 ..Usage::default()

@@ -3,13 +3,15 @@
 pub mod inert;
 mod markdown;
 mod terminal;
+mod transcript;
 mod wording;
 
 use url::Url;
 
 pub use self::markdown::markdown;
 pub use self::terminal::terminal;
-pub use self::wording::{TOO_VAGUE, WHAT_WOULD_HELP};
+pub use self::transcript::transcript;
+pub use self::wording::{TOO_VAGUE, WHAT_WOULD_HELP, effort_and_cost};
 
 pub struct Context {
     /// Such as `https://github.com/owner/name`. Without it, places are named but not linked.

@@ -39,7 +39,7 @@ pub fn terminal(finding: &Finding) -> String {
     let model = finding
         .explorer
         .as_ref()
-        .map(|model| format!("Written by {model}: {}. ", wording::effort(finding)));
+        .map(|model| format!("From {model}: {}. ", wording::effort_and_cost(finding)));
     let checked = wording::what_was_checked(finding, Venue::CommandLine);
     screen.prose(
         FAINT,
@@ -89,7 +89,7 @@ impl Screen {
             }
             self.gap();
         }
-        let (assessment, confidence) = (&diagnosis.assessment, diagnosis.confidence);
+        let (assessment, confidence) = (&diagnosis.assessment, wording::confidence(diagnosis));
         let levels = format!(
             "Complexity {} · Risk {} · Confidence {confidence}",
             assessment.complexity, assessment.risk

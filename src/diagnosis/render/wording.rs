@@ -2,6 +2,7 @@
 
 use super::Venue;
 use crate::diagnosis::finding::{Finding, Outcome, Reason};
+use crate::diagnosis::validate::Diagnosis;
 use crate::text::counted;
 
 pub const TOO_VAGUE: &str = "The report says too little to point at any code.";
@@ -17,7 +18,8 @@ pub fn why_inconclusive(reason: Reason) -> &'static str {
         Reason::FailedValidation => {
             "The model's answer failed the checks against the code, so it is withheld."
         }
-        Reason::Budget => "The model used up its calls or its time without reaching a conclusion.",
+        Reason::Refuted => "A second look at the code refuted the model's answer, so it is withheld.",
+        Reason::Budget => "The model used up its calls, its tokens or its time without reaching a conclusion.",
     }
 }
 
@@ -28,6 +30,9 @@ pub fn question(reason: Reason, asked: Option<&str>) -> Option<&str> {
 
 pub fn what_was_checked(finding: &Finding, venue: Venue) -> &'static str {
     match (&finding.outcome, venue) {
+        (Outcome::Diagnosed(_), _) if finding.is_outside => {
+            "The report was written elsewhere. Its paths, lines and quotes were checked against the code; whether its author had read them was not, nor was the reasoning, and no person reviewed it."
+        }
         (Outcome::Diagnosed(_), _) => {
             "The cited paths, lines and quotes were checked against the code; the reasoning was not, and no person reviewed it."
         }
@@ -36,7 +41,7 @@ pub fn what_was_checked(finding: &Finding, venue: Venue) -> &'static str {
             "No model read the code and no person reviewed this. For a full diagnosis, the bot's operator can set BUGSLEUTH_EXPLORER."
         }
         (Outcome::SuspectsOnly, Venue::CommandLine) => {
-            "No model read the code. For a full diagnosis, set BUGSLEUTH_EXPLORER=chat:MODEL and BUGSLEUTH_EXPLORER_URL."
+            "No model read the code. For a full diagnosis, set BUGSLEUTH_EXPLORER to openai:MODEL, anthropic:MODEL, or chat:MODEL with BUGSLEUTH_EXPLORER_URL."
         }
     }
 }
@@ -50,6 +55,19 @@ pub fn effort(finding: &Finding) -> String {
             "{calls}, {} tokens in and {} out",
             usage.input_tokens, usage.output_tokens
         ),
+    }
+}
+
+/// For the operator: what a run costs is not for the readers.
+pub fn effort_and_cost(finding: &Finding) -> String {
+    let cost = finding.usage.cost_usd.map(|cost| format!(", about ${cost:.4}"));
+    effort(finding) + &cost.unwrap_or_default()
+}
+
+pub fn confidence(diagnosis: &Diagnosis) -> String {
+    match &diagnosis.doubts[..] {
+        [] => diagnosis.confidence.to_string(),
+        doubts => format!("{} ({})", diagnosis.confidence, doubts.join("; ")),
     }
 }
 

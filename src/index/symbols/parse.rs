@@ -61,3 +61,15 @@ pub(super) fn parse(
         parser.parse_with_options(&mut read, None, Some(options))
     })
 }
+
+pub(super) fn count_errors(grammar: &Grammar, text: &str) -> Option<usize> {
+    let tree = parse(grammar, text.as_bytes(), None, &Budget::for_text(text))?;
+    let (mut count, mut pending) = (0, vec![tree.root_node()]);
+    while let Some(node) = pending.pop() {
+        let before = pending.len();
+        pending.extend(node.children(&mut node.walk()).filter(|child| child.has_error()));
+        // A missing token can be hidden, and then only its parent shows the error.
+        count += usize::from(node.is_error() || (node.has_error() && pending.len() == before));
+    }
+    Some(count)
+}

@@ -1,11 +1,14 @@
 //! Checks a draft against the snapshot, with no model. Only this file can make a [`Diagnosis`].
 
+use std::ops::Range;
+
 use serde::Serialize;
 
 use super::draft::{AffectedFile, Assessment, Draft, Level, ProposedChange};
 use super::edit;
 use super::matching::{Source, Span};
 use crate::explore::Shown;
+use crate::index::symbols::adds_syntax_errors;
 use crate::repo::snapshot::{Snapshot, tidy_path};
 use crate::text;
 
@@ -26,6 +29,8 @@ pub struct Checked {
     pub proposed_changes: Vec<Change>,
     pub assessment: Assessment,
     pub confidence: Level,
+    /// Why the confidence is lower than the explorer's own.
+    pub doubts: Vec<&'static str>,
 }
 
 #[derive(Debug, Serialize)]
@@ -43,6 +48,27 @@ pub struct Change {
     pub proposal: ProposedChange,
     #[serde(skip)]
     pub diff: Option<String>,
+    /// The bytes that it replaces.
+    #[serde(skip)]
+    replaced: Range<usize>,
+}
+
+impl Change {
+    fn in_words(proposal: ProposedChange) -> Self {
+        Self {
+            proposal: ProposedChange { before: None, after: None, ..proposal },
+            diff: None,
+            replaced: 0..0,
+        }
+    }
+
+    /// Code that would break the file's syntax is withheld.
+    fn of_edit(proposal: ProposedChange, old: &str, new: Option<String>, replaced: Range<usize>) -> Self {
+        match new {
+            Some(new) if adds_syntax_errors(&proposal.path, old, &new) => Self::in_words(proposal),
+            _ => Self { diff: new.and_then(|new| edit::diff(old, &new)), proposal, replaced },
+        }
+    }
 }
 
 impl std::ops::Deref for Diagnosis {
@@ -53,11 +79,22 @@ impl std::ops::Deref for Diagnosis {
     }
 }
 
-/// The errors are written for the structurer, which gets a chance to mend them.
+impl Diagnosis {
+    /// One doubt rules out high confidence, and two rule out medium.
+    pub fn lower_confidence(&mut self, doubts: Vec<&'static str>) {
+        let ceiling = [Level::High, Level::Medium, Level::Low][doubts.len().min(2)];
+        if ceiling < self.0.confidence {
+            (self.0.confidence, self.0.doubts) = (ceiling, doubts);
+        }
+    }
+}
+
+/// The errors are written for the structurer, which gets a chance to mend them. `shown` is absent
+/// where we did not see the investigation.
 pub fn validate(
     draft: Draft,
     snapshot: &Snapshot,
-    shown: &Shown,
+    shown: Option<&Shown>,
 ) -> Result<Diagnosis, Vec<String>> {
     let mut errors = Vec::new();
     errors.extend(require_text("root_cause", &draft.root_cause).err());
@@ -68,7 +105,7 @@ pub fn validate(
         &mut errors,
         |place| cite(place, snapshot, shown),
     );
-    let proposed_changes = check_each(
+    let mut proposed_changes = check_each(
         "proposed_changes",
         draft.proposed_changes,
         &mut errors,
@@ -81,6 +118,7 @@ pub fn validate(
     affected_files.retain(|Citation { place, .. }| {
         seen.insert((place.path.clone(), place.start_line, place.end_line))
     });
+    withdraw_overlapping(&mut proposed_changes);
     let Draft {
         root_cause,
         assessment,
@@ -93,6 +131,7 @@ pub fn validate(
         proposed_changes,
         assessment,
         confidence,
+        doubts: Vec::new(),
     }))
 }
 
@@ -120,7 +159,7 @@ fn check_each<T, U>(
     checked.collect()
 }
 
-fn cite(mut place: AffectedFile, snapshot: &Snapshot, shown: &Shown) -> Result<Citation, String> {
+fn cite(mut place: AffectedFile, snapshot: &Snapshot, shown: Option<&Shown>) -> Result<Citation, String> {
     require_text("reason", &place.reason)?;
     require_text("quote", &place.quote)?;
     place.path = tidy_path(&place.path);
@@ -170,7 +209,7 @@ fn cite(mut place: AffectedFile, snapshot: &Snapshot, shown: &Shown) -> Result<C
 fn propose(
     mut proposal: ProposedChange,
     snapshot: &Snapshot,
-    shown: &Shown,
+    shown: Option<&Shown>,
 ) -> Result<Change, String> {
     require_text("description", &proposal.description)?;
     proposal.before.take_if(|before| before.trim().is_empty());
@@ -182,10 +221,7 @@ fn propose(
     let path = &proposal.path;
     let source = open(snapshot, path)?;
     let Some(before) = &proposal.before else {
-        return Ok(Change {
-            proposal,
-            diff: None,
-        });
+        return Ok(Change::of_edit(proposal, &source.text, None, 0..0));
     };
     let span = find_once(&source, before).map_err(|count| {
         format!("`before` must stand exactly once in {path}, but stands {count}.")
@@ -195,8 +231,7 @@ fn propose(
         .after
         .as_ref()
         .map(|after| edit::apply(&source, &span, before, after));
-    let diff = edited.and_then(|edited| edit::diff(&source.text, &edited));
-    Ok(Change { proposal, diff })
+    Ok(Change::of_edit(proposal, &source.text, edited, span.bytes))
 }
 
 fn propose_new_file(mut proposal: ProposedChange, snapshot: &Snapshot) -> Result<Change, String> {
@@ -223,11 +258,21 @@ fn propose_new_file(mut proposal: ProposedChange, snapshot: &Snapshot) -> Result
     if proposal.before.is_some() {
         return Err("a new file has no `before`.".into());
     }
-    let diff = proposal
-        .after
-        .as_ref()
-        .and_then(|content| edit::diff("", content));
-    Ok(Change { proposal, diff })
+    let content = proposal.after.clone();
+    Ok(Change::of_edit(proposal, "", content, 0..1))
+}
+
+/// Two changes to the same code cannot both apply, so the later one keeps only its words.
+fn withdraw_overlapping(changes: &mut [Change]) {
+    for later in 1..changes.len() {
+        let Change { proposal, replaced, .. } = &changes[later];
+        let overlaps = |other: &Change| {
+            other.proposal.path == proposal.path && other.replaced.start < replaced.end && replaced.start < other.replaced.end
+        };
+        if changes[..later].iter().any(overlaps) {
+            changes[later] = Change::in_words(proposal.clone());
+        }
+    }
 }
 
 fn require_text(field: &str, text: &str) -> Result<(), String> {
@@ -266,9 +311,9 @@ fn find_once(source: &Source, text: &str) -> Result<Span, &'static str> {
     }
 }
 
-fn require_shown(source: &Source, span: &Span, path: &str, shown: &Shown) -> Result<(), String> {
+fn require_shown(source: &Source, span: &Span, path: &str, shown: Option<&Shown>) -> Result<(), String> {
     let is_unseen =
-        |&line: &u32| !shown.contains(path, line) && !source.lines(line, line).trim().is_empty();
+        |&line: &u32| shown.is_some_and(|shown| !shown.contains(path, line)) && !source.lines(line, line).trim().is_empty();
     match (span.first_line..=span.last_line).find(is_unseen) {
         Some(line) => Err(format!(
             "the investigator was never shown line {line} of {path}, so it cannot be quoted."
@@ -278,154 +323,4 @@ fn require_shown(source: &Source, span: &Span, path: &str, shown: &Shown) -> Res
 }
 
 #[cfg(test)]
-pub mod tests {
-    use serde_json::{Value, json};
-
-    use super::*;
-    use crate::testing;
-
-    /// Lines 1 to 6 and 30 have been shown.
-    fn cart() -> String {
-        let start = "def total(items):\n    price = sum(items)\n\n    return price * 2\n\nlog(price)\nlog(price)\nhidden = 1\n";
-        format!("{start}{}last = 1\n", "\n".repeat(21))
-    }
-
-    /// A sound draft, with the value at each JSON pointer replaced.
-    pub fn check(replacements: &[(&str, Value)]) -> Result<Diagnosis, Vec<String>> {
-        let mut draft = json!({
-            "root_cause": "`total` doubles the price.",
-            "affected_files": [{"path": "cart.py", "start_line": 3, "end_line": 4, "quote": "return price*2", "reason": "Doubles."}],
-            "proposed_changes": [{"path": "cart.py", "description": "Do not double.", "before": "price * 2", "after": "price", "new_file": false}],
-            "assessment": {"complexity": "low", "risk": "low", "rationale": "One line."},
-            "confidence": "high",
-        });
-        for (pointer, value) in replacements {
-            *draft.pointer_mut(pointer).unwrap() = value.clone();
-        }
-        let folder = testing::folder(&[("cart.py", &cart()), ("logo.png", "\0")]);
-        let mut shown = Shown::default();
-        shown.add("cart.py", 1, 6);
-        shown.add("cart.py", 30, 30);
-        validate(
-            serde_json::from_value(draft).unwrap(),
-            &Snapshot::of_folder(folder.path()).unwrap(),
-            &shown,
-        )
-    }
-
-    fn cited(first: u32, last: u32, quote: &str) -> Result<(u32, u32), Vec<String>> {
-        let place = json!({"path": "./cart.py", "start_line": first, "end_line": last, "quote": quote, "reason": "r"});
-        let diagnosis = check(&[("/affected_files/0", place)])?;
-        let place = &diagnosis.affected_files[0].place;
-        Ok((place.start_line, place.end_line))
-    }
-
-    #[test]
-    fn a_sound_draft_gets_the_files_own_lines_and_a_diff() {
-        let diagnosis = check(&[]).unwrap();
-        assert_eq!(
-            diagnosis.affected_files[0].place.quote,
-            "    return price * 2"
-        );
-        let diff = diagnosis.proposed_changes[0].diff.as_ref().unwrap();
-        assert!(
-            diff.contains("-    return price * 2\n+    return price\n"),
-            "{diff}"
-        );
-    }
-
-    #[test]
-    fn ranges_are_kept_moved_or_narrowed() {
-        assert_eq!(
-            cited(1, 6, "price = sum(items)\nreturn price * 2"),
-            Ok((1, 6))
-        );
-        assert_eq!(cited(1, 2, "return price * 2"), Ok((4, 4)));
-        assert_eq!(cited(1, 2, "sum(items) return"), Ok((2, 4)));
-        assert_eq!(cited(1, 30, "last = 1"), Ok((30, 30)));
-        assert_eq!(cited(6, 6, "log(price)"), Ok((6, 6)));
-    }
-
-    #[test]
-    fn false_citations_fail() {
-        for (first, last, quote, expected) in [
-            (0, 4, "return price", "is no range"),
-            (4, 3, "return price", "is no range"),
-            (4, 31, "return price", "has lines 1-30"),
-            (4, 4, "return price * 3", "stands nowhere"),
-            (1, 2, "log(price)", "stands more than once"),
-            (1, 1, "):", "holds no word"),
-            (7, 7, "log(price)", "never shown line 7"),
-            (1, 1, "hidden = 1", "never shown line 8"),
-        ] {
-            let errors = cited(first, last, quote).unwrap_err();
-            assert!(errors[0].contains(expected), "{errors:?}");
-        }
-    }
-
-    #[test]
-    fn empty_fields_and_false_changes_fail() {
-        for (pointer, value, expected) in [
-            ("/root_cause", json!(" "), "root_cause is empty"),
-            ("/assessment/rationale", json!(""), "rationale is empty"),
-            ("/affected_files/0/reason", json!(""), "reason is empty"),
-            (
-                "/affected_files/0/path",
-                json!("src/cart.py"),
-                "The nearest is cart.py",
-            ),
-            ("/affected_files/0/path", json!("logo.png"), "a binary file"),
-            ("/proposed_changes", json!([]), "between 1 and 10"),
-            (
-                "/proposed_changes/0/description",
-                json!(""),
-                "description is empty",
-            ),
-            ("/proposed_changes/0/path", json!("new.py"), "is not a file"),
-            (
-                "/proposed_changes/0/before",
-                json!("price"),
-                "stands more than once",
-            ),
-            (
-                "/proposed_changes/0/before",
-                json!("cost"),
-                "stands nowhere",
-            ),
-            ("/proposed_changes/0/before", json!("hidden"), "never shown"),
-            (
-                "/proposed_changes/0/new_file",
-                json!(true),
-                "that path is taken",
-            ),
-        ] {
-            let errors = check(&[(pointer, value)]).unwrap_err();
-            assert!(errors[0].contains(expected), "{errors:?}");
-        }
-    }
-
-    #[test]
-    fn a_new_file_must_be_new_and_inside_the_repository() {
-        let add = |path| {
-            let change =
-                json!({"path": path, "description": "Add.", "after": "a = 1\n", "new_file": true});
-            check(&[("/proposed_changes/0", change)])
-        };
-        assert_eq!(
-            add("tax/rates.py").unwrap().proposed_changes[0]
-                .diff
-                .as_deref(),
-            Some("@@ -0,0 +1 @@\n+a = 1\n")
-        );
-        for path in [
-            "../x.py",
-            "/etc/x",
-            ".git/hooks/x",
-            "cart.py/x",
-            "",
-            "C:\\x",
-        ] {
-            assert!(add(path).is_err(), "{path}");
-        }
-    }
-}
+pub mod tests;

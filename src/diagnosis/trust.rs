@@ -1,0 +1,99 @@
+//! From an explorer's report to the outcome: structure it, challenge it, and claim no more
+//! confidence than the evidence gives.
+
+use std::sync::Arc;
+
+use super::draft::Level;
+use super::finding::{Finding, Outcome, Reason};
+use super::second_opinion::{self, Verdict};
+use super::structure::structure;
+use crate::blocking;
+use crate::explore::Exploration;
+use crate::index::Codebase;
+use crate::model::{Allowance, Model, ModelError};
+use crate::progress::Progress;
+use crate::report::Report;
+
+/// The locator has the right file among this many about nine times in ten.
+const PLAUSIBLE_SUSPECTS: usize = 10;
+
+#[derive(Clone, Copy)]
+pub struct Trust {
+    pub second_opinion: bool,
+    pub min_confidence: Level,
+}
+
+pub struct Judge<'a> {
+    pub structurer: &'a Model,
+    /// Gives the second opinion.
+    pub critic: &'a Model,
+    pub trust: Trust,
+    /// For the whole run, exploration included.
+    pub allowance: Allowance,
+    pub progress: &'a Progress,
+}
+
+impl Judge<'_> {
+    /// `finding` holds the suspects, and gains the outcome.
+    pub async fn conclude(
+        &self,
+        mut finding: Finding,
+        exploration: &Exploration,
+        report: Report,
+        codebase: &Arc<Codebase>,
+    ) -> Result<Finding, ModelError> {
+        finding.explorer = Some(exploration.explorer.clone());
+        finding.steps = exploration.steps();
+        finding.usage = exploration.usage;
+        let Some(markdown) = &exploration.markdown else {
+            return Ok(Finding { outcome: Outcome::inconclusive(Reason::Budget), ..finding });
+        };
+        let shown = (!finding.is_outside).then_some(&exploration.shown);
+        let left = self.allowance.less(&finding.usage);
+        let structured = structure(self.structurer, markdown, shown, codebase, left, self.progress).await?;
+        finding.usage += structured.usage;
+        for (draft, errors) in (1..).zip(&structured.failures) {
+            finding.checks.extend(errors.iter().map(|error| format!("Draft {draft} failed: {error}")));
+        }
+        let Outcome::Diagnosed(mut diagnosis) = structured.outcome else {
+            return Ok(Finding { outcome: structured.outcome, ..finding });
+        };
+        finding.checks.push("The paths, lines and quotes match the code.".into());
+
+        let mut verdict = None;
+        if self.trust.second_opinion {
+            self.progress.step(&format!("Asking {} for a second opinion", self.critic.name()));
+            let (codebase, window) = (codebase.clone(), self.critic.window());
+            let brief;
+            (brief, diagnosis) = blocking::run(move || (second_opinion::brief(&report, &diagnosis, &codebase, window), diagnosis)).await;
+            let (opinion, usage) = second_opinion::ask(self.critic, brief, self.allowance.less(&finding.usage)).await?;
+            finding.usage += usage;
+            finding.checks.push(format!("Second opinion: {:?}. {}", opinion.verdict, opinion.reasoning));
+            verdict = Some(opinion.verdict);
+        }
+        let cause = &diagnosis.affected_files[0].place.path;
+        let is_suspected = !finding.suspects.vague
+            && (finding.suspects.files.iter().take(PLAUSIBLE_SUSPECTS)).any(|suspect| suspect.path == *cause);
+        diagnosis.lower_confidence(doubts(structured.failures.len(), verdict, is_suspected));
+        finding.outcome = if verdict == Some(Verdict::Refuted) {
+            Outcome::inconclusive(Reason::Refuted)
+        } else if diagnosis.confidence < self.trust.min_confidence {
+            finding.checks.push(format!("Withheld: the confidence is only {}.", diagnosis.confidence));
+            Outcome::inconclusive(Reason::NeedsInformation)
+        } else {
+            Outcome::Diagnosed(diagnosis)
+        };
+        Ok(finding)
+    }
+}
+
+/// A cause away from the suspects is what an explorer is for, so a second opinion can vouch for it.
+fn doubts(repairs: usize, verdict: Option<Verdict>, is_suspected: bool) -> Vec<&'static str> {
+    let doubts = [
+        (repairs > 0, "its citations needed repair"),
+        (repairs > 1, "the first repair failed too"),
+        (verdict == Some(Verdict::Unsure), "a second look could not confirm it"),
+        (!is_suspected && verdict != Some(Verdict::Upheld), "the report does not point at this file"),
+    ];
+    doubts.into_iter().filter_map(|(applies, doubt)| applies.then_some(doubt)).collect()
+}
