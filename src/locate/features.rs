@@ -84,16 +84,18 @@ macro_rules! features {
 }
 
 features! { OfFile, FileRow, FILE_FEATURES:
-    // BM25 for each view of the query, and then with no penalty for length.
+    // BM25 for each view of the query, and then with counts that never saturate.
     Words = Lexical, Relative;
     TitleWords = Lexical, Relative;
     ProseWords = Lexical, Relative;
     CodeWords = Lexical, Relative;
     ExactWords = Lexical, Relative;
+    RareWords = Lexical, Relative;
     TopicalWords = Lexical, Relative;
     Coverage = Lexical, Relative;
-    // The best stretch of lines, and neighbouring words of the title.
+    // The best stretch of lines, and words that are neighbours in the report too.
     Window = Lexical, Relative;
+    Pairs = Lexical, Relative;
     TitlePairs = Lexical, Relative;
     // Outside comments, and on the lines that decide something.
     LiveWords = Lexical, Relative;
@@ -104,14 +106,15 @@ features! { OfFile, FileRow, FILE_FEATURES:
     // The report's words in the names that it defines, and those very names.
     DefinedWords = Symbol, Relative;
     DefinesName = Symbol, Relative;
-    DefinesTitleName = Symbol, HalfAt(0.5);
+    DefinesRarestName = Symbol, Relative;
     DefinesProseName = Symbol, HalfAt(1.0);
     DefinesCodeName = Symbol, HalfAt(1.0);
     // The report gives its path.
     Named = Path, HalfAt(0.3);
+    PathWords = Path, Relative;
+    PathTitleWords = Path, Relative;
     FolderWords = Path, Relative;
     StemWords = Path, Relative;
-    StemTitleWords = Path, Relative;
     StemInTitle = Path, Unit;
     // The first words of its name in a row, however they are spaced.
     StemSpelled = Path, HalfAt(1.5);
@@ -120,6 +123,7 @@ features! { OfFile, FileRow, FILE_FEATURES:
     // How much of the repository is in its language.
     LanguageShare = Path, Unit;
     Frame = Trace, Unit;
+    FirstFrame = Trace, Unit;
     InTrace = Trace, Unit;
     // The report shows a literal of its own, a resource's text that it uses, or a piece of its code.
     Emits = Message, HalfAt(6.0);

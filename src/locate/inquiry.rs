@@ -131,7 +131,14 @@ impl<'a> Inquiry<'a> {
             || {
                 graph::score_links(codebase, &files, &best, &mut sheet);
                 graph::score_folders(codebase, &files, &mut sheet);
-                lexical::score_candidates(codebase, &clues, &sources, &files, &mut sheet.rows);
+                lexical::score_candidates(
+                    codebase,
+                    &clues,
+                    &query,
+                    &sources,
+                    &files,
+                    &mut sheet.rows,
+                );
             },
             || -> Vec<_> {
                 let read = |analyzer: &mut _, &file| {

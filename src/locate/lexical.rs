@@ -12,12 +12,13 @@ use crate::repo::role::Role;
 use crate::repo::snapshot::FileId;
 use crate::report::clues::{Clues, Zone};
 
-const BM25_VIEWS: [(OfFile, View); 7] = [
+const BM25_VIEWS: [(OfFile, View); 8] = [
     (OfFile::Words, View::All),
     (OfFile::TitleWords, View::Title),
     (OfFile::ProseWords, View::Prose),
     (OfFile::CodeWords, View::Code),
     (OfFile::ExactWords, View::Exact),
+    (OfFile::RareWords, View::Rare),
     (OfFile::TopicalWords, View::Topical),
     (OfFile::QuotedWords, View::Quoted),
 ];
@@ -29,11 +30,12 @@ pub fn score_words(codebase: &Codebase, query: &Query, rows: &mut [FileRow]) {
     for term in &query.terms {
         for &(file, count) in &term.holders {
             let row = &mut rows[file];
-            let frequency = saturate(count, codebase.length(file) as f32 / usual_length);
+            let length = codebase.length(file) as f32 / usual_length;
+            let frequency = saturate(count, length);
             for (feature, view) in BM25_VIEWS {
                 row[feature] += term.weight(view) * frequency;
             }
-            let presence = saturate(count, 1.0);
+            let presence = (count as f32 / (0.5 + length).sqrt()).ln_1p();
             row[OfFile::Coverage] += term.weight(View::All) * presence;
         }
         for &(file, count) in &term.definers {
@@ -63,7 +65,6 @@ pub fn score_paths(codebase: &Codebase, query: &Query, rows: &mut [FileRow]) {
             f32::from(name.ends_with(".h") || name.ends_with(".d.ts") || name.ends_with(".pyi"));
         if !found.is_empty() {
             row[OfFile::StemWords] = query.total(&found, View::All);
-            row[OfFile::StemTitleWords] = query.total(&found, View::Title);
             row[OfFile::StemInTitle] = query.share_of(stem, View::Title, &mut analyzer);
         }
     }
@@ -73,6 +74,7 @@ pub fn score_paths(codebase: &Codebase, query: &Query, rows: &mut [FileRow]) {
 pub fn score_candidates(
     codebase: &Codebase,
     clues: &Clues,
+    query: &Query,
     sources: &[FileId],
     candidates: &[FileId],
     rows: &mut [FileRow],
@@ -95,6 +97,7 @@ pub fn score_candidates(
             .collect()
     };
     let (title, prose) = (letters(&[Zone::Title]), letters(&[Zone::Span, Zone::Prose]));
+    let mut analyzer = Analyzer::default();
     for &file in candidates {
         let words: Vec<_> = identifiers(stem(path(file)))
             .flat_map(|(_, word)| parts(word))
@@ -108,6 +111,12 @@ pub fn score_candidates(
                 .map_or(0.0, |count| (count * count) as f32 / words.len() as f32)
         };
         let row = &mut rows[file];
+        let without_extension = path(file)
+            .rsplit_once('.')
+            .map_or(path(file), |(rest, _)| rest);
+        let found = query.found_in(without_extension, &mut analyzer);
+        row[OfFile::PathWords] = query.total(&found, View::All);
+        row[OfFile::PathTitleWords] = query.total(&found, View::Title);
         row[OfFile::StemSpelled] = spelled(&prose);
         row[OfFile::StemSpelledInTitle] = spelled(&title);
         row[OfFile::LanguageShare] =

@@ -4,9 +4,10 @@ use super::features::OfFile;
 use super::frames::Located;
 use super::lexical::stem;
 use super::paths::Paths;
+use super::query::rarity;
 use super::sheet::Sheet;
-use crate::index::Codebase;
 use crate::index::terms::Term;
+use crate::index::{Codebase, Field};
 use crate::repo::role::Role;
 use crate::repo::snapshot::FileId;
 use crate::report::clues::{Clues, Zone};
@@ -39,6 +40,7 @@ pub fn score_frames(frames: &[Located], sheet: &mut Sheet) {
     for frame in innermost_first {
         let row = &mut sheet.rows[frame.file];
         row[OfFile::Frame] = row[OfFile::Frame].max(closeness(frame));
+        row[OfFile::FirstFrame] = row[OfFile::FirstFrame].max(f32::from(frame.rank == 0));
         row[OfFile::InTrace] = 1.0;
         sheet.explain(frame.file, OfFile::Frame, frame_reason(frame));
     }
@@ -66,12 +68,20 @@ pub fn score_names(codebase: &Codebase, clues: &Clues, sheet: &mut Sheet) {
             }
         }
         let feature = match name.zone {
-            Zone::Title => OfFile::DefinesTitleName,
-            Zone::Span | Zone::Prose => OfFile::DefinesProseName,
+            Zone::Title | Zone::Span | Zone::Prose => OfFile::DefinesProseName,
             Zone::Block => OfFile::DefinesCodeName,
         };
-        for &file in files.iter().filter(|_| files.len() <= MAX_NAMESAKES) {
+        if !(1..=MAX_NAMESAKES).contains(&files.len()) {
+            continue;
+        }
+        let rarity = rarity(
+            codebase.files_with(Field::Text, &name.name).len(),
+            sheet.rows.len(),
+        );
+        for &file in &files {
             let share = 1.0 / files.len() as f32;
+            let rarest = &mut sheet.rows[file][OfFile::DefinesRarestName];
+            *rarest = rarest.max(prominence(name.zone) * rarity * share.sqrt());
             sheet.rows[file][feature] += share;
             sheet.rows[file][OfFile::DefinesName] += share * prominence(name.zone);
             if files.len() <= 3 {

@@ -24,6 +24,8 @@ pub enum View {
     Code,
     /// Names of several words, taken whole.
     Exact,
+    /// With rarity counted twice.
+    Rare,
     /// Words that the code dwells on or defines, rather than drops in a comment.
     Topical,
     Quoted,
@@ -72,12 +74,11 @@ impl Query {
         });
         counted.truncate(MAX_CANDIDATE_TERMS);
 
-        let is_source = |file: FileId| codebase.role(file) == Role::Source;
-        let source_count = (0..codebase.snapshot().files().len())
-            .filter(|&file| is_source(file))
-            .count();
+        let roles = || (0..codebase.snapshot().files().len()).map(|file| codebase.role(file));
+        let source_count = roles().filter(|&role| role == Role::Source).count();
+        let written_count = roles().filter(|&role| is_written_here(role)).count();
         let mut terms: Vec<_> = (counted.into_par_iter())
-            .filter_map(|(term, counts)| look_up(codebase, term, counts, source_count))
+            .filter_map(|(term, counts)| look_up(codebase, term, counts, written_count))
             .collect();
         terms.sort_by(|a, b| b.weight(View::All).total_cmp(&a.weight(View::All)));
         terms.truncate(MAX_TERMS);
@@ -146,11 +147,17 @@ pub fn saturate(count: u32, relative_length: f32) -> f32 {
     count as f32 * 2.5 / (count as f32 + 1.5 * (0.25 + 0.75 * relative_length))
 }
 
+/// Tests and manuals count towards a word's rarity, since they show which words every user
+/// writes. Translations and copied code would only distort it.
+fn is_written_here(role: Role) -> bool {
+    matches!(role, Role::Source | Role::Test | Role::Doc | Role::Example)
+}
+
 fn look_up(
     codebase: &Codebase,
     term: Term,
     counts: Counts,
-    source_count: usize,
+    written_count: usize,
 ) -> Option<QueryTerm> {
     let holders = codebase.postings(term);
     if holders.is_empty() {
@@ -166,7 +173,14 @@ fn look_up(
         })
     };
     let (files, uses) = in_source(&holders);
-    let rarity = rarity(if files > 0 { files } else { holders.len() }, source_count);
+    let written = holders
+        .iter()
+        .filter(|(file, _)| is_written_here(codebase.role(*file)))
+        .count();
+    let rarity = rarity(
+        if written > 0 { written } else { holders.len() },
+        written_count.max(1),
+    );
     let burst = (uses as f32 / files.max(1) as f32).max(1.0).ln().min(2.0) / 2.0;
     let topicality = (burst + f32::from(in_source(&definers).0 > 0)) / 2.0;
 
@@ -179,6 +193,7 @@ fn look_up(
         level(counts.prose + counts.span),
         level(counts.block + 2.0 * counts.span),
         if counts.is_compound { all } else { 0.0 },
+        all * rarity,
         all * topicality,
         counts.quoted.min(1.0),
     ];
@@ -222,7 +237,12 @@ impl Tally {
         let words: Vec<_> = identifiers(text).collect();
         let mut previous = None;
         for (index, &(start, word)) in words.iter().enumerate() {
-            let weight = vocabulary::weight(word);
+            let weight = match (zone, vocabulary::weight(word)) {
+                // In backticks, `only` and `user` are names.
+                (Zone::Span, weight) if weight > 0.0 || words.len() <= 3 => 1.0,
+                (Zone::Title, weight) => (2.0 * weight).min(1.0),
+                (_, weight) => weight,
+            };
             let Some(whole) = self.analyzer.whole(word) else {
                 continue;
             };

@@ -149,6 +149,7 @@ impl Reading {
         row[OfFile::LiveWords] = bm25(&self.live_terms);
         row[OfFile::BranchWords] = bm25(&on_branches);
         row[OfFile::BranchDensity] = self.branches.len() as f32 / (self.live_lines as f32 + 20.0);
+        row[OfFile::Pairs] = self.pair_weight(query, &everything, false);
         row[OfFile::TitlePairs] = self.pair_weight(query, &everything, true);
         row[OfFile::Emits] = self.message_weight(&everything);
         row[OfFile::Echoed] = self.echo_count(&everything);
