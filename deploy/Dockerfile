@@ -11,8 +11,9 @@ COPY src src
 RUN cargo build --release --locked
 
 FROM debian:trixie-slim
+# bubblewrap is the sandbox of an agent: explorer. docs/agents.md shows how to add the agent.
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends ca-certificates \
+    && apt-get install -y --no-install-recommends bubblewrap ca-certificates \
     && rm -rf /var/lib/apt/lists/* \
     && install -d -m 700 -o 10001 -g 10001 /data
 COPY --from=build /source/target/release/bugsleuth /usr/local/bin/bugsleuth

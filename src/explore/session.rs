@@ -30,6 +30,16 @@ struct Admitted {
     request: Result<Request, String>,
 }
 
+/// An answer that the explorer has not seen yet.
+pub struct Prepared {
+    number: usize,
+    phase: Phase,
+    summary: String,
+    pub ran: bool,
+    pub text: String,
+    pub shown: Shown,
+}
+
 impl Session {
     pub fn new(codebase: Arc<Codebase>, briefing: Briefing, limits: &Limits) -> Self {
         Self {
@@ -81,6 +91,68 @@ impl Session {
             result
         };
         admitted.into_iter().zip(answers).map(record).collect()
+    }
+
+    /// Answers one call from a client that may no longer want the answer. Nothing counts as shown
+    /// until the caller passes the answer to [`Self::deliver`].
+    pub fn prepare(&mut self, call: &ToolCall, progress: &Progress) -> Prepared {
+        let Admitted {
+            phase,
+            summary,
+            request,
+        } = self.admit(call);
+        let answer = request.map(|request| {
+            progress.note(&format!("  {summary}"));
+            self.tools.run(&request)
+        });
+        self.prepared(phase, summary, answer)
+    }
+
+    /// As [`Self::prepare`], for a tool that the built-in explorer does not have.
+    pub fn prepare_other(&mut self, tool: &str, run: impl FnOnce() -> (String, Shown)) -> Prepared {
+        self.calls += 1;
+        let phase = self.funnel.phase();
+        let answer = self.funnel.spend(tool).map_err(str::to_owned);
+        self.prepared(phase, tool.into(), answer.map(|()| run()))
+    }
+
+    fn prepared(
+        &self,
+        phase: Phase,
+        summary: String,
+        answer: Result<(String, Shown), String>,
+    ) -> Prepared {
+        let ran = answer.is_ok();
+        let (text, shown) = answer.unwrap_or_else(|refusal| (refusal, Shown::default()));
+        Prepared {
+            number: self.calls,
+            phase,
+            summary,
+            ran,
+            text,
+            shown,
+        }
+    }
+
+    /// Records the answer as seen, and returns it with any change of phase.
+    pub fn deliver(&mut self, answer: Prepared) -> String {
+        let result = match self.funnel.announcement() {
+            Some(announcement) => format!("{}\n\n{announcement}", answer.text),
+            None => answer.text,
+        };
+        self.shown.extend(answer.shown);
+        self.transcript.push(Entry::Call {
+            phase: answer.phase,
+            summary: answer.summary,
+            ran: answer.ran,
+            result: result.clone(),
+        });
+        result
+    }
+
+    /// The call stays spent, but asking again is no repeat.
+    pub fn discard(&mut self, answer: Prepared) {
+        self.answered.retain(|&(_, number)| number != answer.number);
     }
 
     fn admit(&mut self, call: &ToolCall) -> Admitted {

@@ -1,0 +1,103 @@
+//! Runs a command under the supervisor, and keeps a bounded part of what it prints.
+
+use std::ffi::OsString;
+use std::io;
+use std::path::Path;
+use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
+
+use tokio::io::{AsyncRead, AsyncReadExt};
+use tokio::process::Command;
+use tokio::time::timeout;
+
+use super::workspace::Workspace;
+
+/// The answer comes last, after an echo of every tool result.
+const KEPT_STDOUT_BYTES: usize = 4 << 20;
+const KEPT_STDERR_BYTES: usize = 64 << 10;
+/// For the supervisor to end the agent's processes, and for their pipes to close.
+const GRACE: Duration = Duration::from_secs(5);
+
+pub struct Printed {
+    /// `None` where the command was stopped.
+    pub status: Option<ExitStatus>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+/// `stop`, or dropping the future, ends the command and all that it started.
+pub async fn run(
+    bugsleuth: &Path,
+    workspace: &Workspace,
+    command: Vec<OsString>,
+    environment: Vec<(String, String)>,
+    stop: impl Future<Output = ()>,
+) -> io::Result<Printed> {
+    let mut supervisor = Command::new(bugsleuth)
+        .arg("supervise")
+        .arg(workspace.root())
+        .arg("--")
+        .args(command)
+        .env_clear()
+        .env("HOME", workspace.home())
+        .env("TMPDIR", workspace.temporary())
+        .envs(environment)
+        .current_dir(workspace.work())
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        // Out of Ctrl-C's reach, so that it lives to tidy up.
+        .process_group(0)
+        .spawn()?;
+    let lifeline = supervisor.stdin.take();
+    let pipes = (supervisor.stdout.take(), supervisor.stderr.take());
+    let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
+    let status = {
+        let mut finished = std::pin::pin!(async {
+            let (status, (), ()) = tokio::join!(
+                supervisor.wait(),
+                keep_end(pipes.0, &mut stdout, KEPT_STDOUT_BYTES),
+                keep_end(pipes.1, &mut stderr, KEPT_STDERR_BYTES),
+            );
+            status
+        });
+        tokio::select! {
+            status = &mut finished => Some(status?),
+            () = stop => {
+                drop(lifeline);
+                timeout(GRACE, finished).await.ok();
+                None
+            }
+        }
+    };
+    Ok(Printed {
+        status,
+        stdout: String::from_utf8_lossy(&stdout).into(),
+        stderr: String::from_utf8_lossy(&stderr).into(),
+    })
+}
+
+/// Reads to the end, keeping between `limit` and twice as many of the last bytes.
+async fn keep_end(pipe: Option<impl AsyncRead + Unpin>, kept: &mut Vec<u8>, limit: usize) {
+    let Some(mut pipe) = pipe else { return };
+    let mut buffer = vec![0; 16 << 10];
+    while let Ok(length @ 1..) = pipe.read(&mut buffer).await {
+        kept.extend(&buffer[..length]);
+        if kept.len() > 2 * limit {
+            kept.drain(..kept.len() - limit);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_flood_of_output_keeps_only_its_end() {
+        let flood = tokio::io::repeat(b'.').take(1 << 20).chain(&b"end"[..]);
+        let mut kept = Vec::new();
+        keep_end(Some(flood), &mut kept, 100).await;
+        assert!(kept.len() <= 200 && kept.ends_with(b"..end"));
+    }
+}

@@ -1,0 +1,117 @@
+//! The tools with no report and no funnel, for a person who edits the files meanwhile.
+
+use std::fmt::Write;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::{LOCATE, MAP, Toolbox, cut_to_cap, within_client_caps};
+use crate::explore::tools::{Request, Tools};
+use crate::explore::{Limits, Shown};
+use crate::index::Codebase;
+use crate::locate::{Suspects, locate};
+use crate::map;
+use crate::model::{ToolCall, ToolSpec};
+use crate::progress::Progress;
+use crate::repo::snapshot::Snapshot;
+use crate::report::Report;
+
+const LISTED_SUSPECTS: usize = 10;
+
+/// Gives the files as they are now, and their cache folder.
+type Look = dyn Fn() -> anyhow::Result<(Snapshot, PathBuf)> + Send;
+
+pub struct Browser {
+    look: Box<Look>,
+    codebase: Option<Arc<Codebase>>,
+    limits: Limits,
+}
+
+impl Browser {
+    pub fn new(look: Box<Look>, limits: &Limits) -> Self {
+        Self {
+            look,
+            codebase: None,
+            limits: within_client_caps(limits),
+        }
+    }
+
+    /// Listing the files is cheap; the index is opened again only if one has changed.
+    fn current(&mut self) -> anyhow::Result<Arc<Codebase>> {
+        let (snapshot, cache) = (self.look)()?;
+        let unchanged = self.codebase.take().filter(|known| {
+            known.snapshot().files() == snapshot.files()
+                && known.snapshot().commit() == snapshot.commit()
+        });
+        let codebase = match unchanged {
+            Some(known) => known,
+            None => Arc::new(Codebase::open(snapshot, &cache, &Progress::hidden())?),
+        };
+        Ok(self.codebase.insert(codebase).clone())
+    }
+}
+
+impl Toolbox for Browser {
+    fn instructions(&self) -> String {
+        "Read-only tools for one repository. For a bug, give its report to `locate` first.".into()
+    }
+
+    fn locate_spec(&self) -> ToolSpec {
+        let report = json!({
+            "type": "string",
+            "description": "The whole report: a title line, then the text, errors and stack traces.",
+        });
+        ToolSpec {
+            name: LOCATE,
+            description: "Rank the files and functions most likely to hold a bug, from its report.",
+            parameters: json!({"type": "object", "properties": {"report": report}, "required": ["report"]}),
+        }
+    }
+
+    fn call(&mut self, call: &ToolCall, _: &dyn Fn() -> bool) -> Result<String, String> {
+        let codebase = self.current().map_err(|error| format!("{error:#}"))?;
+        let mut text = match call.name.as_str() {
+            LOCATE => list(&locate(&codebase, &report_in(&call.arguments)?)),
+            MAP => map::render(&codebase, None, self.limits.map_tokens).text,
+            tool => {
+                let request = Request::parse(tool, &call.arguments)?;
+                let tools = Tools::new(codebase, &[], self.limits.result_tokens);
+                tools.run(&request).0
+            }
+        };
+        cut_to_cap(&mut text, &mut Shown::default());
+        Ok(text)
+    }
+}
+
+fn report_in(arguments: &str) -> Result<Report, String> {
+    let arguments: Value = serde_json::from_str(arguments).unwrap_or_default();
+    (arguments["report"].as_str())
+        .and_then(|text| Report::parse(text).ok())
+        .ok_or_else(|| "The argument `report` is required: the bug report's text.".into())
+}
+
+fn list(suspects: &Suspects) -> String {
+    let mut text = String::new();
+    if suspects.vague {
+        text += "The report is vague, so this order means little.\n";
+    }
+    for note in &suspects.notes {
+        let _ = writeln!(text, "{note}");
+    }
+    text += "# Files\n";
+    for (rank, file) in (1..=LISTED_SUSPECTS).zip(&suspects.files) {
+        let (percent, reasons) = (file.score * 100.0, file.reasons.join("; "));
+        let _ = writeln!(text, "{rank}. {} ({percent:.0}% likely)  {reasons}", file.path);
+    }
+    text += "# Functions\n";
+    for (rank, symbol) in (1..=LISTED_SUSPECTS).zip(&suspects.symbols) {
+        let _ = writeln!(
+            text,
+            "{rank}. {}:{}-{} {}",
+            symbol.path, symbol.start_line, symbol.end_line, symbol.name
+        );
+    }
+    text
+}

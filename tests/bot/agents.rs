@@ -1,0 +1,85 @@
+//! A coding agent under `serve`, where it must be confined.
+
+use std::process::Command;
+
+use crate::scene::{Scene, assert_fails, draft, label};
+use crate::support::agent::fake_agent;
+use crate::support::model::Reply;
+use crate::support::repository::run;
+use crate::support::server::{Server, WEBHOOK_SECRET};
+
+const PATH: &str = "/usr/bin:/bin";
+
+fn serve(scene: &Scene, script: &str) -> Command {
+    let mut command = scene.serve_without_model();
+    command
+        .env("PATH", PATH)
+        .env("BUGSLEUTH_EXPLORER", fake_agent(&scene.path(""), script, ""))
+        .env("BUGSLEUTH_STRUCTURER", "chat:scripted")
+        .env("BUGSLEUTH_STRUCTURER_URL", scene.model.url());
+    command
+}
+
+fn has_bubblewrap() -> bool {
+    let trial = "--unshare-all --ro-bind / / --proc /proc true".split(' ');
+    let output = Command::new("bwrap").env("PATH", PATH).args(trial).output();
+    output.is_ok_and(|output| output.status.success())
+}
+
+#[test]
+fn the_sandbox_hides_the_secrets_even_in_a_folder_that_it_shows() {
+    if !has_bubblewrap() {
+        return eprintln!("skipped: bubblewrap is missing or cannot run here");
+    }
+    let (scene, _) = Scene::new();
+    std::fs::create_dir(scene.path("home")).unwrap();
+    std::fs::write(scene.path("home/diary"), "dear diary").unwrap();
+    std::fs::write(scene.path("open"), "for all to see").unwrap();
+    let script = format!(
+        "investigate; cd {:?}; cat open app.pem home/diary; ls data {:?}; touch written\n\
+         grep -ls {WEBHOOK_SECRET} /proc/[0-9]*/environ; true",
+        scene.path(""),
+        scene.repository.path()
+    );
+    scene.model.queue([Reply::text(draft("It subtracts.", 3))]);
+    let server = Server::start(
+        serve(&scene, &script)
+            .env("HOME", scene.path("home"))
+            .env("BUGSLEUTH_AGENT_READABLE", scene.path("")),
+    );
+    label(&server);
+    server.wait_for("job done", 1);
+
+    assert!(scene.our_comment().body.contains("It subtracts."));
+    let request = &scene.model.requests()[0].body;
+    let seen = request["messages"][1]["content"].as_str().unwrap();
+    assert!(seen.contains("for all to see"), "{seen}");
+    for secret in ["PRIVATE KEY", "dear diary", "bugsleuth.db", "shop", "environ"] {
+        assert!(!seen.contains(secret), "`{secret}` in: {seen}");
+    }
+    assert!(!scene.path("written").exists());
+}
+
+#[test]
+fn serve_does_not_start_without_a_working_sandbox() {
+    let (scene, _) = Scene::new();
+    let mut command = serve(&scene, "");
+    command.env("PATH", scene.path(""));
+    assert_fails(&run(&mut command), &["bubblewrap", "BUGSLEUTH_AGENT_SANDBOX=off"]);
+
+    std::os::unix::fs::symlink("/bin/false", scene.path("bwrap")).unwrap();
+    assert_fails(&run(&mut command), &["sandbox does not start"]);
+}
+
+#[test]
+fn an_operator_may_opt_out_and_an_agents_own_words_stay_in_the_log() {
+    let (scene, _) = Scene::new();
+    let mut command = serve(&scene, "echo internal detail >&2; exit 1");
+    let server = Server::start(command.env("BUGSLEUTH_AGENT_SANDBOX", "off"));
+    label(&server);
+    let log = server.wait_for("job failed", 1);
+
+    assert!(log.contains("no sandbox") && log.contains("internal detail"), "{log}");
+    let comment = scene.our_comment().body;
+    assert!(comment.contains("coding agent failed") && !comment.contains("internal detail"));
+}
