@@ -16,7 +16,12 @@ pub struct AgentArgs {
     #[arg(long, env = "BUGSLEUTH_AGENT_MODEL", value_name = "MODEL")]
     agent_model: Option<String>,
     /// Whether the agent runs in bubblewrap [default: on for serve, otherwise off]
-    #[arg(long, env = "BUGSLEUTH_AGENT_SANDBOX", value_enum, value_name = "SWITCH")]
+    #[arg(
+        long,
+        env = "BUGSLEUTH_AGENT_SANDBOX",
+        value_enum,
+        value_name = "SWITCH"
+    )]
     agent_sandbox: Option<Switch>,
     /// Further files and folders that the sandbox lets the agent read, with : between them
     #[arg(long, env = "BUGSLEUTH_AGENT_READABLE", value_name = "PATHS")]
@@ -33,7 +38,12 @@ enum Switch {
 }
 
 impl AgentArgs {
-    pub fn agent(&self, preset: &str, url: Option<Url>, key: Option<&str>) -> anyhow::Result<Agent> {
+    pub fn agent(
+        &self,
+        preset: &str,
+        url: Option<Url>,
+        key: Option<&str>,
+    ) -> anyhow::Result<Agent> {
         let mut agent = Agent::new(AgentSettings {
             preset: preset.into(),
             model: given(&self.agent_model).map(Into::into),
@@ -48,8 +58,15 @@ impl AgentArgs {
 
     /// For `serve`, where strangers write the reports: confines any agent unless the operator has
     /// opted out, and proves that it starts.
-    pub async fn secure(&self, investigator: &mut Investigator, secrets: &[&Path]) -> anyhow::Result<()> {
-        let explorer = investigator.models.as_mut().map(|models| &mut models.explorer);
+    pub async fn secure(
+        &self,
+        investigator: &mut Investigator,
+        secrets: &[&Path],
+    ) -> anyhow::Result<()> {
+        let explorer = investigator
+            .models
+            .as_mut()
+            .map(|models| &mut models.explorer);
         let Some(Explorer::Agent(agent)) = explorer else {
             return Ok(());
         };

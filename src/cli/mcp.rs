@@ -16,7 +16,9 @@ use crate::progress::Progress;
 
 /// Serve the read-only tools to an editor or a coding agent, by MCP on standard input and output
 #[derive(clap::Args)]
-#[command(after_help = "Example, as the command of an MCP server:\n  bugsleuth mcp --repo ~/src/shop")]
+#[command(
+    after_help = "Example, as the command of an MCP server:\n  bugsleuth mcp --repo ~/src/shop"
+)]
 pub struct Args {
     /// A report file. With one, `locate` gives it to the client and the calls are limited
     report: Option<PathBuf>,
@@ -53,7 +55,10 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let Some(path) = args.report else {
         // A wrong --repo should fail now, and not in every answer.
         args.repo.snapshot(None)?;
-        return serve(Browser::new(Box::new(move || args.repo.snapshot(None)), &limits));
+        return serve(Browser::new(
+            Box::new(move || args.repo.snapshot(None)),
+            &limits,
+        ));
     };
     if path == Path::new("-") {
         let remedy = "standard input carries the protocol; give the report as a file";
@@ -62,7 +67,13 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let report = read_report(&path)?;
     let codebase = Arc::new(args.repo.codebase(Some(&path))?);
     let suspects = locate(&codebase, &report);
-    serve(Guided::new(codebase, &report, suspects, &limits, Progress::hidden()))
+    serve(Guided::new(
+        codebase,
+        &report,
+        suspects,
+        &limits,
+        Progress::hidden(),
+    ))
 }
 
 fn serve(toolbox: impl Toolbox) -> anyhow::Result<()> {

@@ -14,7 +14,10 @@ fn serve(scene: &Scene, script: &str) -> Command {
     let mut command = scene.serve_without_model();
     command
         .env("PATH", PATH)
-        .env("BUGSLEUTH_EXPLORER", fake_agent(&scene.path(""), script, ""))
+        .env(
+            "BUGSLEUTH_EXPLORER",
+            fake_agent(&scene.path(""), script, ""),
+        )
         .env("BUGSLEUTH_STRUCTURER", "chat:scripted")
         .env("BUGSLEUTH_STRUCTURER_URL", scene.model.url());
     command
@@ -54,7 +57,13 @@ fn the_sandbox_hides_the_secrets_even_in_a_folder_that_it_shows() {
     let request = &scene.model.requests()[0].body;
     let seen = request["messages"][1]["content"].as_str().unwrap();
     assert!(seen.contains("for all to see"), "{seen}");
-    for secret in ["PRIVATE KEY", "dear diary", "bugsleuth.db", "shop", "environ"] {
+    for secret in [
+        "PRIVATE KEY",
+        "dear diary",
+        "bugsleuth.db",
+        "shop",
+        "environ",
+    ] {
         assert!(!seen.contains(secret), "`{secret}` in: {seen}");
     }
     assert!(!scene.path("written").exists());
@@ -65,7 +74,10 @@ fn serve_does_not_start_without_a_working_sandbox() {
     let (scene, _) = Scene::new();
     let mut command = serve(&scene, "");
     command.env("PATH", scene.path(""));
-    assert_fails(&run(&mut command), &["bubblewrap", "BUGSLEUTH_AGENT_SANDBOX=off"]);
+    assert_fails(
+        &run(&mut command),
+        &["bubblewrap", "BUGSLEUTH_AGENT_SANDBOX=off"],
+    );
 
     std::os::unix::fs::symlink("/bin/false", scene.path("bwrap")).unwrap();
     assert_fails(&run(&mut command), &["sandbox does not start"]);
@@ -79,7 +91,10 @@ fn an_operator_may_opt_out_and_an_agents_own_words_stay_in_the_log() {
     label(&server);
     let log = server.wait_for("job failed", 1);
 
-    assert!(log.contains("no sandbox") && log.contains("internal detail"), "{log}");
+    assert!(
+        log.contains("no sandbox") && log.contains("internal detail"),
+        "{log}"
+    );
     let comment = scene.our_comment().body;
     assert!(comment.contains("coding agent failed") && !comment.contains("internal detail"));
 }

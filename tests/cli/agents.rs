@@ -25,7 +25,10 @@ fn diagnose(shop: &Shop, script: &str, more_preset: &str) -> Command {
     let mut command = shop.command("diagnose --format json report.md");
     command
         .env("PATH", "/usr/bin:/bin")
-        .env("BUGSLEUTH_EXPLORER", fake_agent(&folder(shop), script, more_preset))
+        .env(
+            "BUGSLEUTH_EXPLORER",
+            fake_agent(&folder(shop), script, more_preset),
+        )
         .env("BUGSLEUTH_EXPLORER_API_KEY", KEY)
         .env("BUGSLEUTH_STRUCTURER", "chat:small")
         .env("BUGSLEUTH_STRUCTURER_URL", shop.model.url());
@@ -75,7 +78,15 @@ fn the_agent_starts_with_nothing_but_what_its_preset_names() {
     );
 
     let seen = &shop.told(0, "user")[0];
-    for expected in ["work=[]", "REGION=north", "KEY=[hidden]", "URL=http://127.0.0.1:9\n", "model = \"large\"", "`locate`", "Root cause"] {
+    for expected in [
+        "work=[]",
+        "REGION=north",
+        "KEY=[hidden]",
+        "URL=http://127.0.0.1:9\n",
+        "model = \"large\"",
+        "`locate`",
+        "Root cause",
+    ] {
         assert!(seen.contains(expected), "no `{expected}` in: {seen}");
     }
     for private in ["GITHUB_TOKEN", "BUGSLEUTH_", "coupon"] {
@@ -98,10 +109,17 @@ fn a_run_that_read_no_code_or_no_report_fails() {
 fn a_failure_is_quoted_without_the_key() {
     let shop = Shop::new();
     let script = "investigate; yes | head -c 1000000 >&2; echo \"bad key $KEY\" >&2; exit 3";
-    let output = run(&mut diagnose(&shop, script, "environment = { KEY = '{{key}}' }"));
+    let output = run(&mut diagnose(
+        &shop,
+        script,
+        "environment = { KEY = '{{key}}' }",
+    ));
     let stderr = String::from_utf8(output.stderr).unwrap();
     assert_eq!(output.status.code(), Some(1));
-    assert!(stderr.contains("bad key [hidden]") && stderr.len() < 2_000, "{stderr}");
+    assert!(
+        stderr.contains("bad key [hidden]") && stderr.len() < 2_000,
+        "{stderr}"
+    );
 }
 
 #[test]
@@ -110,7 +128,11 @@ fn an_agent_that_never_reports_ends_as_inconclusive() {
     let endless = "investigate; while :; do call list_dir; done";
     let capped = "investigate; echo 'Too many turns' >&2; exit 1";
     for script in [endless, capped, "investigate"] {
-        let finding = json_of(&mut diagnose(&shop, script, "output.out_of_turns = 'many turns'"));
+        let finding = json_of(&mut diagnose(
+            &shop,
+            script,
+            "output.out_of_turns = 'many turns'",
+        ));
         assert_eq!(finding["reason"], "budget");
     }
 }
@@ -123,7 +145,12 @@ fn a_wrong_setting_is_named() {
         ("BUGSLEUTH_STRUCTURER", "", 2, "set BUGSLEUTH_STRUCTURER"),
         ("BUGSLEUTH_EXPLORER", "agent:claud", 1, "claude-code, codex"),
         ("BUGSLEUTH_EXPLORER", "agent:absent.toml", 1, "cannot read"),
-        ("BUGSLEUTH_EXPLORER", "agent:codex", 1, "npm install -g @openai/codex"),
+        (
+            "BUGSLEUTH_EXPLORER",
+            "agent:codex",
+            1,
+            "npm install -g @openai/codex",
+        ),
         ("BUGSLEUTH_EXPLORER_URL", url, 1, "has no {{url}}"),
         ("BUGSLEUTH_AGENT_SANDBOX", "on", 1, "install bubblewrap"),
         ("TMPDIR", repository, 1, "inside the repository"),
@@ -138,7 +165,11 @@ fn a_wrong_setting_is_named() {
 fn with_helpers(shop: &Shop, then: &str) -> (Command, Receiver<String>) {
     let pipe = folder(shop).join("alive");
     assert!(run(Command::new("mkfifo").arg(&pipe)).status.success());
-    let daemon = if cfg!(target_os = "linux") { "setsid" } else { "" };
+    let daemon = if cfg!(target_os = "linux") {
+        "setsid"
+    } else {
+        ""
+    };
     let script = format!(
         "investigate; exec 5>{pipe:?}; trap '' TERM INT HUP\n\
          sleep 300 &\n({daemon} sleep 300 &)\necho \"$HOME\" >&5; {then}"
@@ -184,7 +215,11 @@ fn no_process_and_no_file_outlives_bugsleuth() {
     for signal in [Signal::INT, Signal::KILL] {
         let shop = Shop::new();
         let (mut command, messages) = with_helpers(&shop, "wait");
-        let mut child = command.process_group(0).stderr(Stdio::null()).spawn().unwrap();
+        let mut child = command
+            .process_group(0)
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
         let home = PathBuf::from(messages.recv_timeout(DEADLINE).unwrap());
         // As a terminal does for Ctrl-C.
         kill_process_group(Pid::from_child(&child), signal).unwrap();

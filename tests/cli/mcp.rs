@@ -21,11 +21,22 @@ impl Client {
         let mut server = (command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()).unwrap();
         let output = BufReader::new(server.stdout.take().unwrap());
         let (sender, lines) = mpsc::channel();
-        std::thread::spawn(move || output.lines().try_for_each(|line| sender.send(line.unwrap())));
-        let mut client = Self { server, lines, requests: 0 };
+        std::thread::spawn(move || {
+            output
+                .lines()
+                .try_for_each(|line| sender.send(line.unwrap()))
+        });
+        let mut client = Self {
+            server,
+            lines,
+            requests: 0,
+        };
         let us = json!({"name": "test", "version": "1"});
         let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": us});
-        assert_eq!(client.ask("initialize", hello)["serverInfo"]["name"], "bugsleuth");
+        assert_eq!(
+            client.ask("initialize", hello)["serverInfo"]["name"],
+            "bugsleuth"
+        );
         client.send(json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
         client
     }
@@ -69,17 +80,43 @@ fn six_read_only_tools_are_listed_and_answer() {
     let listed = client.ask("tools/list", json!({}));
     let tools = listed["tools"].as_array().unwrap();
     let names: Vec<_> = tools.iter().map(|tool| &tool["name"]).collect();
-    assert_eq!(names, ["grep", "read_file", "list_dir", "find_symbol", "locate", "map"]);
-    assert!(tools.iter().all(|tool| tool["annotations"]["readOnlyHint"] == true));
+    assert_eq!(
+        names,
+        [
+            "grep",
+            "read_file",
+            "list_dir",
+            "find_symbol",
+            "locate",
+            "map"
+        ]
+    );
+    assert!(
+        tools
+            .iter()
+            .all(|tool| tool["annotations"]["readOnlyHint"] == true)
+    );
 
-    client.expect("locate", json!({"report": REPORT}), "shop/cart.py:4-5 cart_total");
+    client.expect(
+        "locate",
+        json!({"report": REPORT}),
+        "shop/cart.py:4-5 cart_total",
+    );
     client.expect("map", json!({}), "discount.py");
     client.expect("list_dir", json!({}), "shop/");
-    client.expect("find_symbol", json!({"name": "apply_discount"}), FAULTY_LINE);
+    client.expect(
+        "find_symbol",
+        json!({"name": "apply_discount"}),
+        FAULTY_LINE,
+    );
     for _ in 0..15 {
         client.expect("grep", json!({"pattern": "percent"}), FAULTY_LINE);
     }
-    for (tool, problem) in [("locate", "`report`"), ("read_file", "`path`"), ("edit", "no tool")] {
+    for (tool, problem) in [
+        ("locate", "`report`"),
+        ("read_file", "`path`"),
+        ("edit", "no tool"),
+    ] {
         assert_eq!(client.expect(tool, json!({}), problem)["isError"], true);
     }
 }
@@ -89,29 +126,54 @@ fn answers_follow_the_files_on_disk_unless_a_revision_is_named() {
     let shop = Shop::new();
     let mut live = Client::start(shop.command("mcp"));
     let mut fixed = Client::start(shop.command("mcp --rev HEAD"));
-    live.expect("find_symbol", json!({"name": "apply_discount"}), FAULTY_LINE);
+    live.expect(
+        "find_symbol",
+        json!({"name": "apply_discount"}),
+        FAULTY_LINE,
+    );
 
     let folder = shop.repository.path().join("shop");
-    std::fs::write(folder.join("discount.py"), "\n\ndef apply_discount():\n    mended()\n").unwrap();
+    std::fs::write(
+        folder.join("discount.py"),
+        "\n\ndef apply_discount():\n    mended()\n",
+    )
+    .unwrap();
     std::fs::write(folder.join("tax.py"), "def add_tax():\n    pass\n").unwrap();
     std::fs::remove_file(folder.join("cart.py")).unwrap();
-    live.expect("find_symbol", json!({"name": "apply_discount"}), "4:     mended()");
+    live.expect(
+        "find_symbol",
+        json!({"name": "apply_discount"}),
+        "4:     mended()",
+    );
     live.expect("find_symbol", json!({"name": "add_tax"}), "shop/tax.py");
-    live.expect("read_file", json!({"path": "shop/cart.py"}), "not in this repository");
-    fixed.expect("read_file", json!({"path": "shop/discount.py"}), FAULTY_LINE);
+    live.expect(
+        "read_file",
+        json!({"path": "shop/cart.py"}),
+        "not in this repository",
+    );
+    fixed.expect(
+        "read_file",
+        json!({"path": "shop/discount.py"}),
+        FAULTY_LINE,
+    );
 }
 
 #[test]
 fn a_report_brings_the_briefing_and_the_funnel() {
     let shop = Shop::new();
-    let mut client = Client::start(shop.command("mcp --explore-calls 3 --deep-dive-calls 2 report.md"));
+    let mut client =
+        Client::start(shop.command("mcp --explore-calls 3 --deep-dive-calls 2 report.md"));
     let cart = json!({"path": "shop/cart.py"});
     client.expect("read_file", cart.clone(), "Call `locate`");
     client.expect("locate", json!({}), "190 instead of 180");
     client.expect("read_file", cart.clone(), "repeats call 1");
     client.expect("map", json!({}), "[Deep dive phase: 2 calls left");
     client.expect("locate", json!({}), "Refused: only read_file");
-    client.expect("read_file", json!({"path": "shop/discount.py"}), "[Report phase");
+    client.expect(
+        "read_file",
+        json!({"path": "shop/discount.py"}),
+        "[Report phase",
+    );
     client.expect("read_file", cart, "Refused: no calls");
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 /// A script may use `connect`, `call TOOL [ARGUMENTS]`, which leaves its answer in `$answer`,
 /// and `investigate`, which does all that a good agent does.
 const PRELUDE: &str = r#"#!/bin/sh
-server=$1 socket=$2 id=0
+server=$1 socket=$2 id=0 none='{}'
 ask() {
   id=$((id + 1))
   printf '{"jsonrpc":"2.0","id":%s,"method":"%s","params":%s}\n' "$id" "$1" "$2" >&3
@@ -18,7 +18,7 @@ connect() {
   ask initialize '{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"fake","version":"1"}}'
   echo '{"jsonrpc":"2.0","method":"notifications/initialized"}' >&3
 }
-call() { ask tools/call "{\"name\":\"$1\",\"arguments\":${2:-null}}"; }
+call() { ask tools/call "{\"name\":\"$1\",\"arguments\":${2:-$none}}"; }
 investigate() {
   connect
   call locate

@@ -81,13 +81,21 @@ impl Agent {
                           Node.js, name their folder in BUGSLEUTH_AGENT_READABLE";
             (&self.program, arguments, remedy)
         });
-        for (program, arguments, remedy) in self.sandbox.iter().map(|_| sandbox.clone()).chain(agent) {
+        for (program, arguments, remedy) in
+            self.sandbox.iter().map(|_| sandbox.clone()).chain(agent)
+        {
             let launch = Launch {
                 arguments,
                 ..Launch::default()
             };
             let printed = self
-                .run(&Workspace::create()?, program, launch, "", sleep(CHECK_TIME))
+                .run(
+                    &Workspace::create()?,
+                    program,
+                    launch,
+                    "",
+                    sleep(CHECK_TIME),
+                )
                 .await?;
             ensure!(
                 printed.status.is_some_and(|status| status.success()),
@@ -129,7 +137,11 @@ impl Agent {
             "{} called none of bugsleuth's tools{}, so it saw no code; check that it starts the MCP \
              server and that its model can call tools{}",
             self.name,
-            if printed.status.is_none() { " in time" } else { "" },
+            if printed.status.is_none() {
+                " in time"
+            } else {
+                ""
+            },
             last_words()
         );
         ensure!(
@@ -200,6 +212,12 @@ impl Agent {
         };
         if status.success() {
             let answer = layout.answer(&printed.stdout);
+            if answer.is_none() {
+                tracing::warn!(
+                    "{} printed no report where its preset looks for one",
+                    self.name
+                );
+            }
             return Ok(answer.map(|text| tokens::shorten(&self.redact(&text), MAX_ANSWER_TOKENS)));
         }
         let complaint = layout.complaint(&printed.stdout, &printed.stderr);
@@ -218,16 +236,25 @@ impl Agent {
         if words.is_empty() {
             return words;
         }
-        format!(". It said: {}", text::one_line(&tokens::shorten(&words, MAX_COMPLAINT_TOKENS)))
+        format!(
+            ". It said: {}",
+            text::one_line(&tokens::shorten(&words, MAX_COMPLAINT_TOKENS))
+        )
     }
 
     fn redact(&self, text: &str) -> String {
         let passed = (self.passed.iter())
-            .filter(|(name, value)| self.preset.pass_environment.contains(name) || value.contains('@'))
+            .filter(|(name, value)| {
+                self.preset.pass_environment.contains(name) || value.contains('@')
+            })
             .map(|(_, value)| value.as_str());
-        let in_url = (self.url.iter()).flat_map(|url| [url.password(), url.query()]).flatten();
-        let secrets = (passed.chain(in_url).chain(self.key.as_ref().map(ExposeSecret::expose_secret)))
-            .filter(|value| value.len() >= MIN_SECRET_BYTES);
+        let in_url = (self.url.iter())
+            .flat_map(|url| [url.password(), url.query()])
+            .flatten();
+        let secrets = (passed
+            .chain(in_url)
+            .chain(self.key.as_ref().map(ExposeSecret::expose_secret)))
+        .filter(|value| value.len() >= MIN_SECRET_BYTES);
         secrets.fold(text.into(), |text, secret| text.replace(secret, "[hidden]"))
     }
 }

@@ -89,8 +89,8 @@ impl Preset {
             let line = before.unwrap_or_default().matches('\n').count() + 1;
             anyhow::anyhow!("line {line}: {}", error.message())
         })?;
-        let unknown = (preset.templates().flat_map(placeholders))
-            .find(|name| !PLACEHOLDERS.contains(name));
+        let unknown =
+            (preset.templates().flat_map(placeholders)).find(|name| !PLACEHOLDERS.contains(name));
         if let Some(name) = unknown {
             anyhow::bail!("{{{{{name}}}}} is none of {}", PLACEHOLDERS.join(", "));
         }
@@ -204,7 +204,10 @@ mod tests {
         for (name, text) in BUILT_IN {
             let preset = Preset::parse(text).unwrap();
             assert!(preset.uses("model") && preset.uses("key"), "{name}");
-            for (path, text) in [&all, &fewest].iter().flat_map(|values| preset.fill(values).files) {
+            for (path, text) in [&all, &fewest]
+                .iter()
+                .flat_map(|values| preset.fill(values).files)
+            {
                 if path.ends_with(".json") {
                     serde_json::from_str::<Value>(&text).unwrap();
                 } else if path.ends_with(".toml") {

@@ -22,9 +22,13 @@ impl Agent {
     pub fn new(settings: AgentSettings) -> anyhow::Result<Self> {
         let (name, preset, folder) = load(&settings.preset)?;
         let program = find_program(&preset.command, &folder).with_context(|| {
-            let remedy = (preset.install.as_ref())
-                .map_or("install it".into(), |hint| format!("install it with `{hint}`"));
-            format!("agent:{name} needs the program `{}`, which was not found; {remedy}", preset.command)
+            let remedy = (preset.install.as_ref()).map_or("install it".into(), |hint| {
+                format!("install it with `{hint}`")
+            });
+            format!(
+                "agent:{name} needs the program `{}`, which was not found; {remedy}",
+                preset.command
+            )
         })?;
         // A setting that is silently dropped would send the code to another model than was meant.
         ensure!(
@@ -37,12 +41,14 @@ impl Agent {
         );
         let key = match (settings.key, &preset.key_variable) {
             (None, Some(_)) if settings.url.is_some() => Some(NO_KEY.into()),
-            (None, Some(usual)) => Some(variable(usual).map(SecretString::from).with_context(|| {
-                format!(
-                    "agent:{name} starts with an empty home and so with no login; \
+            (None, Some(usual)) => {
+                Some(variable(usual).map(SecretString::from).with_context(|| {
+                    format!(
+                        "agent:{name} starts with an empty home and so with no login; \
                      set BUGSLEUTH_EXPLORER_API_KEY or {usual}"
-                )
-            })?),
+                    )
+                })?)
+            }
             (key, _) => key,
         };
         let passed = (ALWAYS_PASSED.split(' '))
@@ -119,7 +125,10 @@ fn find_program(command: &str, base: &Path) -> Option<PathBuf> {
     let is_program = |path: &PathBuf| {
         (path.metadata()).is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
     };
-    (folders.iter().flat_map(|folder| folder.join(command).canonicalize())).find(is_program)
+    (folders
+        .iter()
+        .flat_map(|folder| folder.join(command).canonicalize()))
+    .find(is_program)
 }
 
 fn variable(name: &str) -> Option<String> {

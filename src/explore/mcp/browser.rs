@@ -103,7 +103,11 @@ fn list(suspects: &Suspects) -> String {
     text += "# Files\n";
     for (rank, file) in (1..=LISTED_SUSPECTS).zip(&suspects.files) {
         let (percent, reasons) = (file.score * 100.0, file.reasons.join("; "));
-        let _ = writeln!(text, "{rank}. {} ({percent:.0}% likely)  {reasons}", file.path);
+        let _ = writeln!(
+            text,
+            "{rank}. {} ({percent:.0}% likely)  {reasons}",
+            file.path
+        );
     }
     text += "# Functions\n";
     for (rank, symbol) in (1..=LISTED_SUSPECTS).zip(&suspects.symbols) {

@@ -16,12 +16,21 @@ const LIMITS: Limits = Limits {
 
 /// Runs `test` on the tools for a report about a file of 5,000 lines.
 fn with_tools(body: &str, test: impl FnOnce(Guided)) {
-    let code = format!("def cart_total(prices):\n{}", "    prices += 1\n".repeat(4_999));
+    let code = format!(
+        "def cart_total(prices):\n{}",
+        "    prices += 1\n".repeat(4_999)
+    );
     let fixture = testing::codebase(&[("cart.py", &code)]);
     let report = Report::parse(&format!("`cart_total` in cart.py is wrong\n{body}")).unwrap();
     let suspects = locate(&fixture, &report);
     let codebase = Arc::new(fixture.codebase);
-    test(Guided::new(codebase, &report, suspects, &LIMITS, Progress::hidden()));
+    test(Guided::new(
+        codebase,
+        &report,
+        suspects,
+        &LIMITS,
+        Progress::hidden(),
+    ));
 }
 
 fn call(tools: &mut Guided, name: &str, arguments: Value, is_wanted: bool) -> String {
