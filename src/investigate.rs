@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use crate::blocking;
 use crate::diagnosis::{self, Finding};
+use crate::explore::agent::Agent;
+use crate::explore::mcp::Guided;
 use crate::explore::{self, Exploration, Limits};
 use crate::index::Codebase;
 use crate::locate::locate;
@@ -20,8 +22,13 @@ pub struct Investigator {
 }
 
 pub struct Models {
-    pub explorer: Model,
+    pub explorer: Explorer,
     pub structurer: Model,
+}
+
+pub enum Explorer {
+    Model(Model),
+    Agent(Box<Agent>),
 }
 
 pub struct Case {
@@ -65,13 +72,23 @@ impl Investigator {
             None => {
                 let (mapped, suspects, limits) =
                     (codebase.clone(), finding.suspects.clone(), self.limits);
-                let briefing =
-                    blocking::run(move || explore::briefing(&mapped, &report, &suspects, &limits))
-                        .await;
-                progress.step(&format!("Exploring with {}", explorer.name()));
-                let exploration =
-                    explore::explore(explorer, codebase.clone(), briefing, &limits, progress)
-                        .await?;
+                let exploration = match explorer {
+                    Explorer::Model(model) => {
+                        let brief = move || explore::briefing(&mapped, &report, &suspects, &limits);
+                        let briefing = blocking::run(brief).await;
+                        progress.step(&format!("Exploring with {}", model.name()));
+                        explore::explore(model, codebase.clone(), briefing, &limits, progress)
+                            .await?
+                    }
+                    Explorer::Agent(agent) => {
+                        let notes = progress.clone();
+                        let guide = move || Guided::new(mapped, &report, suspects, &limits, notes);
+                        let tools = blocking::run(guide).await;
+                        progress.step(&format!("Exploring with {}", agent.name()));
+                        let explored = agent.explore(tools, &limits).await;
+                        explored.map_err(Failure::Agent)?
+                    }
+                };
                 checkpoint(exploration.clone()).await?;
                 exploration
             }
@@ -95,12 +112,17 @@ pub enum Failure {
     #[error(transparent)]
     Model(#[from] ModelError),
     #[error(transparent)]
+    Agent(anyhow::Error),
+    #[error(transparent)]
     Other(#[from] anyhow::Error),
 }
 
 impl Failure {
     /// The cause and the remedy, in words that are safe to post.
     pub fn public_summary(&self) -> &'static str {
+        if let Self::Agent(_) = self {
+            return "The coding agent failed. The operator's log has the cause.";
+        }
         let Self::Model(error) = self else {
             return "The repository could not be analysed. The operator's log has the cause.";
         };

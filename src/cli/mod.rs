@@ -1,13 +1,16 @@
 //! The command line: one file per subcommand. Results go to stdout and all else to stderr.
 
+mod agent_settings;
 mod diagnose;
 mod eval;
 mod input;
 mod issue;
 mod locate;
 mod map;
+mod mcp;
 mod serve;
 mod settings;
+mod supervise;
 mod train;
 
 use std::io::{self, IsTerminal, Write};
@@ -29,10 +32,12 @@ enum Command {
     Diagnose(Box<diagnose::Args>),
     Locate(locate::Args),
     Map(map::Args),
+    Mcp(mcp::Args),
     /// Run the GitHub App: take webhooks, diagnose issues labelled `bug`, and post one comment each
     Serve(Box<serve::Args>),
     Eval(Box<eval::Args>),
     Train(train::Args),
+    Supervise(supervise::Args),
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -56,9 +61,11 @@ pub fn main() -> ExitCode {
         Command::Diagnose(args) => block_on(diagnose::run(*args)),
         Command::Locate(args) => locate::run(args),
         Command::Map(args) => map::run(args),
+        Command::Mcp(args) => mcp::run(args),
         Command::Serve(args) => block_on(serve::run(*args)),
         Command::Eval(args) => eval::run(*args),
         Command::Train(args) => train::run(args),
+        Command::Supervise(args) => supervise::run(args),
     };
     let Err(error) = result else {
         return ExitCode::SUCCESS;

@@ -67,8 +67,10 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         .with_context(|| unset("BUGSLEUTH_PRIVATE_KEY_FILE"))?;
     let webhook_secret = credential(args.webhook_secret, "BUGSLEUTH_WEBHOOK_SECRET")?.into();
     let app = App::new(args.github.api()?, &app_id, &key_file)?;
-    let investigator = args.model.investigator()?;
+    let mut investigator = args.model.investigator()?;
     let data = args.data.open()?;
+    let secrets = [&key_file, data.root()];
+    args.model.agent.secure(&mut investigator, &secrets).await?;
     let listener = TcpListener::bind(&args.listen).await.map_err(|error| {
         anyhow!(
             "cannot listen on {} ({error}): set BUGSLEUTH_LISTEN to a free HOST:PORT",

@@ -9,9 +9,11 @@ use secrecy::SecretString;
 use url::Url;
 
 use super::BadUsage;
+use super::agent_settings::AgentArgs;
 use crate::data_dir::DataDir;
 use crate::explore::Limits;
-use crate::investigate::{Investigator, Models};
+use crate::explore::agent::Agent;
+use crate::investigate::{Explorer, Investigator, Models};
 use crate::model::{Endpoint, Model, ModelName, RequestLimits};
 
 #[derive(clap::Args)]
@@ -42,7 +44,7 @@ pub struct MapArgs {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Models")]
 pub struct ModelArgs {
-    /// The model that investigates, as chat:MODEL. With none, the result is ranked suspects
+    /// The model that investigates, as chat:MODEL or agent:NAME. With none, the result is ranked suspects
     #[arg(long, env = "BUGSLEUTH_EXPLORER", value_name = "MODEL")]
     explorer: Option<String>,
     /// Its server's base URL, up to /v1 [default: the provider's own]
@@ -80,6 +82,8 @@ pub struct ModelArgs {
         hide_env_values = true
     )]
     structurer_api_key: Option<String>,
+    #[command(flatten)]
+    pub agent: AgentArgs,
     /// Calls to any tool
     #[arg(long, env = "BUGSLEUTH_EXPLORE_CALLS", value_name = "N", default_value_t = 7, value_parser = between(1, 200))]
     explore_calls: usize,
@@ -114,8 +118,11 @@ impl ModelArgs {
         };
         let endpoints = self.endpoints(|name| std::env::var(name).ok());
         let models = match endpoints.map_err(|error| BadUsage(format!("{error:#}")))? {
-            Some([explorer, structurer]) => Some(Models {
-                explorer: Model::new(explorer, requests)?,
+            Some((explorer, structurer)) => Some(Models {
+                explorer: match explorer {
+                    Some(endpoint) => Explorer::Model(Model::new(endpoint, requests)?),
+                    None => Explorer::Agent(Box::new(self.explorer_agent()?)),
+                },
                 structurer: Model::new(structurer, requests)?,
             }),
             None => None,
@@ -130,11 +137,24 @@ impl ModelArgs {
         Ok(Investigator { models, limits })
     }
 
-    /// A key goes only to the server that it was given for.
+    fn agent_preset(&self) -> Option<&str> {
+        given(&self.explorer)?.strip_prefix("agent:")
+    }
+
+    fn explorer_agent(&self) -> anyhow::Result<Agent> {
+        let url = given(&self.explorer_url).map(base_url).transpose();
+        self.agent.agent(
+            self.agent_preset().unwrap_or_default(),
+            url.map_err(|error| BadUsage(format!("BUGSLEUTH_EXPLORER_URL: {error}")))?,
+            given(&self.explorer_api_key),
+        )
+    }
+
+    /// A key goes only to the server that it was given for. An agent has no endpoint of ours.
     fn endpoints(
         &self,
         variable: impl Fn(&str) -> Option<String>,
-    ) -> anyhow::Result<Option<[Endpoint; 2]>> {
+    ) -> anyhow::Result<Option<(Option<Endpoint>, Endpoint)>> {
         let Some(explorer) = given(&self.explorer) else {
             return Ok(None);
         };
@@ -170,26 +190,34 @@ impl ModelArgs {
                 setting,
             })
         };
-        let first = endpoint(
-            "BUGSLEUTH_EXPLORER",
-            explorer,
-            given(&self.explorer_url),
-            given(&self.explorer_api_key),
-            None,
-        )?;
+        let first = if self.agent_preset().is_some() {
+            ensure!(
+                given(&self.structurer).is_some(),
+                "an agent: explorer needs a model to structure its report; set BUGSLEUTH_STRUCTURER"
+            );
+            None
+        } else {
+            Some(endpoint(
+                "BUGSLEUTH_EXPLORER",
+                explorer,
+                given(&self.explorer_url),
+                given(&self.explorer_api_key),
+                None,
+            )?)
+        };
         let second = endpoint(
             "BUGSLEUTH_STRUCTURER",
             given(&self.structurer).unwrap_or(explorer),
             given(&self.structurer_url),
             given(&self.structurer_api_key),
-            Some(&first),
+            first.as_ref(),
         )?;
-        Ok(Some([first, second]))
+        Ok(Some((first, second)))
     }
 }
 
 /// Compose files and CI systems pass a variable that is not set as an empty one.
-fn given(setting: &Option<String>) -> Option<&str> {
+pub fn given(setting: &Option<String>) -> Option<&str> {
     setting
         .as_deref()
         .map(str::trim)
@@ -207,7 +235,7 @@ fn base_url(setting: &str) -> anyhow::Result<Url> {
         .context("not an HTTP address; write it as in http://127.0.0.1:11434/v1")
 }
 
-fn between(least: u64, most: u64) -> RangedU64ValueParser<usize> {
+pub fn between(least: u64, most: u64) -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(least..=most)
 }
 
@@ -240,16 +268,14 @@ mod tests {
         let endpoints = ModelArgs::from_arg_matches(&matches)
             .unwrap()
             .endpoints(|_| Some("usual".into()));
-        endpoints
-            .unwrap()
-            .unwrap()
-            .map(|Endpoint { url, key, .. }| {
-                format!(
-                    "{} {}",
-                    url.host().unwrap(),
-                    key.as_ref().map_or("-", |key| key.expose_secret())
-                )
-            })
+        let (explorer, structurer) = endpoints.unwrap().unwrap();
+        [explorer.unwrap(), structurer].map(|Endpoint { url, key, .. }| {
+            format!(
+                "{} {}",
+                url.host().unwrap(),
+                key.as_ref().map_or("-", |key| key.expose_secret())
+            )
+        })
     }
 
     #[test]

@@ -86,7 +86,7 @@ pub async fn explore(
 const WRITE_THE_REPORT: &str = "The tools are closed. Write your report now, in Markdown, from what you \
     have seen. If that is not enough to name the cause, say so.";
 
-fn system_prompt(limits: &Limits) -> String {
+pub(super) fn system_prompt(limits: &Limits) -> String {
     include_str!("prompts/system.md")
         .replace("{explore_calls}", &limits.explore_calls.to_string())
         .replace("{deep_dive_calls}", &limits.deep_dive_calls.to_string())

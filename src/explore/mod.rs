@@ -1,8 +1,11 @@
 //! Lets a model investigate through four read-only tools and a narrowing funnel.
 
+#[cfg_attr(not(unix), path = "agent/unsupported.rs")]
+pub mod agent;
 mod briefing;
 mod builtin;
 mod funnel;
+pub mod mcp;
 mod session;
 mod shown;
 mod tools;
@@ -24,6 +27,15 @@ pub struct Limits {
     pub map_tokens: usize,
     pub result_tokens: usize,
     pub time: Duration,
+}
+
+/// How the operator set up an `agent:` explorer.
+pub struct AgentSettings {
+    /// A built-in preset's name, or the path of a preset file.
+    pub preset: String,
+    pub model: Option<String>,
+    pub url: Option<url::Url>,
+    pub key: Option<secrecy::SecretString>,
 }
 
 /// What any explorer leaves behind. It is stored, so fields added later need a default.

@@ -1,5 +1,7 @@
 //! The real binary between a fake GitHub, a git server and a scripted model.
 
+#[cfg(target_os = "linux")]
+mod agents;
 mod commands;
 mod deliveries;
 mod diagnosis;

@@ -1,13 +1,19 @@
 //! The real binary on the command line, alone or with a scripted model.
 
+#[cfg(unix)]
+mod agents;
 mod bad_input;
 mod demo;
 mod eval;
 mod funnel;
+mod mcp;
 mod models;
 mod shop;
 mod validation;
 
+#[cfg(unix)]
+#[path = "../support/agent.rs"]
+mod agent;
 #[path = "../support/model.rs"]
 mod model;
 #[path = "../support/repository.rs"]

@@ -1,5 +1,7 @@
 //! What stands in for the outside world. All of it listens on loopback.
 
+#[cfg(target_os = "linux")]
+pub mod agent;
 pub mod app_key;
 mod git_server;
 pub mod github;
