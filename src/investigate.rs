@@ -4,11 +4,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::blocking;
-use crate::diagnosis::{self, Finding};
-use crate::explore::{self, Exploration, Limits};
+use crate::diagnosis::{Finding, Judge, Trust};
+use crate::explore::agent::Agent;
+use crate::explore::mcp::Guided;
+use crate::explore::{self, Exploration, Limits, Task};
 use crate::index::Codebase;
 use crate::locate::locate;
-use crate::model::{Fault, Model, ModelError};
+use crate::model::{Allowance, Fault, Model, ModelError, Price};
 use crate::progress::Progress;
 use crate::repo::snapshot::Snapshot;
 use crate::report::Report;
@@ -20,16 +22,32 @@ pub struct Investigator {
 }
 
 pub struct Models {
-    pub explorer: Model,
+    pub explorer: Explorer,
     pub structurer: Model,
+    /// Of the model that an agent was told to use.
+    pub agent_price: Option<Price>,
+    pub allowance: Allowance,
+    pub trust: Trust,
+}
+
+pub enum Explorer {
+    Model(Box<Model>),
+    Agent(Box<Agent>),
 }
 
 pub struct Case {
     pub report: Report,
     pub snapshot: Snapshot,
     pub cache: PathBuf,
-    /// An earlier attempt's checkpoint. It is used only if it is of the snapshot's commit.
-    pub resume: Option<Exploration>,
+    pub start: Start,
+}
+
+pub enum Start {
+    Afresh,
+    /// From an earlier attempt's checkpoint, if it is of the snapshot's commit.
+    Resume(Box<Exploration>),
+    /// From a Markdown report that something else wrote.
+    WriteUp(String),
 }
 
 impl Investigator {
@@ -44,48 +62,74 @@ impl Investigator {
             report,
             snapshot,
             cache,
-            resume,
+            start,
         } = case;
         let (indexing, located) = (progress.clone(), report.clone());
-        let (codebase, finding) = blocking::run(move || {
+        let (codebase, mut finding) = blocking::run(move || {
             let codebase = Codebase::open(snapshot, &cache, &indexing)?;
             let finding = Finding::of_suspects(locate(&codebase, &located), codebase.snapshot());
             anyhow::Ok((Arc::new(codebase), finding))
         })
         .await?;
-        let Some(Models {
-            explorer,
-            structurer,
-        }) = &self.models
-        else {
+        let Some(models) = &self.models else {
             return Ok(finding);
         };
-        let exploration = match resume.filter(|earlier| earlier.commit == finding.commit) {
-            Some(exploration) => exploration,
-            None => {
-                let (mapped, suspects, limits) =
-                    (codebase.clone(), finding.suspects.clone(), self.limits);
-                let briefing =
-                    blocking::run(move || explore::briefing(&mapped, &report, &suspects, &limits))
-                        .await;
-                progress.step(&format!("Exploring with {}", explorer.name()));
-                let exploration =
-                    explore::explore(explorer, codebase.clone(), briefing, &limits, progress)
-                        .await?;
+        let exploration = match start {
+            Start::Resume(earlier) if earlier.commit == finding.commit => *earlier,
+            Start::WriteUp(markdown) => {
+                finding.is_outside = true;
+                let exploration = Exploration::of_write_up(markdown, finding.commit.clone());
+                checkpoint(exploration.clone()).await?;
+                exploration
+            }
+            Start::Afresh | Start::Resume(_) => {
+                let task = Task {
+                    codebase: codebase.clone(),
+                    report: report.clone(),
+                    suspects: finding.suspects.clone(),
+                    limits: self.limits,
+                    allowance: models.allowance,
+                };
+                let exploration = models.explore(task, progress).await?;
                 checkpoint(exploration.clone()).await?;
                 exploration
             }
         };
-        let (outcome, mut usage) =
-            diagnosis::conclude(structurer, &exploration, &codebase, progress).await?;
-        usage += exploration.usage;
-        Ok(Finding {
-            outcome,
-            usage,
-            steps: exploration.steps(),
-            explorer: Some(exploration.explorer),
-            ..finding
-        })
+        Ok(models.judge(progress).conclude(finding, &exploration, report, &codebase).await?)
+    }
+}
+
+impl Models {
+    async fn explore(&self, task: Task, progress: &Progress) -> Result<Exploration, Failure> {
+        match &self.explorer {
+            Explorer::Model(model) => {
+                progress.step(&format!("Exploring with {}", model.name()));
+                Ok(explore::explore(model, task, progress).await?)
+            }
+            Explorer::Agent(agent) => {
+                progress.step(&format!("Exploring with {}", agent.name()));
+                let (limits, notes) = (task.limits, progress.clone());
+                let guide = move || Guided::new(task.codebase, &task.report, task.suspects, &limits, notes);
+                let explored = agent.explore(blocking::run(guide).await, &limits).await;
+                let mut exploration = explored.map_err(Failure::Agent)?;
+                let price = self.agent_price.filter(|_| exploration.usage.input_tokens > 0);
+                exploration.usage.cost_usd = price.map(|price| price.of(&exploration.usage));
+                Ok(exploration)
+            }
+        }
+    }
+
+    fn judge<'a>(&'a self, progress: &'a Progress) -> Judge<'a> {
+        Judge {
+            structurer: &self.structurer,
+            critic: match &self.explorer {
+                Explorer::Model(model) => model,
+                Explorer::Agent(_) => &self.structurer,
+            },
+            trust: self.trust,
+            allowance: self.allowance,
+            progress,
+        }
     }
 }
 
@@ -95,12 +139,17 @@ pub enum Failure {
     #[error(transparent)]
     Model(#[from] ModelError),
     #[error(transparent)]
+    Agent(anyhow::Error),
+    #[error(transparent)]
     Other(#[from] anyhow::Error),
 }
 
 impl Failure {
     /// The cause and the remedy, in words that are safe to post.
     pub fn public_summary(&self) -> &'static str {
+        if let Self::Agent(_) = self {
+            return "The coding agent failed. The operator's log has the cause.";
+        }
         let Self::Model(error) = self else {
             return "The repository could not be analysed. The operator's log has the cause.";
         };

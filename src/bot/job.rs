@@ -13,7 +13,7 @@ use crate::diagnosis::render::{self, Venue};
 use crate::diagnosis::{Finding, Outcome};
 use crate::explore::Exploration;
 use crate::github::{Reaction, Repository, RepositoryClient};
-use crate::investigate::{Case, Failure};
+use crate::investigate::{Case, Failure, Start};
 use crate::progress::Progress;
 use crate::repo::mirror::{FetchError, Refs};
 use crate::repo::snapshot::Snapshot;
@@ -132,13 +132,13 @@ async fn investigate(bot: Arc<Bot>, github: RepositoryClient, job: Job) -> anyho
     let checkpoint = job
         .exploration
         .and_then(|json| serde_json::from_str(&json).ok());
-    let (snapshot, resume) =
+    let (snapshot, start) =
         blocking::run(move || snapshot_for(&folders.mirror, &newest, checkpoint)).await?;
     let case = Case {
         report,
         snapshot,
         cache: folders.cache,
-        resume,
+        start,
     };
     let store = &bot.store;
     let save = |exploration: Exploration| async move {
@@ -146,7 +146,9 @@ async fn investigate(bot: Arc<Bot>, github: RepositoryClient, job: Job) -> anyho
             .save_exploration(job.id, &serde_json::to_string(&exploration)?)
             .await?)
     };
-    Ok(bot.investigator.investigate(case, save, &progress).await?)
+    let finding = bot.investigator.investigate(case, save, &progress).await?;
+    tracing::info!("used {}", render::effort_and_cost(&finding));
+    Ok(finding)
 }
 
 /// A checkpoint holds only for the commit that was explored, so that commit is used while the
@@ -155,14 +157,12 @@ fn snapshot_for(
     mirror: &Path,
     newest: &str,
     checkpoint: Option<Exploration>,
-) -> anyhow::Result<(Snapshot, Option<Exploration>)> {
-    let explored = checkpoint
-        .as_ref()
-        .and_then(|exploration| exploration.commit.as_deref());
-    match explored.and_then(|commit| Snapshot::of_commit(mirror, commit).ok()) {
-        Some(snapshot) => Ok((snapshot, checkpoint)),
-        None => Ok((Snapshot::of_commit(mirror, newest)?, None)),
-    }
+) -> anyhow::Result<(Snapshot, Start)> {
+    let resumed = checkpoint.and_then(|exploration| {
+        let snapshot = Snapshot::of_commit(mirror, exploration.commit.as_deref()?).ok()?;
+        Some((snapshot, Start::Resume(Box::new(exploration))))
+    });
+    resumed.map_or_else(|| Ok((Snapshot::of_commit(mirror, newest)?, Start::Afresh)), Ok)
 }
 
 fn answer_for(finding: &Finding, github: &RepositoryClient) -> Answer {

@@ -9,7 +9,7 @@ use crate::eval::clones::Clones;
 use crate::eval::summary::Summary;
 use crate::eval::table;
 use crate::eval::verdict::Verdict;
-use crate::investigate::{self, Investigator};
+use crate::investigate::{self, Investigator, Start};
 use crate::locate::locate;
 use crate::progress::Progress;
 use crate::text::counted;
@@ -96,7 +96,7 @@ async fn diagnose(
         report: report.clone(),
         snapshot,
         cache,
-        resume: None,
+        start: Start::Afresh,
     };
     let finding = investigator
         .investigate(input, |_| async { Ok(()) }, &Progress::hidden())

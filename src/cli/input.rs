@@ -66,6 +66,12 @@ impl RepoArgs {
 
 /// Reads a report from a file, or from standard input for `-`.
 pub fn read_report(path: &Path) -> anyhow::Result<Report> {
+    let (name, text) = read_text(path)?;
+    Report::parse(&text).context(name)
+}
+
+/// Gives the name for messages too.
+pub fn read_text(path: &Path) -> anyhow::Result<(String, String)> {
     let is_stdin = path == Path::new("-");
     let name = if is_stdin {
         "standard input".into()
@@ -92,5 +98,5 @@ pub fn read_report(path: &Path) -> anyhow::Result<Report> {
         !text.contains('\0'),
         "the report {name} is binary, or UTF-16 with no byte-order mark; save it as UTF-8 text"
     );
-    Report::parse(&text).context(name)
+    Ok((name, text.into_owned()))
 }

@@ -8,7 +8,7 @@ use crate::blocking;
 use crate::bot::intake;
 use crate::data_dir::DataDir;
 use crate::github::{Api, ApiError, Hosts, RepositoryClient};
-use crate::investigate::Case;
+use crate::investigate::{Case, Start};
 use crate::progress::Progress;
 use crate::repo::mirror::Refs;
 use crate::repo::snapshot::Snapshot;
@@ -81,7 +81,7 @@ pub async fn load(
         report,
         snapshot,
         cache: folders.cache,
-        resume: None,
+        start: Start::Afresh,
     };
     Ok((case, github.hosts().web_url(&github.repository().name)))
 }

@@ -4,15 +4,20 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, ensure};
-use clap::builder::RangedU64ValueParser;
+use clap::builder::{FalseyValueParser, RangedU64ValueParser};
 use secrecy::SecretString;
 use url::Url;
 
 use super::BadUsage;
+use super::agent_settings::AgentArgs;
+use super::run_settings::RunArgs;
 use crate::data_dir::DataDir;
 use crate::explore::Limits;
-use crate::investigate::{Investigator, Models};
-use crate::model::{Endpoint, Model, ModelName, RequestLimits};
+use crate::explore::agent::Agent;
+use crate::investigate::{Explorer, Investigator, Models};
+use crate::model::{Endpoint, MIN_WINDOW, Model, ModelName, RequestLimits};
+
+const FLAT_CALLS: usize = 50;
 
 #[derive(clap::Args)]
 pub struct DataArgs {
@@ -42,7 +47,7 @@ pub struct MapArgs {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Models")]
 pub struct ModelArgs {
-    /// The model that investigates, as chat:MODEL. With none, the result is ranked suspects
+    /// The model that investigates, as openai:MODEL, anthropic:MODEL, chat:MODEL or agent:NAME. With none, the result is ranked suspects
     #[arg(long, env = "BUGSLEUTH_EXPLORER", value_name = "MODEL")]
     explorer: Option<String>,
     /// Its server's base URL, up to /v1 [default: the provider's own]
@@ -80,6 +85,8 @@ pub struct ModelArgs {
         hide_env_values = true
     )]
     structurer_api_key: Option<String>,
+    #[command(flatten)]
+    pub agent: AgentArgs,
     /// Calls to any tool
     #[arg(long, env = "BUGSLEUTH_EXPLORE_CALLS", value_name = "N", default_value_t = 7, value_parser = between(1, 200))]
     explore_calls: usize,
@@ -103,38 +110,92 @@ pub struct ModelArgs {
     /// Further tries when a model's server is down or busy
     #[arg(long, env = "BUGSLEUTH_MODEL_RETRIES", value_name = "N", default_value_t = 3, value_parser = between(0, 10))]
     model_retries: usize,
+    /// The models' context window; the map and the tool results shrink to fit [default: learned from the server]
+    #[arg(long, env = "BUGSLEUTH_CONTEXT_TOKENS", value_name = "N", value_parser = clap::value_parser!(u64).range(MIN_WINDOW..))]
+    context_tokens: Option<u64>,
+    /// Give the explorer no repository map
+    #[arg(long, env = "BUGSLEUTH_NO_MAP", value_parser = FalseyValueParser::new())]
+    no_map: bool,
+    /// Replace the phases by a flat cap of 50 calls to any tool
+    #[arg(long, env = "BUGSLEUTH_NO_FUNNEL", value_parser = FalseyValueParser::new())]
+    no_funnel: bool,
+    #[command(flatten)]
+    run: RunArgs,
 }
 
 impl ModelArgs {
     pub fn investigator(&self) -> anyhow::Result<Investigator> {
+        let endpoints = self.endpoints(|name| std::env::var(name).ok());
+        let endpoints = endpoints.map_err(|error| BadUsage(format!("{error:#}")))?;
+        let (explore_calls, deep_dive_calls) = match self.no_funnel {
+            true => (FLAT_CALLS, 0),
+            false => (self.explore_calls, self.deep_dive_calls),
+        };
+        Ok(Investigator {
+            models: endpoints.map(|(explorer, structurer)| self.models(explorer, structurer)).transpose()?,
+            limits: Limits {
+                explore_calls,
+                deep_dive_calls,
+                map_tokens: if self.no_map { 0 } else { self.map.map_tokens },
+                result_tokens: self.tool_result_tokens,
+                time: self.explore_timeout,
+            },
+        })
+    }
+
+    /// For a report that is already written: the structurer can stand in for the explorer.
+    pub fn without_exploring(mut self) -> Result<Self, BadUsage> {
+        if given(&self.explorer).is_none() || self.agent_preset().is_some() {
+            let structurer = given(&self.structurer).ok_or_else(|| {
+                BadUsage("--explorer-report needs a model to structure it; set BUGSLEUTH_STRUCTURER".into())
+            })?;
+            self.explorer = Some(structurer.into());
+            self.explorer_url = self.structurer_url.clone();
+            self.explorer_api_key = self.structurer_api_key.clone();
+        }
+        Ok(self)
+    }
+
+    fn models(&self, explorer: Option<Endpoint>, structurer: Endpoint) -> anyhow::Result<Models> {
         let requests = RequestLimits {
             timeout: self.model_timeout,
             retries: self.model_retries,
             reply_tokens: self.reply_tokens as u32,
+            window: self.context_tokens,
         };
-        let endpoints = self.endpoints(|name| std::env::var(name).ok());
-        let models = match endpoints.map_err(|error| BadUsage(format!("{error:#}")))? {
-            Some([explorer, structurer]) => Some(Models {
-                explorer: Model::new(explorer, requests)?,
-                structurer: Model::new(structurer, requests)?,
-            }),
-            None => None,
-        };
-        let limits = Limits {
-            explore_calls: self.explore_calls,
-            deep_dive_calls: self.deep_dive_calls,
-            map_tokens: self.map.map_tokens,
-            result_tokens: self.tool_result_tokens,
-            time: self.explore_timeout,
-        };
-        Ok(Investigator { models, limits })
+        let prices = self.run.prices()?;
+        let explorer = explorer.map(|endpoint| Model::new(endpoint, requests, &prices)).transpose()?;
+        let structurer = Model::new(structurer, requests, &prices)?;
+        Ok(Models {
+            allowance: self.run.allowance(explorer.iter().chain([&structurer]))?,
+            trust: self.run.trust(),
+            agent_price: self.agent.model().and_then(|model| prices.of(model)),
+            explorer: match explorer {
+                Some(model) => Explorer::Model(Box::new(model)),
+                None => Explorer::Agent(Box::new(self.explorer_agent()?)),
+            },
+            structurer,
+        })
     }
 
-    /// A key goes only to the server that it was given for.
+    fn agent_preset(&self) -> Option<&str> {
+        given(&self.explorer)?.strip_prefix("agent:")
+    }
+
+    fn explorer_agent(&self) -> anyhow::Result<Agent> {
+        let url = given(&self.explorer_url).map(base_url).transpose();
+        self.agent.agent(
+            self.agent_preset().unwrap_or_default(),
+            url.map_err(|error| BadUsage(format!("BUGSLEUTH_EXPLORER_URL: {error}")))?,
+            given(&self.explorer_api_key),
+        )
+    }
+
+    /// A key goes only to the server that it was given for. An agent has no endpoint of ours.
     fn endpoints(
         &self,
         variable: impl Fn(&str) -> Option<String>,
-    ) -> anyhow::Result<Option<[Endpoint; 2]>> {
+    ) -> anyhow::Result<Option<(Option<Endpoint>, Endpoint)>> {
         let Some(explorer) = given(&self.explorer) else {
             return Ok(None);
         };
@@ -146,7 +207,7 @@ impl ModelArgs {
             let model: ModelName = model
                 .parse()
                 .map_err(|remedy| anyhow!("{setting} is `{model}`; {remedy}"))?;
-            let sibling = sibling.filter(|sibling| sibling.model.wire == model.wire);
+            let sibling = sibling.filter(|sibling| sibling.model.wire.default_url() == model.wire.default_url());
             let url = match url {
                 Some(url) => base_url(url).with_context(|| format!("{setting}_URL"))?,
                 None => {
@@ -170,26 +231,34 @@ impl ModelArgs {
                 setting,
             })
         };
-        let first = endpoint(
-            "BUGSLEUTH_EXPLORER",
-            explorer,
-            given(&self.explorer_url),
-            given(&self.explorer_api_key),
-            None,
-        )?;
+        let first = if self.agent_preset().is_some() {
+            ensure!(
+                given(&self.structurer).is_some(),
+                "an agent: explorer needs a model to structure its report; set BUGSLEUTH_STRUCTURER"
+            );
+            None
+        } else {
+            Some(endpoint(
+                "BUGSLEUTH_EXPLORER",
+                explorer,
+                given(&self.explorer_url),
+                given(&self.explorer_api_key),
+                None,
+            )?)
+        };
         let second = endpoint(
             "BUGSLEUTH_STRUCTURER",
             given(&self.structurer).unwrap_or(explorer),
             given(&self.structurer_url),
             given(&self.structurer_api_key),
-            Some(&first),
+            first.as_ref(),
         )?;
-        Ok(Some([first, second]))
+        Ok(Some((first, second)))
     }
 }
 
 /// Compose files and CI systems pass a variable that is not set as an empty one.
-fn given(setting: &Option<String>) -> Option<&str> {
+pub fn given(setting: &Option<String>) -> Option<&str> {
     setting
         .as_deref()
         .map(str::trim)
@@ -200,14 +269,14 @@ fn base_url(setting: &str) -> anyhow::Result<Url> {
     let url = Url::parse(
         setting
             .trim_end_matches('/')
-            .trim_end_matches("/chat/completions"),
+            .trim_end_matches("/chat/completions").trim_end_matches("/responses").trim_end_matches("/messages"),
     )
     .ok();
     url.filter(|url| matches!(url.scheme(), "http" | "https"))
         .context("not an HTTP address; write it as in http://127.0.0.1:11434/v1")
 }
 
-fn between(least: u64, most: u64) -> RangedU64ValueParser<usize> {
+pub fn between(least: u64, most: u64) -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(least..=most)
 }
 
@@ -240,16 +309,14 @@ mod tests {
         let endpoints = ModelArgs::from_arg_matches(&matches)
             .unwrap()
             .endpoints(|_| Some("usual".into()));
-        endpoints
-            .unwrap()
-            .unwrap()
-            .map(|Endpoint { url, key, .. }| {
-                format!(
-                    "{} {}",
-                    url.host().unwrap(),
-                    key.as_ref().map_or("-", |key| key.expose_secret())
-                )
-            })
+        let (explorer, structurer) = endpoints.unwrap().unwrap();
+        [explorer.unwrap(), structurer].map(|Endpoint { url, key, .. }| {
+            format!(
+                "{} {}",
+                url.host().unwrap(),
+                key.as_ref().map_or("-", |key| key.expose_secret())
+            )
+        })
     }
 
     #[test]
@@ -268,5 +335,6 @@ mod tests {
             resolve(&format!("{keyed} --structurer-url http://two/v1")),
             ["one k", "two -"]
         );
+        assert_eq!(resolve(&keyed.replace("chat:b", "anthropic:b")), ["one k", "api.anthropic.com usual"]);
     }
 }

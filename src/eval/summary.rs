@@ -61,6 +61,7 @@ pub struct Diagnoses {
     pub names_gold_lines: Option<Figure>,
     pub tool_calls: Option<Figure>,
     pub tokens: Option<Figure>,
+    pub cost_usd: Option<Figure>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -207,6 +208,7 @@ impl Diagnoses {
             names_gold_lines: of_diagnosed(|run| run.names_gold_lines),
             tool_calls: Figure::mean(ran().map(|run| run.tool_calls)),
             tokens: Figure::mean(ran().map(|run| run.tokens)),
+cost_usd: Figure::mean(ran().filter_map(|run| run.cost_usd)),
         }
     }
 }

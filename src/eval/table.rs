@@ -142,6 +142,7 @@ fn diagnoses(diagnoses: &Diagnoses) -> String {
         percent(diagnoses.names_gold_lines),
         cell(diagnoses.tool_calls, 1.0),
         cell(diagnoses.tokens, 1.0),
+cell(diagnoses.cost_usd, 100.0),
     ];
     table(
         &[
@@ -149,7 +150,7 @@ fn diagnoses(diagnoses: &Diagnoses) -> String {
             "Of those, gold file",
             "Of those, gold lines",
             "Tool calls",
-            "Tokens",
+            "Tokens", "US cents",
         ],
         &[row],
     )

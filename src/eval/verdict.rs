@@ -43,6 +43,7 @@ pub struct DiagnosisVerdict {
     pub names_gold_lines: bool,
     pub tool_calls: f64,
     pub tokens: f64,
+    pub cost_usd: Option<f64>,
 }
 
 impl Verdict {
@@ -86,7 +87,8 @@ impl Verdict {
                 names_gold_lines: (places.iter())
                     .any(|place| case.touches(&place.path, place.start_line, place.end_line)),
                 tool_calls: finding.usage.tool_calls as f64,
-                tokens: finding.usage.input_tokens as f64 + finding.usage.output_tokens as f64,
+                tokens: finding.usage.tokens() as f64,
+cost_usd: finding.usage.cost_usd,
             }),
             ..Self::of_ranking(case, codebase, report, &finding.suspects, named)
         }

@@ -66,10 +66,6 @@ fn each_failure_of_the_server_names_its_cause_and_remedy() {
             ["overloaded", "HTTP 503", "try again"],
         ),
         (
-            error(400, "Exceeds the context size"),
-            ["context window", "lower", "BUGSLEUTH_MAP_TOKENS"],
-        ),
-        (
             Reply::raw(200, "<html>"),
             ["not a reply", "broken JSON", "BUGSLEUTH_EXPLORER_URL"],
         ),

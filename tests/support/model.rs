@@ -51,6 +51,14 @@ impl Reply {
         Self::message(message, "tool_calls")
     }
 
+    /// Billed as a prompt of this many tokens.
+    #[allow(dead_code, reason = "only one of the test programs bills")]
+    pub fn using(self, tokens: u32) -> Self {
+        let mut body: Value = serde_json::from_str(&self.body).unwrap();
+        body["usage"] = json!({"prompt_tokens": tokens});
+        Self::raw(self.status, body)
+    }
+
     fn message(message: Value, finish_reason: &str) -> Self {
         let choice = json!({"message": message, "finish_reason": finish_reason});
         Self::raw(200, json!({"choices": [choice]}))
