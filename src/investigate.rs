@@ -95,7 +95,10 @@ impl Investigator {
                 exploration
             }
         };
-        Ok(models.judge(progress).conclude(finding, &exploration, report, &codebase).await?)
+        Ok(models
+            .judge(progress)
+            .conclude(finding, &exploration, report, &codebase)
+            .await?)
     }
 }
 
@@ -109,10 +112,13 @@ impl Models {
             Explorer::Agent(agent) => {
                 progress.step(&format!("Exploring with {}", agent.name()));
                 let (limits, notes) = (task.limits, progress.clone());
-                let guide = move || Guided::new(task.codebase, &task.report, task.suspects, &limits, notes);
+                let guide =
+                    move || Guided::new(task.codebase, &task.report, task.suspects, &limits, notes);
                 let explored = agent.explore(blocking::run(guide).await, &limits).await;
                 let mut exploration = explored.map_err(Failure::Agent)?;
-                let price = self.agent_price.filter(|_| exploration.usage.input_tokens > 0);
+                let price = self
+                    .agent_price
+                    .filter(|_| exploration.usage.input_tokens > 0);
                 exploration.usage.cost_usd = price.map(|price| price.of(&exploration.usage));
                 Ok(exploration)
             }

@@ -162,7 +162,10 @@ fn snapshot_for(
         let snapshot = Snapshot::of_commit(mirror, exploration.commit.as_deref()?).ok()?;
         Some((snapshot, Start::Resume(Box::new(exploration))))
     });
-    resumed.map_or_else(|| Ok((Snapshot::of_commit(mirror, newest)?, Start::Afresh)), Ok)
+    resumed.map_or_else(
+        || Ok((Snapshot::of_commit(mirror, newest)?, Start::Afresh)),
+        Ok,
+    )
 }
 
 fn answer_for(finding: &Finding, github: &RepositoryClient) -> Answer {

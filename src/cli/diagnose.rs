@@ -39,16 +39,23 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let (investigator, start) = match &args.explorer_report {
-        Some(path) => (args.models.without_exploring()?.investigator()?, read_write_up(path)?),
+        Some(path) => (
+            args.models.without_exploring()?.investigator()?,
+            read_write_up(path)?,
+        ),
         None => (args.models.investigator()?, Start::Afresh),
     };
     let transcript = args.transcript.as_deref();
     if let Some(path) = transcript {
         if investigator.models.is_none() {
-            return Err(BadUsage("with no model there is no transcript; set BUGSLEUTH_EXPLORER".into()).into());
+            return Err(BadUsage(
+                "with no model there is no transcript; set BUGSLEUTH_EXPLORER".into(),
+            )
+            .into());
         }
         // Before anything is paid for, and without touching what the file holds.
-        (File::options().create(true).append(true).open(path)).with_context(|| cannot_write(path))?;
+        (File::options().create(true).append(true).open(path))
+            .with_context(|| cannot_write(path))?;
     }
     let url = args.report.to_str().filter(|report| issue::is_url(report));
     // Before the progress line starts, which would write over a report being typed.
@@ -94,7 +101,9 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         explored = Some(exploration);
         async { Ok(()) }
     };
-    let finding = investigator.investigate(Case { start, ..case }, keep, &progress).await;
+    let finding = investigator
+        .investigate(Case { start, ..case }, keep, &progress)
+        .await;
     progress.finish();
     // Also when a later step failed: that is when it is wanted most.
     if let (Some(path), Some(exploration)) = (transcript, explored) {
@@ -120,7 +129,10 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
 
 fn read_write_up(path: &Path) -> anyhow::Result<Start> {
     let (name, text) = read_text(path)?;
-    ensure!(!text.trim().is_empty(), "{name} is empty; give --explorer-report a write-up of the cause");
+    ensure!(
+        !text.trim().is_empty(),
+        "{name} is empty; give --explorer-report a write-up of the cause"
+    );
     Ok(Start::WriteUp(text.lines().collect::<Vec<_>>().join("\n")))
 }
 

@@ -34,31 +34,51 @@ impl RunArgs {
         let Some(path) = &self.prices else {
             return Ok(Prices::shipped());
         };
-        let bytes = std::fs::read(path).with_context(|| format!("cannot read BUGSLEUTH_PRICES, {}", path.display()))?;
+        let bytes = std::fs::read(path)
+            .with_context(|| format!("cannot read BUGSLEUTH_PRICES, {}", path.display()))?;
         let own = Prices::parse(&text::decode(&bytes)).with_context(|| {
-            format!(r#"{} must look like {{"MODEL": {{"input": 2, "output": 10}}}}"#, path.display())
+            format!(
+                r#"{} must look like {{"MODEL": {{"input": 2, "output": 10}}}}"#,
+                path.display()
+            )
         })?;
         Ok(Prices::shipped().overridden_by(own))
     }
 
     /// A cap on cost that could not be kept is refused rather than ignored.
-    pub fn allowance<'a>(&self, mut models: impl Iterator<Item = &'a Model>) -> Result<Allowance, BadUsage> {
+    pub fn allowance<'a>(
+        &self,
+        mut models: impl Iterator<Item = &'a Model>,
+    ) -> Result<Allowance, BadUsage> {
         match models.find(|model| self.max_cost.is_some() && model.price().is_none()) {
             Some(model) => Err(BadUsage(format!(
                 "BUGSLEUTH_MAX_COST needs the price of {}; give it in BUGSLEUTH_PRICES, or cap BUGSLEUTH_MAX_TOKENS instead",
                 model.name()
             ))),
-            None => Ok(Allowance { tokens: self.max_tokens, usd: self.max_cost }),
+            None => Ok(Allowance {
+                tokens: self.max_tokens,
+                usd: self.max_cost,
+            }),
         }
     }
 
     pub fn trust(&self) -> Trust {
-        Trust { second_opinion: self.second_opinion, min_confidence: self.min_confidence }
+        Trust {
+            second_opinion: self.second_opinion,
+            min_confidence: self.min_confidence,
+        }
     }
 }
 
 fn dollars(setting: &str) -> anyhow::Result<f64> {
-    let amount = setting.trim().trim_start_matches('$').parse().unwrap_or(f64::NAN);
-    ensure!(amount > 0.0 && amount.is_finite(), "give an amount above zero, such as 0.25");
+    let amount = setting
+        .trim()
+        .trim_start_matches('$')
+        .parse()
+        .unwrap_or(f64::NAN);
+    ensure!(
+        amount > 0.0 && amount.is_finite(),
+        "give an amount above zero, such as 0.25"
+    );
     Ok(amount)
 }

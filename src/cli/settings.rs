@@ -132,7 +132,9 @@ impl ModelArgs {
             false => (self.explore_calls, self.deep_dive_calls),
         };
         Ok(Investigator {
-            models: endpoints.map(|(explorer, structurer)| self.models(explorer, structurer)).transpose()?,
+            models: endpoints
+                .map(|(explorer, structurer)| self.models(explorer, structurer))
+                .transpose()?,
             limits: Limits {
                 explore_calls,
                 deep_dive_calls,
@@ -147,7 +149,10 @@ impl ModelArgs {
     pub fn without_exploring(mut self) -> Result<Self, BadUsage> {
         if given(&self.explorer).is_none() || self.agent_preset().is_some() {
             let structurer = given(&self.structurer).ok_or_else(|| {
-                BadUsage("--explorer-report needs a model to structure it; set BUGSLEUTH_STRUCTURER".into())
+                BadUsage(
+                    "--explorer-report needs a model to structure it; set BUGSLEUTH_STRUCTURER"
+                        .into(),
+                )
             })?;
             self.explorer = Some(structurer.into());
             self.explorer_url = self.structurer_url.clone();
@@ -164,7 +169,9 @@ impl ModelArgs {
             window: self.context_tokens,
         };
         let prices = self.run.prices()?;
-        let explorer = explorer.map(|endpoint| Model::new(endpoint, requests, &prices)).transpose()?;
+        let explorer = explorer
+            .map(|endpoint| Model::new(endpoint, requests, &prices))
+            .transpose()?;
         let structurer = Model::new(structurer, requests, &prices)?;
         Ok(Models {
             allowance: self.run.allowance(explorer.iter().chain([&structurer]))?,
@@ -207,7 +214,8 @@ impl ModelArgs {
             let model: ModelName = model
                 .parse()
                 .map_err(|remedy| anyhow!("{setting} is `{model}`; {remedy}"))?;
-            let sibling = sibling.filter(|sibling| sibling.model.wire.default_url() == model.wire.default_url());
+            let sibling = sibling
+                .filter(|sibling| sibling.model.wire.default_url() == model.wire.default_url());
             let url = match url {
                 Some(url) => base_url(url).with_context(|| format!("{setting}_URL"))?,
                 None => {
@@ -269,7 +277,9 @@ fn base_url(setting: &str) -> anyhow::Result<Url> {
     let url = Url::parse(
         setting
             .trim_end_matches('/')
-            .trim_end_matches("/chat/completions").trim_end_matches("/responses").trim_end_matches("/messages"),
+            .trim_end_matches("/chat/completions")
+            .trim_end_matches("/responses")
+            .trim_end_matches("/messages"),
     )
     .ok();
     url.filter(|url| matches!(url.scheme(), "http" | "https"))
@@ -335,6 +345,9 @@ mod tests {
             resolve(&format!("{keyed} --structurer-url http://two/v1")),
             ["one k", "two -"]
         );
-        assert_eq!(resolve(&keyed.replace("chat:b", "anthropic:b")), ["one k", "api.anthropic.com usual"]);
+        assert_eq!(
+            resolve(&keyed.replace("chat:b", "anthropic:b")),
+            ["one k", "api.anthropic.com usual"]
+        );
     }
 }

@@ -64,7 +64,9 @@ pub struct Assessment {
     pub rationale: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, PartialOrd, Serialize, Deserialize, JsonSchema, clap::ValueEnum,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Level {
     #[serde(alias = "Low")]
@@ -111,10 +113,15 @@ pub fn strict_schema<T: JsonSchema>() -> Value {
             schema.remove(keyword);
         }
         // Anthropic rejects an enumeration that has two types.
-        if schema.get("type").is_some_and(Value::is_array) && let Some(Value::Array(mut names)) = schema.remove("enum") {
+        if schema.get("type").is_some_and(Value::is_array)
+            && let Some(Value::Array(mut names)) = schema.remove("enum")
+        {
             names.retain(Value::is_string);
             schema.remove("type");
-            schema.insert("anyOf".into(), json!([{"type": "string", "enum": names}, {"type": "null"}]));
+            schema.insert(
+                "anyOf".into(),
+                json!([{"type": "string", "enum": names}, {"type": "null"}]),
+            );
         }
         if let Some(Value::Object(properties)) = schema.get("properties") {
             let names = properties.keys().cloned().collect();

@@ -24,7 +24,10 @@ pub enum Outcome {
 
 impl Outcome {
     pub fn inconclusive(reason: Reason) -> Self {
-        Self::Inconclusive { reason, question: None }
+        Self::Inconclusive {
+            reason,
+            question: None,
+        }
     }
 }
 

@@ -39,10 +39,15 @@ pub fn brief(report: &Report, diagnosis: &Diagnosis, codebase: &Codebase, window
     let mut claim = format!("{}\n", diagnosis.root_cause);
     for change in &diagnosis.proposed_changes {
         let diff = change.diff.as_deref().unwrap_or_default();
-        let _ = write!(claim, "\nProposed in {}: {}\n{diff}", change.proposal.path, change.proposal.description);
+        let _ = write!(
+            claim,
+            "\nProposed in {}: {}\n{diff}",
+            change.proposal.path, change.proposal.description
+        );
     }
     let each = budget / diagnosis.affected_files.len();
-    let code = (diagnosis.affected_files.iter()).map(|citation| tokens::shorten(&surroundings(citation, codebase), each));
+    let code = (diagnosis.affected_files.iter())
+        .map(|citation| tokens::shorten(&surroundings(citation, codebase), each));
     format!(
         "{}\n# Diagnosis\n{}\n# Cited code\n{}",
         quote_report(report, budget),
@@ -53,32 +58,55 @@ pub fn brief(report: &Report, diagnosis: &Diagnosis, codebase: &Codebase, window
 
 fn surroundings(Citation { place, .. }: &Citation, codebase: &Codebase) -> String {
     let file = codebase.snapshot().find(&place.path).expect("validated");
-    let around = |margin| (place.start_line.saturating_sub(margin), place.end_line + margin);
+    let around = |margin| {
+        (
+            place.start_line.saturating_sub(margin),
+            place.end_line + margin,
+        )
+    };
     let (first, last) = match codebase.outline(file).enclosing(place.start_line) {
         Some(symbol) => {
             let (first, last) = around(MARGINS.1);
-            (symbol.start_line.max(first), symbol.end_line.clamp(place.end_line, last))
+            (
+                symbol.start_line.max(first),
+                symbol.end_line.clamp(place.end_line, last),
+            )
         }
         None => around(MARGINS.0),
     };
-    let mut shown = format!("{}, cited at lines {}-{}: {}\n", place.path, place.start_line, place.end_line, place.reason);
+    let mut shown = format!(
+        "{}, cited at lines {}-{}: {}\n",
+        place.path, place.start_line, place.end_line, place.reason
+    );
     let code = codebase.snapshot().read(file).unwrap_or_default();
-    for (number, line) in (1..=last).zip(code.lines()).filter(|&(number, _)| number >= first) {
+    for (number, line) in (1..=last)
+        .zip(code.lines())
+        .filter(|&(number, _)| number >= first)
+    {
         let _ = writeln!(shown, "{number}: {}", text::clip(line, 300));
     }
     shown
 }
 
 /// No usable answer upholds nothing and refutes nothing.
-pub async fn ask(model: &Model, brief: String, allowance: Allowance) -> Result<(Opinion, Usage), ModelError> {
+pub async fn ask(
+    model: &Model,
+    brief: String,
+    allowance: Allowance,
+) -> Result<(Opinion, Usage), ModelError> {
     let schema = draft::strict_schema::<Opinion>();
-    let mut conversation = Conversation::with_schema(include_str!("prompts/second_opinion.md"), schema, allowance);
+    let mut conversation =
+        Conversation::with_schema(include_str!("prompts/second_opinion.md"), schema, allowance);
     conversation.say(brief);
     let reply = match model.reply(&mut conversation, ToolUse::Allowed).await {
         Err(error) if matches!(error.fault, Fault::Refused | Fault::ContextTooSmall) => None,
         reply => reply?,
     };
-    let opinion = reply.and_then(|reply| Opinion::deserialize(draft::object_in(&reply.text).ok()?).ok());
-    let none = || Opinion { reasoning: "No usable answer came.".into(), verdict: Verdict::Unsure };
+    let opinion =
+        reply.and_then(|reply| Opinion::deserialize(draft::object_in(&reply.text).ok()?).ok());
+    let none = || Opinion {
+        reasoning: "No usable answer came.".into(),
+        verdict: Verdict::Unsure,
+    };
     Ok((opinion.unwrap_or_else(none), conversation.usage()))
 }

@@ -32,7 +32,11 @@ pub async fn structure(
     progress: &Progress,
 ) -> Result<Structured, ModelError> {
     progress.step(&format!("Structuring the report with {}", model.name()));
-    let mut conversation = Conversation::with_schema(include_str!("prompts/structure.md"), draft::schema(), allowance);
+    let mut conversation = Conversation::with_schema(
+        include_str!("prompts/structure.md"),
+        draft::schema(),
+        allowance,
+    );
     let mut message = tokens::shorten(markdown, MAX_REPORT_TOKENS.min(model.window() / 4) as usize);
     let mut failures = Vec::new();
     let outcome = loop {
@@ -81,7 +85,11 @@ pub async fn structure(
             break Outcome::inconclusive(Reason::FailedValidation);
         }
     };
-    Ok(Structured { outcome, failures, usage: conversation.usage() })
+    Ok(Structured {
+        outcome,
+        failures,
+        usage: conversation.usage(),
+    })
 }
 
 impl From<Doubt> for Reason {

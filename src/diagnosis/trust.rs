@@ -46,39 +46,77 @@ impl Judge<'_> {
         finding.steps = exploration.steps();
         finding.usage = exploration.usage;
         let Some(markdown) = &exploration.markdown else {
-            return Ok(Finding { outcome: Outcome::inconclusive(Reason::Budget), ..finding });
+            return Ok(Finding {
+                outcome: Outcome::inconclusive(Reason::Budget),
+                ..finding
+            });
         };
         let shown = (!finding.is_outside).then_some(&exploration.shown);
         let left = self.allowance.less(&finding.usage);
-        let structured = structure(self.structurer, markdown, shown, codebase, left, self.progress).await?;
+        let structured = structure(
+            self.structurer,
+            markdown,
+            shown,
+            codebase,
+            left,
+            self.progress,
+        )
+        .await?;
         finding.usage += structured.usage;
         for (draft, errors) in (1..).zip(&structured.failures) {
-            finding.checks.extend(errors.iter().map(|error| format!("Draft {draft} failed: {error}")));
+            finding.checks.extend(
+                errors
+                    .iter()
+                    .map(|error| format!("Draft {draft} failed: {error}")),
+            );
         }
         let Outcome::Diagnosed(mut diagnosis) = structured.outcome else {
-            return Ok(Finding { outcome: structured.outcome, ..finding });
+            return Ok(Finding {
+                outcome: structured.outcome,
+                ..finding
+            });
         };
-        finding.checks.push("The paths, lines and quotes match the code.".into());
+        finding
+            .checks
+            .push("The paths, lines and quotes match the code.".into());
 
         let mut verdict = None;
         if self.trust.second_opinion {
-            self.progress.step(&format!("Asking {} for a second opinion", self.critic.name()));
+            self.progress.step(&format!(
+                "Asking {} for a second opinion",
+                self.critic.name()
+            ));
             let (codebase, window) = (codebase.clone(), self.critic.window());
             let brief;
-            (brief, diagnosis) = blocking::run(move || (second_opinion::brief(&report, &diagnosis, &codebase, window), diagnosis)).await;
-            let (opinion, usage) = second_opinion::ask(self.critic, brief, self.allowance.less(&finding.usage)).await?;
+            (brief, diagnosis) = blocking::run(move || {
+                (
+                    second_opinion::brief(&report, &diagnosis, &codebase, window),
+                    diagnosis,
+                )
+            })
+            .await;
+            let (opinion, usage) =
+                second_opinion::ask(self.critic, brief, self.allowance.less(&finding.usage))
+                    .await?;
             finding.usage += usage;
-            finding.checks.push(format!("Second opinion: {:?}. {}", opinion.verdict, opinion.reasoning));
+            finding.checks.push(format!(
+                "Second opinion: {:?}. {}",
+                opinion.verdict, opinion.reasoning
+            ));
             verdict = Some(opinion.verdict);
         }
         let cause = &diagnosis.affected_files[0].place.path;
         let is_suspected = !finding.suspects.vague
-            && (finding.suspects.files.iter().take(PLAUSIBLE_SUSPECTS)).any(|suspect| suspect.path == *cause);
+            && (finding.suspects.files.iter().take(PLAUSIBLE_SUSPECTS))
+                .any(|suspect| suspect.path == *cause);
         diagnosis.lower_confidence(doubts(structured.failures.len(), verdict, is_suspected));
         finding.outcome = if verdict == Some(Verdict::Refuted) {
             Outcome::inconclusive(Reason::Refuted)
         } else if diagnosis.confidence < self.trust.min_confidence {
-            finding.checks.push(format!("Withheld: the confidence is only {}.", diagnosis.confidence));
+            finding.checks.push(format!(
+                "Withheld: the confidence is only {}.",
+                diagnosis.confidence
+            ));
             Outcome::inconclusive(Reason::NeedsInformation)
         } else {
             Outcome::Diagnosed(diagnosis)
@@ -92,8 +130,17 @@ fn doubts(repairs: usize, verdict: Option<Verdict>, is_suspected: bool) -> Vec<&
     let doubts = [
         (repairs > 0, "its citations needed repair"),
         (repairs > 1, "the first repair failed too"),
-        (verdict == Some(Verdict::Unsure), "a second look could not confirm it"),
-        (!is_suspected && verdict != Some(Verdict::Upheld), "the report does not point at this file"),
+        (
+            verdict == Some(Verdict::Unsure),
+            "a second look could not confirm it",
+        ),
+        (
+            !is_suspected && verdict != Some(Verdict::Upheld),
+            "the report does not point at this file",
+        ),
     ];
-    doubts.into_iter().filter_map(|(applies, doubt)| applies.then_some(doubt)).collect()
+    doubts
+        .into_iter()
+        .filter_map(|(applies, doubt)| applies.then_some(doubt))
+        .collect()
 }

@@ -208,7 +208,7 @@ impl Diagnoses {
             names_gold_lines: of_diagnosed(|run| run.names_gold_lines),
             tool_calls: Figure::mean(ran().map(|run| run.tool_calls)),
             tokens: Figure::mean(ran().map(|run| run.tokens)),
-cost_usd: Figure::mean(ran().filter_map(|run| run.cost_usd)),
+            cost_usd: Figure::mean(ran().filter_map(|run| run.cost_usd)),
         }
     }
 }

@@ -142,7 +142,7 @@ fn diagnoses(diagnoses: &Diagnoses) -> String {
         percent(diagnoses.names_gold_lines),
         cell(diagnoses.tool_calls, 1.0),
         cell(diagnoses.tokens, 1.0),
-cell(diagnoses.cost_usd, 100.0),
+        cell(diagnoses.cost_usd, 100.0),
     ];
     table(
         &[
@@ -150,7 +150,8 @@ cell(diagnoses.cost_usd, 100.0),
             "Of those, gold file",
             "Of those, gold lines",
             "Tool calls",
-            "Tokens", "US cents",
+            "Tokens",
+            "US cents",
         ],
         &[row],
     )

@@ -88,7 +88,7 @@ impl Verdict {
                     .any(|place| case.touches(&place.path, place.start_line, place.end_line)),
                 tool_calls: finding.usage.tool_calls as f64,
                 tokens: finding.usage.tokens() as f64,
-cost_usd: finding.usage.cost_usd,
+                cost_usd: finding.usage.cost_usd,
             }),
             ..Self::of_ranking(case, codebase, report, &finding.suspects, named)
         }

@@ -10,7 +10,9 @@ use super::{Entry, Exploration, Limits, Phase, briefing, tools};
 use crate::blocking;
 use crate::index::Codebase;
 use crate::locate::Suspects;
-use crate::model::{Allowance, Conversation, Fault, Model, ModelError, Reply, Stop, ToolCall, ToolUse, Usage};
+use crate::model::{
+    Allowance, Conversation, Fault, Model, ModelError, Reply, Stop, ToolCall, ToolUse, Usage,
+};
 use crate::progress::Progress;
 use crate::report::Report;
 
@@ -26,18 +28,41 @@ pub struct Task {
 }
 
 /// A conversation cannot be trimmed, so one that outgrows the context window starts again, smaller.
-pub async fn explore(model: &Model, task: Task, progress: &Progress) -> Result<Exploration, ModelError> {
+pub async fn explore(
+    model: &Model,
+    task: Task,
+    progress: &Progress,
+) -> Result<Exploration, ModelError> {
     let deadline = Instant::now() + task.limits.time;
     let task = Arc::new(task);
     let (mut usage, mut restarts) = (Usage::default(), 0);
     loop {
         let window = model.window();
         let (limits, briefed) = (room::fitted(&task.limits, window), task.clone());
-        let briefing = blocking::run(move || briefing(&briefed.codebase, &briefed.report, &briefed.suspects, &limits)).await;
-        let mut conversation = Conversation::with_tools(system_prompt(&limits), tools::specs(), task.allowance.less(&usage));
+        let briefing = blocking::run(move || {
+            briefing(
+                &briefed.codebase,
+                &briefed.report,
+                &briefed.suspects,
+                &limits,
+            )
+        })
+        .await;
+        let mut conversation = Conversation::with_tools(
+            system_prompt(&limits),
+            tools::specs(),
+            task.allowance.less(&usage),
+        );
         conversation.say(briefing.text.clone());
         let session = Session::new(task.codebase.clone(), briefing, &limits);
-        let ended = converse(Room::new(model, &limits), &mut conversation, session, deadline, progress).await;
+        let ended = converse(
+            Room::new(model, &limits),
+            &mut conversation,
+            session,
+            deadline,
+            progress,
+        )
+        .await;
         usage += conversation.usage();
         match ended {
             Ok((markdown, session)) => {
@@ -50,9 +75,16 @@ pub async fn explore(model: &Model, task: Task, progress: &Progress) -> Result<E
                     usage,
                 });
             }
-            Err(error) if error.fault == Fault::ContextTooSmall && model.window() < window && restarts < MAX_RESTARTS => {
+            Err(error)
+                if error.fault == Fault::ContextTooSmall
+                    && model.window() < window
+                    && restarts < MAX_RESTARTS =>
+            {
                 restarts += 1;
-                progress.note(&format!("  Starting again for a context of {} tokens", model.window()));
+                progress.note(&format!(
+                    "  Starting again for a context of {} tokens",
+                    model.window()
+                ));
             }
             Err(error) => return Err(error),
         }
@@ -69,7 +101,8 @@ async fn converse(
 ) -> Result<(Option<String>, Session), ModelError> {
     let (mut reminders, mut is_out_of_room) = (0, false);
     loop {
-        if !is_out_of_room && session.phase() != Phase::Report && !room.allows_a_turn(conversation) {
+        if !is_out_of_room && session.phase() != Phase::Report && !room.allows_a_turn(conversation)
+        {
             is_out_of_room = true;
             tell(WRITE_THE_REPORT, conversation, &mut session);
         }
@@ -85,7 +118,9 @@ async fn converse(
             return Ok((None, session));
         };
         if !reply.text.is_empty() {
-            session.transcript.push(Entry::Reply { text: reply.text.clone() });
+            session.transcript.push(Entry::Reply {
+                text: reply.text.clone(),
+            });
         }
         let reminder = if reply.calls.is_empty() {
             match why_not_a_report(&reply, is_closed) {
@@ -93,7 +128,11 @@ async fn converse(
                 None => return Ok((Some(reply.text), session)),
             }
         } else {
-            let admitted = if is_out_of_room { 0 } else { room.results(conversation, reply.calls.len()).max(1) };
+            let admitted = if is_out_of_room {
+                0
+            } else {
+                room.results(conversation, reply.calls.len()).max(1)
+            };
             session = answer(&reply.calls, admitted, conversation, session, progress).await;
             if !is_closed {
                 continue;
@@ -117,7 +156,8 @@ async fn answer(
     progress: &Progress,
 ) -> Session {
     let (running, progress) = (calls[..admitted].to_vec(), progress.clone());
-    let (results, session) = blocking::run(move || (session.run(&running, &progress), session)).await;
+    let (results, session) =
+        blocking::run(move || (session.run(&running, &progress), session)).await;
     let refusals = std::iter::repeat("Refused: there is no room for more results.".to_owned());
     for (call, result) in calls.iter().zip(results.into_iter().chain(refusals)) {
         conversation.answer(call, result);
@@ -137,7 +177,9 @@ pub(super) fn system_prompt(limits: &Limits) -> String {
     let (explore, deep_dive) = (limits.explore_calls, limits.deep_dive_calls);
     let budget = match deep_dive {
         0 => format!("You have {explore} calls."),
-        _ => format!("You have {explore} calls to any tool, then {deep_dive} more to `read_file` alone, then none."),
+        _ => format!(
+            "You have {explore} calls to any tool, then {deep_dive} more to `read_file` alone, then none."
+        ),
     };
     include_str!("prompts/system.md").replace("{budget}", &budget)
 }

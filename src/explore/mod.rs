@@ -5,8 +5,8 @@ pub mod agent;
 mod briefing;
 mod builtin;
 mod funnel;
-mod room;
 pub mod mcp;
+mod room;
 mod session;
 mod shown;
 mod tools;
@@ -76,7 +76,9 @@ impl Exploration {
         Self {
             commit,
             explorer: "an outside report".into(),
-            transcript: vec![Entry::Reply { text: markdown.clone() }],
+            transcript: vec![Entry::Reply {
+                text: markdown.clone(),
+            }],
             markdown: Some(markdown),
             shown: Shown::default(),
             usage: Usage::default(),

@@ -16,13 +16,17 @@ const PLANNED_CALLS: usize = 12;
 
 /// `limits` with a map and tool results so small that a whole run fits in `window`.
 pub fn fitted(limits: &Limits, window: u64) -> Limits {
-    let free = window.saturating_sub(INSTRUCTION_TOKENS + 2 * REPORT_TOKENS).min(1 << 30) as usize;
+    let free = window
+        .saturating_sub(INSTRUCTION_TOKENS + 2 * REPORT_TOKENS)
+        .min(1 << 30) as usize;
     let map_tokens = limits.map_tokens.min(free / 8);
     // The report and the first excerpts take up to three results' worth, and few results are full.
     let results = 3 + (limits.explore_calls + limits.deep_dive_calls).min(PLANNED_CALLS) * 2 / 3;
     Limits {
         map_tokens,
-        result_tokens: limits.result_tokens.min(((free - map_tokens) / results).max(MIN_RESULT_TOKENS)),
+        result_tokens: limits
+            .result_tokens
+            .min(((free - map_tokens) / results).max(MIN_RESULT_TOKENS)),
         ..*limits
     }
 }
@@ -34,24 +38,38 @@ pub struct Room<'a> {
 
 impl<'a> Room<'a> {
     pub fn new(model: &'a Model, limits: &Limits) -> Self {
-        Self { model, result_tokens: limits.result_tokens as u64 }
+        Self {
+            model,
+            result_tokens: limits.result_tokens as u64,
+        }
     }
 
     /// Whether one more tool call would still leave room for the report.
     pub fn allows_a_turn(&self, conversation: &Conversation) -> bool {
         let size = conversation.size();
-        let left = conversation.allowance().less_exchange(size, CALL_TOKENS, self.model.price());
+        let left = conversation
+            .allowance()
+            .less_exchange(size, CALL_TOKENS, self.model.price());
         self.allows_report(left, size.saturating_add(CALL_TOKENS + self.result_tokens))
     }
 
     /// How many of `wanted` full results would.
     pub fn results(&self, conversation: &Conversation, wanted: usize) -> usize {
-        let size = |count: usize| conversation.size().saturating_add(count as u64 * self.result_tokens);
-        (1..=wanted).take_while(|&count| self.allows_report(conversation.allowance(), size(count))).count()
+        let size = |count: usize| {
+            conversation
+                .size()
+                .saturating_add(count as u64 * self.result_tokens)
+        };
+        (1..=wanted)
+            .take_while(|&count| self.allows_report(conversation.allowance(), size(count)))
+            .count()
     }
 
     fn allows_report(&self, allowance: Allowance, prompt: u64) -> bool {
         let left = allowance.less_exchange(STRUCTURING_TOKENS, REPORT_TOKENS, self.model.price());
-        self.model.affordable(left, prompt).min(self.model.window().saturating_sub(prompt)) >= REPORT_TOKENS
+        self.model
+            .affordable(left, prompt)
+            .min(self.model.window().saturating_sub(prompt))
+            >= REPORT_TOKENS
     }
 }

@@ -47,7 +47,9 @@ pub fn request(ask: &Ask) -> Value {
 pub fn simplify(request: &mut Value, complaint: &str) -> bool {
     let lacks_schemas = complaint.contains("response_format") || complaint.contains("json_schema");
     let format = request.get_mut("response_format").filter(|_| lacks_schemas);
-    format.map(|format| *format = json!({"type": "json_object"})).is_some()
+    format
+        .map(|format| *format = json!({"type": "json_object"}))
+        .is_some()
 }
 
 /// `position` is the reply's place in the conversation, which makes ids for calls that lack one.
@@ -95,7 +97,6 @@ pub fn parse(response: &Value, position: usize) -> Result<Reply, Problem> {
         raw: message,
     })
 }
-
 
 #[cfg(test)]
 mod tests {

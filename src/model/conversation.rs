@@ -65,7 +65,9 @@ pub enum Stop {
 
 impl Conversation {
     pub fn with_tools(system: String, tools: Vec<ToolSpec>, allowance: Allowance) -> Self {
-        let of_tool = |tool: &ToolSpec| size_of_turn(tool.description) + size_of_turn(&tool.parameters.to_string());
+        let of_tool = |tool: &ToolSpec| {
+            size_of_turn(tool.description) + size_of_turn(&tool.parameters.to_string())
+        };
         Self {
             size: size_of_turn(&system) + tools.iter().map(of_tool).sum::<u64>(),
             system,
@@ -117,7 +119,9 @@ impl Conversation {
         let usage = Usage {
             turns: 1,
             tool_calls: reply.calls.len() as u64,
-            cost_usd: price.filter(|_| is_counted).map(|price| price.of(&reply.usage)),
+            cost_usd: price
+                .filter(|_| is_counted)
+                .map(|price| price.of(&reply.usage)),
             ..reply.usage
         };
         // The caps must hold on a server that counts nothing, too.
@@ -125,7 +129,10 @@ impl Conversation {
             (self.allowance.less(&usage), usage.tokens())
         } else {
             let reply_size = size_of_turn(&reply.raw.to_string());
-            (self.allowance.less_exchange(self.size, reply_size, price), self.size.saturating_add(reply_size))
+            (
+                self.allowance.less_exchange(self.size, reply_size, price),
+                self.size.saturating_add(reply_size),
+            )
         };
         self.usage += usage;
         self.turns.push(Turn::Assistant(reply.raw.clone()));

@@ -125,9 +125,13 @@ impl ModelError {
 /// Each server words it differently, but the number that follows or precedes these is the window.
 fn window_in(complaint: &str) -> Option<u64> {
     let numbers = |text: &str| -> Vec<u64> {
-        text.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok()).collect()
+        text.split(|c: char| !c.is_ascii_digit())
+            .filter_map(|digits| digits.parse().ok())
+            .collect()
     };
-    let after = ["context length is", "context size", "context window of"].iter().find_map(|phrase| complaint.split_once(phrase));
+    let after = ["context length is", "context size", "context window of"]
+        .iter()
+        .find_map(|phrase| complaint.split_once(phrase));
     match (after, complaint.split_once(" maximum")) {
         (Some((_, rest)), _) => numbers(rest).first().copied(),
         (None, Some((before, _))) => numbers(before).last().copied(),

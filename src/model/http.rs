@@ -63,8 +63,18 @@ impl Client {
 async fn send(request: RequestBuilder) -> Result<Value, Problem> {
     let response = request.send().await.map_err(transport_problem)?;
     let status = response.status();
-    let header = |name: &str| response.headers().get(name)?.to_str().ok()?.parse::<f64>().ok();
-    let delay = header("retry-after-ms").map(|ms| ms / 1e3).or_else(|| header("retry-after"));
+    let header = |name: &str| {
+        response
+            .headers()
+            .get(name)?
+            .to_str()
+            .ok()?
+            .parse::<f64>()
+            .ok()
+    };
+    let delay = header("retry-after-ms")
+        .map(|ms| ms / 1e3)
+        .or_else(|| header("retry-after"));
     let body = read_body(response).await?;
     let json = serde_json::from_str::<Value>(&body);
     if status.is_success() {
@@ -119,7 +129,9 @@ fn classify(status: StatusCode, body: &str) -> Fault {
     let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| body.contains(phrase));
     match status.as_u16() {
         402 => Fault::NoQuota,
-        _ if mentions(&["insufficient_quota", "credit balance", "api usage limits"]) => Fault::NoQuota,
+        _ if mentions(&["insufficient_quota", "credit balance", "api usage limits"]) => {
+            Fault::NoQuota
+        }
         401 | 403 => Fault::BadKey,
         404 => Fault::UnknownModel,
         408 | 429 | 500.. => Fault::Busy,

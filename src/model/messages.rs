@@ -39,7 +39,9 @@ fn messages(turns: &[Turn]) -> Vec<Value> {
     let is_ours = |turn: &Turn| !matches!(turn, Turn::Assistant(_));
     let block = |turn: &Turn| match turn {
         Turn::User(text) => json!({"type": "text", "text": text}),
-        Turn::ToolResult { call_id, text } => json!({"type": "tool_result", "tool_use_id": call_id, "content": text}),
+        Turn::ToolResult { call_id, text } => {
+            json!({"type": "tool_result", "tool_use_id": call_id, "content": text})
+        }
         Turn::Assistant(content) => content.clone(),
     };
     let message = |turns: &[Turn]| match turns {
@@ -48,17 +50,25 @@ fn messages(turns: &[Turn]) -> Vec<Value> {
         [Turn::Assistant(content)] => Some(json!({"role": "assistant", "content": content})),
         ours => Some(json!({"role": "user", "content": ours.iter().map(block).collect::<Value>()})),
     };
-    turns.chunk_by(|a, b| is_ours(a) && is_ours(b)).filter_map(message).collect()
+    turns
+        .chunk_by(|a, b| is_ours(a) && is_ours(b))
+        .filter_map(message)
+        .collect()
 }
 
 /// Older models and compatible servers have no schema mode; the prompt holds the schema too.
 pub fn simplify(request: &mut Value, complaint: &str) -> bool {
     (complaint.contains("output_config") || complaint.contains("output format"))
-        && request.as_object_mut().is_some_and(|fields| fields.shift_remove("output_config").is_some())
+        && request
+            .as_object_mut()
+            .is_some_and(|fields| fields.shift_remove("output_config").is_some())
 }
 
 pub fn parse(response: &Value) -> Result<Reply, Problem> {
-    let mut blocks = response["content"].as_array().ok_or_else(|| missing(response, "content"))?.clone();
+    let mut blocks = response["content"]
+        .as_array()
+        .ok_or_else(|| missing(response, "content"))?
+        .clone();
     let stop = match response["stop_reason"].as_str() {
         Some("refusal") => return Err(Fault::Refused.with("refusal")),
         Some("max_tokens" | "model_context_window_exceeded") => Stop::CutOff,
@@ -83,7 +93,9 @@ pub fn parse(response: &Value) -> Result<Reply, Problem> {
         stop,
         usage: Usage {
             // Unlike OpenAI's, this count leaves out what the cache read or wrote.
-            input_tokens: count(response, "/usage/input_tokens").saturating_add(cached_tokens).saturating_add(cache_write_tokens),
+            input_tokens: count(response, "/usage/input_tokens")
+                .saturating_add(cached_tokens)
+                .saturating_add(cache_write_tokens),
             cached_tokens,
             cache_write_tokens,
             output_tokens: count(response, "/usage/output_tokens"),

@@ -45,7 +45,10 @@ impl FromStr for ModelName {
             Some(("anthropic", name)) => (Wire::Messages, name),
             _ => return Err("write it as openai:MODEL, anthropic:MODEL, or chat:MODEL for any OpenAI-compatible server".into()),
         };
-        Ok(Self { wire, name: name.into() })
+        Ok(Self {
+            wire,
+            name: name.into(),
+        })
     }
 }
 
@@ -96,7 +99,9 @@ impl Model {
 
     /// The longest reply that `allowance` leaves after a prompt of this size.
     pub fn affordable(&self, allowance: Allowance, prompt: u64) -> u64 {
-        allowance.less_exchange(prompt, 0, self.price).reply_tokens(self.price)
+        allowance
+            .less_exchange(prompt, 0, self.price)
+            .reply_tokens(self.price)
     }
 
     pub fn window(&self) -> u64 {
@@ -105,21 +110,33 @@ impl Model {
 
     /// Asks for the next turn and appends it to the conversation. Asks nothing, and gives `None`,
     /// where the run's caps leave no room for a reply.
-    pub async fn reply(&self, conversation: &mut Conversation, tool_use: ToolUse) -> Result<Option<Reply>, ModelError> {
+    pub async fn reply(
+        &self,
+        conversation: &mut Conversation,
+        tool_use: ToolUse,
+    ) -> Result<Option<Reply>, ModelError> {
         let size = conversation.size();
-        let wanted = self.reply_tokens.min(self.affordable(conversation.allowance(), size));
+        let wanted = self
+            .reply_tokens
+            .min(self.affordable(conversation.allowance(), size));
         if wanted < MIN_REPLY_TOKENS {
             return Ok(None);
         }
         let mut reply = self.ask(conversation, tool_use, wanted).await;
-        if let Err(problem) = &reply && problem.fault == Fault::ContextTooSmall {
-            let stated = problem.stated_window().filter(|&stated| stated < self.window());
+        if let Err(problem) = &reply
+            && problem.fault == Fault::ContextTooSmall
+        {
+            let stated = problem
+                .stated_window()
+                .filter(|&stated| stated < self.window());
             if size.saturating_add(MIN_REPLY_TOKENS) <= self.window() {
                 let window = stated.unwrap_or(size / 4 * 3).max(MIN_WINDOW);
                 self.window.fetch_min(window, Ordering::Relaxed);
             }
             // Some servers count the room that the reply may take, so asking for less can do.
-            if stated.is_some_and(|stated| size.saturating_add(MIN_REPLY_TOKENS) <= stated && stated - size < wanted) {
+            if stated.is_some_and(|stated| {
+                size.saturating_add(MIN_REPLY_TOKENS) <= stated && stated - size < wanted
+            }) {
                 reply = self.ask(conversation, tool_use, wanted).await;
             }
         }
@@ -128,14 +145,24 @@ impl Model {
         Ok(Some(reply))
     }
 
-    async fn ask(&self, conversation: &Conversation, tool_use: ToolUse, wanted: u64) -> Result<Reply, Problem> {
+    async fn ask(
+        &self,
+        conversation: &Conversation,
+        tool_use: ToolUse,
+        wanted: u64,
+    ) -> Result<Reply, Problem> {
         let size = conversation.size();
         let reply_tokens = wanted.min(self.window().saturating_sub(size));
         // Some servers would drop the start of the conversation without a word.
         if reply_tokens < MIN_REPLY_TOKENS {
             return Err(Fault::ContextTooSmall.with(format!("a prompt of about {size} tokens")));
         }
-        let ask = Ask { endpoint: &self.endpoint, conversation, tool_use, reply_tokens };
+        let ask = Ask {
+            endpoint: &self.endpoint,
+            conversation,
+            tool_use,
+            reply_tokens,
+        };
         ask.send(&self.http).await
     }
 }

@@ -44,19 +44,30 @@ pub fn request(ask: &Ask) -> Value {
 
 /// A model that does not reason has no reasoning to include, and says so.
 pub fn simplify(request: &mut Value, complaint: &str) -> bool {
-    complaint.to_lowercase().contains("encrypted content is not supported")
-        && request.as_object_mut().is_some_and(|fields| fields.shift_remove("include").is_some())
+    complaint
+        .to_lowercase()
+        .contains("encrypted content is not supported")
+        && request
+            .as_object_mut()
+            .is_some_and(|fields| fields.shift_remove("include").is_some())
 }
 
 pub fn parse(response: &Value, ask: &Ask) -> Result<Reply, Problem> {
     if let Some(message) = response["error"]["message"].as_str() {
         return Err(Fault::Busy.with(message));
     }
-    let mut items = response["output"].as_array().ok_or_else(|| missing(response, "output"))?.clone();
+    let mut items = response["output"]
+        .as_array()
+        .ok_or_else(|| missing(response, "output"))?
+        .clone();
     // Reasoning that was cut off leads to nothing, and the server refuses to take it back.
     while items.pop_if(|item| item["type"] == "reasoning").is_some() {}
     let of_type = |kind: &'static str| items.iter().filter(move |item| item["type"] == kind);
-    let parts: Vec<_> = of_type("message").filter_map(|item| item["content"].as_array()).flatten().cloned().collect();
+    let parts: Vec<_> = of_type("message")
+        .filter_map(|item| item["content"].as_array())
+        .flatten()
+        .cloned()
+        .collect();
     if let Some(refusal) = parts.iter().find_map(|part| part["refusal"].as_str()) {
         return Err(Fault::Refused.with(refusal));
     }

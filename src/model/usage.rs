@@ -39,7 +39,9 @@ impl AddAssign for Usage {
         // A server may claim any number.
         self.input_tokens = self.input_tokens.saturating_add(more.input_tokens);
         self.cached_tokens = self.cached_tokens.saturating_add(more.cached_tokens);
-        self.cache_write_tokens = self.cache_write_tokens.saturating_add(more.cache_write_tokens);
+        self.cache_write_tokens = self
+            .cache_write_tokens
+            .saturating_add(more.cache_write_tokens);
         self.output_tokens = self.output_tokens.saturating_add(more.output_tokens);
     }
 }
@@ -56,14 +58,24 @@ pub struct Price {
 
 impl Price {
     pub fn of(&self, usage: &Usage) -> f64 {
-        let fresh = usage.input_tokens.saturating_sub(usage.cached_tokens).saturating_sub(usage.cache_write_tokens);
+        let fresh = usage
+            .input_tokens
+            .saturating_sub(usage.cached_tokens)
+            .saturating_sub(usage.cache_write_tokens);
         let parts = [
             (fresh, self.input),
             (usage.cached_tokens, self.cache_read.unwrap_or(self.input)),
-            (usage.cache_write_tokens, self.cache_write.unwrap_or(self.input)),
+            (
+                usage.cache_write_tokens,
+                self.cache_write.unwrap_or(self.input),
+            ),
             (usage.output_tokens, self.output),
         ];
-        parts.iter().map(|&(tokens, price)| tokens as f64 * price).sum::<f64>() / 1e6
+        parts
+            .iter()
+            .map(|&(tokens, price)| tokens as f64 * price)
+            .sum::<f64>()
+            / 1e6
     }
 
     /// The most that a prompt can cost, which is when none of it is in the cache yet.
@@ -84,8 +96,16 @@ impl Prices {
     pub fn parse(json: &str) -> anyhow::Result<Self> {
         let prices: Self = serde_json::from_str(json)?;
         for (model, price) in &prices.0 {
-            let all = [Some(price.input), Some(price.output), price.cache_read, price.cache_write];
-            ensure!(all.iter().flatten().all(|&price| price >= 0.0), "{model} has a negative price");
+            let all = [
+                Some(price.input),
+                Some(price.output),
+                price.cache_read,
+                price.cache_write,
+            ];
+            ensure!(
+                all.iter().flatten().all(|&price| price >= 0.0),
+                "{model} has a negative price"
+            );
         }
         Ok(prices)
     }
@@ -97,7 +117,10 @@ impl Prices {
 
     /// A router's `vendor/model` has the model's price unless it has its own.
     pub fn of(&self, model: &str) -> Option<Price> {
-        self.0.get(model).or_else(|| self.0.get(model.rsplit('/').next()?)).copied()
+        self.0
+            .get(model)
+            .or_else(|| self.0.get(model.rsplit('/').next()?))
+            .copied()
     }
 }
 
@@ -121,16 +144,24 @@ impl Allowance {
         self.less(&Usage {
             input_tokens: prompt,
             output_tokens: reply,
-            cost_usd: price.map(|price| price.of_prompt(prompt) + reply as f64 * price.output / 1e6),
+            cost_usd: price
+                .map(|price| price.of_prompt(prompt) + reply as f64 * price.output / 1e6),
             ..Usage::default()
         })
     }
 
     /// The longest reply that this pays for.
     pub(super) fn reply_tokens(self, price: Option<Price>) -> u64 {
-        let paid = self.usd.zip(price).filter(|(left, price)| *left < 0.0 || price.output > 0.0);
+        let paid = self
+            .usd
+            .zip(price)
+            .filter(|(left, price)| *left < 0.0 || price.output > 0.0);
         let by_cost = paid.map(|(left, price)| (left * 1e6 / price.output) as u64);
-        self.tokens.into_iter().chain(by_cost).min().unwrap_or(u64::MAX)
+        self.tokens
+            .into_iter()
+            .chain(by_cost)
+            .min()
+            .unwrap_or(u64::MAX)
     }
 }
 
@@ -153,7 +184,11 @@ mod tests {
 
     #[test]
     fn a_cost_is_known_only_if_all_its_parts_are() {
-        let turn = |cost_usd| Usage { turns: 1, cost_usd, ..Usage::default() };
+        let turn = |cost_usd| Usage {
+            turns: 1,
+            cost_usd,
+            ..Usage::default()
+        };
         let mut total = Usage::default();
         for (more, expected) in [
             (turn(Some(1.0)), Some(1.0)),

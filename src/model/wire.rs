@@ -48,12 +48,16 @@ impl Ask<'_> {
             Wire::Chat => ("chat/completions", chat::request(self), chat::simplify),
             Wire::Responses => ("responses", responses::request(self), responses::simplify),
             // Anthropic's own clients take the address without its `/v1`.
-            Wire::Messages if url.path().ends_with("/v1") => ("messages", messages::request(self), messages::simplify),
+            Wire::Messages if url.path().ends_with("/v1") => {
+                ("messages", messages::request(self), messages::simplify)
+            }
             Wire::Messages => ("v1/messages", messages::request(self), messages::simplify),
         };
         let authorize = |request| self.authorize(request);
         let response = match client.post(url, path, &request, authorize).await {
-            Err(problem) if problem.fault == Fault::Rejected && simplify(&mut request, &problem.detail) => {
+            Err(problem)
+                if problem.fault == Fault::Rejected && simplify(&mut request, &problem.detail) =>
+            {
                 client.post(url, path, &request, authorize).await
             }
             response => response,
@@ -79,11 +83,16 @@ impl Ask<'_> {
 }
 
 pub(super) fn missing(response: &Value, field: &str) -> Problem {
-    Fault::Garbled.with(http::error_message(response).map_or_else(|| format!("it has no `{field}`"), Into::into))
+    Fault::Garbled.with(
+        http::error_message(response).map_or_else(|| format!("it has no `{field}`"), Into::into),
+    )
 }
 
 pub(super) fn count(response: &Value, pointer: &str) -> u64 {
-    response.pointer(pointer).and_then(Value::as_u64).unwrap_or(0)
+    response
+        .pointer(pointer)
+        .and_then(Value::as_u64)
+        .unwrap_or(0)
 }
 
 /// A call's arguments as JSON text, whether the server sends that or an object.

@@ -13,9 +13,18 @@ fn tokens_in(request: &Value) -> usize {
 fn a_cap_sends_the_explorer_to_its_report_and_holds() {
     for cap in ["--max-tokens 30000", "--max-cost 0.03"] {
         let shop = Shop::new();
-        shop.write("prices.json", "\u{feff}{\"big\": {\"input\": 1, \"output\": 1}}\r\n");
-        shop.model.queue([read("shop/discount.py").using(9_000), write_up().using(9_500), Reply::text(draft()).using(1_000)]);
-        let finding = json_of(&mut shop.with_model(&format!("diagnose --format json --prices prices.json {cap} report.md")));
+        shop.write(
+            "prices.json",
+            "\u{feff}{\"big\": {\"input\": 1, \"output\": 1}}\r\n",
+        );
+        shop.model.queue([
+            read("shop/discount.py").using(9_000),
+            write_up().using(9_500),
+            Reply::text(draft()).using(1_000),
+        ]);
+        let finding = json_of(&mut shop.with_model(&format!(
+            "diagnose --format json --prices prices.json {cap} report.md"
+        )));
         assert_eq!(finding["outcome"], "diagnosed");
         assert!((finding["usage"]["cost_usd"].as_f64().unwrap() - 0.0195).abs() < 1e-9);
         assert!(shop.told(1, "user")[1].contains("Write your report now"));
@@ -26,7 +35,11 @@ fn a_cap_sends_the_explorer_to_its_report_and_holds() {
 #[test]
 fn a_call_that_a_cap_cannot_pay_for_is_not_made() {
     let shop = Shop::new();
-    let diagnose = |cap: u32| json_of(&mut shop.with_model(&format!("diagnose --format json --max-tokens {cap} report.md")));
+    let diagnose = |cap: u32| {
+        json_of(&mut shop.with_model(&format!(
+            "diagnose --format json --max-tokens {cap} report.md"
+        )))
+    };
     assert_eq!(diagnose(500)["reason"], "budget");
     assert!(shop.model.requests().is_empty());
 
@@ -39,13 +52,25 @@ fn a_call_that_a_cap_cannot_pay_for_is_not_made() {
 #[test]
 fn a_cap_on_cost_needs_a_price_and_a_price_file_must_be_sound() {
     let shop = Shop::new();
-    assert_fails(&mut shop.with_model("diagnose --max-cost 1 report.md"), 2, &["price of big"]);
+    assert_fails(
+        &mut shop.with_model("diagnose --max-cost 1 report.md"),
+        2,
+        &["price of big"],
+    );
     shop.write("prices.json", r#"{"big": {"input": 1}}"#);
-    assert_fails(&mut shop.with_model("diagnose --prices prices.json report.md"), 1, &["prices.json", "output"]);
+    assert_fails(
+        &mut shop.with_model("diagnose --prices prices.json report.md"),
+        1,
+        &["prices.json", "output"],
+    );
 
     shop.write("prices.json", r#"{"big": {"input": 2, "output": 8}}"#);
-    shop.model.queue([write_up().using(1_000), Reply::text(draft()).using(1_000)]);
-    assert!(stdout_of(&mut shop.with_model("diagnose --prices prices.json report.md")).contains("$0.0040"));
+    shop.model
+        .queue([write_up().using(1_000), Reply::text(draft()).using(1_000)]);
+    assert!(
+        stdout_of(&mut shop.with_model("diagnose --prices prices.json report.md"))
+            .contains("$0.0040")
+    );
 }
 
 #[test]
@@ -53,15 +78,25 @@ fn a_small_window_shrinks_the_run_whether_it_is_set_or_learned() {
     let complaint = json!({"error": {"message": "request (9000 tokens) exceeds the available context size (4096 tokens)"}});
     for is_set in [true, false] {
         let shop = Shop::new();
-        let long: String = (0..2_000).map(|number| format!("def coupon_{number}():\n    return {number}\n")).collect();
+        let long: String = (0..2_000)
+            .map(|number| format!("def coupon_{number}():\n    return {number}\n"))
+            .collect();
         shop.repository.commit(&[("shop/long.py", &long)]);
-        shop.model.queue((!is_set).then(|| Reply::raw(400, &complaint)));
-        shop.model.queue([read("shop/long.py"), write_up(), Reply::text(json!({"affected_files": []}))]);
+        shop.model
+            .queue((!is_set).then(|| Reply::raw(400, &complaint)));
+        shop.model.queue([
+            read("shop/long.py"),
+            write_up(),
+            Reply::text(json!({"affected_files": []})),
+        ]);
         let flag = if is_set { " --context-tokens 4096" } else { "" };
         json_of(&mut shop.with_model(&format!("diagnose --format json report.md{flag}")));
 
         for request in &shop.model.requests()[usize::from(!is_set)..][..2] {
-            assert!(tokens_in(&request.body) + request.body["max_tokens"].as_u64().unwrap() as usize <= 4_096);
+            assert!(
+                tokens_in(&request.body) + request.body["max_tokens"].as_u64().unwrap() as usize
+                    <= 4_096
+            );
         }
     }
 }
@@ -69,17 +104,31 @@ fn a_small_window_shrinks_the_run_whether_it_is_set_or_learned() {
 #[test]
 fn a_window_too_small_for_any_run_is_named() {
     let shop = Shop::new();
-    shop.model.queue(vec![Reply::raw(400, "Exceeds the context size"); 2]);
-    assert_fails(&mut shop.with_model("diagnose report.md"), 1, &["context window", "BUGSLEUTH_CONTEXT_TOKENS"]);
+    shop.model
+        .queue(vec![Reply::raw(400, "Exceeds the context size"); 2]);
+    assert_fails(
+        &mut shop.with_model("diagnose report.md"),
+        1,
+        &["context window", "BUGSLEUTH_CONTEXT_TOKENS"],
+    );
 }
 
 #[test]
 fn the_map_and_the_funnel_can_be_switched_off() {
     let shop = Shop::new();
-    let greps: Vec<_> = (0..51).map(|number| ("grep", json!({"pattern": format!("x{number}")}))).collect();
-    shop.model.queue([Reply::calls(&greps), write_up(), Reply::text(json!({"affected_files": []}))]);
+    let greps: Vec<_> = (0..51)
+        .map(|number| ("grep", json!({"pattern": format!("x{number}")})))
+        .collect();
+    shop.model.queue([
+        Reply::calls(&greps),
+        write_up(),
+        Reply::text(json!({"affected_files": []})),
+    ]);
     json_of(&mut shop.with_model("diagnose --format json --no-map --no-funnel report.md"));
     assert!(!shop.told(0, "user")[0].contains("Repository map"));
-    let refused = shop.told(1, "tool").iter().position(|result| result.contains("Refused"));
+    let refused = shop
+        .told(1, "tool")
+        .iter()
+        .position(|result| result.contains("Refused"));
     assert_eq!(refused, Some(50));
 }

@@ -91,7 +91,7 @@ fn diagnosed(diagnosis: &Diagnosis, links: &Links) -> Vec<String> {
     blocks
 }
 
-fn proposed(Change { proposal, diff }: &Change, links: &Links) -> String {
+fn proposed(Change { proposal, diff, .. }: &Change, links: &Links) -> String {
     let target = match proposal.new_file {
         Some(_) => format!("a new file, {}", inert::code(&proposal.path)),
         None => links.link(&proposal.path, None),

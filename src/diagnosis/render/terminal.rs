@@ -68,7 +68,7 @@ impl Screen {
             self.code(*quote_line, &place.quote);
             self.gap();
         }
-        for Change { proposal, diff } in &diagnosis.proposed_changes {
+        for Change { proposal, diff, .. } in &diagnosis.proposed_changes {
             let new = if proposal.new_file.is_some() {
                 "a new file, "
             } else {

@@ -6,26 +6,45 @@ use crate::explore::{Entry, Exploration, Phase};
 /// `checks` are what happened to the explorer's report afterwards.
 pub fn transcript(exploration: &Exploration, checks: &[String]) -> String {
     let mut calls = 0;
-    let mut parts = vec![format!("# Investigation by {}", inert::code(&exploration.explorer))];
-    parts.extend(exploration.commit.as_ref().map(|commit| format!("Commit {}", inert::code(commit))));
+    let mut parts = vec![format!(
+        "# Investigation by {}",
+        inert::code(&exploration.explorer)
+    )];
+    parts.extend(
+        exploration
+            .commit
+            .as_ref()
+            .map(|commit| format!("Commit {}", inert::code(commit))),
+    );
     for entry in &exploration.transcript {
         let (heading, text) = match entry {
             Entry::Prompt { text } => ("To the explorer".into(), text),
             Entry::Reply { text } => ("From the explorer".into(), text),
-            Entry::Call { phase, summary, result, .. } => {
+            Entry::Call {
+                phase,
+                summary,
+                result,
+                ..
+            } => {
                 calls += 1;
                 let phase = match phase {
                     Phase::Explore => "explore",
                     Phase::DeepDive => "deep dive",
                     Phase::Report => "report",
                 };
-                (format!("Call {calls} ({phase}): {}", inert::code(summary)), result)
+                (
+                    format!("Call {calls} ({phase}): {}", inert::code(summary)),
+                    result,
+                )
             }
         };
         parts.push(format!("## {heading}\n\n{}", inert::block("text", text)));
     }
     if !checks.is_empty() {
-        parts.push(format!("## Checks\n\n{}", inert::block("text", &checks.join("\n"))));
+        parts.push(format!(
+            "## Checks\n\n{}",
+            inert::block("text", &checks.join("\n"))
+        ));
     }
     parts.join("\n\n") + "\n"
 }

@@ -18,8 +18,12 @@ pub fn why_inconclusive(reason: Reason) -> &'static str {
         Reason::FailedValidation => {
             "The model's answer failed the checks against the code, so it is withheld."
         }
-        Reason::Refuted => "A second look at the code refuted the model's answer, so it is withheld.",
-        Reason::Budget => "The model used up its calls, its tokens or its time without reaching a conclusion.",
+        Reason::Refuted => {
+            "A second look at the code refuted the model's answer, so it is withheld."
+        }
+        Reason::Budget => {
+            "The model used up its calls, its tokens or its time without reaching a conclusion."
+        }
     }
 }
 
@@ -60,7 +64,10 @@ pub fn effort(finding: &Finding) -> String {
 
 /// For the operator: what a run costs is not for the readers.
 pub fn effort_and_cost(finding: &Finding) -> String {
-    let cost = finding.usage.cost_usd.map(|cost| format!(", about ${cost:.4}"));
+    let cost = finding
+        .usage
+        .cost_usd
+        .map(|cost| format!(", about ${cost:.4}"));
     effort(finding) + &cost.unwrap_or_default()
 }
 

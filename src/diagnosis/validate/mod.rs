@@ -56,17 +56,30 @@ pub struct Change {
 impl Change {
     fn in_words(proposal: ProposedChange) -> Self {
         Self {
-            proposal: ProposedChange { before: None, after: None, ..proposal },
+            proposal: ProposedChange {
+                before: None,
+                after: None,
+                ..proposal
+            },
             diff: None,
             replaced: 0..0,
         }
     }
 
     /// Code that would break the file's syntax is withheld.
-    fn of_edit(proposal: ProposedChange, old: &str, new: Option<String>, replaced: Range<usize>) -> Self {
+    fn of_edit(
+        proposal: ProposedChange,
+        old: &str,
+        new: Option<String>,
+        replaced: Range<usize>,
+    ) -> Self {
         match new {
             Some(new) if adds_syntax_errors(&proposal.path, old, &new) => Self::in_words(proposal),
-            _ => Self { diff: new.and_then(|new| edit::diff(old, &new)), proposal, replaced },
+            _ => Self {
+                diff: new.and_then(|new| edit::diff(old, &new)),
+                proposal,
+                replaced,
+            },
         }
     }
 }
@@ -159,7 +172,11 @@ fn check_each<T, U>(
     checked.collect()
 }
 
-fn cite(mut place: AffectedFile, snapshot: &Snapshot, shown: Option<&Shown>) -> Result<Citation, String> {
+fn cite(
+    mut place: AffectedFile,
+    snapshot: &Snapshot,
+    shown: Option<&Shown>,
+) -> Result<Citation, String> {
     require_text("reason", &place.reason)?;
     require_text("quote", &place.quote)?;
     place.path = tidy_path(&place.path);
@@ -265,9 +282,13 @@ fn propose_new_file(mut proposal: ProposedChange, snapshot: &Snapshot) -> Result
 /// Two changes to the same code cannot both apply, so the later one keeps only its words.
 fn withdraw_overlapping(changes: &mut [Change]) {
     for later in 1..changes.len() {
-        let Change { proposal, replaced, .. } = &changes[later];
+        let Change {
+            proposal, replaced, ..
+        } = &changes[later];
         let overlaps = |other: &Change| {
-            other.proposal.path == proposal.path && other.replaced.start < replaced.end && replaced.start < other.replaced.end
+            other.proposal.path == proposal.path
+                && other.replaced.start < replaced.end
+                && replaced.start < other.replaced.end
         };
         if changes[..later].iter().any(overlaps) {
             changes[later] = Change::in_words(proposal.clone());
@@ -311,9 +332,16 @@ fn find_once(source: &Source, text: &str) -> Result<Span, &'static str> {
     }
 }
 
-fn require_shown(source: &Source, span: &Span, path: &str, shown: Option<&Shown>) -> Result<(), String> {
-    let is_unseen =
-        |&line: &u32| shown.is_some_and(|shown| !shown.contains(path, line)) && !source.lines(line, line).trim().is_empty();
+fn require_shown(
+    source: &Source,
+    span: &Span,
+    path: &str,
+    shown: Option<&Shown>,
+) -> Result<(), String> {
+    let is_unseen = |&line: &u32| {
+        shown.is_some_and(|shown| !shown.contains(path, line))
+            && !source.lines(line, line).trim().is_empty()
+    };
     match (span.first_line..=span.last_line).find(is_unseen) {
         Some(line) => Err(format!(
             "the investigator was never shown line {line} of {path}, so it cannot be quoted."

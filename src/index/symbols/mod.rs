@@ -101,8 +101,15 @@ pub fn extract(language: Language, text: &str) -> Outline {
 /// Whether `new` has more syntax errors than `old`, which may have some that only our grammar sees.
 /// False where that cannot be told.
 pub fn adds_syntax_errors(path: &str, old: &str, new: &str) -> bool {
-    let count = |text: &str| parse::count_errors(Language::of(path)?.grammar(), &format!("{}\n", text.trim_end()));
-    count(old).zip(count(new)).is_some_and(|(old, new)| new > old)
+    let count = |text: &str| {
+        parse::count_errors(
+            Language::of(path)?.grammar(),
+            &format!("{}\n", text.trim_end()),
+        )
+    };
+    count(old)
+        .zip(count(new))
+        .is_some_and(|(old, new)| new > old)
 }
 
 /// Line numbers say nothing about such a file, so its symbols are not worth the parse.

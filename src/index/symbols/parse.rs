@@ -67,7 +67,10 @@ pub(super) fn count_errors(grammar: &Grammar, text: &str) -> Option<usize> {
     let (mut count, mut pending) = (0, vec![tree.root_node()]);
     while let Some(node) = pending.pop() {
         let before = pending.len();
-        pending.extend(node.children(&mut node.walk()).filter(|child| child.has_error()));
+        pending.extend(
+            node.children(&mut node.walk())
+                .filter(|child| child.has_error()),
+        );
         // A missing token can be hidden, and then only its parent shows the error.
         count += usize::from(node.is_error() || (node.has_error() && pending.len() == before));
     }
