@@ -76,7 +76,7 @@ fn each_doubt_lowers_the_confidence() {
     ] {
         let diagnosis = &diagnose(&Shop::new(), flags, replies)["diagnosis"];
         assert_eq!(diagnosis["confidence"], expected);
-        assert_eq!(diagnosis["doubts"] == json!([]), expected == "high");
+        assert_eq!(diagnosis["doubts"].is_null(), expected == "high");
     }
 }
 

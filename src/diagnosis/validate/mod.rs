@@ -30,6 +30,7 @@ pub struct Checked {
     pub assessment: Assessment,
     pub confidence: Level,
     /// Why the confidence is lower than the explorer's own.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub doubts: Vec<&'static str>,
 }
 
