@@ -17,6 +17,8 @@ pub struct Draft {
     pub proposed_changes: Vec<ProposedChange>,
     pub assessment: Assessment,
     pub confidence: Level,
+    /// One sentence on what the cause rests on that was inferred and not seen, or null.
+    pub caveat: Option<String>,
 }
 
 // The object that the structurer sends. It is parsed in parts, so that a reply that names no cause
@@ -181,7 +183,7 @@ mod tests {
             change["required"],
             serde_json::json!(["path", "description", "before", "after", "new_file"])
         );
-        assert_eq!(schema["required"].as_array().unwrap().len(), 7);
+        assert_eq!(schema["required"].as_array().unwrap().len(), 8);
         assert_eq!(
             (
                 &schema["additionalProperties"],

@@ -4,7 +4,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::validate::Diagnosis;
-use crate::locate::Suspects;
+use crate::index::symbols::Language;
+use crate::locate::{SuspectFile, Suspects};
 use crate::model::Usage;
 use crate::repo::snapshot::{FileId, Snapshot};
 
@@ -147,14 +148,13 @@ fn leads(suspects: &Suspects, snapshot: &Snapshot) -> Vec<Lead> {
         )
     });
     let has_function = |file: FileId| suspects.symbols.iter().any(|symbol| symbol.file == file);
-    let files = (suspects
-        .files
-        .iter()
-        .take(LEADS)
-        .filter(|suspect| !has_function(suspect.file)))
-    .map(|suspect| {
+    let stands_alone = |suspect: &&SuspectFile| {
+        let is_first = suspect.file == suspects.files[0].file;
+        !has_function(suspect.file) && (is_first || Language::of(&suspect.path).is_none())
+    };
+    let files = (suspects.files.iter().take(LEADS).filter(stands_alone)).map(|suspect| {
         (
-            suspect.score,
+            suspect.score_as_function(),
             Lead {
                 path: suspect.path.clone(),
                 function: None,

@@ -128,15 +128,15 @@ impl Judge<'_> {
 /// A cause away from the suspects is what an explorer is for, so a second opinion can vouch for it.
 fn doubts(repairs: usize, verdict: Option<Verdict>, is_suspected: bool) -> Vec<&'static str> {
     let doubts = [
-        (repairs > 0, "its citations needed repair"),
-        (repairs > 1, "the first repair failed too"),
+        (repairs > 0, "the first draft failed the checks"),
+        (repairs > 1, "so did the second"),
         (
             verdict == Some(Verdict::Unsure),
             "a second look could not confirm it",
         ),
         (
             !is_suspected && verdict != Some(Verdict::Upheld),
-            "the report does not point at this file",
+            "the search did not suspect this file",
         ),
     ];
     doubts

@@ -5,13 +5,15 @@ use std::fmt::Write;
 use super::tools::Page;
 use super::{Limits, Shown};
 use crate::index::Codebase;
-use crate::locate::Suspects;
+use crate::locate::{SuspectSymbol, Suspects};
 use crate::repo::snapshot::FileId;
 use crate::report::Report;
 use crate::{map, tokens};
 
 const LISTED_FILES: usize = 8;
-const EXCERPTS: usize = 3;
+const EXCERPTS: usize = 6;
+const EXCERPTS_PER_FILE: usize = 3;
+const FIRST_EXCERPT_LINES: u32 = 80;
 const EXCERPT_LINES: u32 = 40;
 
 pub struct Briefing {
@@ -27,7 +29,7 @@ pub fn briefing(
     suspects: &Suspects,
     limits: &Limits,
 ) -> Briefing {
-    let (excerpts, mut shown) = excerpts(codebase, suspects, limits.result_tokens / 2);
+    let (excerpts, mut shown) = excerpts(codebase, suspects, limits.result_tokens * 3 / 4);
     let mut text = format!(
         "{}\n# Suspects\n{}\n{excerpts}\n",
         quote_report(report, limits.result_tokens * 2),
@@ -90,21 +92,77 @@ fn list_suspects(suspects: &Suspects) -> String {
 
 fn excerpts(codebase: &Codebase, suspects: &Suspects, budget: usize) -> (String, Shown) {
     let mut page = Page::new(budget);
-    for symbol in suspects
-        .symbols
-        .iter()
-        .take(if suspects.vague { 0 } else { EXCERPTS })
-    {
+    for (rank, symbol) in worth_showing(suspects).into_iter().enumerate() {
         let text = codebase.snapshot().read(symbol.file).unwrap_or_default();
-        let (first, last) = symbol.window(EXCERPT_LINES);
-        let heading = format!(
-            "{}: {} (lines {}-{})",
-            symbol.path, symbol.name, symbol.start_line, symbol.end_line
-        );
-        if !page.line(&heading) {
+        let SuspectSymbol {
+            path,
+            name,
+            start_line,
+            end_line,
+            ..
+        } = symbol;
+        let (first, last) = symbol.window(if rank == 0 {
+            FIRST_EXCERPT_LINES
+        } else {
+            EXCERPT_LINES
+        });
+        let is_whole = (first, last) == (*start_line, *end_line);
+        let part = if is_whole {
+            String::new()
+        } else {
+            format!("{first}-{last} of ")
+        };
+        if !page.line(&format!(
+            "{path}: {name} (lines {part}{start_line}-{end_line})"
+        )) {
             break;
         }
-        page.code(&symbol.path, &text, first, last);
+        if let Some(cut) = page.code(path, &text, first, last) {
+            page.note(&format!("[Cut at line {cut}.]"));
+        }
     }
     page.finish()
+}
+
+/// The best functions, spread over the files: where the first file is wrong, all its functions are.
+fn worth_showing(suspects: &Suspects) -> Vec<&SuspectSymbol> {
+    let mut chosen: Vec<&SuspectSymbol> = Vec::new();
+    for symbol in suspects.symbols.iter().filter(|_| !suspects.vague) {
+        let mut same_file = chosen.iter().filter(|other| other.file == symbol.file);
+        if same_file.clone().count() < EXCERPTS_PER_FILE
+            && !same_file.any(|other| {
+                other.start_line <= symbol.end_line && symbol.start_line <= other.end_line
+            })
+        {
+            chosen.push(symbol);
+        }
+    }
+    chosen.truncate(EXCERPTS);
+    chosen
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::locate::locate;
+    use crate::testing;
+
+    #[test]
+    fn excerpts_repeat_no_line_and_reach_a_second_file() {
+        let nested = "def coupon():\n    def coupon_rate():\n        return rate\n";
+        let many = format!(
+            "{nested}{}",
+            "def coupon_rate():\n    return rate\n".repeat(9)
+        );
+        let codebase = testing::codebase(&[
+            ("coupon.py", &many),
+            ("cart.py", "def total():\n    return rate\n"),
+        ]);
+        let suspects = locate(&codebase, &Report::parse("Wrong coupon rate").unwrap());
+        let (text, _) = excerpts(&codebase, &suspects, 1_000);
+        assert!(
+            text.matches("3:         return rate").count() <= 1 && text.contains("cart.py: total"),
+            "{text}"
+        );
+    }
 }

@@ -211,7 +211,7 @@ impl Inquiry<'_> {
                             | "__construct"
                     ),
             );
-            if named(name) > 0.0 {
+            if named(name) > 0.0 && name != owner {
                 reasons.push("the report names it".into());
             }
         }

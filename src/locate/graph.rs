@@ -93,7 +93,7 @@ pub fn score_links(codebase: &Codebase, candidates: &[FileId], best: &Weighted, 
             sheet.explain(
                 file,
                 OfFile::ImportedByBest,
-                format!("imported by {}", path(other)),
+                format!("named in the imports of {}", path(other)),
             );
         }
     }

@@ -37,8 +37,6 @@ use crate::report::trace::Obscured;
 const LISTED: usize = 20;
 /// Parsing is the dearest step, and functions in the files after these hardly ever make the list.
 const PARSED_FILES: usize = 8;
-/// A function's score leans this much on its file's, so that the likeliest file gets more places.
-const FILE_EMPHASIS: f64 = 1.5;
 /// Features are relative to the best file's, so even a vague report has a favourite. This flattens it.
 const VAGUE_TRUST: f32 = 0.3;
 
@@ -103,7 +101,7 @@ impl Inquiry<'_> {
                 name: function.symbol.name,
                 start_line: function.symbol.start_line,
                 end_line: function.symbol.end_line,
-                score: file.score.powf(FILE_EMPHASIS) * f64::from(share),
+                score: file.score_as_function() * f64::from(share),
                 reasons: function.reasons,
                 focus_line: function.focus_line,
             })

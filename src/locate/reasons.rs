@@ -4,6 +4,7 @@ use super::features::OfFile;
 use super::inquiry::{Candidate, Inquiry};
 use super::query::{Query, View, saturate};
 use super::reading::{Message, tally};
+use crate::report::vocabulary;
 use crate::text;
 
 pub const MAX_REASONS: usize = 3;
@@ -51,6 +52,15 @@ pub fn shared_words(query: &Query, terms: &[(usize, u32)]) -> Option<String> {
             )
         })
         .collect();
+    // Numbers and everyday words count for the score, but explain nothing.
+    let tells = |word: &str| {
+        word.chars().count() > 2
+            && !word.starts_with(char::is_numeric)
+            && vocabulary::weight(word) == 1.0
+    };
+    if weighted.iter().any(|(word, _)| tells(word)) {
+        weighted.retain(|(word, _)| tells(word));
+    }
     weighted.sort_by(|a, b| b.1.total_cmp(&a.1));
     let mut words: Vec<String> = Vec::new();
     for (word, _) in weighted.into_iter().take(3 * MAX_WORDS) {

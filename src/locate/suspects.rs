@@ -39,6 +39,14 @@ pub struct SuspectSymbol {
     pub focus_line: u32,
 }
 
+impl SuspectFile {
+    /// What its functions' scores add up to. It leans towards the likeliest files, so that they
+    /// get more of the places.
+    pub fn score_as_function(&self) -> f64 {
+        self.score.powf(1.5)
+    }
+}
+
 impl SuspectSymbol {
     /// The first and last of at most `count` of its lines, around the one that matters most.
     pub fn window(&self, count: u32) -> (u32, u32) {

@@ -21,6 +21,8 @@ const MOST_FILES: usize = 40;
 const SHORTLIST: usize = 400;
 /// Neighbours are sought around this many suspects.
 const LEADING_SUSPECTS: usize = 3;
+const MOST_SUSPECTS: usize = 8;
+const LEAST_CHANCE: f64 = 0.05;
 /// Possible importers of each that are parsed to make sure.
 const IMPORTERS_CHECKED: usize = 4;
 const ENTRY_POINTS: [&str; 6] = ["main", "lib", "index", "app", "cli", "server"];
@@ -69,7 +71,7 @@ pub(super) fn pick(
     if let Some(suspects) = suspects {
         let (for_suspects, for_neighbours) = match suspects.vague {
             true => (room / 2, 0),
-            false => (room * 3 / 5 + 1, room),
+            false => (likely(suspects).min(room * 3 / 5 + 1), room),
         };
         picks.extend(
             (1..=for_suspects)
@@ -85,7 +87,9 @@ pub(super) fn pick(
             add_new(&mut picks, neighbours, room);
         }
     }
-    if picks.len() < room {
+    // Beside good suspects, files that have nothing to do with the report are noise.
+    let is_placed = suspects.is_some_and(|suspects| !suspects.vague) && picks.len() >= FEWEST_FILES;
+    if picks.len() < room && !is_placed {
         let key_files = key_files(codebase, lengths).into_iter();
         add_new(
             &mut picks,
@@ -98,6 +102,16 @@ pub(super) fn pick(
     }
     parse_all(codebase, &picks);
     picks
+}
+
+/// How many suspects are worth an outline.
+fn likely(suspects: &Suspects) -> usize {
+    let count = suspects
+        .files
+        .iter()
+        .filter(|suspect| suspect.score >= LEAST_CHANCE)
+        .count();
+    count.clamp(LEADING_SUSPECTS, MOST_SUSPECTS)
 }
 
 fn add_new(picks: &mut Vec<Pick>, candidates: impl IntoIterator<Item = Pick>, room: usize) {

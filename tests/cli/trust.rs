@@ -51,6 +51,20 @@ fn the_second_opinion_sees_only_the_report_the_diagnosis_and_the_cited_code() {
 }
 
 #[test]
+fn what_was_only_inferred_reaches_the_reader() {
+    let shop = Shop::new();
+    let mut hedged = draft();
+    hedged["caveat"] = "The callers were not read.".into();
+    for format in ["text", "markdown", "json"] {
+        shop.model
+            .queue([read("shop/discount.py"), write_up(), Reply::text(&hedged)]);
+        let shown =
+            stdout_of(&mut shop.with_model(&format!("diagnose --format {format} report.md")));
+        assert!(shown.contains("The callers were not read."), "{shown}");
+    }
+}
+
+#[test]
 fn each_doubt_lowers_the_confidence() {
     let sound = || Reply::text(draft());
     for (flags, replies, expected) in [

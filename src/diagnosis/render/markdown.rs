@@ -88,6 +88,9 @@ fn diagnosed(diagnosis: &Diagnosis, links: &Links) -> Vec<String> {
         wording::confidence(diagnosis),
         sentence(&assessment.rationale),
     ));
+    blocks.extend(
+        (diagnosis.caveat.iter()).map(|caveat| format!("**Not verified:** {}", sentence(caveat))),
+    );
     blocks
 }
 

@@ -95,6 +95,9 @@ impl Screen {
             assessment.complexity, assessment.risk
         );
         self.section(&levels, &assessment.rationale);
+        if let Some(caveat) = &diagnosis.caveat {
+            self.section("Not verified", caveat);
+        }
     }
 
     fn suspects(&mut self, leads: &[Lead]) {

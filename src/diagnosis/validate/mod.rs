@@ -29,6 +29,8 @@ pub struct Checked {
     pub proposed_changes: Vec<Change>,
     pub assessment: Assessment,
     pub confidence: Level,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub caveat: Option<String>,
     /// Why the confidence is lower than the explorer's own.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub doubts: Vec<&'static str>,
@@ -137,6 +139,7 @@ pub fn validate(
         root_cause,
         assessment,
         confidence,
+        caveat,
         ..
     } = draft;
     Ok(Diagnosis(Checked {
@@ -145,6 +148,7 @@ pub fn validate(
         proposed_changes,
         assessment,
         confidence,
+        caveat: caveat.filter(|caveat| caveat.contains(char::is_alphanumeric)),
         doubts: Vec::new(),
     }))
 }

@@ -15,7 +15,7 @@ use crate::repo::snapshot::FileId;
 const PARSED_WORDS: u64 = 250_000;
 const MAX_DEFINITIONS: usize = 20;
 const DEFINITIONS_WITH_CODE: usize = 3;
-const CODE_LINES: u32 = 80;
+const CODE_LINES: u32 = 150;
 const MAX_USES: usize = 15;
 const USES_PER_FILE: usize = 4;
 

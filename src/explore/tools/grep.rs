@@ -82,8 +82,13 @@ fn scope(tools: &Tools, path: &str) -> Result<Vec<FileId>, String> {
     match resolve(snapshot, path) {
         Ok(below) => Ok(all.filter(|file| below.contains(file)).collect()),
         Err(_) if path.contains(['*', '{']) => {
+            // Models write `*/src/*` for any depth, as `find -path` has it.
+            let any_depth: Vec<_> = path
+                .split('/')
+                .map(|name| if name == "*" { "**" } else { name })
+                .collect();
             let glob = (OverrideBuilder::new("")
-                .add(path)
+                .add(&any_depth.join("/"))
                 .and_then(|globs| globs.build()))
             .map_err(|error| format!("{error}."))?;
             Ok(all
@@ -155,7 +160,7 @@ pub fn show(codebase: &Codebase, hits: &Hits, page: &mut Page) -> ControlFlow<()
     let path = codebase.snapshot().path(hits.file);
     let outline = codebase.outline(hits.file);
     go_on(page.line(path))?;
-    let mut current = None;
+    let (mut current, mut text) = (None, None);
     for (number, line) in &hits.lines {
         let place = (outline.enclosing(*number)).map(|symbol| {
             format!(
@@ -168,6 +173,14 @@ pub fn show(codebase: &Codebase, hits: &Hits, page: &mut Page) -> ControlFlow<()
             current = place;
         }
         go_on(page.code_line(path, *number, line))?;
+        // Half a statement would cost a call to see the rest.
+        if line.trim_end().ends_with(['(', '='])
+            && hits.lines.iter().all(|(other, _)| *other != number + 1)
+        {
+            let text =
+                text.get_or_insert_with(|| codebase.snapshot().read(hits.file).unwrap_or_default());
+            go_on(page.code(path, text, number + 1, number + 1).is_none())?;
+        }
     }
     let more = hits.total - hits.lines.len();
     go_on(more == 0 || page.line(&format!(" [{more} more in this file]")))

@@ -51,6 +51,14 @@ fn grep_groups_hits_by_file_and_function_with_suspects_first() {
 }
 
 #[test]
+fn grep_finishes_an_open_statement_and_a_lone_star_spans_folders() {
+    let fixture = testing::codebase(&[("a/b/src/c/pay.txt", "charge(\n  amount)\ndone\n")]);
+    let request = Request::parse("grep", r#"{"pattern": "charge", "path": "*/src/*"}"#).unwrap();
+    let (answer, _) = Tools::new(Arc::new(fixture.codebase), &[], 500).run(&request);
+    assert_eq!(answer, "a/b/src/c/pay.txt\n1: charge(\n2:   amount)");
+}
+
+#[test]
 fn grep_takes_a_broken_pattern_as_text() {
     let answer = call("grep", json!({"pattern": "pay(cart", "path": "./shop/"}));
     assert!(
