@@ -5,6 +5,9 @@ use foldhash::HashMap;
 
 use super::terms::{Analyzer, Field, Term, identifiers};
 
+/// A longer line is data or minified code, and looking along it for each word would take for ever.
+const MAX_CODE_LINE_BYTES: usize = 1_000;
+
 /// How often each term occurs in a text.
 #[derive(Default)]
 pub struct Counts {
@@ -29,7 +32,9 @@ impl Counts {
                 let counts = words.entry(word).or_default();
                 counts[Field::Text as usize] += 1;
                 self.length += 1;
-                if previous.is_none() {
+                if line.len() > MAX_CODE_LINE_BYTES {
+                    continue;
+                } else if previous.is_none() {
                     is_import = starts_import(line, offset, word);
                 } else if is_import {
                     counts[Field::Import as usize] += 1;
@@ -208,6 +213,12 @@ mod tests {
         ] {
             assert!(!has(line, Field::Definition, "total"), "{line}");
         }
+    }
+
+    #[test]
+    fn a_minified_line_has_words_but_defines_nothing() {
+        let line = "function total(){} ".repeat(100);
+        assert!(has(&line, Field::Text, "total") && !has(&line, Field::Definition, "total"));
     }
 
     #[test]
