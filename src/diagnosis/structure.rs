@@ -38,7 +38,8 @@ pub async fn structure(
         allowance,
     );
     let mut message = tokens::shorten(markdown, MAX_REPORT_TOKENS.min(model.window() / 4) as usize);
-    let mut failures = Vec::new();
+    let mut failures: Vec<Vec<String>> = Vec::new();
+    let is_about_a_citation = |error: &String| error.starts_with("affected_files[");
     let outcome = loop {
         conversation.say(message);
         let reply = match model.reply(&mut conversation, ToolUse::Allowed).await {
@@ -68,6 +69,12 @@ pub async fn structure(
             Err(error) => Err(vec![error]),
         });
         let errors = match checked.await {
+            // It gave up on a cause that it could not cite, whatever reason it gives for that.
+            Ok(Outcome::Inconclusive { .. })
+                if failures.iter().flatten().any(is_about_a_citation) =>
+            {
+                break Outcome::inconclusive(Reason::FailedValidation);
+            }
             Ok(outcome) => break outcome,
             Err(errors) => errors,
         };

@@ -42,7 +42,7 @@ pub fn briefing(
         }
         let _ = writeln!(text, "# Repository map\n{}", map.text);
     }
-    text += "\nFind the cause of the bug in the report.";
+    text += "\nFind the cause of the bug in the report. Unless it is in the code above, start with a tool call.";
     Briefing {
         text,
         shown,

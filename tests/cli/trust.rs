@@ -65,6 +65,15 @@ fn what_was_only_inferred_reaches_the_reader() {
 }
 
 #[test]
+fn giving_up_on_a_false_quote_does_not_clear_the_code() {
+    let gives_up = Reply::text(json!({"affected_files": [], "reason": "not_this_code"}));
+    assert_eq!(
+        diagnose(&Shop::new(), "", [misquoted(), gives_up])["reason"],
+        "failed_validation"
+    );
+}
+
+#[test]
 fn each_doubt_lowers_the_confidence() {
     let sound = || Reply::text(draft());
     for (flags, replies, expected) in [
