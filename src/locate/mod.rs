@@ -20,6 +20,7 @@ pub mod ranker;
 mod reading;
 mod reasons;
 mod sheet;
+mod shortlist;
 mod suspects;
 #[cfg(test)]
 mod tests;

@@ -27,9 +27,9 @@ pub fn why_inconclusive(reason: Reason) -> &'static str {
     }
 }
 
-/// The model's own question or, where it has none, what usually settles a report.
+/// The model's own question or, where the report lacked something, what usually settles one.
 pub fn question(reason: Reason, asked: Option<&str>) -> Option<&str> {
-    asked.or((reason != Reason::NotThisCode).then_some(WHAT_WOULD_HELP))
+    asked.or((reason == Reason::NeedsInformation).then_some(WHAT_WOULD_HELP))
 }
 
 pub fn what_was_checked(finding: &Finding, venue: Venue) -> &'static str {
