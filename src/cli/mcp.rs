@@ -7,10 +7,10 @@ use std::time::Duration;
 use anyhow::Context;
 
 use super::input::{RepoArgs, read_report};
-use super::settings::{MapArgs, between};
+use super::settings::FunnelArgs;
 use super::{BadUsage, block_on};
+use crate::explore::agent;
 use crate::explore::mcp::{Browser, Guided, Server, Toolbox};
-use crate::explore::{Limits, agent};
 use crate::locate::locate;
 use crate::progress::Progress;
 
@@ -24,17 +24,8 @@ pub struct Args {
     report: Option<PathBuf>,
     #[command(flatten)]
     repo: RepoArgs,
-    /// With a report: calls to any tool
-    #[arg(long, env = "BUGSLEUTH_EXPLORE_CALLS", value_name = "N", default_value_t = 7, value_parser = between(1, 200))]
-    explore_calls: usize,
-    /// With a report: further calls, to read_file alone
-    #[arg(long, env = "BUGSLEUTH_DEEP_DIVE_CALLS", value_name = "N", default_value_t = 5, value_parser = between(0, 200))]
-    deep_dive_calls: usize,
     #[command(flatten)]
-    map: MapArgs,
-    /// The size of one tool result
-    #[arg(long, env = "BUGSLEUTH_TOOL_RESULT_TOKENS", value_name = "N", default_value_t = 4000, value_parser = between(200, 50_000))]
-    tool_result_tokens: usize,
+    funnel: FunnelArgs,
     /// Only pass messages to and from the bugsleuth that started an agent
     #[arg(long, hide = true, value_name = "SOCKET")]
     connect: Option<PathBuf>,
@@ -44,14 +35,8 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     if let Some(socket) = &args.connect {
         return agent::bridge(socket);
     }
-    let limits = Limits {
-        explore_calls: args.explore_calls,
-        deep_dive_calls: args.deep_dive_calls,
-        map_tokens: args.map.map_tokens,
-        result_tokens: args.tool_result_tokens,
-        // The client decides when to stop.
-        time: Duration::MAX,
-    };
+    // The client decides when to stop.
+    let limits = args.funnel.limits(Duration::MAX);
     let Some(path) = args.report else {
         // A wrong --repo should fail now, and not in every answer.
         args.repo.snapshot(None)?;

@@ -45,6 +45,33 @@ pub struct MapArgs {
 }
 
 #[derive(clap::Args)]
+pub struct FunnelArgs {
+    /// Calls to any tool
+    #[arg(long, env = "BUGSLEUTH_EXPLORE_CALLS", value_name = "N", default_value_t = 7, value_parser = between(1, 200))]
+    explore_calls: usize,
+    /// Further calls, to read_file alone
+    #[arg(long, env = "BUGSLEUTH_DEEP_DIVE_CALLS", value_name = "N", default_value_t = 5, value_parser = between(0, 200))]
+    deep_dive_calls: usize,
+    #[command(flatten)]
+    map: MapArgs,
+    /// The size of one tool result
+    #[arg(long, env = "BUGSLEUTH_TOOL_RESULT_TOKENS", value_name = "N", default_value_t = 4000, value_parser = between(200, 50_000))]
+    tool_result_tokens: usize,
+}
+
+impl FunnelArgs {
+    pub fn limits(&self, time: Duration) -> Limits {
+        Limits {
+            explore_calls: self.explore_calls,
+            deep_dive_calls: self.deep_dive_calls,
+            map_tokens: self.map.map_tokens,
+            result_tokens: self.tool_result_tokens,
+            time,
+        }
+    }
+}
+
+#[derive(clap::Args)]
 #[command(next_help_heading = "Models")]
 pub struct ModelArgs {
     /// The model that investigates, as openai:MODEL, anthropic:MODEL, chat:MODEL or agent:NAME. With none, the result is ranked suspects
@@ -87,17 +114,8 @@ pub struct ModelArgs {
     structurer_api_key: Option<String>,
     #[command(flatten)]
     pub agent: AgentArgs,
-    /// Calls to any tool
-    #[arg(long, env = "BUGSLEUTH_EXPLORE_CALLS", value_name = "N", default_value_t = 7, value_parser = between(1, 200))]
-    explore_calls: usize,
-    /// Further calls, to read_file alone
-    #[arg(long, env = "BUGSLEUTH_DEEP_DIVE_CALLS", value_name = "N", default_value_t = 5, value_parser = between(0, 200))]
-    deep_dive_calls: usize,
     #[command(flatten)]
-    map: MapArgs,
-    /// The size of one tool result
-    #[arg(long, env = "BUGSLEUTH_TOOL_RESULT_TOKENS", value_name = "N", default_value_t = 4000, value_parser = between(200, 50_000))]
-    tool_result_tokens: usize,
+    funnel: FunnelArgs,
     /// The size of one model reply, reasoning included
     #[arg(long, env = "BUGSLEUTH_REPLY_TOKENS", value_name = "N", default_value_t = 8192, value_parser = between(100, 200_000))]
     reply_tokens: usize,
@@ -127,21 +145,18 @@ impl ModelArgs {
     pub fn investigator(&self) -> anyhow::Result<Investigator> {
         let endpoints = self.endpoints(|name| std::env::var(name).ok());
         let endpoints = endpoints.map_err(|error| BadUsage(format!("{error:#}")))?;
-        let (explore_calls, deep_dive_calls) = match self.no_funnel {
-            true => (FLAT_CALLS, 0),
-            false => (self.explore_calls, self.deep_dive_calls),
-        };
+        let mut limits = self.funnel.limits(self.explore_timeout);
+        if self.no_funnel {
+            (limits.explore_calls, limits.deep_dive_calls) = (FLAT_CALLS, 0);
+        }
+        if self.no_map {
+            limits.map_tokens = 0;
+        }
         Ok(Investigator {
             models: endpoints
                 .map(|(explorer, structurer)| self.models(explorer, structurer))
                 .transpose()?,
-            limits: Limits {
-                explore_calls,
-                deep_dive_calls,
-                map_tokens: if self.no_map { 0 } else { self.map.map_tokens },
-                result_tokens: self.tool_result_tokens,
-                time: self.explore_timeout,
-            },
+            limits,
         })
     }
 
@@ -286,7 +301,7 @@ fn base_url(setting: &str) -> anyhow::Result<Url> {
         .context("not an HTTP address; write it as in http://127.0.0.1:11434/v1")
 }
 
-pub fn between(least: u64, most: u64) -> RangedU64ValueParser<usize> {
+fn between(least: u64, most: u64) -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(least..=most)
 }
 

@@ -33,14 +33,12 @@ pub fn briefing(
     let mut text = format!(
         "{}\n# Suspects\n{}\n{excerpts}\n",
         quote_report(report, limits.result_tokens * 2),
-        list_suspects(suspects),
+        caveats(suspects) + &list_files(suspects, LISTED_FILES),
     );
     if limits.map_tokens > 0 {
-        let map = map::render(codebase, Some(suspects), limits.map_tokens);
-        for (file, line) in map.quoted_lines(codebase) {
-            shown.add(codebase.snapshot().path(file), line, line);
-        }
-        let _ = writeln!(text, "# Repository map\n{}", map.text);
+        let (map, quoted) = map_of(codebase, suspects, limits.map_tokens);
+        shown.extend(quoted);
+        let _ = writeln!(text, "# Repository map\n{map}");
     }
     text += "\nFind the cause of the bug in the report. Unless it is in the code above, start with a tool call.";
     Briefing {
@@ -48,6 +46,16 @@ pub fn briefing(
         shown,
         suspects: suspects.files.iter().map(|suspect| suspect.file).collect(),
     }
+}
+
+/// The map, and the lines that it shows whole.
+pub(super) fn map_of(codebase: &Codebase, suspects: &Suspects, budget: usize) -> (String, Shown) {
+    let map = map::render(codebase, Some(suspects), budget);
+    let mut shown = Shown::default();
+    for (file, line) in map.quoted_lines(codebase) {
+        shown.add(codebase.snapshot().path(file), line, line);
+    }
+    (map.text, shown)
 }
 
 pub fn quote_report(report: &Report, budget: usize) -> String {
@@ -70,7 +78,8 @@ pub fn quote_report(report: &Report, budget: usize) -> String {
     text
 }
 
-fn list_suspects(suspects: &Suspects) -> String {
+/// What to know before trusting the order, a line each.
+pub(super) fn caveats(suspects: &Suspects) -> String {
     let mut text = String::new();
     if suspects.vague {
         text += "The report is vague, so this order means little.\n";
@@ -78,7 +87,12 @@ fn list_suspects(suspects: &Suspects) -> String {
     for note in &suspects.notes {
         let _ = writeln!(text, "{note}");
     }
-    for (rank, suspect) in (1..).zip(suspects.files.iter().take(LISTED_FILES)) {
+    text
+}
+
+pub(super) fn list_files(suspects: &Suspects, count: usize) -> String {
+    let mut text = String::new();
+    for (rank, suspect) in (1..=count).zip(&suspects.files) {
         let _ = writeln!(
             text,
             "{rank}. {} ({:.0}% likely)  {}",

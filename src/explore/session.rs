@@ -30,6 +30,14 @@ struct Admitted {
     request: Result<Request, String>,
 }
 
+impl Admitted {
+    fn show(&self, progress: &Progress) {
+        if self.request.is_ok() {
+            progress.note(&format!("  {}", self.summary));
+        }
+    }
+}
+
 /// An answer that the explorer has not seen yet.
 pub struct Prepared {
     number: usize,
@@ -61,51 +69,31 @@ impl Session {
     /// Answers the calls of one turn, in order. The last answer announces any change of phase.
     pub fn run(&mut self, calls: &[ToolCall], progress: &Progress) -> Vec<String> {
         let admitted: Vec<_> = calls.iter().map(|call| self.admit(call)).collect();
-        for call in admitted.iter().filter(|call| call.request.is_ok()) {
-            progress.note(&format!("  {}", call.summary));
-        }
-        let mut answers: Vec<_> = (admitted.par_iter())
-            .map(|call| match &call.request {
-                Ok(request) => self.tools.run(request),
-                Err(answer) => (answer.clone(), Shown::default()),
-            })
+        admitted.iter().for_each(|call| call.show(progress));
+        let mut answers: Vec<_> = admitted
+            .into_par_iter()
+            .map(|call| self.answer(call))
             .collect();
-        if let Some((last, _)) = answers.last_mut()
-            && let Some(announcement) = self.funnel.announcement()
-        {
-            *last = format!("{last}\n\n{announcement}");
-        }
-        let record = |(call, (result, shown)): (Admitted, (String, Shown))| {
-            self.shown.extend(shown);
-            let Admitted {
-                phase,
-                summary,
-                request,
-            } = call;
-            self.transcript.push(Entry::Call {
-                phase,
-                summary,
-                ran: request.is_ok(),
-                result: result.clone(),
-            });
-            result
-        };
-        admitted.into_iter().zip(answers).map(record).collect()
+        let last = answers.pop();
+        let mut results: Vec<_> = answers
+            .into_iter()
+            .map(|answer| self.record(answer))
+            .collect();
+        results.extend(last.map(|last| self.deliver(last)));
+        results
     }
 
     /// Answers one call from a client that may no longer want the answer. Nothing counts as shown
     /// until the caller passes the answer to [`Self::deliver`].
     pub fn prepare(&mut self, call: &ToolCall, progress: &Progress) -> Prepared {
-        let Admitted {
-            phase,
-            summary,
-            request,
-        } = self.admit(call);
-        let answer = request.map(|request| {
-            progress.note(&format!("  {summary}"));
-            self.tools.run(&request)
-        });
-        self.prepared(phase, summary, answer)
+        let call = self.admit(call);
+        call.show(progress);
+        self.answer(call)
+    }
+
+    fn answer(&self, call: Admitted) -> Prepared {
+        let answer = call.request.map(|request| self.tools.run(&request));
+        self.prepared(call.phase, call.summary, answer)
     }
 
     /// As [`Self::prepare`], for a tool that the built-in explorer does not have.
@@ -135,19 +123,22 @@ impl Session {
     }
 
     /// Records the answer as seen, and returns it with any change of phase.
-    pub fn deliver(&mut self, answer: Prepared) -> String {
-        let result = match self.funnel.announcement() {
-            Some(announcement) => format!("{}\n\n{announcement}", answer.text),
-            None => answer.text,
-        };
+    pub fn deliver(&mut self, mut answer: Prepared) -> String {
+        if let Some(announcement) = self.funnel.announcement() {
+            answer.text = format!("{}\n\n{announcement}", answer.text);
+        }
+        self.record(answer)
+    }
+
+    fn record(&mut self, answer: Prepared) -> String {
         self.shown.extend(answer.shown);
         self.transcript.push(Entry::Call {
             phase: answer.phase,
             summary: answer.summary,
             ran: answer.ran,
-            result: result.clone(),
+            result: answer.text.clone(),
         });
-        result
+        answer.text
     }
 
     /// The call stays spent, but asking again is no repeat.

@@ -12,7 +12,7 @@ use super::query::Query;
 use super::reading::Reading;
 use super::sheet::Sheet;
 use super::shortlist::{self, Kinds, leaders};
-use super::{graph, history, lexical, mentions};
+use super::{graph, history, lexical, mentions, priors};
 use crate::index::Codebase;
 use crate::index::terms::Analyzer;
 use crate::repo::role::Role;
@@ -28,6 +28,7 @@ pub struct Inquiry<'a> {
     pub(super) codebase: &'a Codebase,
     pub(super) clues: Clues,
     pub(super) query: Query,
+    pub(super) substance: f32,
     pub(super) matcher: Matcher,
     pub(super) frames: Vec<Located>,
     pub(super) linked_lines: Vec<(FileId, u32)>,
@@ -95,6 +96,7 @@ impl<'a> Inquiry<'a> {
             })
             .collect();
         Self {
+            substance: priors::substance(&query),
             codebase,
             clues,
             query,

@@ -4,7 +4,7 @@
 use super::catalogs::is_catalog;
 use super::features::OfFile;
 use super::inquiry::{Candidate, Inquiry};
-use super::query::View;
+use super::query::{Query, View};
 use crate::repo::role::Role;
 use crate::report::vocabulary;
 
@@ -30,27 +30,15 @@ impl Inquiry<'_> {
             Role::Example | Role::Generated | Role::Vendored => 4.0,
             Role::Test | Role::Doc => 5.0,
         };
-        LONE_POINTER * pointer(candidate) / (1.0 + (self.substance() / 3.0).powi(2)) - handicap
+        LONE_POINTER * pointer(candidate) / (1.0 + (self.substance / 3.0).powi(2)) - handicap
     }
 
     pub(super) fn is_vague(&self) -> bool {
-        self.substance() < ENOUGH_SUBSTANCE
+        self.substance < ENOUGH_SUBSTANCE
             && self
                 .candidates
                 .iter()
                 .all(|candidate| pointer(candidate) < 0.25)
-    }
-
-    /// How much the report says in words that this repository uses and that not every report does.
-    fn substance(&self) -> f32 {
-        let rare = (self.query.source_count / 20).max(2);
-        (self.query.terms.iter())
-            .filter(|term| vocabulary::weight(&term.word) == 1.0)
-            .map(|term| {
-                term.weight(View::All) / term.rarity
-                    * if term.holders.len() <= rare { 2.0 } else { 1.0 }
-            })
-            .sum()
     }
 }
 
@@ -59,4 +47,16 @@ fn pointer(candidate: &Candidate) -> f32 {
         .iter()
         .map(|&feature| candidate.features[feature as usize])
         .fold(0.0, f32::max)
+}
+
+/// How much the report says in words that this repository uses and that not every report does.
+pub fn substance(query: &Query) -> f32 {
+    let rare = (query.source_count / 20).max(2);
+    (query.terms.iter())
+        .filter(|term| vocabulary::weight(&term.word) == 1.0)
+        .map(|term| {
+            term.weight(View::All) / term.rarity
+                * if term.holders.len() <= rare { 2.0 } else { 1.0 }
+        })
+        .sum()
 }

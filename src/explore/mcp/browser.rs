@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::{LOCATE, MAP, Toolbox, cut_to_cap, within_client_caps};
+use crate::explore::briefing::{caveats, list_files};
 use crate::explore::tools::{Request, Tools};
 use crate::explore::{Limits, Shown};
 use crate::index::Codebase;
@@ -93,23 +94,8 @@ fn report_in(arguments: &str) -> Result<Report, String> {
 }
 
 fn list(suspects: &Suspects) -> String {
-    let mut text = String::new();
-    if suspects.vague {
-        text += "The report is vague, so this order means little.\n";
-    }
-    for note in &suspects.notes {
-        let _ = writeln!(text, "{note}");
-    }
-    text += "# Files\n";
-    for (rank, file) in (1..=LISTED_SUSPECTS).zip(&suspects.files) {
-        let (percent, reasons) = (file.score * 100.0, file.reasons.join("; "));
-        let _ = writeln!(
-            text,
-            "{rank}. {} ({percent:.0}% likely)  {reasons}",
-            file.path
-        );
-    }
-    text += "# Functions\n";
+    let files = list_files(suspects, LISTED_SUSPECTS);
+    let mut text = format!("{}# Files\n{files}# Functions\n", caveats(suspects));
     for (rank, symbol) in (1..=LISTED_SUSPECTS).zip(&suspects.symbols) {
         let _ = writeln!(
             text,

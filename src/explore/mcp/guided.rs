@@ -7,11 +7,11 @@ use serde_json::json;
 use tokio::sync::watch;
 
 use super::{LOCATE, MAP, MAX_RESULT_BYTES, Toolbox, cut_to_cap, within_client_caps};
+use crate::explore::briefing::map_of;
 use crate::explore::session::Session;
 use crate::explore::{Briefing, Entry, Limits, Phase, Shown, briefing};
 use crate::index::Codebase;
 use crate::locate::Suspects;
-use crate::map;
 use crate::model::{ToolCall, ToolSpec};
 use crate::progress::Progress;
 use crate::report::Report;
@@ -149,13 +149,4 @@ fn fitting_briefing(
         limits.result_tokens = limits.result_tokens * 7 / 8;
         limits.map_tokens = limits.map_tokens * 7 / 8;
     }
-}
-
-fn map_of(codebase: &Codebase, suspects: &Suspects, budget: usize) -> (String, Shown) {
-    let map = map::render(codebase, Some(suspects), budget);
-    let mut shown = Shown::default();
-    for (file, line) in map.quoted_lines(codebase) {
-        shown.add(codebase.snapshot().path(file), line, line);
-    }
-    (map.text, shown)
 }
