@@ -1,10 +1,6 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t bugsleuth .
 
 FROM rust:1.95-slim-trixie AS build
-# OpenSSL is built from source for git2, with perl and make.
-RUN apt-get update \
-    && apt-get install -y --no-install-recommends make perl \
-    && rm -rf /var/lib/apt/lists/*
 WORKDIR /source
 COPY Cargo.toml Cargo.lock app-manifest.yml ./
 # Not compiled, but Cargo refuses a manifest that declares a target without its file.

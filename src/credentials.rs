@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::text;
+use crate::util::text;
 
 const VERSION: u32 = 1;
 
@@ -75,7 +75,8 @@ mod tests {
     fn the_first_format_opens_and_a_newer_one_is_refused() {
         let first = r#"{"version": 1, "app_id": "1", "private_key": "k", "webhook_secret": "s",
             "github_api_url": "a", "github_url": "w"}"#;
-        let folder = crate::testing::folder(&[("first", first), ("newer", r#"{"version": 2}"#)]);
+        let folder =
+            crate::util::testing::folder(&[("first", first), ("newer", r#"{"version": 2}"#)]);
         assert_eq!(
             Credentials::read(&folder.path().join("first"))
                 .unwrap()

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::blocking;
 use crate::diagnosis::{Finding, Judge, Trust};
 use crate::explore::agent::Agent;
 use crate::explore::mcp::Guided;
@@ -11,10 +10,11 @@ use crate::explore::{self, Exploration, Limits, Task};
 use crate::index::Codebase;
 use crate::locate::locate_across;
 use crate::model::{Allowance, Fault, Model, ModelError, Price, meter};
-use crate::progress::Progress;
 use crate::repo::past::Releases;
 use crate::repo::snapshot::Snapshot;
 use crate::report::Report;
+use crate::util::blocking;
+use crate::util::progress::Progress;
 
 pub struct Investigator {
     /// With none, no code leaves the machine and the result is the suspects.

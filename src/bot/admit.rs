@@ -101,7 +101,7 @@ async fn obey(bot: &Bot, job: &Job, poster: &Poster, command: &Command) -> anyho
         },
         Order::Unknown(option) => {
             reaction = Reaction::Confused;
-            let option = inert::code(&crate::text::clip(option, 60));
+            let option = inert::code(&crate::util::text::clip(option, 60));
             notify(&format!(
                 "**The command was not understood** at {option}. {}",
                 command::HELP

@@ -148,7 +148,7 @@ mod tests {
 
     #[test]
     fn a_hint_in_any_comment_is_one_line_of_it() {
-        crate::testing::for_mangled(
+        crate::util::testing::for_mangled(
             1000,
             "> a\n\n/diagnose see é\n```\n/diagnose\n```",
             |comment| {

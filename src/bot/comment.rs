@@ -157,7 +157,7 @@ mod tests {
 
     #[test]
     fn whatever_people_make_of_our_comment_a_second_write_changes_nothing() {
-        crate::testing::for_mangled(
+        crate::util::testing::for_mangled(
             500,
             &after(&[diagnosis("Cause."), failure("Down.")]),
             |body| {

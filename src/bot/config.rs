@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer};
 use crate::diagnosis::Level;
 use crate::github::{ApiError, Issue, RepositoryClient, Role};
 use crate::repo::snapshot::Snapshot;
-use crate::text;
+use crate::util::text;
 
 const PATHS: [&str; 2] = [".github/bugsleuth.yml", ".github/bugsleuth.yaml"];
 const MAX_BYTES: usize = 64 << 10;
@@ -207,7 +207,7 @@ impl Config {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::testing;
+    use crate::util::testing;
 
     fn parse(file: &str) -> Result<Config, Mistake> {
         Config::parse(PATHS[0], Some(file.as_bytes()))

@@ -86,7 +86,7 @@ pub fn public_summary(error: &anyhow::Error) -> String {
     } else if let Some(UnknownRef(name)) = error.downcast_ref() {
         format!(
             "There is no branch or tag {}.",
-            inert::code(&crate::text::clip(name, 100))
+            inert::code(&crate::util::text::clip(name, 100))
         )
     } else {
         fixed_summary(error).into()

@@ -6,17 +6,17 @@ use std::path::Path;
 use anyhow::Context;
 
 use super::command;
-use crate::data_dir::{DataDir, RemoteDirs};
 use crate::github::attachments::{self, Attachment, Unread};
 use crate::github::{Closing, Hosts, Issue, IssueComment, RepositoryClient};
-use crate::progress::Progress;
 use crate::repo::fix::{self, Fix};
 use crate::repo::mirror::{self, FetchError, Origin, Refs};
 use crate::repo::past::{Release, Releases};
 use crate::repo::snapshot::Snapshot;
 use crate::report::version::{self, Versions};
 use crate::report::{Comment, Report};
-use crate::{blocking, text};
+use crate::util::data_dir::{DataDir, RemoteDirs};
+use crate::util::progress::Progress;
+use crate::util::{blocking, text};
 
 const MAX_ATTACHMENTS: usize = 5;
 

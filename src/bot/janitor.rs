@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::Bot;
-use crate::blocking;
 use crate::github::App;
+use crate::util::blocking;
 
 /// Another replica may have taken the delivery that removed a repository.
 const INTERVAL: Duration = Duration::from_secs(60);

@@ -43,10 +43,10 @@ use self::metrics::Metrics;
 pub use self::routes::Secrets;
 pub use self::rules::Rules;
 use self::warm::Warmer;
-use crate::data_dir::DataDir;
 use crate::github::App;
 use crate::investigate::Investigator;
 use crate::store::{Inbox, Step, Store};
+use crate::util::data_dir::DataDir;
 
 pub struct Bot {
     identity: Identity,

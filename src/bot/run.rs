@@ -15,9 +15,9 @@ use crate::explore::Exploration;
 use crate::github::{Issue, RepositoryClient};
 use crate::investigate::{Start, Survey};
 use crate::model::meter;
-use crate::progress::Progress;
 use crate::store::{Job, Payer, Scope};
-use crate::{blocking, secrets, text};
+use crate::util::progress::Progress;
+use crate::util::{blocking, secrets, text};
 
 pub async fn run(
     bot: Arc<Bot>,

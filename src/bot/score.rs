@@ -8,8 +8,8 @@ use serde_json::Value;
 use super::failure::Skip;
 use super::post::Poster;
 use super::{Bot, intake, survey};
-use crate::blocking;
 use crate::store::{Ending, Job};
+use crate::util::blocking;
 
 /// GitHub sends no event for a reaction, so thumbs are also counted daily, for a while.
 const COUNT_EVERY: Duration = Duration::from_hours(24);

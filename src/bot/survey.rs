@@ -7,18 +7,18 @@ use super::config::Config;
 use super::failure::TooLarge;
 use super::intake::{self, UnknownRef};
 use super::{Bot, Identity};
-use crate::blocking;
-use crate::data_dir::RemoteDirs;
 use crate::explore::Exploration;
 use crate::github::{ApiError, RepositoryClient};
 use crate::investigate::{Case, Start, Survey};
-use crate::progress::Progress;
 use crate::repo::TooManyFiles;
 use crate::repo::mirror::{FetchError, Refs};
 use crate::repo::past::Releases;
 use crate::repo::snapshot::Snapshot;
 use crate::report::Report;
 use crate::store::Job;
+use crate::util::blocking;
+use crate::util::data_dir::RemoteDirs;
+use crate::util::progress::Progress;
 
 /// What a run is about.
 pub struct Subject<'a> {

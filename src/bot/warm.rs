@@ -6,12 +6,12 @@ use std::sync::Arc;
 use tokio::sync::{Mutex, mpsc};
 
 use super::{Bot, survey, worker};
-use crate::blocking;
 use crate::github::event::Installed;
 use crate::github::{App, Repository};
 use crate::index::Codebase;
-use crate::progress::Progress;
 use crate::repo::snapshot::Snapshot;
+use crate::util::blocking;
+use crate::util::progress::Progress;
 
 /// An App that is given a whole organisation must not copy all of it before any bug is labelled.
 const MAX_WAITING: usize = 20;

@@ -7,9 +7,9 @@ use anyhow::Context;
 use super::issue::GitHubArgs;
 use super::settings::ModelArgs;
 use crate::bot::{Bot, Identity, Rules};
-use crate::data_dir::DataDir;
 use crate::github::event::{self, Delivery, Encoding};
 use crate::store::{Address, Store};
+use crate::util::data_dir::DataDir;
 
 /// Handle one event inside GitHub Actions, with the workflow's token and checkout
 #[derive(clap::Args)]
@@ -43,7 +43,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let delivery = event::parse(
         &args.event_name,
         Encoding::Json,
-        crate::text::decode(&payload).as_bytes(),
+        crate::util::text::decode(&payload).as_bytes(),
     );
     let Some(Delivery::OnIssue(event)) = delivery.context("the event is malformed")? else {
         return super::print("Nothing to do: bugsleuth does not use this event.");

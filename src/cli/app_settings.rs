@@ -8,8 +8,8 @@ use secrecy::SecretString;
 use super::issue::GitHubArgs;
 use super::settings::given;
 use crate::credentials::Credentials;
-use crate::data_dir::DataDir;
 use crate::github::App;
+use crate::util::data_dir::DataDir;
 
 #[derive(clap::Args)]
 pub struct CredentialsArgs {

@@ -15,9 +15,9 @@ use crate::eval::summary::Summary;
 use crate::eval::{page, table};
 use crate::github::RepositoryClient;
 use crate::investigate::Models;
-use crate::progress::Progress;
 use crate::repo::mirror::Refs;
-use crate::text::counted;
+use crate::util::progress::Progress;
+use crate::util::text::counted;
 
 /// Score bugsleuth on a repository's own closed bugs. It posts nothing
 #[derive(clap::Args)]

@@ -11,7 +11,7 @@ use super::settings::ModelArgs;
 use super::{BadUsage, Format, print, print_json};
 use crate::diagnosis::render::{self, Context, Venue};
 use crate::investigate::{Case, Start};
-use crate::progress::Progress;
+use crate::util::progress::Progress;
 
 /// Diagnose a bug from its report; with no model, rank the suspects
 #[derive(clap::Args)]

@@ -7,12 +7,12 @@ use serde_json::{Value, json};
 use super::app_settings::AppArgs;
 use super::operation_settings::DatabaseArgs;
 use super::settings::ModelArgs;
-use crate::data_dir::DataDir;
 use crate::github::{App, manifest};
 use crate::investigate::Explorer;
 use crate::model::{Allowance, Conversation, Model, ToolSpec, ToolUse};
 use crate::store::{self, Store};
-use crate::text::{self, counted};
+use crate::util::data_dir::DataDir;
+use crate::util::text::{self, counted};
 
 const MIN_FREE: ByteSize = ByteSize::mb(500);
 

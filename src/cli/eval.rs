@@ -11,8 +11,8 @@ use crate::eval::table;
 use crate::eval::verdict::Verdict;
 use crate::investigate::{self, Investigator, Start};
 use crate::locate::locate;
-use crate::progress::Progress;
-use crate::text::counted;
+use crate::util::progress::Progress;
+use crate::util::text::counted;
 
 /// Score `locate`, or the full diagnosis when a model is set, against fixed bugs
 #[derive(clap::Args)]

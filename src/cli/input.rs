@@ -7,10 +7,10 @@ use anyhow::{Context, anyhow, ensure};
 
 use super::settings::DataArgs;
 use crate::index::Codebase;
-use crate::progress::Progress;
 use crate::repo::snapshot::Snapshot;
 use crate::report::Report;
-use crate::text;
+use crate::util::progress::Progress;
+use crate::util::text;
 
 const MAX_REPORT_BYTES: u64 = 16 << 20;
 

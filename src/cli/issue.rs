@@ -5,14 +5,14 @@ use secrecy::SecretString;
 use url::Url;
 
 use super::settings::given;
-use crate::blocking;
 use crate::bot::intake;
-use crate::data_dir::DataDir;
 use crate::github::{Api, ApiError, Hosts, RepositoryClient};
 use crate::investigate::{Case, Start};
-use crate::progress::Progress;
 use crate::repo::mirror::Refs;
 use crate::repo::snapshot::Snapshot;
+use crate::util::blocking;
+use crate::util::data_dir::DataDir;
+use crate::util::progress::Progress;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "GitHub Enterprise")]

@@ -6,7 +6,7 @@ use super::operation_settings::DatabaseArgs;
 use super::{Format, print, print_json, table};
 use crate::bot::Answer;
 use crate::store::{Listed, State};
-use crate::text;
+use crate::util::text;
 
 /// The table shows this many, unless --limit says otherwise.
 const SHOWN: u32 = 50;

@@ -6,7 +6,7 @@ use super::input::{RepoArgs, read_report};
 use super::{Format, print, print_json};
 use crate::diagnosis::render::{self, inert};
 use crate::locate::{Suspects, locate};
-use crate::text;
+use crate::util::text;
 
 const LISTED: usize = 10;
 

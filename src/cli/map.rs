@@ -9,7 +9,8 @@ use super::settings::MapArgs;
 use super::{Format, print, print_json};
 use crate::diagnosis::render::inert;
 use crate::locate::locate;
-use crate::{map, text, tokens};
+use crate::map;
+use crate::util::{text, tokens};
 
 /// Print the repository map that the model gets: folders, key files and dependencies
 #[derive(clap::Args)]

@@ -12,7 +12,7 @@ use super::{BadUsage, block_on};
 use crate::explore::agent;
 use crate::explore::mcp::{Browser, Guided, Server, Toolbox};
 use crate::locate::locate;
-use crate::progress::Progress;
+use crate::util::progress::Progress;
 
 /// Serve the read-only tools to an editor or a coding agent, by MCP on standard input and output
 #[derive(clap::Args)]

@@ -107,7 +107,7 @@ pub fn main() -> ExitCode {
     let red = anstyle::AnsiColor::Red.on_default().bold();
     anstream::eprintln!(
         "{red}error:{red:#} {}",
-        crate::text::one_line(&format!("{error:#}"))
+        crate::util::text::one_line(&format!("{error:#}"))
     );
     ExitCode::from(if error.is::<BadUsage>() { 2 } else { 1 })
 }

@@ -9,9 +9,9 @@ use bytesize::ByteSize;
 use super::BadUsage;
 use super::settings::{DataArgs, duration, given};
 use crate::bot::Rules;
-use crate::data_dir::DataDir;
 use crate::investigate::Investigator;
 use crate::store::{Address, Cap, Caps, Store};
+use crate::util::data_dir::DataDir;
 
 #[derive(clap::Args)]
 pub struct DatabaseArgs {

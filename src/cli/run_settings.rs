@@ -8,7 +8,7 @@ use clap::builder::FalseyValueParser;
 use super::BadUsage;
 use crate::diagnosis::{Level, Trust};
 use crate::model::{Allowance, Model, Prices};
-use crate::text;
+use crate::util::text;
 
 #[derive(clap::Args)]
 pub struct RunArgs {

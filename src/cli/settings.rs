@@ -11,11 +11,11 @@ use url::Url;
 use super::BadUsage;
 use super::agent_settings::AgentArgs;
 use super::run_settings::RunArgs;
-use crate::data_dir::DataDir;
 use crate::explore::Limits;
 use crate::explore::agent::Agent;
 use crate::investigate::{Explorer, Investigator, Models};
 use crate::model::{Endpoint, MIN_WINDOW, Model, ModelName, RequestLimits};
+use crate::util::data_dir::DataDir;
 
 const FLAT_CALLS: usize = 50;
 

@@ -2,7 +2,7 @@
 
 use super::Format;
 use crate::diagnosis::render::inert;
-use crate::text;
+use crate::util::text;
 
 pub fn render<const N: usize>(
     format: Format,

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::eval::CasesArgs;
 use super::{Format, print, print_json};
 use crate::eval::{table, train};
-use crate::progress::Progress;
+use crate::util::progress::Progress;
 
 /// Retrain the rankers on fixed bugs, and score them cross-validated by repository
 #[derive(clap::Args)]

@@ -235,7 +235,7 @@ mod tests {
             "```json\n{}\n```",
             crate::diagnosis::validate::tests::sound_draft()
         );
-        crate::testing::for_mangled(500, &sample, |reply| match parse(reply) {
+        crate::util::testing::for_mangled(500, &sample, |reply| match parse(reply) {
             Ok(Answer::Draft(draft)) => assert!(!draft.affected_files.is_empty()),
             Ok(Answer::Inconclusive { .. }) => {}
             Err(complaint) => assert!(!complaint.is_empty()),

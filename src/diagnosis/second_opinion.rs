@@ -12,7 +12,7 @@ use crate::explore::quote_report;
 use crate::index::Codebase;
 use crate::model::{Allowance, Conversation, Fault, Model, ModelError, ToolUse, Usage};
 use crate::report::Report;
-use crate::{text, tokens};
+use crate::util::{text, tokens};
 
 /// Around a citation that stands in no function, and the most around one that does.
 const MARGINS: (u32, u32) = (15, 60);

@@ -8,8 +8,8 @@ use super::validate::validate;
 use crate::explore::Shown;
 use crate::index::Codebase;
 use crate::model::{Allowance, Conversation, Fault, Model, ModelError, Stop, ToolUse, Usage};
-use crate::progress::Progress;
-use crate::{blocking, tokens};
+use crate::util::progress::Progress;
+use crate::util::{blocking, tokens};
 
 const MAX_REPAIRS: usize = 2;
 const MAX_REPORT_TOKENS: u64 = 12_000;

@@ -7,12 +7,12 @@ use super::draft::Level;
 use super::finding::{Finding, Outcome, Reason};
 use super::second_opinion::{self, Verdict};
 use super::structure::structure;
-use crate::blocking;
 use crate::explore::Exploration;
 use crate::index::Codebase;
 use crate::model::{Allowance, Model, ModelError};
-use crate::progress::Progress;
 use crate::report::Report;
+use crate::util::blocking;
+use crate::util::progress::Progress;
 
 /// The locator has the right file among this many about nine times in ten.
 const PLAUSIBLE_SUSPECTS: usize = 10;

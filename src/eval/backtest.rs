@@ -6,11 +6,11 @@ use std::path::Path;
 use regex::Regex;
 
 use super::case::Case;
-use crate::blocking;
 use crate::bot::intake;
 use crate::github::{Closing, ListedIssue, RepositoryClient};
-use crate::progress::Progress;
 use crate::repo::fix::Fix;
+use crate::util::blocking;
+use crate::util::progress::Progress;
 
 /// Of 100 issues each.
 const MAX_PAGES: u32 = 5;

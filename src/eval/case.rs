@@ -7,7 +7,7 @@ use anyhow::{Context, anyhow, ensure};
 use serde::Deserialize;
 
 use crate::report::Report;
-use crate::text;
+use crate::util::text;
 
 #[derive(Debug, Deserialize, serde::Serialize)]
 pub struct Case {
@@ -103,7 +103,7 @@ mod tests {
 
     #[test]
     fn a_mangled_case_is_refused_or_has_a_file_to_find() {
-        crate::testing::for_mangled(500, CASE, |file| {
+        crate::util::testing::for_mangled(500, CASE, |file| {
             assert!(
                 parse(file)
                     .iter()

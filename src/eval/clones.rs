@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use anyhow::{Context, ensure};
 
 use super::case::Case;
-use crate::data_dir::DataDir;
 use crate::index::Codebase;
-use crate::progress::Progress;
 use crate::repo::history;
 use crate::repo::snapshot::Snapshot;
+use crate::util::data_dir::DataDir;
+use crate::util::progress::Progress;
 
 pub struct Clones {
     folder: PathBuf,

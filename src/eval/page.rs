@@ -23,7 +23,7 @@ pub fn backtest(repository: &Url, cases: &[Case], summary: &Summary, notes: &[St
     let body = html! {
         h1 { (title) }
         p {
-            (crate::text::counted(cases.len(), "closed bug")) ", each run at the commit before its fix, "
+            (crate::util::text::counted(cases.len(), "closed bug")) ", each run at the commit before its fix, "
             @if summary.diagnoses.is_some() { "with a model." } @else { "with no model." }
             span.faint { " The ranges are 95% intervals." @for note in notes { " " (note) } }
         }

@@ -3,7 +3,7 @@
 use super::summary::{Diagnoses, Figure, FileScores, Scores, Summary, is_right};
 use super::train::Worth;
 use crate::diagnosis::render::inert;
-use crate::text::counted;
+use crate::util::text::counted;
 
 pub fn summary(summary: &Summary) -> String {
     let header = [
@@ -87,7 +87,7 @@ pub fn summary(summary: &Summary) -> String {
 
 /// A row for each case. `cases` are in the order of the summary's.
 pub fn cases(cases: &[super::case::Case], summary: &Summary) -> String {
-    let cell = |text: &str| inert::cell(&crate::text::clip(text, 50));
+    let cell = |text: &str| inert::cell(&crate::util::text::clip(text, 50));
     let rows = cases.iter().zip(&summary.cases).map(|(case, verdict)| {
         let rank = verdict
             .file_rank

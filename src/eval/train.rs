@@ -14,9 +14,9 @@ use super::verdict::Verdict;
 use crate::locate::Inquiry;
 use crate::locate::features::{FILE_FEATURES, FUNCTION_FEATURES, Feature, Group};
 use crate::locate::ranker::{Ranker, Weights, softmax};
-use crate::progress::Progress;
 use crate::repo::role::Role;
-use crate::text::counted;
+use crate::util::progress::Progress;
+use crate::util::text::counted;
 
 const FOLDS: usize = 10;
 

@@ -6,9 +6,10 @@ use super::tools::Page;
 use super::{Limits, Shown};
 use crate::index::Codebase;
 use crate::locate::{SuspectSymbol, Suspects};
+use crate::map;
 use crate::repo::snapshot::FileId;
 use crate::report::Report;
-use crate::{map, tokens};
+use crate::util::tokens;
 
 const LISTED_FILES: usize = 8;
 const EXCERPTS: usize = 6;
@@ -179,7 +180,7 @@ fn worth_showing(suspects: &Suspects) -> Vec<&SuspectSymbol> {
 mod tests {
     use super::*;
     use crate::locate::locate;
-    use crate::testing;
+    use crate::util::testing;
 
     #[test]
     fn excerpts_repeat_no_line_and_reach_a_second_file() {

@@ -7,14 +7,14 @@ use tokio::time::{Instant, timeout_at};
 use super::room::{self, Room};
 use super::session::Session;
 use super::{Entry, Exploration, Limits, Phase, briefing, tools};
-use crate::blocking;
 use crate::index::Codebase;
 use crate::locate::Suspects;
 use crate::model::{
     Allowance, Conversation, Fault, Model, ModelError, Reply, Stop, ToolCall, ToolUse, Usage,
 };
-use crate::progress::Progress;
 use crate::report::Report;
+use crate::util::blocking;
+use crate::util::progress::Progress;
 
 const MAX_REMINDERS: usize = 2;
 const MAX_RESTARTS: usize = 2;

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Limits;
 use super::tools::READ_FILE;
-use crate::text::counted;
+use crate::util::text::counted;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -9,8 +9,8 @@ use super::tools::{Request, Tools};
 use super::{Briefing, Entry, Limits, Shown};
 use crate::index::Codebase;
 use crate::model::ToolCall;
-use crate::progress::Progress;
-use crate::text;
+use crate::util::progress::Progress;
+use crate::util::text;
 
 pub struct Session {
     tools: Tools,

@@ -40,7 +40,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::testing;
+    use crate::util::testing;
 
     proptest! {
         #![proptest_config(testing::seeded(200))]

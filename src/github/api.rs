@@ -2,15 +2,14 @@
 
 use std::time::Duration;
 
-use anyhow::Context;
-use http::{HeaderMap, HeaderValue, Method, StatusCode, header};
-use octocrab::Octocrab;
+use http::{HeaderMap, Method, StatusCode, header};
 use secrecy::{ExposeSecret, SecretString};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use url::Url;
 
 use super::Hosts;
+use crate::util;
 
 /// GitHub itself gives up on a request after ten seconds.
 const TIMEOUT: Duration = Duration::from_secs(30);
@@ -82,16 +81,13 @@ impl<T> Answer<T> {
 /// Holds no credential: each request brings its own, so jobs share connections and nothing else.
 #[derive(Clone)]
 pub struct Api {
-    client: Octocrab,
+    client: reqwest::Client,
     hosts: Hosts,
 }
 
 impl Api {
     pub fn new(hosts: Hosts) -> anyhow::Result<Self> {
-        let client = Octocrab::builder()
-            .base_uri(hosts.api_url(&[]).origin().ascii_serialization())?
-            .build()
-            .context("cannot set up HTTPS: install the system's CA certificates")?;
+        let client = util::http::forge_client()?;
         Ok(Self { client, hosts })
     }
 
@@ -107,13 +103,12 @@ impl Api {
         body: Option<Value>,
     ) -> Result<Answer<T>, ApiError> {
         let request = format!("{method} {url}");
-        let exchange = tokio::time::timeout(TIMEOUT, self.exchange(method, url, token, body));
-        let (status, headers, text) = match exchange.await.unwrap_or_else(|late| Err(late.into())) {
+        let (status, headers, text) = match self.exchange(method, url, token, body).await {
             Ok(response) => response,
             Err(error) => {
                 return Err(ApiError::Unreachable {
                     request,
-                    cause: error.root_cause().to_string(),
+                    cause: util::http::cause(error),
                 });
             }
         };
@@ -150,20 +145,24 @@ impl Api {
         url: Url,
         token: Option<&SecretString>,
         body: Option<Value>,
-    ) -> anyhow::Result<(StatusCode, HeaderMap, String)> {
-        let mut request = http::Request::builder()
-            .method(method)
-            .uri(url.as_str())
+    ) -> reqwest::Result<(StatusCode, HeaderMap, String)> {
+        let mut request = self
+            .client
+            .request(method, url)
+            .timeout(TIMEOUT)
             .header(header::ACCEPT, "application/vnd.github+json");
         if let Some(token) = token {
-            let mut bearer = HeaderValue::try_from(format!("Bearer {}", token.expose_secret()))?;
-            bearer.set_sensitive(true);
-            request = request.header(header::AUTHORIZATION, bearer);
+            request = request.bearer_auth(token.expose_secret());
         }
-        let request = self.client.build_request(request, body.as_ref())?;
-        let response = self.client.execute(request).await?;
-        let (status, headers) = (response.status(), response.headers().clone());
-        Ok((status, headers, self.client.body_to_string(response).await?))
+        if let Some(body) = &body {
+            request = request.json(body);
+        }
+        let response = request.send().await?;
+        Ok((
+            response.status(),
+            response.headers().clone(),
+            response.text().await?,
+        ))
     }
 }
 

@@ -9,7 +9,7 @@ use reqwest::{StatusCode, header, redirect};
 use url::Url;
 
 use super::Hosts;
-use crate::text::{self, WordList};
+use crate::util::text::{self, WordList};
 
 const MAX_BYTES: usize = 8 << 20;
 const MAX_REDIRECTS: usize = 3;
@@ -182,7 +182,7 @@ mod tests {
                 .collect::<Vec<_>>(),
             ["my log.txt", "b.log", "media"]
         );
-        crate::testing::for_mangled(500, sample, |text| {
+        crate::util::testing::for_mangled(500, sample, |text| {
             for attachment in find(&hosts, text) {
                 assert!(
                     !matches!(attachment, Attachment::File { url, .. } if url.origin() != hosts.web().origin())

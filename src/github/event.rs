@@ -273,7 +273,7 @@ mod tests {
                 }
             }
         };
-        crate::testing::for_mangled(500, &sample.to_string(), check);
-        crate::testing::for_mangled_json(500, &sample, |value| check(&value.to_string()));
+        crate::util::testing::for_mangled(500, &sample.to_string(), check);
+        crate::util::testing::for_mangled_json(500, &sample, |value| check(&value.to_string()));
     }
 }

@@ -308,7 +308,7 @@ mod tests {
     #[test]
     fn a_mangled_issue_address_is_refused_or_stays_on_the_host() {
         let hosts = Hosts::new(None, Some("http://127.0.0.1:9")).unwrap();
-        crate::testing::for_mangled(500, "http://127.0.0.1:9/a/b/issues/12#c", |address| {
+        crate::util::testing::for_mangled(500, "http://127.0.0.1:9/a/b/issues/12#c", |address| {
             if let Ok((name, _)) = hosts.parse_issue_url(address) {
                 assert_eq!(
                     hosts.web_url(&name).as_str(),

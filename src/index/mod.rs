@@ -22,9 +22,9 @@ use self::symbols::{Language, Outline};
 pub use self::terms::Field;
 use self::terms::{Analyzer, Term};
 use self::words::Words;
-use crate::progress::Progress;
 use crate::repo::role::Role;
 use crate::repo::snapshot::{FileId, Snapshot};
+use crate::util::progress::Progress;
 
 pub struct Codebase {
     snapshot: Snapshot,

@@ -16,8 +16,8 @@ use super::cache::Shelf;
 use super::scan::Counts;
 use super::segment::{Builder, Segment};
 use super::terms::{Analyzer, Term};
-use crate::progress::Progress;
 use crate::repo::snapshot::{FileId, LeftOut, Snapshot};
+use crate::util::progress::Progress;
 
 /// Raise it when the terms, the scan or the segment format change.
 const VERSION: u32 = 5;
@@ -283,7 +283,7 @@ fn store(shelf: &Shelf, builder: Builder) -> (Segment, Option<PathBuf>) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::testing;
+    use crate::util::testing;
 
     fn lookup(folder: &Path, cache: &Path, word: &str) -> Vec<(String, u32)> {
         let snapshot = Snapshot::of_folder(folder).unwrap();

@@ -8,7 +8,7 @@ use crate::index::terms::identifiers;
 use crate::index::{Codebase, Field};
 use crate::repo::role::Role;
 use crate::repo::snapshot::{FileId, file_name};
-use crate::text;
+use crate::util::text;
 
 /// The report's own language matches best, so the other translations need not be read.
 const CATALOGS_READ: usize = 3;

@@ -8,7 +8,7 @@ use super::query::{Query, View, rarity};
 use super::sheet::Sheet;
 use crate::index::history::{Change, History};
 use crate::repo::snapshot::FileId;
-use crate::text;
+use crate::util::text;
 
 const SIMILAR_CHANGES: usize = 15;
 /// A commit must share about this much weight with the report to be shown as a reason.
@@ -60,7 +60,7 @@ pub fn score(History(changes): &History, query: &Query, sheet: &mut Sheet) {
             if rank < 2 && similarity > TELLING_SIMILARITY {
                 let reason = format!(
                     "changed by the similar commit “{}”",
-                    text::clip(&crate::secrets::withhold(change.subject.clone()), 70)
+                    text::clip(&crate::util::secrets::withhold(change.subject.clone()), 70)
                 );
                 sheet.explain(file, OfFile::SimilarChanges, reason);
             }

@@ -97,7 +97,7 @@ pub fn shared_names(one: &str, other: &str) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::testing;
+    use crate::util::testing;
 
     #[test]
     fn the_longest_shared_ending_wins() {

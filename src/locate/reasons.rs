@@ -5,7 +5,7 @@ use super::inquiry::{Candidate, Inquiry};
 use super::query::{Query, View, saturate};
 use super::reading::{Message, tally};
 use crate::report::vocabulary;
-use crate::text;
+use crate::util::text;
 
 pub const MAX_REASONS: usize = 3;
 const MAX_WORDS: usize = 4;

@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::testing;
+use crate::util::testing;
 
 const SHOP: [(&str, &str); 9] = [
     (

@@ -8,7 +8,7 @@ use super::largest_fitting;
 use super::selection::Pick;
 use crate::index::Codebase;
 use crate::index::imports::Resolver;
-use crate::text::one_line;
+use crate::util::text::one_line;
 
 const TARGETS_PER_MODULE: usize = 5;
 

@@ -9,8 +9,8 @@ use crate::index::Codebase;
 use crate::index::symbols::{Kind, Outline, Symbol};
 use crate::locate::Suspects;
 use crate::repo::snapshot::FileId;
-use crate::text::{clip, one_line};
-use crate::tokens;
+use crate::util::text::{clip, one_line};
+use crate::util::tokens;
 
 const SIGNATURE_CHARS: usize = 90;
 /// Marking more than the best few would mark nothing.

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::largest_fitting;
 use crate::repo::snapshot::{FileId, Snapshot};
-use crate::text::one_line;
+use crate::util::text::one_line;
 
 /// Enough to fill any budget that is worth reading.
 const MAX_SHOWN: usize = 400;

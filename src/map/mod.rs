@@ -14,7 +14,7 @@ use crate::index::Codebase;
 use crate::index::imports::Resolver;
 use crate::locate::Suspects;
 use crate::repo::snapshot::FileId;
-use crate::tokens;
+use crate::util::tokens;
 use folders::Tree;
 
 /// Shares of the budget, in percent. The files get the rest.

@@ -1,7 +1,7 @@
 use super::*;
 use crate::locate::locate;
 use crate::report::Report;
-use crate::testing::{self, Fixture};
+use crate::util::testing::{self, Fixture};
 
 fn render(codebase: &Codebase, suspects: Option<&Suspects>, budget: usize) -> String {
     super::render(codebase, suspects, budget).text

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{Allowance, Price, Usage};
-use crate::tokens;
+use crate::util::tokens;
 
 pub struct Conversation {
     system: String,

@@ -5,7 +5,7 @@ use std::time::Duration;
 use secrecy::ExposeSecret;
 
 use super::Endpoint;
-use crate::text;
+use crate::util::text;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Fault {

@@ -1,6 +1,5 @@
 //! One JSON request to a model server, bounded in time and size, and retried where that can help.
 
-use std::error::Error;
 use std::time::Duration;
 
 use backon::{ExponentialBuilder, Retryable};
@@ -10,7 +9,7 @@ use url::Url;
 
 use super::RequestLimits;
 use super::error::{Fault, Problem};
-use crate::text;
+use crate::util::{http, text};
 
 const MAX_REPLY_BYTES: usize = 4 << 20;
 const MAX_RETRY_DELAY: Duration = Duration::from_secs(60);
@@ -22,12 +21,9 @@ pub struct Client {
 
 impl Client {
     pub fn new(limits: RequestLimits) -> reqwest::Result<Self> {
-        let client = reqwest::Client::builder()
-            .user_agent(concat!("bugsleuth/", env!("CARGO_PKG_VERSION")))
+        let client = http::builder()
             .connect_timeout(Duration::from_secs(10))
             .timeout(limits.timeout)
-            // Code and keys go only to the host that the operator named.
-            .redirect(reqwest::redirect::Policy::none())
             .build()?;
         Ok(Self {
             client,
@@ -118,9 +114,7 @@ fn transport_problem(error: reqwest::Error) -> Problem {
     } else {
         Fault::Unreachable
     };
-    let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
-    fault.with(causes.last().map(ToString::to_string).unwrap_or_default())
+    fault.with(http::cause(error))
 }
 
 /// Providers disagree on status codes, so the body has a say.

@@ -23,7 +23,7 @@ pub use self::error::{Fault, ModelError};
 pub use self::usage::{Allowance, Price, Prices, Usage};
 use self::wire::Ask;
 pub use self::wire::Wire;
-use crate::tokens;
+use crate::util::tokens;
 
 /// A reply with less room than this could say nothing of use.
 const MIN_REPLY_TOKENS: u64 = 100;

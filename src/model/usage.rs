@@ -205,7 +205,7 @@ mod tests {
 
     #[test]
     fn a_mangled_price_list_is_refused_or_has_no_negative_price() {
-        crate::testing::for_mangled(500, r#"{"m": {"input": 2, "output": 10}}"#, |json| {
+        crate::util::testing::for_mangled(500, r#"{"m": {"input": 2, "output": 10}}"#, |json| {
             let price = Prices::parse(json).ok().and_then(|prices| prices.of("m"));
             assert!(price.is_none_or(|price| price.of_exchange(1, 1) >= 0.0));
         });

@@ -136,7 +136,7 @@ mod tests {
             "content": [{"type": "tool_use", "id": "1", "name": "grep", "input": {}}],
             "usage": {"prompt_tokens": 1, "input_tokens": 1, "output_tokens": 1, "cache_read_input_tokens": 1},
         });
-        crate::testing::for_mangled_json(1000, &sample, |response| {
+        crate::util::testing::for_mangled_json(1000, &sample, |response| {
             let replies = [
                 chat::parse(response, 0),
                 responses::parse(response, 9),

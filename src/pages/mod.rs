@@ -101,7 +101,7 @@ mod tests {
 
     #[test]
     fn no_comment_brings_markup_of_its_own() {
-        crate::testing::for_mangled(
+        crate::util::testing::for_mangled(
             500,
             "**a** [b](javascript:c) <script>d</script>\n\n<sub>e</sub> ![f](http://g)",
             |text| {

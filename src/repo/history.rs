@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::snapshot::Snapshot;
-use crate::text;
+use crate::util::text;
 
 /// How many commits are read, merges included.
 pub const DEPTH: usize = 4_000;

@@ -1,26 +1,22 @@
 //! One bare mirror per remote repository. Nothing is ever checked out, so no hook, filter or
 //! submodule has a chance to run.
 
-use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::path::Path;
-use std::sync::Once;
 use std::time::{Duration, Instant};
 
 use git2::{
-    AutotagOption, Config, Cred, ErrorClass, ErrorCode, FetchOptions, FetchPrune, Oid,
-    RemoteCallbacks, RemoteRedirect, Repository, RepositoryInitOptions,
+    AutotagOption, Config, ErrorClass, ErrorCode, FetchOptions, FetchPrune, Oid, RemoteCallbacks,
+    Repository, RepositoryInitOptions,
 };
-use secrecy::{ExposeSecret, SecretString};
-use url::Url;
+use http::StatusCode;
 
+pub use super::transport::Origin;
+use super::transport::{self, HttpError};
 use super::{history, packs};
-use crate::progress::Progress;
+use crate::util::progress::Progress;
 
-const CONNECT_TIMEOUT_MS: i32 = 30_000;
-/// A server may be silent for a long time while it packs a large repository.
-const SILENCE_TIMEOUT_MS: i32 = 120_000;
 const FETCH_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
 const DEFAULT_BRANCH: &str = "+HEAD:refs/mirror/default";
@@ -58,12 +54,6 @@ pub enum FetchError {
     Unreachable(String),
     #[error("cannot write the mirror ({0}): check the space and permissions in BUGSLEUTH_DATA_DIR")]
     Storage(String),
-}
-
-/// Where a mirror is fetched from. Neither part is written down.
-pub struct Origin {
-    pub url: Url,
-    pub token: Option<SecretString>,
 }
 
 /// Every ref of the server by its full name, an annotated tag with the id of its commit. Blocks.
@@ -121,8 +111,7 @@ pub fn fetch(
 
 struct Transfer<'a> {
     mirror: &'a Path,
-    url: &'a Url,
-    token: Option<&'a SecretString>,
+    origin: &'a Origin,
     progress: &'a Progress,
     deadline: Instant,
     _turn: File,
@@ -134,12 +123,10 @@ impl<'a> Transfer<'a> {
         origin: &'a Origin,
         progress: &'a Progress,
     ) -> Result<Self, FetchError> {
-        set_socket_timeouts();
         Ok(Self {
             _turn: lock(mirror).map_err(|error| FetchError::Storage(error.to_string()))?,
             mirror,
-            url: &origin.url,
-            token: origin.token.as_ref(),
+            origin,
             progress,
             deadline: Instant::now() + FETCH_TIMEOUT,
         })
@@ -191,59 +178,38 @@ impl<'a> Transfer<'a> {
 
     /// One exchange with the server. Returns its refs.
     fn exchange(&self, refspecs: &[&str], depth: i32) -> Result<BTreeMap<String, Oid>, FetchError> {
-        let Self {
-            url,
-            progress,
-            deadline,
-            ..
-        } = *self;
         let repository = open(self.mirror)?;
-        let mut remote = repository.remote_anonymous(url.as_str()).map_err(storage)?;
-        let denied = Cell::new(false);
-        let mut token = self.token;
+        let mut remote = repository
+            .remote_anonymous(self.origin.url.as_str())
+            .map_err(storage)?;
         let mut callbacks = RemoteCallbacks::new();
-        callbacks.credentials(|asker, _, _| {
-            // Offered once: a second request means that the server turned it down.
-            let is_our_host = Url::parse(asker).is_ok_and(|asker| asker.origin() == url.origin());
-            match token.take().filter(|_| is_our_host) {
-                Some(token) => Cred::userpass_plaintext("x-access-token", token.expose_secret()),
-                None => {
-                    denied.set(true);
-                    Err(git2::Error::from_str("no credentials to offer"))
-                }
-            }
-        });
-        callbacks.sideband_progress(|_| Instant::now() < deadline);
+        callbacks.sideband_progress(|_| Instant::now() < self.deadline);
         callbacks.transfer_progress(|transfer| {
-            progress.count(
+            self.progress.count(
                 transfer.received_objects() as u64,
                 transfer.total_objects() as u64,
             );
-            Instant::now() < deadline
+            Instant::now() < self.deadline
         });
         let mut options = FetchOptions::new();
         options
             .remote_callbacks(callbacks)
-            .follow_redirects(RemoteRedirect::None)
             .download_tags(AutotagOption::None)
             .depth(depth)
             .update_fetchhead(false)
             .prune(FetchPrune::On);
 
-        remote
-            .fetch(refspecs, Some(&mut options), None)
-            .map_err(|error| {
-                if denied.get() {
-                    FetchError::Refused
-                } else if Instant::now() >= deadline {
-                    FetchError::Unreachable(format!(
-                        "over {}",
-                        humantime::format_duration(FETCH_TIMEOUT)
-                    ))
-                } else {
-                    classify(error)
-                }
-            })?;
+        let (fetched, http_error) = transport::connect(self.origin, || {
+            remote.fetch(refspecs, Some(&mut options), None)
+        });
+        fetched.map_err(|error| match http_error {
+            Some(error) => error.into(),
+            None if Instant::now() >= self.deadline => FetchError::Unreachable(format!(
+                "over {}",
+                humantime::format_duration(FETCH_TIMEOUT)
+            )),
+            None => classify(error),
+        })?;
 
         // A tag's commit follows the tag in the list, and so replaces it.
         let advertised = remote.list().map_err(classify)?.iter();
@@ -283,12 +249,7 @@ fn storage(error: git2::Error) -> FetchError {
 }
 
 fn classify(error: git2::Error) -> FetchError {
-    // libgit2 gives an HTTP status only as the end of its message.
-    let message = error.message();
     match error.class() {
-        _ if error.code() == ErrorCode::Auth => FetchError::Refused,
-        ErrorClass::Http if message.ends_with("code: 403") => FetchError::Refused,
-        ErrorClass::Http if message.ends_with("code: 404") => FetchError::Missing,
         // A process that was killed leaves its locks behind.
         _ if error.code() == ErrorCode::Locked => storage(error),
         ErrorClass::Odb
@@ -298,19 +259,16 @@ fn classify(error: git2::Error) -> FetchError {
         | ErrorClass::Repository
         | ErrorClass::Config
         | ErrorClass::Filesystem => storage(error),
-        _ => FetchError::Unreachable(message.to_owned()),
+        _ => FetchError::Unreachable(error.message().to_owned()),
     }
 }
 
-/// By default libgit2 waits for a silent server for ever.
-#[expect(unsafe_code)]
-fn set_socket_timeouts() {
-    static ONCE: Once = Once::new();
-    // SAFETY: these write two globals that libgit2 reads only as it opens a socket. Only a transfer
-    // makes it open one, after `ONCE` has completed.
-    ONCE.call_once(|| unsafe {
-        git2::opts::set_server_connect_timeout_in_milliseconds(CONNECT_TIMEOUT_MS)
-            .and_then(|()| git2::opts::set_server_timeout_in_milliseconds(SILENCE_TIMEOUT_MS))
-            .expect("libgit2 accepts any positive timeout");
-    });
+impl From<HttpError> for FetchError {
+    fn from(error: HttpError) -> Self {
+        match error {
+            HttpError::Status(StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) => Self::Refused,
+            HttpError::Status(StatusCode::NOT_FOUND) => Self::Missing,
+            error => Self::Unreachable(error.to_string()),
+        }
+    }
 }

@@ -10,5 +10,6 @@ mod packs;
 pub mod past;
 pub mod role;
 pub mod snapshot;
+mod transport;
 
 pub use git::TooManyFiles;

@@ -72,7 +72,7 @@ mod tests {
 
     #[test]
     fn mangled_rules_name_only_handles() {
-        crate::testing::for_mangled(200, RULES, |rules| {
+        crate::util::testing::for_mangled(200, RULES, |rules| {
             assert!(
                 by_rules(rules, "shop/a.py")
                     .iter()

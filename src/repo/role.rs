@@ -1,7 +1,7 @@
 //! What a file is for, judged by its path.
 
 use super::snapshot::file_name;
-use crate::text::WordList;
+use crate::util::text::WordList;
 
 macro_rules! is_one_of {
     ($word:expr, $list:expr $(,)?) => {{

@@ -10,7 +10,7 @@ use git2::Oid;
 
 use super::folder;
 use super::git::Git;
-use crate::{secrets, text};
+use crate::util::{secrets, text};
 
 pub const MAX_FILE_BYTES: u64 = 2 << 20;
 
@@ -272,7 +272,7 @@ mod tests {
     use git2::{IndexAddOption, Repository, Signature};
 
     use super::*;
-    use crate::testing;
+    use crate::util::testing;
 
     fn commit_all(folder: &Path) -> String {
         let repository = Repository::init(folder).unwrap();

@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use super::vocabulary;
-use crate::text::WordList;
+use crate::util::text::WordList;
 
 /// A heading with one of these opens a section about the reporter's set-up.
 static SETUP_WORDS: WordList = WordList::new(

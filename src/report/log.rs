@@ -6,7 +6,7 @@ use foldhash::HashSet;
 use regex::bytes::Regex;
 
 use super::trace;
-use crate::{text, tokens};
+use crate::util::{text, tokens};
 
 /// A log up to this size is kept whole, and a longer one is reduced to it.
 const KEPT_TOKENS: usize = 2_000;

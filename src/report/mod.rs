@@ -14,7 +14,7 @@ use std::sync::LazyLock;
 use pulldown_cmark::{Event, Parser, Tag};
 use regex::Regex;
 
-use crate::{secrets, text, tokens};
+use crate::util::{secrets, text, tokens};
 
 /// The body and, together, the comments each keep about 300 KB; GitHub's own limit is 65,536
 /// characters for each.
@@ -133,7 +133,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::testing;
+    use crate::util::testing;
 
     #[test]
     fn line_ends_marks_and_headings_do_not_change_a_report() {

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::Report;
-use crate::text::WordList;
+use crate::util::text::WordList;
 
 /// What may stand before the project's own version, where another word names another product.
 static NEUTRAL: WordList = WordList::new(
@@ -170,7 +170,7 @@ mod tests {
 
     #[test]
     fn a_mangled_report_yields_only_versions_that_it_holds() {
-        crate::testing::for_mangled(
+        crate::util::testing::for_mangled(
             500,
             "Title\nWorks in v1.0, broken in shop 1.1.0-rc1",
             |file| {

@@ -1,6 +1,6 @@
 //! How much a word of a report can say about the place of a bug, whatever the repository.
 
-use crate::text::WordList;
+use crate::util::text::WordList;
 
 static STOP_WORDS: WordList = WordList::new(
     "a about above actually after again all already also although always am an and another any \

@@ -13,7 +13,7 @@ use crate::diagnosis::Finding;
 use crate::index::terms::{Analyzer, Term};
 use crate::repo::snapshot::file_name;
 use crate::report::Report;
-use crate::text;
+use crate::util::text;
 
 const SIGNATURE_FRAMES: usize = 3;
 const EXAMPLES: usize = 3;

@@ -8,7 +8,7 @@ use super::Sorted;
 use super::item::{Item, Kind};
 use crate::diagnosis::{object_in, strict_schema};
 use crate::model::{Allowance, Conversation, Model, ModelError, ToolUse};
-use crate::text::{self, WordList};
+use crate::util::text::{self, WordList};
 
 const BATCH: usize = 20;
 const DOUBTFUL: f32 = 0.6;

@@ -123,7 +123,7 @@ mod tests {
         let first = r#"{"version": 1, "seen": [216457441117332], "diagnosed": {"1": {"markdown": "Cause", "is_sensitive": true}}, "items": [{"kind": "bug", "confidence": 0.9, "gist": null,
             "item": {"id": "r1", "has_own_id": true, "source": "reviews", "title": "", "text": "Login fails", "rating": 1,
                      "version": null, "date": null, "language": null, "crash": null}}]}"#;
-        let folder = crate::testing::folder(&[("state", first)]);
+        let folder = crate::util::testing::folder(&[("state", first)]);
         let memory = Memory::open(&folder.path().join("state")).unwrap();
         assert!(memory.has_seen(&memory.items[0].item));
     }

@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use self::item::{Item, Kind};
-use crate::text;
+use crate::util::text;
 
 /// An item with its kind. It is stored, so fields added later need a default.
 #[derive(Clone, Serialize, Deserialize)]

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::item::Item;
-use crate::secrets;
+use crate::util::secrets;
 
 const PERSONAL: &str = r"(?x)
     [\w.+-]+ @ [\w-]+ (?: \.[\w-]+ )+                                   # e-mail

@@ -11,7 +11,7 @@ use super::group::Group;
 use super::item::Kind;
 use crate::diagnosis::Finding;
 use crate::diagnosis::render::{self, Context, Venue, inert};
-use crate::text::{self, counted};
+use crate::util::text::{self, counted};
 
 const SHOWN_GROUPS: usize = 20;
 const SHOWN_VERSIONS: usize = 6;
@@ -242,7 +242,7 @@ mod tests {
 
     #[test]
     fn a_review_stays_text() {
-        crate::testing::for_mangled(
+        crate::util::testing::for_mangled(
             300,
             "Login fails for @a, see <b>this</b> \u{1b}[2J![x](https://a.example)",
             |text| {
@@ -258,7 +258,7 @@ mod tests {
                     gist: None,
                 }];
                 let groups = super::super::group::of(&items);
-                crate::testing::assert_inert(&markdown(&items, &groups), "no link at all");
+                crate::util::testing::assert_inert(&markdown(&items, &groups), "no link at all");
                 assert!(!terminal(&items, &groups).contains("\u{1b}[2J"));
             },
         );

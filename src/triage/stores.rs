@@ -12,7 +12,7 @@ use url::Url;
 
 use super::item::Item;
 use super::read::{self, Batch};
-use crate::text;
+use crate::util::text;
 
 /// Play allows 200 requests an hour.
 const MAX_PAGES: usize = 50;
@@ -109,10 +109,7 @@ impl Feed {
 
     /// Newest first, until a page has nothing new.
     pub async fn pull(&self, has_seen: impl Fn(&Item) -> bool) -> anyhow::Result<Batch> {
-        let client = reqwest::Client::builder()
-            .timeout(TIMEOUT)
-            .redirect(reqwest::redirect::Policy::none())
-            .build()?;
+        let client = crate::util::http::builder().timeout(TIMEOUT).build()?;
         let (token, mut all, mut url) = (
             self.token(&client).await?,
             Batch::default(),

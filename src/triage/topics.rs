@@ -1,7 +1,7 @@
 //! What a complaint is about: its words, less those that any complaint has.
 
 use crate::index::terms::{Analyzer, Term, identifiers};
-use crate::text::WordList;
+use crate::util::text::WordList;
 
 /// A long text's subject is in its start.
 const MAX_TERMS: usize = 24;
@@ -43,7 +43,7 @@ fn usual_name(word: &str, next: &str) -> Option<&'static str> {
 
 /// Each term once, with the word that it came from.
 pub fn of(text: &str, analyzer: &mut Analyzer) -> Vec<(Term, String)> {
-    let text = crate::text::clip(text, 2_000).to_lowercase();
+    let text = crate::util::text::clip(text, 2_000).to_lowercase();
     let words: Vec<_> = identifiers(&text)
         .map(|(_, word)| word)
         .chain([""])

@@ -11,9 +11,9 @@ use anyhow::bail;
 use self::round::{Round, RoundArgs};
 use self::sources::SourceArgs;
 use super::{Format, print, print_json};
-use crate::text;
 use crate::triage::memory::Memory;
 use crate::triage::{self, classifier, render};
+use crate::util::text;
 
 /// Sort reviews, crash logs and issues into a few groups, and locate each bug
 #[derive(clap::Args)]

@@ -8,18 +8,18 @@ use crate::bot::{Config, vulnerability};
 use crate::cli::input::RepoArgs;
 use crate::cli::issue::{self, GitHubArgs};
 use crate::cli::settings::ModelArgs;
-use crate::data_dir::DataDir;
 use crate::diagnosis::Finding;
 use crate::github::RepositoryClient;
 use crate::index::Codebase;
 use crate::investigate::{Investigator, Start, Survey};
 use crate::locate::locate;
-use crate::progress::Progress;
-use crate::text::counted;
 use crate::triage::filing::Filer;
 use crate::triage::group::Group;
 use crate::triage::memory::{Memory, Paid};
 use crate::triage::{Sorted, fingerprint, judge, render};
+use crate::util::data_dir::DataDir;
+use crate::util::progress::Progress;
+use crate::util::text::counted;
 
 #[derive(clap::Args)]
 pub struct RoundArgs {

@@ -8,11 +8,11 @@ use anyhow::{Context, ensure};
 use foldhash::HashMap;
 use url::Url;
 
-use crate::text;
 use crate::triage::item::{Item, Source};
 use crate::triage::memory::Memory;
 use crate::triage::read::{self, Batch, Mapping};
 use crate::triage::stores::Feed;
+use crate::util::text;
 
 const MAX_FILE_BYTES: u64 = 512 << 20;
 /// A file that is newer than this may still be being written.

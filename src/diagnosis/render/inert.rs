@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::{secrets, text};
+use crate::util::{secrets, text};
 
 /// [`text`] for a table, where a bar would end the cell.
 pub fn cell(foreign: &str) -> String {
@@ -106,7 +106,7 @@ mod tests {
     use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
     use super::*;
-    use crate::testing;
+    use crate::util::testing;
 
     const HOSTILE: &str = r"(@a|#1|GH-1|a/b#2|`|```|<b>|<!--|!\[a\]\(b\)|\[\^1\]|https://a.b|www\.a\.b|&#64;|\\|\*|_|~~~|- |1\. |> |\||=|\$|:x:|/close|\n|\r|\t|    | |\(|\)|\.|é|a){0,12}";
 

@@ -3,7 +3,7 @@
 use url::Url;
 
 use super::{inert, wording};
-use crate::text;
+use crate::util::text;
 
 const MAX_EXCERPT_LINES: usize = 20;
 

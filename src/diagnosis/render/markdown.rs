@@ -4,7 +4,7 @@ use super::links::Links;
 use super::{Context, Venue, inert, remarks, wording};
 use crate::diagnosis::finding::{Finding, Lead, Outcome};
 use crate::diagnosis::validate::{Change, Citation, Diagnosis};
-use crate::text;
+use crate::util::text;
 
 /// GitHub refuses a comment over 65,536 characters, and the bot adds a status line.
 const MAX_BYTES: usize = 60_000;
@@ -240,9 +240,12 @@ mod tests {
     #[test]
     fn a_mangled_draft_is_refused_or_renders_as_text() {
         let sample = crate::diagnosis::validate::tests::sound_draft();
-        crate::testing::for_mangled_json(500, &sample, |draft| {
+        crate::util::testing::for_mangled_json(500, &sample, |draft| {
             if let Ok(diagnosis) = check(&[("", draft.clone())]) {
-                crate::testing::assert_inert(&render(diagnosis), "https://github.example/o/r/");
+                crate::util::testing::assert_inert(
+                    &render(diagnosis),
+                    "https://github.example/o/r/",
+                );
             }
         });
     }

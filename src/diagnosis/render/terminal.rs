@@ -5,7 +5,7 @@ use anstyle::{AnsiColor, Style};
 use super::{Venue, wording};
 use crate::diagnosis::finding::{Finding, Lead, Outcome};
 use crate::diagnosis::validate::{Change, Citation, Diagnosis};
-use crate::text;
+use crate::util::text;
 
 const HEADING: Style = Style::new().bold();
 const PLACE: Style = AnsiColor::Cyan.on_default();

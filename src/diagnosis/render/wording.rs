@@ -3,7 +3,7 @@
 use super::Venue;
 use crate::diagnosis::finding::{Finding, Outcome, Reason};
 use crate::diagnosis::validate::Diagnosis;
-use crate::text::counted;
+use crate::util::text::counted;
 
 pub const TOO_VAGUE: &str = "The report says too little to point at any code.";
 pub const WHAT_WOULD_HELP: &str =

@@ -10,7 +10,7 @@ use super::matching::{Source, Span};
 use crate::explore::Shown;
 use crate::index::symbols::adds_syntax_errors;
 use crate::repo::snapshot::{Snapshot, tidy_path};
-use crate::text;
+use crate::util::text;
 
 const MAX_ITEMS: usize = 10;
 /// A range may reach this many lines beyond its quote before it is narrowed.

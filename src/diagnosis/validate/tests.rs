@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::testing;
+use crate::util::testing;
 
 /// Lines 1 to 6 and 30 have been shown.
 fn cart() -> String {

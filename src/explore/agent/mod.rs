@@ -36,7 +36,7 @@ use super::builtin::system_prompt;
 use super::mcp::{Guided, Server};
 use super::{Entry, Exploration, Limits};
 use crate::model::Usage;
-use crate::{blocking, text, tokens};
+use crate::util::{blocking, text, tokens};
 
 const PROMPT: &str = include_str!("prompt.md");
 /// Beyond one turn for each call: to find the tools, to get the briefing and to report.

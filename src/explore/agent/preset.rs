@@ -220,7 +220,7 @@ mod tests {
     #[test]
     fn a_mangled_preset_is_refused_or_reads_any_output() {
         for (_, sample) in BUILT_IN {
-            crate::testing::for_mangled(60, sample, |text| {
+            crate::util::testing::for_mangled(60, sample, |text| {
                 if let Ok(preset) = Preset::parse(text) {
                     preset.fill(&Value::Null);
                     assert_eq!(preset.output.usage(text).tokens(), 0);

@@ -95,7 +95,7 @@ pub fn installation(program: &Path) -> &Path {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::testing;
+    use crate::util::testing;
 
     #[test]
     fn a_secret_in_a_readable_folder_is_covered_and_a_program_in_a_hidden_one_is_not() {

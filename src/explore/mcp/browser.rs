@@ -14,9 +14,9 @@ use crate::index::Codebase;
 use crate::locate::{Suspects, locate};
 use crate::map;
 use crate::model::{ToolCall, ToolSpec};
-use crate::progress::Progress;
 use crate::repo::snapshot::Snapshot;
 use crate::report::Report;
+use crate::util::progress::Progress;
 
 const LISTED_SUSPECTS: usize = 10;
 

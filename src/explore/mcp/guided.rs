@@ -13,8 +13,8 @@ use crate::explore::{Briefing, Entry, Limits, Phase, Shown, briefing};
 use crate::index::Codebase;
 use crate::locate::Suspects;
 use crate::model::{ToolCall, ToolSpec};
-use crate::progress::Progress;
 use crate::report::Report;
+use crate::util::progress::Progress;
 
 /// With smaller budgets than this, what is left of a briefing is the part that has none.
 const MIN_RESULT_TOKENS: usize = 200;

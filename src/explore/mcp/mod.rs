@@ -20,8 +20,8 @@ use tokio::io::{AsyncRead, AsyncWrite};
 pub use self::browser::Browser;
 pub use self::guided::Guided;
 use super::{Limits, Shown, tools};
-use crate::blocking;
 use crate::model::{ToolCall, ToolSpec};
+use crate::util::blocking;
 
 const LOCATE: &str = "locate";
 const MAP: &str = "map";

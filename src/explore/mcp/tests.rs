@@ -2,9 +2,9 @@ use std::time::Duration;
 
 use super::*;
 use crate::locate::locate;
-use crate::progress::Progress;
 use crate::report::Report;
-use crate::testing;
+use crate::util::progress::Progress;
+use crate::util::testing;
 
 const LIMITS: Limits = Limits {
     explore_calls: 5,

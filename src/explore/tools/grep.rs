@@ -11,8 +11,8 @@ use rayon::prelude::*;
 use super::{Page, Tools, read, resolve};
 use crate::index::Codebase;
 use crate::repo::snapshot::FileId;
-use crate::secrets;
-use crate::text::counted;
+use crate::util::secrets;
+use crate::util::text::counted;
 
 const MAX_HITS: usize = 50;
 /// Where several files are searched, so that one cannot fill the page.

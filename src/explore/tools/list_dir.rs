@@ -2,7 +2,7 @@
 
 use super::{Page, read, resolve};
 use crate::repo::snapshot::{Kind, Snapshot};
-use crate::text::counted;
+use crate::util::text::counted;
 
 pub fn run(snapshot: &Snapshot, path: &str, page: &mut Page) -> Result<(), String> {
     let files = resolve(snapshot, path)?;

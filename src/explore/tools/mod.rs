@@ -15,7 +15,7 @@ pub use self::request::{READ_FILE, Request, specs};
 use super::Shown;
 use crate::index::Codebase;
 use crate::repo::snapshot::{FileId, LeftOut, Snapshot};
-use crate::text;
+use crate::util::text;
 
 pub struct Tools {
     codebase: Arc<Codebase>,

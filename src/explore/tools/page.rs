@@ -2,7 +2,7 @@
 //! record of what was shown cannot disagree.
 
 use crate::explore::Shown;
-use crate::{text, tokens};
+use crate::util::{text, tokens};
 
 const MAX_LINE_CHARS: usize = 400;
 

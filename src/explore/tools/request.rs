@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use crate::model::ToolSpec;
 use crate::repo::snapshot::tidy_path;
-use crate::text;
+use crate::util::text;
 
 const GREP: &str = "grep";
 pub const READ_FILE: &str = "read_file";

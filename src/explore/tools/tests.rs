@@ -3,7 +3,7 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::testing;
+use crate::util::testing;
 
 const CART: &str =
     "RATE = 2\r\n\r\nclass Cart:\r\n    def total(self):\r\n        return RATE * 3\r\n";
@@ -255,7 +255,7 @@ fn mangled_arguments_get_an_answer_within_the_budget() {
             let answer = Request::parse(tool, &arguments.to_string())
                 .map_or_else(|problem| problem, |request| tools.run(&request).0);
             assert!(
-                (1..400).contains(&crate::tokens::estimate(&answer)),
+                (1..400).contains(&crate::util::tokens::estimate(&answer)),
                 "{answer}"
             );
         }

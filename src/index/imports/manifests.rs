@@ -75,7 +75,7 @@ mod tests {
                 r#"{"autoload": {"psr-4": {"Shop\\": "src/shop/"}}}"#,
             ),
         ] {
-            crate::testing::for_mangled(200, sample, |text| {
+            crate::util::testing::for_mangled(200, sample, |text| {
                 let packages = packages(path, || Some(text.into()));
                 assert!(
                     packages

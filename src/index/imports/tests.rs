@@ -1,5 +1,5 @@
 use super::*;
-use crate::testing;
+use crate::util::testing;
 
 /// Checks what the first file imports. `others` are files that it must not be taken to import.
 fn check(files: &[(&str, &str)], expected: &[&str], others: &[&str]) {

@@ -155,7 +155,7 @@ proptest::proptest! {
 #[test]
 fn the_symbols_of_mangled_source_lie_within_it() {
     for (language, sample) in samples() {
-        crate::testing::for_mangled(15, sample, |text| {
+        crate::util::testing::for_mangled(15, sample, |text| {
             let lines = text.lines().count() as u32;
             let symbols = extract(language, text).symbols;
             assert!(

@@ -1,6 +1,6 @@
 use super::*;
 use crate::report::trace;
-use crate::testing;
+use crate::util::testing;
 
 /// Each case is a frame as printed, with the file that it lies in, or `""` for none.
 #[track_caller]

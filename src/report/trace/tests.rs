@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::testing;
+use crate::util::testing;
 
 /// Each trace as its errors, then its frames as `function|path|line`, then why some are missing.
 #[track_caller]

@@ -1,7 +1,7 @@
 //! Whether words tell of a crash or a freeze. The training data has no such label, so rules do.
 
 use super::words::is_mark;
-use crate::text::WordList;
+use crate::util::text::WordList;
 
 /// How many words before a mention can deny it, as in "never had a single crash".
 const REACH: usize = 4;

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use foldhash::HashMap;
 
 use super::words::is_mark;
-use crate::text::WordList;
+use crate::util::text::WordList;
 
 const FAMILIES: [(&str, &str); 10] = [
     (

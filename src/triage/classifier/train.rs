@@ -9,8 +9,8 @@ use super::features::{self, Features};
 use super::fit::{Settings, fit, shuffled};
 use super::model::{CLASSES, Model};
 use super::{SURE_BUG, Verdict, cut, judge, kinds};
-use crate::text;
 use crate::triage::item::{Kind, Source};
+use crate::util::text;
 
 const FOLDS: usize = 5;
 const SEED: usize = 0;

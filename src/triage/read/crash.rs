@@ -2,8 +2,8 @@
 
 use super::pattern;
 use crate::report::trace::Frame;
-use crate::text::{clip, one_line};
 use crate::triage::item::{Crash, Item};
+use crate::util::text::{clip, one_line};
 
 /// Enough to tell apart crashes that never reach the app's code.
 const FOREIGN_FRAMES: usize = 5;

@@ -41,7 +41,7 @@ pub struct Batch {
 
 /// An error starts with `name`, as a problem does.
 pub fn file(name: &str, bytes: &[u8], options: &Options) -> Result<Batch> {
-    let text = crate::text::decode(bytes);
+    let text = crate::util::text::decode(bytes);
     let mut rows = Rows::new(name);
     let read = read(&text, options, &mut rows);
     read.map_err(|cause| anyhow::anyhow!("{name}: {cause}"))?;

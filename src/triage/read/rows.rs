@@ -10,8 +10,8 @@ use serde_json::Value;
 
 use super::date::{self, Reading};
 use super::{Batch, pattern, scalar};
-use crate::text::{clip, one_line};
 use crate::triage::item::{Item, Source};
+use crate::util::text::{clip, one_line};
 
 pub(super) const TEXT_HINT: &str =
     "name one `text`, `body`, `review`, `content`, `comment` or `description`";

@@ -132,7 +132,7 @@ fn push(record: &StringRecord, is_too_wide: bool, row: usize, header: &Header, r
         .position(Field::Text)
         .or(columns.position(Field::Title));
     let cause = |outcome| {
-        let cells = crate::text::counted(record.len(), "cell");
+        let cells = crate::util::text::counted(record.len(), "cell");
         format!("{cells} where the header has {}; {outcome}", header.width)
     };
     if is_too_wide || text.is_some_and(|text| text >= record.len()) {

@@ -164,7 +164,7 @@ fn logcat_gives_each_crash_in_every_layout() {
         ]
     );
     assert_eq!(functions(&expected[1]), ["shop::Image::decode"]);
-    let text = crate::text::decode(sample("logcat.txt"));
+    let text = crate::util::text::decode(sample("logcat.txt"));
     let prefix = pattern!(r"(?m)^(\S+ \S+) +(\d+) +(\d+) (\w) (\w+) *: ");
     for layout in [
         "$4/$5( $2): ",
@@ -271,10 +271,12 @@ fn mangled_input_never_panics() {
         ))
     };
     for (_, bytes) in FIXTURES {
-        let sample = crate::text::decode(bytes);
-        crate::testing::for_mangled(40, &sample, |text| read(text.as_bytes(), Some(&mapping)));
+        let sample = crate::util::text::decode(bytes);
+        crate::util::testing::for_mangled(40, &sample, |text| {
+            read(text.as_bytes(), Some(&mapping))
+        });
     }
-    crate::testing::for_mangled(40, MAPPING, |text| {
+    crate::util::testing::for_mangled(40, MAPPING, |text| {
         read(sample("obfuscated.txt"), Mapping::parse(text).ok().as_ref())
     });
 }

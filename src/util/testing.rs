@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::index::Codebase;
-use crate::progress::Progress;
 use crate::repo::snapshot::Snapshot;
+use crate::util::progress::Progress;
 
 /// A codebase in a temporary folder.
 pub struct Fixture {

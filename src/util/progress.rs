@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::text;
+use crate::util::text;
 
 #[derive(Clone)]
 pub struct Progress(Sink);

@@ -1,0 +1,11 @@
+//! Small tools that know nothing of bugs, repositories or models.
+
+pub mod blocking;
+pub mod data_dir;
+pub mod http;
+pub mod progress;
+pub mod secrets;
+#[cfg(test)]
+pub mod testing;
+pub mod text;
+pub mod tokens;
