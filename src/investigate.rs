@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use crate::diagnosis::{Finding, Judge, Trust};
 use crate::explore::agent::Agent;
-use crate::explore::mcp::Guided;
+use crate::explore::mcp::FunnelTools;
 use crate::explore::{self, Exploration, Limits, Task};
 use crate::index::Codebase;
 use crate::locate::locate_across;
-use crate::model::{Allowance, Fault, Model, ModelError, Price, meter};
-use crate::repo::past::Releases;
+use crate::model::{Allowance, Model, ModelError, ModelErrorKind, Price, meter};
+use crate::repo::releases::Releases;
 use crate::repo::snapshot::Snapshot;
 use crate::report::Report;
 use crate::util::blocking;
@@ -62,16 +62,14 @@ pub struct Survey {
 
 impl Case {
     pub async fn survey(self, progress: &Progress) -> anyhow::Result<Survey> {
-        let (
-            Self {
-                report,
-                snapshot,
-                releases,
-                cache,
-                start,
-            },
-            progress,
-        ) = (self, progress.clone());
+        let Self {
+            report,
+            snapshot,
+            releases,
+            cache,
+            start,
+        } = self;
+        let progress = progress.clone();
         blocking::run(move || {
             let codebase = Arc::new(Codebase::open(snapshot, &cache, &progress)?);
             let suspects = locate_across(&codebase, &report, &releases);
@@ -136,7 +134,7 @@ impl Models {
             Start::Resume(earlier) if earlier.commit == finding.commit => *earlier,
             Start::WriteUp(markdown) => {
                 finding.is_outside = true;
-                let exploration = Exploration::of_write_up(markdown, finding.commit.clone());
+                let exploration = Exploration::from_write_up(markdown, finding.commit.clone());
                 checkpoint(exploration.clone()).await?;
                 exploration
             }
@@ -176,16 +174,18 @@ impl Models {
             }
             Explorer::Agent(agent) => {
                 progress.step(&format!("Exploring with {}", agent.name()));
-                let (limits, notes) = (task.limits, progress.clone());
-                let guide =
-                    move || Guided::new(task.codebase, &task.report, task.suspects, &limits, notes);
+                let limits = task.limits;
+                let notes = progress.clone();
+                let guide = move || {
+                    FunnelTools::new(task.codebase, &task.report, task.suspects, &limits, notes)
+                };
                 let pending = meter::Pending::book(task.allowance.usd.unwrap_or(0.0));
                 let explored = agent.explore(blocking::run(guide).await, &limits).await;
                 let mut exploration = explored.map_err(Failure::Agent)?;
                 let price = self
                     .agent_price
                     .filter(|_| exploration.usage.input_tokens > 0);
-                exploration.usage.cost_usd = price.map(|price| price.of(&exploration.usage));
+                exploration.usage.cost_usd = price.map(|price| price.cost(&exploration.usage));
                 if let Some(usd) = exploration.usage.cost_usd {
                     pending.settle(&exploration.usage, usd);
                 }
@@ -233,22 +233,28 @@ impl Failure {
         let Self::Model(error) = self else {
             return "The repository could not be analysed. The operator's log has the cause.";
         };
-        match error.fault {
-            Fault::Unreachable | Fault::TimedOut | Fault::Busy => "The model did not answer.",
-            Fault::BadKey => {
+        match error.kind {
+            ModelErrorKind::Unreachable | ModelErrorKind::TimedOut | ModelErrorKind::Busy => {
+                "The model did not answer."
+            }
+            ModelErrorKind::BadKey => {
                 "The model's provider refused the key. The operator needs to check it."
             }
-            Fault::NoQuota => "The model's quota is spent. The operator needs to add credit.",
-            Fault::UnknownModel => {
+            ModelErrorKind::NoQuota => {
+                "The model's quota is spent. The operator needs to add credit."
+            }
+            ModelErrorKind::UnknownModel => {
                 "The model was not found. The operator needs to check its name and URL."
             }
-            Fault::ContextTooSmall => {
+            ModelErrorKind::ContextTooSmall => {
                 "The model's context window is too small. The operator's log says what to change."
             }
-            Fault::Rejected | Fault::Garbled => {
+            ModelErrorKind::Rejected | ModelErrorKind::Garbled => {
                 "The model's server gave no usable answer. The operator's log has the cause."
             }
-            Fault::Refused => "The model declined to answer. The operator can choose another.",
+            ModelErrorKind::Refused => {
+                "The model declined to answer. The operator can choose another."
+            }
         }
     }
 }

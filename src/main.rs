@@ -12,7 +12,7 @@ mod investigate;
 mod locate;
 mod map;
 mod model;
-mod pages;
+mod render;
 mod repo;
 mod report;
 mod store;

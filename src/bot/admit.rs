@@ -9,8 +9,8 @@ use super::config::Config;
 use super::diagnose::Traits;
 use super::post::Poster;
 use super::{Bot, access, score, unlabelled};
-use crate::diagnosis::render::inert;
 use crate::github::{Reaction, Role};
+use crate::render::inert;
 use crate::store::{Cause, Command, Ending, Job};
 
 pub async fn admit(bot: &Arc<Bot>, job: &Job) -> anyhow::Result<Ending> {

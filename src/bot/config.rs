@@ -248,7 +248,7 @@ mod tests {
     fn hidden_paths_may_be_written_in_any_usual_way() {
         let folder = testing::folder(&[("a/b/c.py", "x"), ("d.py", "x")]);
         for pattern in ["a", "a/", "/a/**", "./a/b", r"a\b", "c.py", "a/b/*.py"] {
-            let mut snapshot = Snapshot::of_folder(folder.path()).unwrap();
+            let mut snapshot = Snapshot::from_folder(folder.path()).unwrap();
             parse(&format!("never_read: '{pattern}'"))
                 .unwrap()
                 .hide_in(&mut snapshot);

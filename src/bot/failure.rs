@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use super::config::Mistake;
 use super::intake::UnknownRef;
-use crate::diagnosis::render::inert;
 use crate::github::ApiError;
 use crate::investigate::Failure;
-use crate::model::Fault;
+use crate::model::ModelErrorKind;
+use crate::render::inert;
 use crate::repo::TooManyFiles;
 use crate::repo::mirror::FetchError;
 use crate::report::EmptyReport;
@@ -42,7 +42,7 @@ pub fn next_attempt(
         first_wait * doubled.min(MAX_WAIT_FACTOR)
     };
     if let Some(Failure::Model(error)) = error.downcast_ref() {
-        return ((error.fault.is_transient() || error.fault == Fault::TimedOut)
+        return ((error.kind.is_transient() || error.kind == ModelErrorKind::TimedOut)
             && attempts < MAX_MODEL_ATTEMPTS)
             .then(|| backoff(MODEL_WAIT_FACTOR));
     }

@@ -10,7 +10,7 @@ use crate::github::attachments::{self, Attachment, Unread};
 use crate::github::{Closing, Hosts, Issue, IssueComment, RepositoryClient};
 use crate::repo::fix::{self, Fix};
 use crate::repo::mirror::{self, FetchError, Origin, Refs};
-use crate::repo::past::{Release, Releases};
+use crate::repo::releases::{Release, Releases};
 use crate::repo::snapshot::Snapshot;
 use crate::report::version::{self, Versions};
 use crate::report::{Comment, Report};
@@ -31,7 +31,10 @@ pub async fn read_report(
         issue.pull_request.is_none(),
         "number {number} is a pull request, not an issue"
     );
-    let comments = (github.comments(number).await?.iter())
+    let comments = github
+        .comments(number)
+        .await?
+        .iter()
         .filter(|comment| is_evidence(comment))
         .map(|comment| Comment {
             author: comment.author().into(),
@@ -55,7 +58,8 @@ fn is_evidence(comment: &IssueComment) -> bool {
 }
 
 async fn with_attachments(hosts: &Hosts, mut report: Report) -> Report {
-    let (mut files, mut media) = (indexmap::IndexMap::new(), 0);
+    let mut files = indexmap::IndexMap::new();
+    let mut media = 0;
     for attachment in [&report.body, &report.discussion]
         .into_iter()
         .flat_map(|text| attachments::find(hosts, text))
@@ -112,12 +116,11 @@ pub async fn fetch(
 ) -> anyhow::Result<(RemoteDirs, String)> {
     let repository = github.repository();
     progress.step(&format!("Fetching {}", repository.name));
-    let (data, host, id) = (
-        data.clone(),
-        github.hosts().name().to_owned(),
-        repository.id,
-    );
-    let (origin, progress) = (origin(github).await?, progress.clone());
+    let data = data.clone();
+    let host = github.hosts().name().to_owned();
+    let id = repository.id;
+    let origin = origin(github).await?;
+    let progress = progress.clone();
     blocking::run(move || {
         let folders = data
             .remote(&host, id)
@@ -139,7 +142,9 @@ pub async fn fetch_ref(
     mirror: &Path,
     name: &str,
 ) -> anyhow::Result<String> {
-    let (origin, mirror, name) = (origin(github).await?, mirror.to_owned(), name.to_owned());
+    let origin = origin(github).await?;
+    let mirror = mirror.to_owned();
+    let name = name.to_owned();
     blocking::run(move || {
         let refs = mirror::list(&mirror, &origin)?;
         let found = ["refs/heads/", "refs/tags/"]
@@ -154,11 +159,12 @@ pub async fn fetch_ref(
 /// The releases that the report names. A run can do without them, so a failure gives none.
 pub async fn releases(github: &RepositoryClient, mirror: &Path, report: &Report) -> Releases {
     let project = github.repository().name.name().to_owned();
-    let versions = Versions::of(report, &project);
+    let versions = Versions::from_report(report, &project);
     if versions == Versions::default() {
         return Releases::default();
     }
-    let (origin, mirror) = (origin(github).await, mirror.to_owned());
+    let origin = origin(github).await;
+    let mirror = mirror.to_owned();
     let fetched = blocking::run(move || {
         let origin = origin?;
         let refs = mirror::list(&mirror, &origin)?;
@@ -178,7 +184,7 @@ pub async fn releases(github: &RepositoryClient, mirror: &Path, report: &Report)
             let commit = mirror::fetch_one(&mirror, &origin, &name, refs[&name])?;
             anyhow::Ok(Release {
                 tag: tag.into(),
-                snapshot: Snapshot::of_commit(&mirror, &commit)?,
+                snapshot: Snapshot::from_commit(&mirror, &commit)?,
             })
         };
         anyhow::Ok(Releases {

@@ -23,7 +23,8 @@ pub async fn work(bot: Arc<Bot>, app: App) {
             tracing::warn!("cannot tidy the database: {error}");
             Vec::new()
         });
-        let (shared, host) = (bot.clone(), app.hosts().name().to_owned());
+        let shared = bot.clone();
+        let host = app.hosts().name().to_owned();
         blocking::run(move || tidy_disk(&shared, &host, &removed)).await;
         // Measuring a large data folder takes a while, and must not keep a core busy.
         tokio::time::sleep(MIN_REST.max(start.elapsed() * 20).min(INTERVAL)).await;

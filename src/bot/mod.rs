@@ -100,7 +100,8 @@ impl Bot {
         secrets: Secrets,
         mut stop: impl AsyncFnMut(),
     ) {
-        let (mut workers, mut chores) = (JoinSet::new(), JoinSet::new());
+        let mut workers = JoinSet::new();
+        let mut chores = JoinSet::new();
         for _ in 0..self.rules.workers.get() {
             workers.spawn(worker::work(self.clone(), Step::Authorize));
             workers.spawn(worker::work(self.clone(), Step::Diagnose));

@@ -56,7 +56,8 @@ impl Poster {
                 .intend_to_post(self.job.lease, rules.recheck_after)
                 .await?;
             // Losing the lease ends the attempt, but must not part a write from the check after it.
-            let (poster, answer) = (self.clone(), answer.clone());
+            let poster = self.clone();
+            let answer = answer.clone();
             tokio::spawn(async move { poster.write(&answer).await }.in_current_span()).await?
         };
         self.bot.metrics.time("post", publish).await?;
@@ -182,7 +183,8 @@ pub async fn recheck(bot: Arc<Bot>) {
             continue;
         };
         let look = {
-            let (bot, job) = (bot.clone(), job.clone());
+            let bot = bot.clone();
+            let job = job.clone();
             async move {
                 let poster = Poster::enter(&bot, &job).await?;
                 poster.delete_all_but_oldest(&poster.ours().await?).await

@@ -73,7 +73,8 @@ fn missed(attempts: &[Attempt]) -> Vec<&Attempt> {
     }
     // A malformed or oversized delivery would be refused again.
     let is_final = |attempt: &&Attempt| matches!(attempt.status_code, 200..300 | 400 | 413);
-    let mut missed: Vec<_> = (by_delivery.into_values())
+    let mut missed: Vec<_> = by_delivery
+        .into_values()
         .filter(|attempts| attempts.len() < MAX_ATTEMPTS && !attempts.iter().any(is_final))
         .filter_map(|attempts| attempts.into_iter().min_by_key(|attempt| attempt.id))
         .filter(|first| event::is_used(&first.event, first.action.as_deref().unwrap_or_default()))

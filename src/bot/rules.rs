@@ -32,7 +32,8 @@ impl Rules {
             runs: u64::MAX,
             usd: f64::INFINITY,
         };
-        let (never, second) = (Duration::from_hours(24), Duration::from_secs(1));
+        let never = Duration::from_hours(24);
+        let second = Duration::from_secs(1);
         Self {
             workers: NonZeroU8::MIN,
             owners: Vec::new(),

@@ -9,12 +9,12 @@ use super::diagnose::Traits;
 use super::speech::Found;
 use super::survey::Subject;
 use super::{Bot, budget, intake, vulnerability, worker};
-use crate::diagnosis::render::{self, Venue};
 use crate::diagnosis::{Finding, Outcome, Remarks, Trust};
 use crate::explore::Exploration;
 use crate::github::{Issue, RepositoryClient};
 use crate::investigate::{Start, Survey};
 use crate::model::meter;
+use crate::render::{self, Venue};
 use crate::store::{Job, Payer, Scope};
 use crate::util::progress::Progress;
 use crate::util::{blocking, secrets, text};
@@ -49,7 +49,8 @@ pub async fn run(
     };
     let (copy, survey) = subject.survey().await?;
 
-    let (codebase, releases) = (survey.codebase.clone(), copy.releases.clone());
+    let codebase = survey.codebase.clone();
+    let releases = copy.releases.clone();
     let concluded = async {
         let (mut finding, cap) = conclude(&subject, issue.author(), survey).await?;
         let codebase = codebase.clone();

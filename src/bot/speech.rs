@@ -88,7 +88,7 @@ impl Found {
             finding
                 .leads
                 .first()
-                .is_some_and(|lead| !lead.echoes_the_report())
+                .is_some_and(|lead| lead.found_by == crate::locate::FoundBy::Search)
         });
         match finding.outcome {
             Outcome::Diagnosed(_) => Self::Diagnosis,

@@ -12,7 +12,7 @@ use crate::github::{ApiError, RepositoryClient};
 use crate::investigate::{Case, Start, Survey};
 use crate::repo::TooManyFiles;
 use crate::repo::mirror::{FetchError, Refs};
-use crate::repo::past::Releases;
+use crate::repo::releases::Releases;
 use crate::repo::snapshot::Snapshot;
 use crate::report::Report;
 use crate::store::Job;
@@ -119,11 +119,9 @@ impl Subject<'_> {
     }
 
     async fn discard_mirror(&self) {
-        let (data, host, id) = (
-            self.bot.data.clone(),
-            self.github.hosts().name().to_owned(),
-            self.github.repository().id,
-        );
+        let data = self.bot.data.clone();
+        let host = self.github.hosts().name().to_owned();
+        let id = self.github.repository().id;
         if blocking::run(move || data.discard(&host, id)).await {
             tracing::warn!("the mirror was damaged, and is fetched anew");
         }
@@ -155,10 +153,10 @@ fn snapshot_for(
     checkpoint: Option<Exploration>,
 ) -> anyhow::Result<(Snapshot, Start)> {
     let resumed = checkpoint.and_then(|exploration| {
-        let snapshot = Snapshot::of_commit(mirror, exploration.commit.as_deref()?).ok()?;
+        let snapshot = Snapshot::from_commit(mirror, exploration.commit.as_deref()?).ok()?;
         Some((snapshot, Start::Resume(Box::new(exploration))))
     });
-    let afresh = || match Snapshot::of_commit(mirror, newest) {
+    let afresh = || match Snapshot::from_commit(mirror, newest) {
         Err(error) if !error.is::<TooManyFiles>() => {
             Err(FetchError::Storage(format!("{error:#}")).into())
         }

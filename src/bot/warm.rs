@@ -64,7 +64,7 @@ async fn warm(
     let github = app.enter(installation_id, &repository).await?;
     let (folders, commit) = survey::fetch(&bot, &github).await?;
     blocking::run(move || {
-        let snapshot = Snapshot::of_commit(&folders.mirror, &commit)?;
+        let snapshot = Snapshot::from_commit(&folders.mirror, &commit)?;
         Codebase::open(snapshot, &folders.cache, &Progress::hidden())?.history();
         drop(folders);
         bot.disk_changed.notify_one();

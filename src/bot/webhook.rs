@@ -29,7 +29,7 @@ impl Answer {
             Self::Stored => (StatusCode::ACCEPTED, "stored"),
             Self::Noted => (StatusCode::OK, "noted"),
             Self::Ignored(reason) => return (StatusCode::OK, format!("ignored: {reason}")),
-            Self::Malformed(fault) => (StatusCode::BAD_REQUEST, &**fault),
+            Self::Malformed(kind) => (StatusCode::BAD_REQUEST, &**kind),
             Self::Unsigned => (
                 StatusCode::UNAUTHORIZED,
                 "bad or missing signature: the App's webhook secret must equal BUGSLEUTH_WEBHOOK_SECRET",

@@ -41,7 +41,8 @@ pub fn span(job: &Job) -> tracing::Span {
 
 pub async fn attempt(bot: &Arc<Bot>, step: Step, job: &Job) {
     let task = {
-        let (bot, job) = (bot.clone(), job.clone());
+        let bot = bot.clone();
+        let job = job.clone();
         async move {
             anyhow::ensure!(
                 job.attempts <= failure::MAX_ATTEMPTS,

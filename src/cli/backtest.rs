@@ -51,8 +51,10 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
-    let (investigator, data) = (args.models.investigator()?, args.data.open()?);
-    let (runtime, progress) = (tokio::runtime::Runtime::new()?, Progress::on_stderr());
+    let investigator = args.models.investigator()?;
+    let data = args.data.open()?;
+    let runtime = tokio::runtime::Runtime::new()?;
+    let progress = Progress::on_stderr();
     if let Some(models) = investigator.models.as_ref().filter(|_| !args.yes) {
         confirm(models, args.count)?;
     }
@@ -80,7 +82,8 @@ pub fn run(args: Args) -> anyhow::Result<()> {
             ))
         })
         .map_err(|error| issue::explained(&args.repository, &error))?;
-    let (notes, cases) = (notes(&gathered), gathered.cases);
+    let notes = notes(&gathered);
+    let cases = gathered.cases;
     ensure!(
         !cases.is_empty(),
         "no closed issue labelled `{}` has a fix to compare with; try --label. {}",
@@ -96,7 +99,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     // So that a page that cannot be written shows before anything is paid.
     write(&args.html, "")?;
     let clones = Clones::of_one(folders.mirror.clone(), data);
-    let summary = Summary::of(
+    let summary = Summary::new(
         eval::score(&cases, &clones, &investigator, &runtime, &progress),
         investigator.models.is_some(),
     );

@@ -9,8 +9,8 @@ use super::input::{RepoArgs, read_report, read_text};
 use super::issue::{self, GitHubArgs};
 use super::settings::ModelArgs;
 use super::{BadUsage, Format, print, print_json};
-use crate::diagnosis::render::{self, Context, Venue};
 use crate::investigate::{Case, Start};
+use crate::render::{self, Context, Venue};
 use crate::util::progress::Progress;
 
 /// Diagnose a bug from its report; with no model, rank the suspects
@@ -54,7 +54,10 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
             .into());
         }
         // Before anything is paid for, and without touching what the file holds.
-        (File::options().create(true).append(true).open(path))
+        File::options()
+            .create(true)
+            .append(true)
+            .open(path)
             .with_context(|| cannot_write(path))?;
     }
     let url = args.report.to_str().filter(|report| issue::is_url(report));

@@ -50,7 +50,8 @@ impl Checks {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    let (mut checks, data) = (Checks::default(), args.database.data.open()?);
+    let mut checks = Checks::default();
+    let data = args.database.data.open()?;
     match args.app.load(&data) {
         Ok(loaded) => check_app(&mut checks, &loaded.app).await,
         Err(error) => checks.show("Key", Err(error)),

@@ -6,9 +6,9 @@ use super::settings::{DataArgs, ModelArgs};
 use super::{Format, print, print_json};
 use crate::eval::case::{self, Case};
 use crate::eval::clones::Clones;
+use crate::eval::score::CaseScore;
 use crate::eval::summary::Summary;
 use crate::eval::table;
-use crate::eval::verdict::Verdict;
 use crate::investigate::{self, Investigator, Start};
 use crate::locate::locate;
 use crate::util::progress::Progress;
@@ -60,8 +60,8 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let (cases, clones) = args.cases.open()?;
     let runtime = tokio::runtime::Runtime::new()?;
     let progress = Progress::on_stderr();
-    let verdicts = score(&cases, &clones, &investigator, &runtime, &progress);
-    let summary = Summary::of(verdicts, investigator.models.is_some());
+    let case_scores = score(&cases, &clones, &investigator, &runtime, &progress);
+    let summary = Summary::new(case_scores, investigator.models.is_some());
     match args.cases.format {
         Format::Json => print_json(&summary),
         _ => print(&args.cases.describe(&summary)),
@@ -74,22 +74,23 @@ pub fn score(
     investigator: &Investigator,
     runtime: &tokio::runtime::Runtime,
     progress: &Progress,
-) -> Vec<Verdict> {
+) -> Vec<CaseScore> {
     progress.step(&format!("Scoring {}", counted(cases.len(), "case")));
-    let verdicts = clones.each(cases, progress, |case| {
-        let verdict = match investigator.models {
+    let case_scores = clones.each(cases, progress, |case| {
+        let score = match investigator.models {
             Some(_) => runtime.block_on(diagnose(case, clones, investigator)),
             None => rank(case, clones),
         };
-        verdict.unwrap_or_else(|error| Verdict::of_failure(case, &error))
+        score.unwrap_or_else(|error| CaseScore::from_failure(case, &error))
     });
     progress.finish();
-    verdicts
+    case_scores
 }
 
-fn rank(case: &Case, clones: &Clones) -> anyhow::Result<Verdict> {
-    let (codebase, report) = (clones.codebase(case)?, case.report()?);
-    Ok(Verdict::of_suspects(
+fn rank(case: &Case, clones: &Clones) -> anyhow::Result<CaseScore> {
+    let codebase = clones.codebase(case)?;
+    let report = case.report()?;
+    Ok(CaseScore::of_suspects(
         case,
         &codebase,
         &report,
@@ -101,8 +102,9 @@ async fn diagnose(
     case: &Case,
     clones: &Clones,
     investigator: &Investigator,
-) -> anyhow::Result<Verdict> {
-    let ((snapshot, cache), report) = (clones.snapshot(case)?, case.report()?);
+) -> anyhow::Result<CaseScore> {
+    let (snapshot, cache) = clones.snapshot(case)?;
+    let report = case.report()?;
     let input = investigate::Case {
         releases: Default::default(),
         report: report.clone(),
@@ -113,7 +115,7 @@ async fn diagnose(
     let finding = investigator
         .investigate(input, |_| async { Ok(()) }, &Progress::hidden())
         .await?;
-    Ok(Verdict::of_finding(
+    Ok(CaseScore::of_finding(
         case,
         &clones.codebase(case)?,
         &report,

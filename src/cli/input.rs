@@ -32,8 +32,8 @@ impl RepoArgs {
     pub fn snapshot(&self, report: Option<&Path>) -> anyhow::Result<(Snapshot, PathBuf)> {
         let path = self.repo.as_deref().unwrap_or(Path::new("."));
         let mut snapshot = match &self.rev {
-            Some(revision) => Snapshot::of_commit(path, revision)?,
-            None => Snapshot::of_folder(path)?,
+            Some(revision) => Snapshot::from_commit(path, revision)?,
+            None => Snapshot::from_folder(path)?,
         };
         let root = path.canonicalize()?;
         let data = self.data.open()?;

@@ -76,7 +76,7 @@ pub async fn load(
     let (folders, newest) = intake::fetch(&github, refs, data, progress).await?;
     let revision = revision.map_or(newest, str::to_owned);
     let mirror = folders.mirror.clone();
-    let snapshot = blocking::run(move || Snapshot::of_commit(&mirror, &revision)).await?;
+    let snapshot = blocking::run(move || Snapshot::from_commit(&mirror, &revision)).await?;
     let case = Case {
         releases: intake::releases(&github, &folders.mirror, &report)
             .await

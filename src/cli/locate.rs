@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use super::input::{RepoArgs, read_report};
 use super::{Format, print, print_json};
-use crate::diagnosis::render::{self, inert};
 use crate::locate::{Suspects, locate};
+use crate::render::{self, inert};
 use crate::util::text;
 
 const LISTED: usize = 10;
@@ -103,11 +103,10 @@ fn terminal_row(
         reasons,
     }: Row,
 ) -> String {
-    let (cyan, faint) = (
-        anstyle::AnsiColor::Cyan.on_default(),
-        anstyle::Style::new().dimmed(),
-    );
-    let (place, reasons) = (text::one_line(&place), text::one_line(&reasons.join("; ")));
+    let cyan = anstyle::AnsiColor::Cyan.on_default();
+    let faint = anstyle::Style::new().dimmed();
+    let place = text::one_line(&place);
+    let reasons = text::one_line(&reasons.join("; "));
     format!("{rank:>3}. {score:.2}  {cyan}{place}{cyan:#}\n           {faint}{reasons}{faint:#}\n")
 }
 

@@ -7,9 +7,9 @@ use serde_json::json;
 use super::input::{RepoArgs, read_report};
 use super::settings::MapArgs;
 use super::{Format, print, print_json};
-use crate::diagnosis::render::inert;
 use crate::locate::locate;
 use crate::map;
+use crate::render::inert;
 use crate::util::{text, tokens};
 
 /// Print the repository map that the model gets: folders, key files and dependencies

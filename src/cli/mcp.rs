@@ -10,7 +10,7 @@ use super::input::{RepoArgs, read_report};
 use super::settings::FunnelArgs;
 use super::{BadUsage, block_on};
 use crate::explore::agent;
-use crate::explore::mcp::{Browser, Guided, Server, Toolbox};
+use crate::explore::mcp::{EditorTools, FunnelTools, Server, Toolbox};
 use crate::locate::locate;
 use crate::util::progress::Progress;
 
@@ -40,7 +40,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let Some(path) = args.report else {
         // A wrong --repo should fail now, and not in every answer.
         args.repo.snapshot(None)?;
-        return serve(Browser::new(
+        return serve(EditorTools::new(
             Box::new(move || args.repo.snapshot(None)),
             &limits,
         ));
@@ -52,7 +52,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let report = read_report(&path)?;
     let codebase = Arc::new(args.repo.codebase(Some(&path))?);
     let suspects = locate(&codebase, &report);
-    serve(Guided::new(
+    serve(FunnelTools::new(
         codebase,
         &report,
         suspects,

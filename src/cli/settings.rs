@@ -28,7 +28,9 @@ pub struct DataArgs {
 
 impl DataArgs {
     pub fn open(&self) -> anyhow::Result<DataDir> {
-        let root = (self.data_dir.clone())
+        let root = self
+            .data_dir
+            .clone()
             .or_else(|| Some(dirs::data_local_dir()?.join("bugsleuth")))
             .context("this account has no data folder; set BUGSLEUTH_DATA_DIR")?;
         DataDir::open(root.clone()).map_err(|error| {
@@ -199,7 +201,7 @@ impl ModelArgs {
         Ok(Models {
             allowance: self.run.allowance(explorer.iter().chain([&structurer]))?,
             trust: self.run.trust(),
-            agent_price: self.agent.model().and_then(|model| prices.of(model)),
+            agent_price: self.agent.model().and_then(|model| prices.find(model)),
             explorer: match explorer {
                 Some(model) => Explorer::Model(Box::new(model)),
                 None => Explorer::Agent(Box::new(self.explorer_agent()?)),

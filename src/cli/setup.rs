@@ -20,7 +20,7 @@ use super::settings::{DataArgs, given};
 use super::{BadUsage, print};
 use crate::credentials::Credentials;
 use crate::github::{Api, manifest};
-use crate::pages;
+use crate::render::html;
 
 /// Register the GitHub App with one click in a browser, and store its credentials
 #[derive(clap::Args)]
@@ -63,10 +63,8 @@ struct Flow {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    let (api, file) = (
-        args.github.api()?,
-        args.credentials.file(&args.data.open()?),
-    );
+    let api = args.github.api()?;
+    let file = args.credentials.file(&args.data.open()?);
     ensure!(
         args.replace || !file.exists(),
         "{} already holds an App's credentials; `bugsleuth doctor` checks them, and --replace registers another App",
@@ -154,7 +152,7 @@ type Page = (StatusCode, Html<String>);
 fn problem(status: StatusCode, text: &str) -> Page {
     let body =
         html! { h1 { "The App is not set up" } p { (text) } p { a href="/" { "Start again" } } };
-    (status, Html(pages::page("Setup", body)))
+    (status, Html(html::page("Setup", body)))
 }
 
 async fn offer(State(flow): State<Arc<Flow>>, headers: HeaderMap) -> Page {
@@ -186,7 +184,7 @@ async fn offer(State(flow): State<Arc<Flow>>, headers: HeaderMap) -> Page {
             button { "Register the App" }
         }
     };
-    (StatusCode::OK, Html(pages::page("Setup", body)))
+    (StatusCode::OK, Html(html::page("Setup", body)))
 }
 
 #[derive(Default, serde::Deserialize)]
@@ -221,7 +219,7 @@ async fn finish(State(flow): State<Arc<Flow>>, Query(back): Query<Return>) -> Pa
         }
         p { "Then label an issue " code { "bug" } "." }
     };
-    (StatusCode::OK, Html(pages::page("Setup", body)))
+    (StatusCode::OK, Html(html::page("Setup", body)))
 }
 
 impl Flow {

@@ -1,7 +1,7 @@
 //! Rows of text for the terminal or as Markdown.
 
 use super::Format;
-use crate::diagnosis::render::inert;
+use crate::render::inert;
 use crate::util::text;
 
 pub fn render<const N: usize>(

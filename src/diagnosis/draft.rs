@@ -106,7 +106,7 @@ pub enum Doubt {
 }
 
 #[derive(Debug)]
-pub enum Answer {
+pub enum ParsedReply {
     Draft(Box<Draft>),
     /// The structurer found no cause in the report.
     Inconclusive {
@@ -162,7 +162,7 @@ pub fn object_in(reply: &str) -> Result<Value, String> {
         .map_err(|error| format!("The reply is not valid JSON: {error}."))
 }
 
-pub fn parse(reply: &str) -> Result<Answer, String> {
+pub fn parse(reply: &str) -> Result<ParsedReply, String> {
     let object = object_in(reply)?;
     if object["affected_files"]
         .as_array()
@@ -172,14 +172,14 @@ pub fn parse(reply: &str) -> Result<Answer, String> {
             .as_str()
             .map(str::trim)
             .filter(|text| !text.is_empty());
-        return Ok(Answer::Inconclusive {
+        return Ok(ParsedReply::Inconclusive {
             doubt: Doubt::deserialize(&object["reason"]).unwrap_or_default(),
             question: question.map(str::to_owned),
         });
     }
     let draft = serde_path_to_error::deserialize(object);
     draft
-        .map(Answer::Draft)
+        .map(ParsedReply::Draft)
         .map_err(|error| format!("The JSON does not follow the schema: {error}."))
 }
 
@@ -213,7 +213,7 @@ mod tests {
         let reply = "Here:\n```json\n{\"affected_files\": [], \"reason\": \"not_this_code\"}\n```";
         assert!(matches!(
             parse(reply),
-            Ok(Answer::Inconclusive {
+            Ok(ParsedReply::Inconclusive {
                 doubt: Doubt::NotThisCode,
                 question: None
             })
@@ -236,8 +236,8 @@ mod tests {
             crate::diagnosis::validate::tests::sound_draft()
         );
         crate::util::testing::for_mangled(500, &sample, |reply| match parse(reply) {
-            Ok(Answer::Draft(draft)) => assert!(!draft.affected_files.is_empty()),
-            Ok(Answer::Inconclusive { .. }) => {}
+            Ok(ParsedReply::Draft(draft)) => assert!(!draft.affected_files.is_empty()),
+            Ok(ParsedReply::Inconclusive { .. }) => {}
             Err(complaint) => assert!(!complaint.is_empty()),
         });
     }

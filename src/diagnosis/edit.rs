@@ -8,13 +8,12 @@ const CONTEXT_LINES: usize = 2;
 
 /// The file with `span`, where `before` matched, replaced by `after`.
 pub fn apply(source: &Source, span: &Span, before: &str, after: &str) -> String {
-    let (before, after) = (without_blank_ends(before), without_blank_ends(after));
+    let before = without_blank_ends(before);
+    let after = without_blank_ends(after);
     let line_start = source.line_start(span.first_line);
     let line_end = source.line_start(span.last_line + 1);
-    let (lead, rest) = (
-        &source.text[line_start..span.bytes.start],
-        &source.text[span.bytes.end..line_end],
-    );
+    let lead = &source.text[line_start..span.bytes.start];
+    let rest = &source.text[span.bytes.end..line_end];
     let lines = if after.is_empty() && lead.trim().is_empty() && rest.trim().is_empty() {
         String::new()
     } else {

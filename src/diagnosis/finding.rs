@@ -7,7 +7,7 @@ use super::Remarks;
 use super::draft::AffectedFile;
 use super::validate::Diagnosis;
 use crate::index::symbols::Language;
-use crate::locate::{SuspectFile, Suspects};
+use crate::locate::{FoundBy, SuspectFile, Suspects};
 use crate::model::Usage;
 use crate::repo::snapshot::{FileId, Snapshot};
 
@@ -82,6 +82,7 @@ pub struct Lead {
     /// `None` for a file in which no function stands out.
     pub function: Option<Function>,
     pub reasons: Vec<String>,
+    pub found_by: FoundBy,
 }
 
 #[derive(Debug)]
@@ -91,15 +92,6 @@ pub struct Function {
     pub end_line: u32,
     pub excerpt_line: u32,
     pub excerpt: String,
-}
-
-impl Lead {
-    /// Whether the reporter has pointed at this very place, so that naming it tells nobody anything.
-    pub fn echoes_the_report(&self) -> bool {
-        self.reasons
-            .iter()
-            .any(|reason| reason.starts_with(crate::locate::POINTED_AT))
-    }
 }
 
 impl Finding {
@@ -210,24 +202,31 @@ fn leads(suspects: &Suspects, snapshot: &Snapshot) -> Vec<Lead> {
                 path: symbol.path.clone(),
                 function: Some(function),
                 reasons: symbol.reasons.clone(),
+                found_by: symbol.found_by,
             },
         )
     });
     let has_function = |file: FileId| suspects.symbols.iter().any(|symbol| symbol.file == file);
     let stands_alone = |suspect: &&SuspectFile| {
         let is_first = suspect.file == suspects.files[0].file;
-        !has_function(suspect.file) && (is_first || Language::of(&suspect.path).is_none())
+        !has_function(suspect.file) && (is_first || Language::from_path(&suspect.path).is_none())
     };
-    let files = (suspects.files.iter().take(LEADS).filter(stands_alone)).map(|suspect| {
-        (
-            suspect.score_as_function(),
-            Lead {
-                path: suspect.path.clone(),
-                function: None,
-                reasons: suspect.reasons.clone(),
-            },
-        )
-    });
+    let files = suspects
+        .files
+        .iter()
+        .take(LEADS)
+        .filter(stands_alone)
+        .map(|suspect| {
+            (
+                suspect.score_as_function(),
+                Lead {
+                    path: suspect.path.clone(),
+                    function: None,
+                    reasons: suspect.reasons.clone(),
+                    found_by: FoundBy::Search,
+                },
+            )
+        });
     let mut leads: Vec<_> = functions
         .chain(files)
         .filter(|(_, lead)| !lead.reasons.is_empty())

@@ -6,13 +6,15 @@ mod edit;
 mod finding;
 mod matching;
 mod remarks;
-pub mod render;
 mod second_opinion;
 mod structure;
 mod trust;
 mod validate;
 
 pub use self::draft::{Level, object_in, strict_schema};
-pub use self::finding::{Finding, Outcome, Reason};
+pub use self::finding::{Finding, Lead, Outcome, Reason};
 pub use self::remarks::Remarks;
 pub use self::trust::{Judge, Trust};
+#[cfg(test)]
+pub use self::validate::tests;
+pub use self::validate::{Change, Citation, Diagnosis};

@@ -1,9 +1,10 @@
 //! Context that saves a maintainer a lookup.
 
 use super::finding::{Finding, Outcome};
+use crate::repo::blame::{self, LastChange};
 use crate::repo::owners;
-use crate::repo::past::{self, Drift, LastChange, Lines, Release};
-use crate::repo::snapshot::Snapshot;
+use crate::repo::releases::{LineMap, Release};
+use crate::repo::snapshot::{Lines, Snapshot};
 
 #[derive(Debug, Default)]
 pub struct Remarks {
@@ -30,10 +31,8 @@ impl Remarks {
     pub fn of(finding: &Finding, today: &Snapshot, reported: Option<&Release>) -> Self {
         let cited = match &finding.outcome {
             Outcome::Diagnosed(diagnosis) => {
-                let (citation, place) = (
-                    &diagnosis.affected_files[0],
-                    &diagnosis.affected_files[0].place,
-                );
+                let citation = &diagnosis.affected_files[0];
+                let place = &diagnosis.affected_files[0].place;
                 let last = citation.quote_line + place.quote.lines().skip(1).count() as u32;
                 today
                     .find(&place.path)
@@ -41,13 +40,13 @@ impl Remarks {
             }
             _ => None,
         };
-        let blame = |(file, lines): (usize, Lines)| past::last_change(today, file, lines);
+        let blame = |(file, lines): (usize, Lines)| blame::last_change(today, file, lines);
         let last_change = cited.and_then(blame);
         let possibly_fixed = reported.and_then(|release| {
-            let place = cited.or(finding.suspects.hindsight.changed_frame)?;
-            let drift = Drift::of(release, today, place.0)?;
-            let is_changed = cited.is_none() || drift.touches(place.1);
-            let has_new_line = (place.1.0..=place.1.1).any(|line| drift.touches((line, line)));
+            let place = cited.or(finding.suspects.from_releases.changed_frame)?;
+            let line_map = LineMap::since(release, today, place.0)?;
+            let is_changed = cited.is_none() || line_map.touches(place.1);
+            let has_new_line = (place.1.0..=place.1.1).any(|line| line_map.touches((line, line)));
             let change = || {
                 last_change
                     .clone()
@@ -70,7 +69,9 @@ impl Remarks {
                     .is_none_or(|fixed| fixed.commit.is_none())
             }),
             possibly_fixed,
-            owners: cited.map_or_else(Vec::new, |(file, _)| owners::of(today, today.path(file))),
+            owners: cited.map_or_else(Vec::new, |(file, _)| {
+                owners::for_path(today, today.path(file))
+            }),
             ..Self::default()
         }
     }

@@ -10,7 +10,7 @@ use super::draft;
 use super::validate::{Citation, Diagnosis};
 use crate::explore::quote_report;
 use crate::index::Codebase;
-use crate::model::{Allowance, Conversation, Fault, Model, ModelError, ToolUse, Usage};
+use crate::model::{Allowance, Conversation, Model, ModelError, ModelErrorKind, ToolUse, Usage};
 use crate::report::Report;
 use crate::util::{text, tokens};
 
@@ -46,7 +46,9 @@ pub fn brief(report: &Report, diagnosis: &Diagnosis, codebase: &Codebase, window
         );
     }
     let each = budget / diagnosis.affected_files.len();
-    let code = (diagnosis.affected_files.iter())
+    let code = diagnosis
+        .affected_files
+        .iter()
         .map(|citation| tokens::shorten(&surroundings(citation, codebase), each));
     format!(
         "{}\n# Diagnosis\n{}\n# Cited code\n{}",
@@ -99,7 +101,14 @@ pub async fn ask(
         Conversation::with_schema(include_str!("prompts/second_opinion.md"), schema, allowance);
     conversation.say(brief);
     let reply = match model.reply(&mut conversation, ToolUse::Allowed).await {
-        Err(error) if matches!(error.fault, Fault::Refused | Fault::ContextTooSmall) => None,
+        Err(error)
+            if matches!(
+                error.kind,
+                ModelErrorKind::Refused | ModelErrorKind::ContextTooSmall
+            ) =>
+        {
+            None
+        }
         reply => reply?,
     };
     let opinion =

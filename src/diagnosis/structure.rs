@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
-use super::draft::{self, Answer, Doubt};
+use super::draft::{self, Doubt, ParsedReply};
 use super::finding::{Outcome, Reason};
 use super::validate::validate;
 use crate::explore::Shown;
 use crate::index::Codebase;
-use crate::model::{Allowance, Conversation, Fault, Model, ModelError, Stop, ToolUse, Usage};
+use crate::model::{
+    Allowance, Conversation, Model, ModelError, ModelErrorKind, Stop, ToolUse, Usage,
+};
 use crate::util::progress::Progress;
 use crate::util::{blocking, tokens};
 
@@ -52,7 +54,7 @@ pub async fn structure(
             Ok(Some(reply)) => reply,
             Ok(None) => break Outcome::inconclusive(Reason::Budget),
             // There is no room for a repair.
-            Err(error) if error.fault == Fault::ContextTooSmall && !failures.is_empty() => {
+            Err(error) if error.kind == ModelErrorKind::ContextTooSmall && !failures.is_empty() => {
                 break Outcome::inconclusive(Reason::FailedValidation);
             }
             Err(error) => return Err(error),
@@ -60,12 +62,13 @@ pub async fn structure(
         for call in &reply.calls {
             conversation.answer(call, "There are no tools here.".into());
         }
-        let (codebase, shown) = (codebase.clone(), shown.cloned());
+        let codebase = codebase.clone();
+        let shown = shown.cloned();
         let checked = blocking::run(move || match draft::parse(&reply.text) {
-            Ok(Answer::Draft(draft)) => {
+            Ok(ParsedReply::Draft(draft)) => {
                 validate(*draft, codebase.snapshot(), shown.as_ref()).map(Outcome::Diagnosed)
             }
-            Ok(Answer::Inconclusive { doubt, question }) => Ok(Outcome::Inconclusive {
+            Ok(ParsedReply::Inconclusive { doubt, question }) => Ok(Outcome::Inconclusive {
                 reason: doubt.into(),
                 question,
             }),

@@ -87,7 +87,8 @@ impl Judge<'_> {
                 "Asking {} for a second opinion",
                 self.critic.name()
             ));
-            let (codebase, window) = (codebase.clone(), self.critic.window());
+            let codebase = codebase.clone();
+            let window = self.critic.window();
             let brief;
             (brief, diagnosis) = blocking::run(move || {
                 (
@@ -108,7 +109,11 @@ impl Judge<'_> {
         }
         let cause = &diagnosis.affected_files[0].place.path;
         let is_suspected = !finding.suspects.vague
-            && (finding.suspects.files.iter().take(PLAUSIBLE_SUSPECTS))
+            && finding
+                .suspects
+                .files
+                .iter()
+                .take(PLAUSIBLE_SUSPECTS)
                 .any(|suspect| suspect.path == *cause);
         diagnosis.lower_confidence(doubts(structured.failures.len(), verdict, is_suspected));
         finding.outcome = if verdict == Some(Verdict::Refuted) {

@@ -48,7 +48,8 @@ pub async fn gather(
             .filter(|closed| closed.issue.has_type(label))
             .collect();
     }
-    let (mut gathered, has_token) = (Gathered::default(), github.token().await?.is_some());
+    let mut gathered = Gathered::default();
+    let has_token = github.token().await?.is_some();
     for closed in issues {
         progress.count(gathered.cases.len() as u64, count as u64);
         if gathered.cases.len() == count {
@@ -69,7 +70,8 @@ pub async fn gather(
             }
             Err(error) => return Err(error.into()),
         };
-        let (number, mirror) = (closed.number, mirror.to_owned());
+        let number = closed.number;
+        let mirror = mirror.to_owned();
         let (fix, closing) =
             blocking::run(move || (intake::fix(&mirror, number, &closing), closing)).await;
         let edited = if has_token && fix.is_ok() {
@@ -131,7 +133,7 @@ fn case_of(
         language: fix
             .lines
             .keys()
-            .find_map(|path| crate::index::symbols::Language::of(path))
+            .find_map(|path| crate::index::symbols::Language::from_path(path))
             .map(|language| language.name().into()),
         base_commit: fix.base,
         fix_commit: Some(fix.commit),

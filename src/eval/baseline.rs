@@ -12,14 +12,15 @@ const K1: f64 = 1.2;
 const B: f64 = 0.75;
 
 pub fn best_paths(codebase: &Codebase, report: &Report, count: usize) -> Vec<String> {
-    let (mut analyzer, mut terms) = (Analyzer::default(), BTreeMap::<_, f64>::new());
+    let mut analyzer = Analyzer::default();
+    let mut terms = BTreeMap::<_, f64>::new();
     for (_, word) in identifiers(&report.title).chain(identifiers(&report.body)) {
         analyzer.terms(word, |term| *terms.entry(term).or_default() += 1.0);
     }
     let length = |file| f64::from(codebase.length(file));
     let mut files: Vec<_> = (0..codebase.snapshot().files().len())
         .filter(|&file| {
-            length(file) > 0.0 && Language::of(codebase.snapshot().path(file)).is_some()
+            length(file) > 0.0 && Language::from_path(codebase.snapshot().path(file)).is_some()
         })
         .collect();
     let usual_length = files.iter().map(|&file| length(file)).sum::<f64>() / files.len() as f64;
@@ -35,7 +36,9 @@ pub fn best_paths(codebase: &Codebase, report: &Report, count: usize) -> Vec<Str
         }
     }
     files.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
-    (files.into_iter().take(count))
+    files
+        .into_iter()
+        .take(count)
         .map(|file| codebase.snapshot().path(file).to_owned())
         .collect()
 }

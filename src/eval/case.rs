@@ -43,7 +43,9 @@ impl Case {
     }
 
     pub fn touches(&self, path: &str, first: u32, last: u32) -> bool {
-        (self.gold_ranges(path).iter()).any(|&(from, to)| from <= last && first <= to)
+        self.gold_ranges(path)
+            .iter()
+            .any(|&(from, to)| from <= last && first <= to)
     }
 }
 
@@ -58,7 +60,8 @@ pub fn read(path: &Path) -> anyhow::Result<Vec<Case>> {
 }
 
 fn parse(file: &str) -> anyhow::Result<Vec<Case>> {
-    let cases: Vec<Case> = (serde_json::Deserializer::from_str(file).into_iter())
+    let cases: Vec<Case> = serde_json::Deserializer::from_str(file)
+        .into_iter()
         .collect::<Result<_, _>>()
         .map_err(|error| anyhow!("{error}; each line must be one case, as a JSON object"))?;
     ensure!(

@@ -43,7 +43,7 @@ impl Clones {
     /// The case's commit, from which nothing later can be reached, and its cache folder.
     pub fn snapshot(&self, case: &Case) -> anyhow::Result<(Snapshot, PathBuf)> {
         let clone = self.find(&case.repo)?;
-        let snapshot = Snapshot::of_commit(&clone, &case.base_commit)
+        let snapshot = Snapshot::from_commit(&clone, &case.base_commit)
             .ok()
             .with_context(|| {
                 format!(
@@ -88,7 +88,8 @@ impl Clones {
             return Ok(self.folder.clone());
         }
         let is_name = |name: &str| !matches!(name, "" | "." | "..") && !name.contains(['/', '\\']);
-        let (owner, name) = (repo.split_once('/'))
+        let (owner, name) = repo
+            .split_once('/')
             .filter(|(owner, name)| is_name(owner) && is_name(name))
             .with_context(|| format!("`{repo}` is not a repository's name; write OWNER/NAME"))?;
         let spellings = [
@@ -97,7 +98,8 @@ impl Clones {
             repo.into(),
             name.into(),
         ];
-        (spellings.iter())
+        spellings
+            .iter()
             .flat_map(|spelling| [spelling.clone(), format!("{spelling}.git")])
             .find_map(|spelling| self.folder.join(spelling).canonicalize().ok())
             .with_context(|| {

@@ -64,7 +64,9 @@ pub fn ranker(features: &[Feature], lists: &[List]) -> Ranker {
 /// Where a fix changes several files, finding one is what counts, so those that already score
 /// well get more of the credit.
 fn targets(shares: &[f32], is_gold: &[bool]) -> Vec<f32> {
-    let credit: Vec<_> = (shares.iter().zip(is_gold))
+    let credit: Vec<_> = shares
+        .iter()
+        .zip(is_gold)
         .map(|(share, &is_gold)| f32::from(is_gold) * (share + 1e-9).sqrt())
         .collect();
     let total: f32 = credit.iter().sum();

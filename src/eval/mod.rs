@@ -6,7 +6,7 @@ pub mod case;
 pub mod clones;
 mod fit;
 pub mod page;
+pub mod score;
 pub mod summary;
 pub mod table;
 pub mod train;
-pub mod verdict;

@@ -4,9 +4,9 @@ use maud::{Markup, html};
 use url::Url;
 
 use super::case::Case;
+use super::score::CaseScore;
 use super::summary::{Figure, Summary};
-use super::verdict::Verdict;
-use crate::pages::{self, Bar};
+use crate::render::html::{self, Bar};
 
 /// `cases` are in the order of the summary's.
 pub fn backtest(repository: &Url, cases: &[Case], summary: &Summary, notes: &[String]) -> String {
@@ -14,7 +14,8 @@ pub fn backtest(repository: &Url, cases: &[Case], summary: &Summary, notes: &[St
         "Backtest of {}",
         cases.first().map_or("", |case| &case.repo)
     );
-    let (ours, plain) = (&summary.overall.files, &summary.bm25);
+    let ours = &summary.overall.files;
+    let plain = &summary.bm25;
     let figures = [
         ("First file right", ours.file_hit_at_1),
         ("Within five", ours.file_hit_at_5),
@@ -31,13 +32,13 @@ pub fn backtest(repository: &Url, cases: &[Case], summary: &Summary, notes: &[St
             div { h2 { "bugsleuth" } (chart(figures)) }
             div { h2 { "Plain text search (BM25)" } (chart([("First file right", plain.file_hit_at_1), ("Within five", plain.file_hit_at_5)])) }
         }
-        @for (case, verdict) in cases.iter().zip(&summary.cases) { (section(repository, case, verdict)) }
+        @for (case, score) in cases.iter().zip(&summary.cases) { (section(repository, case, score)) }
     };
-    pages::page(&title, body)
+    html::page(&title, body)
 }
 
 fn chart<const N: usize>(figures: [(&str, Option<Figure>); N]) -> Markup {
-    pages::bars(figures.into_iter().filter_map(|(name, figure)| {
+    html::bars(figures.into_iter().filter_map(|(name, figure)| {
         let Figure {
             value, low, high, ..
         } = figure?;
@@ -55,20 +56,20 @@ fn chart<const N: usize>(figures: [(&str, Option<Figure>); N]) -> Markup {
     }))
 }
 
-fn section(repository: &Url, case: &Case, verdict: &Verdict) -> Markup {
+fn section(repository: &Url, case: &Case, score: &CaseScore) -> Markup {
     let number = case.id.rsplit('#').next().unwrap_or_default();
     let fix = case.fix_commit.as_deref().unwrap_or_default();
     html! {
         h2 { a href={ (repository) "/issues/" (number) } { "#" (number) } " " (case.title) }
-        @if let Some(error) = &verdict.error { p.bad { (error) } }
+        @if let Some(error) = &score.error { p.bad { (error) } }
         .columns.box {
             div {
                 h3 { "Suspects" }
-                ol { @for path in &verdict.best_files { li { code { (path) } @if case.is_gold(path) { b.good { " in the fix" } } } } }
+                ol { @for path in &score.best_files { li { code { (path) } @if case.is_gold(path) { b.good { " in the fix" } } } } }
             }
             div {
                 h3 { "The " a href={ (repository) "/commit/" (fix) } { "real fix" } }
-                ul { @for path in &case.gold_files { li { code { (path) } @if !verdict.best_files.contains(path) { span.bad { " missed" } } } } }
+                ul { @for path in &case.gold_files { li { code { (path) } @if !score.best_files.contains(path) { span.bad { " missed" } } } } }
             }
         }
     }

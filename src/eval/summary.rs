@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::verdict::{DiagnosisVerdict, Verdict};
+use super::score::{CaseScore, DiagnosisScore};
 
 /// The normal distribution's 97.5th percentile.
 const Z: f64 = 1.96;
@@ -24,7 +24,7 @@ pub struct Summary {
     pub diagnoses: Option<Diagnoses>,
     /// The ids of the cases whose first file is wrong.
     misses: Vec<String>,
-    pub cases: Vec<Verdict>,
+    pub cases: Vec<CaseScore>,
 }
 
 /// A figure is absent where no case counts towards it.
@@ -73,40 +73,40 @@ pub struct Figure {
 }
 
 impl Summary {
-    pub fn of(cases: Vec<Verdict>, with_model: bool) -> Self {
+    pub fn new(cases: Vec<CaseScore>, with_model: bool) -> Self {
         let all: Vec<_> = cases.iter().collect();
         let mut by_language: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for verdict in &cases {
+        for score in &cases {
             by_language
-                .entry(verdict.language.clone())
+                .entry(score.language.clone())
                 .or_default()
-                .push(verdict);
+                .push(score);
         }
         let mut by_confidence = all.clone();
         by_confidence.sort_by(|a, b| b.confidence.total_cmp(&a.confidence));
-        let band = |verdict: &Verdict| {
-            ((verdict.confidence * f64::from(CONFIDENCE_BANDS)) as u32).min(CONFIDENCE_BANDS - 1)
+        let band = |score: &CaseScore| {
+            ((score.confidence * f64::from(CONFIDENCE_BANDS)) as u32).min(CONFIDENCE_BANDS - 1)
         };
         let calibration = by_confidence
             .chunk_by(|a, b| band(a) == band(b))
-            .filter_map(|verdicts| {
+            .filter_map(|case_scores| {
                 Some(Band {
-                    confidence: Figure::mean(verdicts.iter().map(|verdict| verdict.confidence))?
+                    confidence: Figure::mean(case_scores.iter().map(|score| score.confidence))?
                         .value,
-                    file_hit_at_1: Figure::share(verdicts.iter().copied().map(is_right))?,
+                    file_hit_at_1: Figure::share(case_scores.iter().copied().map(is_right))?,
                 })
             });
         Self {
             version: 1,
-            overall: Scores::of(&all),
+            overall: Scores::new(&all),
             by_language: by_language
                 .into_iter()
-                .map(|(language, verdicts)| (language, Scores::of(&verdicts)))
+                .map(|(language, case_scores)| (language, Scores::new(&case_scores)))
                 .collect(),
-            bm25: FileScores::of(
+            bm25: FileScores::new(
                 &cases
                     .iter()
-                    .map(|verdict| verdict.bm25_file_rank)
+                    .map(|score| score.bm25_file_rank)
                     .collect::<Vec<_>>(),
             ),
             confident_third: Figure::share(
@@ -117,20 +117,20 @@ impl Summary {
                     .map(is_right),
             ),
             calibration: calibration.collect(),
-            vague: Figure::share(cases.iter().filter(|verdict| verdict.vague).map(is_right)),
-            diagnoses: with_model.then(|| Diagnoses::of(&cases)),
+            vague: Figure::share(cases.iter().filter(|score| score.vague).map(is_right)),
+            diagnoses: with_model.then(|| Diagnoses::new(&cases)),
             misses: cases
                 .iter()
-                .filter(|verdict| !is_right(verdict))
-                .map(|verdict| verdict.id.clone())
+                .filter(|score| !is_right(score))
+                .map(|score| score.id.clone())
                 .collect(),
             cases,
         }
     }
 }
 
-pub fn is_right(verdict: &Verdict) -> bool {
-    verdict.file_rank == Some(1)
+pub fn is_right(score: &CaseScore) -> bool {
+    score.file_rank == Some(1)
 }
 
 fn within(rank: Option<usize>, limit: usize) -> bool {
@@ -138,38 +138,36 @@ fn within(rank: Option<usize>, limit: usize) -> bool {
 }
 
 impl Scores {
-    fn of(verdicts: &[&Verdict]) -> Self {
+    fn new(case_scores: &[&CaseScore]) -> Self {
         Self {
-            cases: verdicts.len(),
-            failed: verdicts
+            cases: case_scores.len(),
+            failed: case_scores
                 .iter()
-                .filter(|verdict| verdict.error.is_some())
+                .filter(|score| score.error.is_some())
                 .count(),
-            files: FileScores::of(
-                &verdicts
+            files: FileScores::new(
+                &case_scores
                     .iter()
-                    .map(|verdict| verdict.file_rank)
+                    .map(|score| score.file_rank)
                     .collect::<Vec<_>>(),
             ),
-            all_files_at_5: Figure::share(
-                verdicts.iter().map(|verdict| verdict.all_files_within_5),
-            ),
+            all_files_at_5: Figure::share(case_scores.iter().map(|score| score.all_files_within_5)),
             function_hit_at_10: Figure::share(
-                verdicts
+                case_scores
                     .iter()
-                    .map(|verdict| within(verdict.function_rank, 10)),
+                    .map(|score| within(score.function_rank, 10)),
             ),
             all_functions_at_10: Figure::share(
-                verdicts
+                case_scores
                     .iter()
-                    .filter_map(|verdict| verdict.all_functions_within_10),
+                    .filter_map(|score| score.all_functions_within_10),
             ),
         }
     }
 }
 
 impl FileScores {
-    pub fn of(ranks: &[Option<usize>]) -> Self {
+    pub fn new(ranks: &[Option<usize>]) -> Self {
         let hit = |limit| Figure::share(ranks.iter().map(|&rank| within(rank, limit)));
         let mrr = Figure::mean(
             ranks
@@ -189,20 +187,20 @@ impl FileScores {
 }
 
 impl Diagnoses {
-    fn of(verdicts: &[Verdict]) -> Self {
+    fn new(case_scores: &[CaseScore]) -> Self {
         let ran = || {
-            verdicts
+            case_scores
                 .iter()
-                .filter_map(|verdict| verdict.diagnosis.as_ref())
+                .filter_map(|score| score.diagnosis.as_ref())
         };
-        let of_diagnosed = |test: fn(&DiagnosisVerdict) -> bool| {
+        let of_diagnosed = |test: fn(&DiagnosisScore) -> bool| {
             Figure::share(ran().filter(|run| run.diagnosed).map(test))
         };
         Self {
             diagnosed: Figure::share(
-                verdicts
+                case_scores
                     .iter()
-                    .map(|verdict| verdict.diagnosis.as_ref().is_some_and(|run| run.diagnosed)),
+                    .map(|score| score.diagnosis.as_ref().is_some_and(|run| run.diagnosed)),
             ),
             names_gold_file: of_diagnosed(|run| run.names_gold_file),
             names_gold_lines: of_diagnosed(|run| run.names_gold_lines),
@@ -263,7 +261,7 @@ mod tests {
 
     #[test]
     fn an_unlisted_answer_counts_as_a_miss() {
-        let scores = FileScores::of(&[Some(1), Some(2), Some(10), None]);
+        let scores = FileScores::new(&[Some(1), Some(2), Some(10), None]);
         let values = [
             scores.file_hit_at_1,
             scores.file_hit_at_5,

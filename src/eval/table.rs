@@ -2,7 +2,7 @@
 
 use super::summary::{Diagnoses, Figure, FileScores, Scores, Summary, is_right};
 use super::train::Worth;
-use crate::diagnosis::render::inert;
+use crate::render::inert;
 use crate::util::text::counted;
 
 pub fn summary(summary: &Summary) -> String {
@@ -48,7 +48,7 @@ pub fn summary(summary: &Summary) -> String {
         ]
     };
     let mut confidence = vec![hits("Highest third".into(), summary.confident_third)];
-    confidence.extend((summary.calibration.iter()).map(|band| {
+    confidence.extend(summary.calibration.iter().map(|band| {
         hits(
             format!("About {:.2}", band.confidence),
             Some(band.file_hit_at_1),
@@ -74,7 +74,7 @@ pub fn summary(summary: &Summary) -> String {
     let mut failures = summary
         .cases
         .iter()
-        .filter_map(|verdict| verdict.error.as_ref());
+        .filter_map(|score| score.error.as_ref());
     parts.extend(failures.next().map(|error| {
         format!(
             "Counted as misses: {} that failed, the first because {}",
@@ -88,15 +88,15 @@ pub fn summary(summary: &Summary) -> String {
 /// A row for each case. `cases` are in the order of the summary's.
 pub fn cases(cases: &[super::case::Case], summary: &Summary) -> String {
     let cell = |text: &str| inert::cell(&crate::util::text::clip(text, 50));
-    let rows = cases.iter().zip(&summary.cases).map(|(case, verdict)| {
-        let rank = verdict
+    let rows = cases.iter().zip(&summary.cases).map(|(case, score)| {
+        let rank = score
             .file_rank
             .map_or("not listed".into(), |rank| rank.to_string());
         let number = case.id.rsplit('#').next().unwrap_or_default();
         vec![
             number.into(),
             cell(&case.title),
-            verdict.error.as_deref().map_or(rank, cell),
+            score.error.as_deref().map_or(rank, cell),
         ]
     });
     table(
@@ -109,26 +109,27 @@ pub fn misses(summary: &Summary) -> String {
     let lines = summary
         .cases
         .iter()
-        .filter(|verdict| !is_right(verdict))
-        .map(|verdict| {
-            let outcome = match (&verdict.error, verdict.best_files.first()) {
+        .filter(|score| !is_right(score))
+        .map(|score| {
+            let outcome = match (&score.error, score.best_files.first()) {
                 (Some(error), _) => format!("failed: {}", inert::text(error)),
                 (None, first) => format!(
                     "{} is {}; first is {}",
-                    inert::code(&verdict.gold_files.join(", ")),
-                    verdict
+                    inert::code(&score.gold_files.join(", ")),
+                    score
                         .file_rank
                         .map_or("not listed".into(), |rank| format!("at rank {rank}")),
                     inert::code(first.map_or("nothing", String::as_str))
                 ),
             };
-            format!("- {}: {outcome}\n", inert::code(&verdict.id))
+            format!("- {}: {outcome}\n", inert::code(&score.id))
         });
     format!("Misses at rank 1:\n\n{}", lines.collect::<String>())
 }
 
 pub fn worth(groups: &[Worth]) -> String {
-    let rows: Vec<_> = (groups.iter())
+    let rows: Vec<_> = groups
+        .iter()
         .map(|worth| {
             let mut row = vec![format!("{:?}", worth.group)];
             row.extend(

@@ -9,9 +9,9 @@ use serde::Serialize;
 use super::case::Case;
 use super::clones::Clones;
 use super::fit::{self, List};
+use super::score::CaseScore;
 use super::summary::{FileScores, Summary};
-use super::verdict::Verdict;
-use crate::locate::Inquiry;
+use crate::locate::Evidence;
 use crate::locate::features::{FILE_FEATURES, FUNCTION_FEATURES, Feature, Group};
 use crate::locate::ranker::{Ranker, Weights, softmax};
 use crate::repo::role::Role;
@@ -64,7 +64,8 @@ pub fn train(cases: &[Case], clones: &Clones, progress: &Progress) -> anyhow::Re
         "Gathering features for {}",
         counted(cases.len(), "case")
     ));
-    let (mut files, mut functions) = (Vec::new(), Vec::new());
+    let mut files = Vec::new();
+    let mut functions = Vec::new();
     let gathered = clones.each(cases, progress, |case| {
         gather(case, folds[&*case.repo], clones)
     });
@@ -105,20 +106,22 @@ pub fn train(cases: &[Case], clones: &Clones, progress: &Progress) -> anyhow::Re
     };
 
     progress.step("Cross-validating");
-    let verdicts = clones.each(cases, progress, |case| {
-        let (codebase, report) = (clones.codebase(case)?, case.report()?);
-        let suspects = Inquiry::gather(&codebase, &report, &Default::default())
+    let case_scores = clones.each(cases, progress, |case| {
+        let codebase = clones.codebase(case)?;
+        let report = case.report()?;
+        let suspects = Evidence::gather(&codebase, &report, &Default::default())
             .rank(&by_fold[folds[&*case.repo]]);
-        Ok(Verdict::of_suspects(case, &codebase, &report, &suspects))
+        Ok(CaseScore::of_suspects(case, &codebase, &report, &suspects))
     });
-    let cross_validated = Summary::of(verdicts.into_iter().collect::<anyhow::Result<_>>()?, false);
+    let cross_validated = Summary::new(
+        case_scores.into_iter().collect::<anyhow::Result<_>>()?,
+        false,
+    );
 
     progress.step("Weighing the groups of features");
     let figures = |file_rankers: &[Ranker], function_rankers: &[Ranker]| {
-        let (files, functions) = (
-            held_out(FILE_FEATURES, &files, file_rankers),
-            held_out(FUNCTION_FEATURES, &functions, function_rankers),
-        );
+        let files = held_out(FILE_FEATURES, &files, file_rankers);
+        let functions = held_out(FUNCTION_FEATURES, &functions, function_rankers);
         [
             files.file_hit_at_1,
             files.file_hit_at_5,
@@ -159,7 +162,8 @@ fn folds(cases: &[Case]) -> BTreeMap<&str, usize> {
     let mut repositories: Vec<_> = counts.into_iter().collect();
     repositories.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
     let mut sizes = [0; FOLDS];
-    (repositories.into_iter())
+    repositories
+        .into_iter()
         .map(|(repository, count)| {
             let fold = (0..FOLDS).min_by_key(|&fold| sizes[fold]).unwrap_or(0);
             sizes[fold] += count;
@@ -171,7 +175,7 @@ fn folds(cases: &[Case]) -> BTreeMap<&str, usize> {
 /// The case's candidate files, and the functions of each gold file that has a gold one.
 fn gather(case: &Case, fold: usize, clones: &Clones) -> anyhow::Result<(Example, Vec<Example>)> {
     let codebase = clones.codebase(case)?;
-    let inquiry = Inquiry::gather(&codebase, &case.report()?, &Default::default());
+    let inquiry = Evidence::gather(&codebase, &case.report()?, &Default::default());
     let files = inquiry.candidates.iter().map(|candidate| {
         let is_gold = case.is_gold(codebase.snapshot().path(candidate.file));
         Rival {
@@ -268,7 +272,8 @@ fn fit_on<'a>(
             .map(|(value, _)| *value)
             .collect()
     };
-    let lists: Vec<_> = (examples.filter_map(|example| example.lesson.as_ref()))
+    let lists: Vec<_> = examples
+        .filter_map(|example| example.lesson.as_ref())
         .map(|list| List {
             rows: list.rows.iter().map(narrow).collect(),
             is_gold: list.is_gold.clone(),
@@ -287,5 +292,5 @@ fn held_out(features: &[Feature], examples: &[Example], rankers: &[Ranker]) -> F
             .position(|(_, is_gold)| *is_gold)
             .map(|index| index + 1)
     };
-    FileScores::of(&examples.iter().map(rank).collect::<Vec<_>>())
+    FileScores::new(&examples.iter().map(rank).collect::<Vec<_>>())
 }

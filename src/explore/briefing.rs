@@ -100,12 +100,7 @@ pub(super) fn caveats(suspects: &Suspects) -> String {
     if suspects.vague {
         text += "The report is vague, so this order means little.\n";
     }
-    for note in suspects
-        .notes
-        .iter()
-        .copied()
-        .chain(suspects.hindsight.facts.iter().map(String::as_str))
-    {
+    for note in suspects.notes.iter().chain(&suspects.from_releases.facts) {
         let _ = writeln!(text, "{note}");
     }
     text

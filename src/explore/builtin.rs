@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use tokio::time::{Instant, timeout_at};
 
-use super::room::{self, Room};
+use super::room::{self, ContextBudget};
 use super::session::Session;
-use super::{Entry, Exploration, Limits, Phase, briefing, tools};
+use super::{Exploration, Limits, Phase, TranscriptEntry, briefing, tools};
 use crate::index::Codebase;
 use crate::locate::Suspects;
 use crate::model::{
-    Allowance, Conversation, Fault, Model, ModelError, Reply, Stop, ToolCall, ToolUse, Usage,
+    Allowance, Conversation, Model, ModelError, ModelErrorKind, Reply, Stop, ToolCall, ToolUse,
+    Usage,
 };
 use crate::report::Report;
 use crate::util::blocking;
@@ -35,10 +36,12 @@ pub async fn explore(
 ) -> Result<Exploration, ModelError> {
     let deadline = Instant::now() + task.limits.time;
     let task = Arc::new(task);
-    let (mut usage, mut restarts) = (Usage::default(), 0);
+    let mut usage = Usage::default();
+    let mut restarts = 0;
     loop {
         let window = model.window();
-        let (limits, briefed) = (room::fitted(&task.limits, window), task.clone());
+        let limits = room::fitted(&task.limits, window);
+        let briefed = task.clone();
         let briefing = blocking::run(move || {
             briefing(
                 &briefed.codebase,
@@ -56,7 +59,7 @@ pub async fn explore(
         conversation.say(briefing.text.clone());
         let session = Session::new(task.codebase.clone(), briefing, &limits);
         let ended = converse(
-            Room::new(model, &limits),
+            ContextBudget::new(model, &limits),
             &mut conversation,
             session,
             deadline,
@@ -76,7 +79,7 @@ pub async fn explore(
                 });
             }
             Err(error)
-                if error.fault == Fault::ContextTooSmall
+                if error.kind == ModelErrorKind::ContextTooSmall
                     && model.window() < window
                     && restarts < MAX_RESTARTS =>
             {
@@ -93,13 +96,14 @@ pub async fn explore(
 
 /// Gives the report, if one comes. Every turn spends a call or a reminder, or is the last.
 async fn converse(
-    room: Room<'_>,
+    room: ContextBudget<'_>,
     conversation: &mut Conversation,
     mut session: Session,
     deadline: Instant,
     progress: &Progress,
 ) -> Result<(Option<String>, Session), ModelError> {
-    let (mut reminders, mut is_out_of_room) = (0, false);
+    let mut reminders = 0;
+    let mut is_out_of_room = false;
     loop {
         if !is_out_of_room && session.phase() != Phase::Report && !room.allows_a_turn(conversation)
         {
@@ -118,7 +122,7 @@ async fn converse(
             return Ok((None, session));
         };
         if !reply.text.is_empty() {
-            session.transcript.push(Entry::Reply {
+            session.transcript.push(TranscriptEntry::Reply {
                 text: reply.text.clone(),
             });
         }
@@ -155,7 +159,8 @@ async fn answer(
     mut session: Session,
     progress: &Progress,
 ) -> Session {
-    let (running, progress) = (calls[..admitted].to_vec(), progress.clone());
+    let running = calls[..admitted].to_vec();
+    let progress = progress.clone();
     let (results, session) =
         blocking::run(move || (session.run(&running, &progress), session)).await;
     let refusals = std::iter::repeat("Refused: there is no room for more results.".to_owned());
@@ -167,14 +172,17 @@ async fn answer(
 
 fn tell(text: &str, conversation: &mut Conversation, session: &mut Session) {
     conversation.say(text.into());
-    session.transcript.push(Entry::Prompt { text: text.into() });
+    session
+        .transcript
+        .push(TranscriptEntry::Prompt { text: text.into() });
 }
 
 const WRITE_THE_REPORT: &str = "The tools are closed. Write your report now, in Markdown, from what you \
     have seen. If that is not enough to name the cause, say so.";
 
 pub(super) fn system_prompt(limits: &Limits) -> String {
-    let (explore, deep_dive) = (limits.explore_calls, limits.deep_dive_calls);
+    let explore = limits.explore_calls;
+    let deep_dive = limits.deep_dive_calls;
     let budget = match deep_dive {
         0 => format!("You have {explore} calls."),
         _ => format!(

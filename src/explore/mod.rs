@@ -49,13 +49,13 @@ pub struct Exploration {
     /// `None` where the explorer ran out of turns or time before it reported.
     pub markdown: Option<String>,
     pub shown: Shown,
-    pub transcript: Vec<Entry>,
+    pub transcript: Vec<TranscriptEntry>,
     pub usage: Usage,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-pub enum Entry {
+pub enum TranscriptEntry {
     /// What we told the explorer.
     Prompt { text: String },
     /// What it said.
@@ -72,11 +72,11 @@ pub enum Entry {
 
 impl Exploration {
     /// For a report that something else wrote, out of our sight.
-    pub fn of_write_up(markdown: String, commit: Option<String>) -> Self {
+    pub fn from_write_up(markdown: String, commit: Option<String>) -> Self {
         Self {
             commit,
             explorer: "an outside report".into(),
-            transcript: vec![Entry::Reply {
+            transcript: vec![TranscriptEntry::Reply {
                 text: markdown.clone(),
             }],
             markdown: Some(markdown),
@@ -88,7 +88,7 @@ impl Exploration {
     /// The summaries of the calls that ran.
     pub fn steps(&self) -> Vec<String> {
         let ran = self.transcript.iter().filter_map(|entry| match entry {
-            Entry::Call {
+            TranscriptEntry::Call {
                 summary, ran: true, ..
             } => Some(summary.clone()),
             _ => None,

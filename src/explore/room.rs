@@ -31,12 +31,12 @@ pub fn fitted(limits: &Limits, window: u64) -> Limits {
     }
 }
 
-pub struct Room<'a> {
+pub struct ContextBudget<'a> {
     pub model: &'a Model,
     result_tokens: u64,
 }
 
-impl<'a> Room<'a> {
+impl<'a> ContextBudget<'a> {
     pub fn new(model: &'a Model, limits: &Limits) -> Self {
         Self {
             model,

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::funnel::{Funnel, Phase};
-use super::tools::{Request, Tools};
-use super::{Briefing, Entry, Limits, Shown};
+use super::tools::{ToolRequest, Tools};
+use super::{Briefing, Limits, Shown, TranscriptEntry};
 use crate::index::Codebase;
 use crate::model::ToolCall;
 use crate::util::progress::Progress;
@@ -16,10 +16,10 @@ pub struct Session {
     tools: Tools,
     funnel: Funnel,
     /// Each request that ran, with the number of its call.
-    answered: Vec<(Request, usize)>,
+    answered: Vec<(ToolRequest, usize)>,
     calls: usize,
     pub shown: Shown,
-    pub transcript: Vec<Entry>,
+    pub transcript: Vec<TranscriptEntry>,
 }
 
 /// A call after the funnel has had its say.
@@ -27,7 +27,7 @@ struct Admitted {
     phase: Phase,
     summary: String,
     /// The error is the answer to a call that does not run.
-    request: Result<Request, String>,
+    request: Result<ToolRequest, String>,
 }
 
 impl Admitted {
@@ -56,7 +56,7 @@ impl Session {
             answered: Vec::new(),
             calls: 0,
             shown: briefing.shown,
-            transcript: vec![Entry::Prompt {
+            transcript: vec![TranscriptEntry::Prompt {
                 text: briefing.text,
             }],
         }
@@ -132,7 +132,7 @@ impl Session {
 
     fn record(&mut self, answer: Prepared) -> String {
         self.shown.extend(answer.shown);
-        self.transcript.push(Entry::Call {
+        self.transcript.push(TranscriptEntry::Call {
             phase: answer.phase,
             summary: answer.summary,
             ran: answer.ran,
@@ -149,7 +149,7 @@ impl Session {
     fn admit(&mut self, call: &ToolCall) -> Admitted {
         self.calls += 1;
         let phase = self.funnel.phase();
-        let parsed = Request::parse(&call.name, &call.arguments);
+        let parsed = ToolRequest::parse(&call.name, &call.arguments);
         let summary = parsed
             .as_ref()
             .map_or_else(|_| call.name.clone(), ToString::to_string);

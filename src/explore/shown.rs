@@ -13,9 +13,11 @@ impl Shown {
         let ranges = self.0.entry(path.to_owned()).or_default();
         let start = ranges.partition_point(|&(_, end)| end + 1 < first);
         let end = ranges.partition_point(|&(start, _)| start <= last + 1);
-        let merged = (ranges[start..end].iter()).fold((first, last), |merged, range| {
-            (merged.0.min(range.0), merged.1.max(range.1))
-        });
+        let merged = ranges[start..end]
+            .iter()
+            .fold((first, last), |merged, range| {
+                (merged.0.min(range.0), merged.1.max(range.1))
+            });
         ranges.splice(start..end, [merged]);
     }
 

@@ -206,7 +206,8 @@ fn rate_limit_wait(
         return None;
     }
     let is_limit = status == StatusCode::TOO_MANY_REQUESTS || message.contains("rate limit");
-    (seconds(headers, "retry-after").map(|wait| wait.min(MAX_RATE_LIMIT_WAIT)))
+    seconds(headers, "retry-after")
+        .map(|wait| wait.min(MAX_RATE_LIMIT_WAIT))
         .or(until_reset(headers, now))
         .or(is_limit.then_some(DEFAULT_RATE_LIMIT_WAIT))
 }
@@ -216,7 +217,8 @@ mod tests {
     use super::*;
 
     fn wait(status: u16, headers: &[(&'static str, u64)], message: &str) -> Option<u64> {
-        let headers = (headers.iter())
+        let headers = headers
+            .iter()
             .map(|&(name, value)| (header::HeaderName::from_static(name), value.into()))
             .collect();
         rate_limit_wait(

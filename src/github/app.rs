@@ -120,10 +120,12 @@ impl App {
     /// The attempts since a time, newest first, and some before it.
     pub async fn attempts(&self, since: Timestamp) -> Result<Vec<Attempt>, ApiError> {
         const MAX_PAGES: usize = 1_000;
-        let (mut attempts, mut cursor) = (Vec::<Attempt>::new(), None::<String>);
+        let mut attempts = Vec::<Attempt>::new();
+        let mut cursor = None::<String>;
         for _ in 0..MAX_PAGES {
             let mut url = self.url(&["app", "hook", "deliveries"]);
-            (url.query_pairs_mut().append_pair("per_page", "100"))
+            url.query_pairs_mut()
+                .append_pair("per_page", "100")
                 .extend_pairs(cursor.map(|cursor| ("cursor", cursor)));
             let page = self.send::<Vec<_>>(Method::GET, url, None).await?;
             cursor = page.next_cursor();

@@ -88,10 +88,8 @@ fn extension(name: &str) -> String {
 
 /// Enterprise Server stores on its own host or at `media.HOST`, and data residency below its host.
 fn is_storage(web: &Url, url: &Url) -> bool {
-    let (own, host) = (
-        web.host_str().unwrap_or_default(),
-        url.host_str().unwrap_or_default(),
-    );
+    let own = web.host_str().unwrap_or_default();
+    let host = url.host_str().unwrap_or_default();
     let is_known = host == own
         || (own == "github.com" && STORAGE.contains(&host))
         || host.strip_prefix("media.") == Some(own)

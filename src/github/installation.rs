@@ -72,7 +72,8 @@ impl Visit {
         body: Option<Value>,
     ) -> Result<Answer<T>, ApiError> {
         let request = async {
-            let (api, token) = (&self.app.api, self.token().await?);
+            let api = &self.app.api;
+            let token = self.token().await?;
             match api
                 .send(method.clone(), url.clone(), Some(&token), body.clone())
                 .await

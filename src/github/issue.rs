@@ -67,7 +67,9 @@ impl Issue {
     /// Asking for a transferred issue leads to it in its new repository.
     pub fn has_left(&self, repository: &RepositoryName) -> bool {
         let end = format!("/{repository}").to_lowercase();
-        (self.repository_url.as_ref()).is_some_and(|url| !url.to_lowercase().ends_with(&end))
+        self.repository_url
+            .as_ref()
+            .is_some_and(|url| !url.to_lowercase().ends_with(&end))
     }
 }
 

@@ -223,7 +223,8 @@ impl RepositoryClient {
         let mut items = Vec::new();
         for page in 1..=max_pages {
             let mut url = self.url(path);
-            (url.query_pairs_mut().extend_pairs(query))
+            url.query_pairs_mut()
+                .extend_pairs(query)
                 .extend_pairs([("per_page", "100"), ("page", &page.to_string())]);
             let answer = self.caller.send::<Vec<_>>(Method::GET, url, None).await?;
             items.extend(answer.value);

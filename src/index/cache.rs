@@ -4,9 +4,9 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-pub struct Shelf(PathBuf);
+pub struct CacheFolder(PathBuf);
 
-impl Shelf {
+impl CacheFolder {
     /// Opens `kind` at `version`, and clears away its other versions.
     pub fn open(cache: &Path, kind: &str, version: u32) -> Self {
         let parent = cache.join(kind);

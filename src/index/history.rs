@@ -2,10 +2,11 @@
 
 use foldhash::HashMap;
 
-use super::cache::Shelf;
+use super::cache::CacheFolder;
 use super::terms::{Analyzer, Term, identifiers};
 use crate::repo::history::{self, Commit};
-use crate::repo::snapshot::{FileId, Snapshot, file_name};
+use crate::repo::snapshot::{FileId, Snapshot};
+use crate::util::text::file_name;
 
 /// Raise it when a stored commit would differ.
 pub const VERSION: u32 = 3;
@@ -24,7 +25,7 @@ pub struct Change {
 }
 
 impl History {
-    pub(super) fn load(snapshot: &Snapshot, shelf: &Shelf) -> Self {
+    pub(super) fn load(snapshot: &Snapshot, shelf: &CacheFolder) -> Self {
         let known = shelf
             .get(ENTRY)
             .and_then(|bytes| postcard::from_bytes(&bytes).ok());

@@ -16,7 +16,7 @@ use std::sync::{Arc, OnceLock};
 
 use anyhow::ensure;
 
-use self::cache::Shelf;
+use self::cache::CacheFolder;
 use self::history::History;
 use self::symbols::{Language, Outline};
 pub use self::terms::Field;
@@ -30,9 +30,9 @@ pub struct Codebase {
     snapshot: Snapshot,
     words: Words,
     roles: Vec<Role>,
-    history_shelf: Shelf,
+    history_cache: CacheFolder,
     history: OnceLock<History>,
-    outline_shelf: Shelf,
+    outline_cache: CacheFolder,
     outlines: Vec<OnceLock<Arc<Outline>>>,
 }
 
@@ -45,10 +45,10 @@ impl Codebase {
         );
         Ok(Self {
             words,
-            roles: Role::of_all(snapshot.files().iter().map(|file| &*file.path)),
-            history_shelf: Shelf::open(cache, "history", history::VERSION),
+            roles: Role::for_paths(snapshot.files().iter().map(|file| &*file.path)),
+            history_cache: CacheFolder::open(cache, "history", history::VERSION),
             history: OnceLock::new(),
-            outline_shelf: Shelf::open(cache, "outlines", symbols::VERSION),
+            outline_cache: CacheFolder::open(cache, "outlines", symbols::VERSION),
             outlines: snapshot.files().iter().map(|_| OnceLock::new()).collect(),
             snapshot,
         })
@@ -63,7 +63,8 @@ impl Codebase {
     }
 
     pub fn history(&self) -> &History {
-        (self.history).get_or_init(|| History::load(&self.snapshot, &self.history_shelf))
+        self.history
+            .get_or_init(|| History::load(&self.snapshot, &self.history_cache))
     }
 
     /// The number of words in the file; 0 where it is left out.
@@ -92,14 +93,14 @@ impl Codebase {
     }
 
     fn load_outline(&self, file: FileId) -> Option<Outline> {
-        let language = Language::of(self.snapshot.path(file))?;
+        let language = Language::from_path(self.snapshot.path(file))?;
         let name = format!("{}.{}", self.snapshot.content_id(file)?, language.name());
-        let cached = self.outline_shelf.get(&name);
+        let cached = self.outline_cache.get(&name);
         cached
             .and_then(|bytes| postcard::from_bytes(&bytes).ok())
             .or_else(|| {
                 let outline = symbols::extract(language, &self.snapshot.read(file).ok()?);
-                self.outline_shelf
+                self.outline_cache
                     .put(&name, &postcard::to_stdvec(&outline).ok()?);
                 Some(outline)
             })

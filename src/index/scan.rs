@@ -170,7 +170,8 @@ mod tests {
     use super::*;
 
     fn has(text: &str, field: Field, word: &str) -> bool {
-        let (mut counts, mut analyzer) = (Counts::default(), Analyzer::default());
+        let mut counts = Counts::default();
+        let mut analyzer = Analyzer::default();
         counts.scan(text, &mut analyzer);
         counts
             .terms

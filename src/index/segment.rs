@@ -128,7 +128,8 @@ impl Segment {
         let size = storage.seek(SeekFrom::End(0))?;
         let footer_start = size.checked_sub(FOOTER_BYTES).ok_or_else(damaged)?;
         let [bits, count, expected] = numbers(&read(&mut *storage, footer_start, size)?);
-        let documents_start = (footer_start.checked_sub(u64::from(count) * DOCUMENT_BYTES as u64))
+        let documents_start = footer_start
+            .checked_sub(u64::from(count) * DOCUMENT_BYTES as u64)
             .ok_or_else(damaged)?;
         let tail = read(&mut *storage, documents_start, size - 4)?;
         if checksum(0, &tail) != expected || !(1..32).contains(&bits) {
@@ -146,7 +147,8 @@ impl Segment {
             documents: documents.collect::<io::Result<_>>()?,
             size,
             bits,
-            directory_start: (documents_start.checked_sub(DIRECTORY_ENTRY_BYTES << bits))
+            directory_start: documents_start
+                .checked_sub(DIRECTORY_ENTRY_BYTES << bits)
                 .ok_or_else(damaged)?,
         })
     }

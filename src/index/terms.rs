@@ -174,7 +174,9 @@ impl Analyzer {
             return plain;
         }
         let stemmer = &self.stemmer;
-        *(self.stems.entry(plain))
+        *self
+            .stems
+            .entry(plain)
             .or_insert_with(|| Term::of(stemmer.stem(&word.to_ascii_lowercase()).bytes()))
     }
 }

@@ -12,7 +12,7 @@ use foldhash::HashMap;
 use git2::Oid;
 use rayon::prelude::*;
 
-use super::cache::Shelf;
+use super::cache::CacheFolder;
 use super::scan::Counts;
 use super::segment::{Builder, Segment};
 use super::terms::{Analyzer, Term};
@@ -27,7 +27,7 @@ const MAX_MINOR_SEGMENTS: usize = 16;
 const FILES_PER_THREAD: usize = 100;
 
 pub struct Words {
-    shelf: Shelf,
+    shelf: CacheFolder,
     parts: Vec<Part>,
     lengths: Vec<u32>,
     /// For each file, the next one with the same content.
@@ -57,7 +57,7 @@ impl Words {
                 .content_id(file)
                 .and_then(|id| wanted.insert(id, file));
         }
-        let shelf = Shelf::open(cache, "words", VERSION);
+        let shelf = CacheFolder::open(cache, "words", VERSION);
         let mut parts = open_cached(&shelf, &mut wanted);
         retire_minor(&mut parts, &mut wanted);
         parts.extend(index(
@@ -175,7 +175,7 @@ fn open_file(path: &Path) -> std::io::Result<Segment> {
     Segment::open(Box::new(std::fs::File::open(path)?))
 }
 
-fn open_cached(shelf: &Shelf, wanted: &mut Wanted) -> Vec<Part> {
+fn open_cached(shelf: &CacheFolder, wanted: &mut Wanted) -> Vec<Part> {
     let mut parts = Vec::new();
     for path in shelf.list() {
         match open_file(&path) {
@@ -200,7 +200,7 @@ fn retire_minor(parts: &mut Vec<Part>, wanted: &mut Wanted) {
 /// sorting and writing all run in parallel.
 fn index(
     snapshot: &Snapshot,
-    shelf: &Shelf,
+    shelf: &CacheFolder,
     mut wanted: Wanted,
     progress: &Progress,
     threads: usize,
@@ -234,11 +234,12 @@ fn index(
 
 fn build_segments(
     snapshot: &Snapshot,
-    shelf: &Shelf,
+    shelf: &CacheFolder,
     queue: impl Iterator<Item = (FileId, Oid)>,
 ) -> Vec<(Segment, Option<PathBuf>)> {
-    let (mut analyzer, mut counts, mut builder) =
-        (Analyzer::default(), Counts::default(), Builder::default());
+    let mut analyzer = Analyzer::default();
+    let mut counts = Counts::default();
+    let mut builder = Builder::default();
     let mut segments = Vec::new();
     for (file, id) in queue {
         let text = snapshot.read_with_secrets(file);
@@ -257,7 +258,7 @@ fn build_segments(
     segments
 }
 
-fn store(shelf: &Shelf, builder: Builder) -> (Segment, Option<PathBuf>) {
+fn store(shelf: &CacheFolder, builder: Builder) -> (Segment, Option<PathBuf>) {
     let bytes = builder.finish();
     // Names sort by age, so the old, large segments keep supplying what they hold.
     let name = format!(
@@ -286,7 +287,7 @@ mod tests {
     use crate::util::testing;
 
     fn lookup(folder: &Path, cache: &Path, word: &str) -> Vec<(String, u32)> {
-        let snapshot = Snapshot::of_folder(folder).unwrap();
+        let snapshot = Snapshot::from_folder(folder).unwrap();
         let words = Words::open(&snapshot, cache, &Progress::hidden());
         let mut found = words.postings(&snapshot, Analyzer::default().whole(word).unwrap());
         found.sort_unstable();
@@ -297,14 +298,15 @@ mod tests {
     }
 
     fn segments(cache: &Path) -> Vec<PathBuf> {
-        Shelf::open(cache, "words", VERSION).list()
+        CacheFolder::open(cache, "words", VERSION).list()
     }
 
     #[test]
     fn a_change_indexes_only_what_changed_and_forgets_the_old_content() {
         let folder = testing::folder(&[("a", "cart cart"), ("b", "cart cart"), ("c", "cart tax")]);
         let cache = tempfile::tempdir().unwrap();
-        let (folder, cache) = (folder.path(), cache.path());
+        let folder = folder.path();
+        let cache = cache.path();
         assert_eq!(lookup(folder, cache, "cart").len(), 3);
 
         std::fs::write(folder.join("c"), "tax").unwrap();
@@ -322,7 +324,8 @@ mod tests {
     fn any_damaged_byte_or_cut_gives_the_same_answer() {
         let folder = testing::folder(&[("a", "cart cart"), ("b", "cart tax")]);
         let cache = tempfile::tempdir().unwrap();
-        let (folder, cache) = (folder.path(), cache.path());
+        let folder = folder.path();
+        let cache = cache.path();
         let expected = lookup(folder, cache, "cart");
         let sound = std::fs::read(&segments(cache)[0]).unwrap();
         for position in 0..sound.len() {

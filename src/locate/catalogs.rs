@@ -3,12 +3,13 @@
 use super::features::OfFile;
 use super::lexical::stem;
 use super::messages::{Matcher, literals};
-use super::sheet::Sheet;
+use super::sheet::FeatureTable;
 use crate::index::terms::identifiers;
 use crate::index::{Codebase, Field};
 use crate::repo::role::Role;
-use crate::repo::snapshot::{FileId, file_name};
+use crate::repo::snapshot::FileId;
 use crate::util::text;
+use crate::util::text::file_name;
 
 /// The report's own language matches best, so the other translations need not be read.
 const CATALOGS_READ: usize = 3;
@@ -27,7 +28,7 @@ pub fn score(
     codebase: &Codebase,
     matcher: &Matcher,
     resources: &[FileId],
-    sheet: &mut Sheet,
+    sheet: &mut FeatureTable,
 ) -> Vec<Entry> {
     let snapshot = codebase.snapshot();
     let catalogs: Vec<_> = resources

@@ -15,8 +15,9 @@ use super::paths::{self, Paths};
 use crate::index::symbols::{Kind, Outline, Symbol};
 use crate::index::{Codebase, Field};
 use crate::repo::role::Role;
-use crate::repo::snapshot::{FileId, file_name};
+use crate::repo::snapshot::FileId;
 use crate::report::trace::{Frame, Trace};
+use crate::util::text::file_name;
 
 /// Bounds the work on a pasted log with thousands of different frames.
 const MAX_LOOKUPS: usize = 400;
@@ -90,7 +91,10 @@ impl Located {
 
     fn distance(&self, symbol: &Symbol) -> u32 {
         self.line.map_or(u32::MAX, |line| {
-            (symbol.start_line.saturating_sub(line)).max(line.saturating_sub(symbol.end_line))
+            symbol
+                .start_line
+                .saturating_sub(line)
+                .max(line.saturating_sub(symbol.end_line))
         })
     }
 }
@@ -160,7 +164,9 @@ impl Finder<'_> {
         if files.is_empty() {
             return;
         }
-        let mentions = (name.last()).map(|last| self.codebase.files_with(Field::Text, last));
+        let mentions = name
+            .last()
+            .map(|last| self.codebase.files_with(Field::Text, last));
         files.retain(|&file| {
             let shared = paths::shared_names(path, self.path(file));
             let mut shared_folders = path.rsplit('/').take(shared).skip(1);
@@ -194,7 +200,8 @@ impl Finder<'_> {
         }
         files.sort_unstable();
         files.dedup();
-        let (has_function, has_owner) = (with(Field::Text, function), with(Field::Text, owner));
+        let has_function = with(Field::Text, function);
+        let has_owner = with(Field::Text, owner);
         let is_in_path = |file, segment: &str| {
             self.path(file)
                 .split(['/', '.'])
@@ -212,7 +219,8 @@ impl Finder<'_> {
                 usize::from(has(&defines_function, file))
                     + usize::from(has(&defines_owner, file))
                     + usize::from(name.segments.contains(&stem)),
-                (qualifiers.iter())
+                qualifiers
+                    .iter()
                     .filter(|segment| is_in_path(file, segment))
                     .count(),
                 self.is_product(file),
@@ -220,7 +228,10 @@ impl Finder<'_> {
             ))
         });
         let snapshot = self.codebase.snapshot();
-        (files.into_iter().take(MAX_READS)).find(|&file| origin::declares(snapshot, file, name))
+        files
+            .into_iter()
+            .take(MAX_READS)
+            .find(|&file| origin::declares(snapshot, file, name))
     }
 
     /// Only C and its kin have such names, and every program has a `main`.

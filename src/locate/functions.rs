@@ -5,10 +5,11 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use super::features::{self, FUNCTION_FEATURES, FunctionRow, OfFunction};
-use super::inquiry::Inquiry;
+use super::inquiry::Evidence;
 use super::mentions::{closeness, frame_reason, prominence};
 use super::query::{View, rarity, saturate};
 use super::reading::{Reading, on, tally};
+use super::suspects::FoundBy;
 use super::{catalogs, reasons};
 use crate::index::symbols::{Kind, Outline, Symbol};
 use crate::index::terms::Analyzer;
@@ -27,6 +28,7 @@ pub struct Function {
     /// Scaled, in the order of [`FUNCTION_FEATURES`].
     pub features: Vec<f32>,
     pub(super) reasons: Vec<String>,
+    pub(super) found_by: FoundBy,
     pub(super) focus_line: u32,
 }
 
@@ -41,7 +43,7 @@ struct Draft<'a> {
     focus_line: Option<u32>,
 }
 
-impl Inquiry<'_> {
+impl Evidence<'_> {
     pub fn functions(&self, file: FileId) -> Vec<Function> {
         let unread;
         let reading = match self
@@ -57,7 +59,9 @@ impl Inquiry<'_> {
             }
         };
         let outline = self.codebase.outline(file);
-        let mut drafts: Vec<_> = (outline.symbols.iter())
+        let mut drafts: Vec<_> = outline
+            .symbols
+            .iter()
             .filter(|symbol| symbol.kind == Kind::Function)
             .map(|symbol| {
                 let lines = symbol.start_line as usize - 1..symbol.end_line as usize;
@@ -79,7 +83,9 @@ impl Inquiry<'_> {
 
         let mut rows: Vec<_> = drafts.iter().map(|draft| draft.row.0.to_vec()).collect();
         features::scale(FUNCTION_FEATURES, &mut rows, |_| true);
-        (drafts.into_iter().zip(rows))
+        drafts
+            .into_iter()
+            .zip(rows)
             .map(|(mut draft, features)| {
                 draft
                     .reasons
@@ -89,6 +95,11 @@ impl Inquiry<'_> {
                     focus_line: draft
                         .focus_line
                         .unwrap_or_else(|| self.weightiest_line(reading, &draft.lines)),
+                    found_by: if draft.row[OfFunction::Linked] > 0.0 {
+                        FoundBy::Reporter
+                    } else {
+                        FoundBy::Search
+                    },
                     symbol: draft.symbol.clone(),
                     features,
                     reasons: draft.reasons,
@@ -122,7 +133,9 @@ impl Inquiry<'_> {
                 .filter(|draft| holds(draft, line) && draft.row[OfFunction::Linked] == 0.0)
             {
                 draft.row[OfFunction::Linked] = 1.0;
-                draft.reasons.push(format!("{} {line}", super::POINTED_AT));
+                draft
+                    .reasons
+                    .push(format!("the report points at line {line}"));
                 draft.focus_line.get_or_insert(line);
             }
         }
@@ -134,7 +147,9 @@ impl Inquiry<'_> {
             .then(|| self.codebase.snapshot().read(file).ok())
             .flatten()
             .unwrap_or_default();
-        let shown: Vec<_> = (text.lines().enumerate())
+        let shown: Vec<_> = text
+            .lines()
+            .enumerate()
             .filter_map(|(line, code)| {
                 Some((
                     line,
@@ -174,7 +189,8 @@ impl Inquiry<'_> {
                 .get(name)
                 .map_or(0.0, |mentions| prominence(mentions[0].zone))
         };
-        let (query, mut analyzer) = (&self.query, Analyzer::default());
+        let query = &self.query;
+        let mut analyzer = Analyzer::default();
         for Draft {
             symbol,
             row,
@@ -185,7 +201,7 @@ impl Inquiry<'_> {
             let name = symbol.short_name();
             let owner = symbol.name.rsplit('.').nth(1).unwrap_or_default();
             let found = query.found_in(name, &mut analyzer);
-            let has_owner = (mentions.get(name).into_iter().flatten()).any(|mention| {
+            let has_owner = mentions.get(name).into_iter().flatten().any(|mention| {
                 mention
                     .owner
                     .as_ref()
@@ -280,7 +296,9 @@ fn score_calls(outline: &Outline, drafts: &mut [Draft]) {
     }
     // Among many overloads a call cannot be placed.
     by_name.retain(|_, namesakes| namesakes.len() <= 8);
-    let calls: Vec<_> = (outline.references.iter())
+    let calls: Vec<_> = outline
+        .references
+        .iter()
         .filter_map(|reference| Some((reference.line as usize - 1, by_name.get(&*reference.name)?)))
         .collect();
     for caller in 0..drafts.len() {

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use super::features::OfFile;
 use super::lexical::stem;
 use super::query::rarity;
-use super::sheet::{Sheet, best_by};
+use super::sheet::{FeatureTable, best_by};
 use crate::index::imports::split_folder;
 use crate::index::terms::{Analyzer, Term, identifiers, parts};
 use crate::index::{Codebase, Field};
@@ -18,7 +18,12 @@ const NAMED_FILES: usize = 3;
 pub type Weighted = [(FileId, f32)];
 
 /// Credits the source file that each matching test is named after.
-pub fn score_tested(codebase: &Codebase, tests: &Weighted, sources: &[FileId], sheet: &mut Sheet) {
+pub fn score_tested(
+    codebase: &Codebase,
+    tests: &Weighted,
+    sources: &[FileId],
+    sheet: &mut FeatureTable,
+) {
     let path = |file| codebase.snapshot().path(file);
     let subjects: Vec<_> = tests
         .iter()
@@ -58,7 +63,12 @@ fn subject(test_stem: &str) -> Term {
 }
 
 /// `best` are the files that match the report best so far.
-pub fn score_links(codebase: &Codebase, candidates: &[FileId], best: &Weighted, sheet: &mut Sheet) {
+pub fn score_links(
+    codebase: &Codebase,
+    candidates: &[FileId],
+    best: &Weighted,
+    sheet: &mut FeatureTable,
+) {
     let path = |file| codebase.snapshot().path(file);
     let named = best_by(candidates, NAMED_FILES, |file| {
         sheet.rows[file][OfFile::DefinesName]
@@ -68,10 +78,8 @@ pub fn score_links(codebase: &Codebase, candidates: &[FileId], best: &Weighted, 
         let Some(term) = analyzer.whole(&stem(path(file)).replace('-', "_")) else {
             continue;
         };
-        let (users, importers) = (
-            codebase.postings(term),
-            codebase.postings(term.within(Field::Import)),
-        );
+        let users = codebase.postings(term);
+        let importers = codebase.postings(term.within(Field::Import));
         let rarity = rarity(users.len(), sheet.rows.len());
         let count_in = |other: FileId, postings: &[(FileId, u32)]| {
             let posting = postings
@@ -100,7 +108,7 @@ pub fn score_links(codebase: &Codebase, candidates: &[FileId], best: &Weighted, 
 }
 
 /// Credits each candidate for the others in its folder.
-pub fn score_folders(codebase: &Codebase, candidates: &[FileId], sheet: &mut Sheet) {
+pub fn score_folders(codebase: &Codebase, candidates: &[FileId], sheet: &mut FeatureTable) {
     let folder = |file| split_folder(codebase.snapshot().path(file)).0;
     let mut totals: HashMap<&str, f32> = HashMap::default();
     for &file in candidates {

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::features::OfFile;
 use super::graph::Weighted;
 use super::query::{Query, View, rarity};
-use super::sheet::Sheet;
+use super::sheet::FeatureTable;
 use crate::index::history::{Change, History};
 use crate::repo::snapshot::FileId;
 use crate::util::text;
@@ -21,7 +21,7 @@ struct Similarity {
     title: f32,
 }
 
-pub fn score(History(changes): &History, query: &Query, sheet: &mut Sheet) {
+pub fn score(History(changes): &History, query: &Query, sheet: &mut FeatureTable) {
     let similarities = compare_messages(changes, query, sheet);
     for (age, (change, similarity)) in changes.iter().zip(&similarities).enumerate() {
         // 1 for the newest commit, and a half for the one that is so many commits back.
@@ -50,7 +50,9 @@ pub fn score(History(changes): &History, query: &Query, sheet: &mut Sheet) {
             }
         }
     }
-    let mut similar: Vec<_> = (changes.iter().zip(similarities))
+    let mut similar: Vec<_> = changes
+        .iter()
+        .zip(similarities)
         .map(|(change, similarity)| (similarity.all * brevity(change), change))
         .collect();
     similar.sort_by(|a, b| b.0.total_cmp(&a.0));
@@ -78,7 +80,11 @@ fn brevity(change: &Change) -> f32 {
     2.0 / (change.terms.len() as f32 + 6.0).powf(0.3)
 }
 
-fn compare_messages(changes: &[Change], query: &Query, sheet: &mut Sheet) -> Vec<Similarity> {
+fn compare_messages(
+    changes: &[Change],
+    query: &Query,
+    sheet: &mut FeatureTable,
+) -> Vec<Similarity> {
     let mut holders = vec![Vec::new(); query.terms.len()];
     for (index, change) in changes.iter().enumerate() {
         for position in change.terms.iter().filter_map(|&term| query.position(term)) {
@@ -106,7 +112,7 @@ fn compare_messages(changes: &[Change], query: &Query, sheet: &mut Sheet) -> Vec
 }
 
 /// Credits the files that tend to change together with the matching tests and manual pages.
-pub fn score_companions(History(changes): &History, guides: &Weighted, sheet: &mut Sheet) {
+pub fn score_companions(History(changes): &History, guides: &Weighted, sheet: &mut FeatureTable) {
     for &(guide, weight) in guides {
         let changes: Vec<_> = changes
             .iter()

@@ -10,13 +10,13 @@ use super::messages::Matcher;
 use super::paths::Paths;
 use super::query::Query;
 use super::reading::Reading;
-use super::releases::Hindsight;
-use super::sheet::Sheet;
+use super::releases::ReleaseEvidence;
+use super::sheet::FeatureTable;
 use super::shortlist::{self, Kinds, leaders};
 use super::{graph, history, lexical, mentions, priors};
 use crate::index::Codebase;
 use crate::index::terms::Analyzer;
-use crate::repo::past::Releases;
+use crate::repo::releases::Releases;
 use crate::repo::role::Role;
 use crate::repo::snapshot::{FileId, Snapshot};
 use crate::report::Report;
@@ -26,17 +26,17 @@ use crate::report::clues::Clues;
 const RESOURCE_LIMIT: f32 = 1.25;
 const MAX_TEMPLATES: usize = 20;
 
-pub struct Inquiry<'a> {
+pub struct Evidence<'a> {
     pub(super) codebase: &'a Codebase,
     pub(super) clues: Clues,
     pub(super) query: Query,
     pub(super) substance: f32,
     pub(super) matcher: Matcher,
     pub(super) frames: Vec<Located>,
-    pub(super) hindsight: Hindsight,
+    pub(super) from_releases: ReleaseEvidence,
     pub(super) linked_lines: Vec<(FileId, u32)>,
     pub(super) entries: Vec<Entry>,
-    pub(super) sheet: Sheet,
+    pub(super) sheet: FeatureTable,
     pub candidates: Vec<Candidate>,
 }
 
@@ -47,23 +47,24 @@ pub struct Candidate {
     pub(super) reading: Reading,
 }
 
-impl<'a> Inquiry<'a> {
+impl<'a> Evidence<'a> {
     pub fn gather(codebase: &'a Codebase, report: &Report, releases: &Releases) -> Self {
         let snapshot = codebase.snapshot();
         let (past, (clues, query, mut sheet)) = rayon::join(
             || codebase.history(),
             || {
-                let clues = Clues::of(report, &issue_templates(snapshot));
+                let clues = Clues::from_report(report, &issue_templates(snapshot));
                 let query = Query::new(codebase, &clues);
-                let mut sheet = Sheet::new(snapshot.files().len());
+                let mut sheet = FeatureTable::new(snapshot.files().len());
                 lexical::score_words(codebase, &query, &mut sheet.rows);
                 lexical::score_paths(codebase, &query, &mut sheet.rows);
                 (clues, query, sheet)
             },
         );
-        let (matcher, paths) = (Matcher::new(&clues), Paths::new(snapshot));
+        let matcher = Matcher::new(&clues);
+        let paths = Paths::new(snapshot);
         let mut frames = frames::locate(codebase, &paths, &clues.traces);
-        let hindsight = Hindsight::gather(releases, snapshot, &mut frames);
+        let from_releases = ReleaseEvidence::gather(releases, snapshot, &mut frames);
         let linked_lines = mentions::score_places(&clues, &paths, &mut sheet);
         mentions::score_frames(&frames, &mut sheet);
         mentions::score_names(codebase, &clues, &mut sheet);
@@ -73,12 +74,13 @@ impl<'a> Inquiry<'a> {
         let entries = catalogs::score(codebase, &matcher, &kinds.resources, &mut sheet);
         shortlist::score_roughly(&kinds, &mut sheet);
         let by_words = |files| leaders(files, |file| sheet.rows[file][OfFile::Words]);
-        let (tests, guides) = (by_words(&kinds.tests), by_words(&kinds.guides));
+        let tests = by_words(&kinds.tests);
+        let guides = by_words(&kinds.guides);
         let best = leaders(&kinds.sources, |file| sheet.rough[file]);
         graph::score_tested(codebase, &tests, &kinds.sources, &mut sheet);
         history::score_companions(past, &guides, &mut sheet);
 
-        let files = shortlist::choose(&sheet, &kinds, &hindsight.changed);
+        let files = shortlist::choose(&sheet, &kinds, &from_releases.changed);
         let ((), readings) = rayon::join(
             || {
                 graph::score_links(codebase, &files, &best, &mut sheet);
@@ -92,7 +94,10 @@ impl<'a> Inquiry<'a> {
             reading.score(&query, &mut sheet.rows[file]);
         }
         let rows = scaled_rows(codebase, &files, &sheet);
-        let candidates = (files.into_iter().zip(rows).zip(readings))
+        let candidates = files
+            .into_iter()
+            .zip(rows)
+            .zip(readings)
             .map(|((file, features), reading)| Candidate {
                 file,
                 features,
@@ -106,7 +111,7 @@ impl<'a> Inquiry<'a> {
             query,
             matcher,
             frames,
-            hindsight,
+            from_releases,
             linked_lines,
             entries,
             sheet,
@@ -122,8 +127,10 @@ fn issue_templates(snapshot: &Snapshot) -> String {
             .to_ascii_lowercase()
             .contains("issue_template")
     };
-    let templates =
-        (snapshot.below(".github").filter(is_template)).chain(snapshot.find("ISSUE_TEMPLATE.md"));
+    let templates = snapshot
+        .below(".github")
+        .filter(is_template)
+        .chain(snapshot.find("ISSUE_TEMPLATE.md"));
     let texts: Vec<_> = templates
         .take(MAX_TEMPLATES)
         .filter_map(|file| snapshot.read(file).ok())
@@ -145,7 +152,7 @@ fn read_all(
     files.map_init(Analyzer::default, read).collect()
 }
 
-fn scaled_rows(codebase: &Codebase, files: &[FileId], sheet: &Sheet) -> Vec<Vec<f32>> {
+fn scaled_rows(codebase: &Codebase, files: &[FileId], sheet: &FeatureTable) -> Vec<Vec<f32>> {
     let roles: Vec<_> = files.iter().map(|&file| codebase.role(file)).collect();
     let has_source = roles.contains(&Role::Source);
     let mut rows: Vec<_> = files

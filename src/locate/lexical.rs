@@ -82,7 +82,7 @@ pub fn score_candidates(
     let path = |file: FileId| codebase.snapshot().path(file);
     let mut sizes: HashMap<Option<Language>, f32> = HashMap::default();
     for &file in sources {
-        *sizes.entry(Language::of(path(file))).or_default() += codebase.length(file) as f32;
+        *sizes.entry(Language::from_path(path(file))).or_default() += codebase.length(file) as f32;
     }
     let largest = sizes.values().copied().fold(1.0, f32::max);
     let letters = |zones: &[Zone]| -> String {
@@ -96,7 +96,8 @@ pub fn score_candidates(
             .flat_map(char::to_lowercase)
             .collect()
     };
-    let (title, prose) = (letters(&[Zone::Title]), letters(&[Zone::Span, Zone::Prose]));
+    let title = letters(&[Zone::Title]);
+    let prose = letters(&[Zone::Span, Zone::Prose]);
     let mut analyzer = Analyzer::default();
     for &file in candidates {
         let words: Vec<_> = identifiers(stem(path(file)))
@@ -120,7 +121,7 @@ pub fn score_candidates(
         row[OfFile::StemSpelled] = spelled(&prose);
         row[OfFile::StemSpelledInTitle] = spelled(&title);
         row[OfFile::LanguageShare] =
-            (sizes.get(&Language::of(path(file))).unwrap_or(&0.0) / largest).sqrt();
+            (sizes.get(&Language::from_path(path(file))).unwrap_or(&0.0) / largest).sqrt();
     }
 }
 

@@ -5,7 +5,7 @@ use super::frames::Located;
 use super::lexical::stem;
 use super::paths::Paths;
 use super::query::rarity;
-use super::sheet::Sheet;
+use super::sheet::FeatureTable;
 use crate::index::terms::Term;
 use crate::index::{Codebase, Field};
 use crate::repo::role::Role;
@@ -18,7 +18,7 @@ const MAX_PLACES: usize = 200;
 const MAX_NAMESAKES: usize = 30;
 
 /// Returns the lines that the report links to.
-pub fn score_places(clues: &Clues, paths: &Paths, sheet: &mut Sheet) -> Vec<(FileId, u32)> {
+pub fn score_places(clues: &Clues, paths: &Paths, sheet: &mut FeatureTable) -> Vec<(FileId, u32)> {
     let mut lines = Vec::new();
     for place in clues.places.iter().take(MAX_PLACES) {
         let files = paths.matching(&place.path);
@@ -34,7 +34,7 @@ pub fn score_places(clues: &Clues, paths: &Paths, sheet: &mut Sheet) -> Vec<(Fil
     lines
 }
 
-pub fn score_frames(frames: &[Located], sheet: &mut Sheet) {
+pub fn score_frames(frames: &[Located], sheet: &mut FeatureTable) {
     let mut innermost_first: Vec<_> = frames.iter().collect();
     innermost_first.sort_by_key(|frame| frame.rank);
     for frame in innermost_first {
@@ -54,7 +54,7 @@ pub fn frame_reason(frame: &Located) -> String {
     format!("frame {} of the stack trace", frame.rank + 1)
 }
 
-pub fn score_names(codebase: &Codebase, clues: &Clues, sheet: &mut Sheet) {
+pub fn score_names(codebase: &Codebase, clues: &Clues, sheet: &mut FeatureTable) {
     for name in &clues.names {
         let files = definers(codebase, &name.name);
         let members = members(codebase, name, &files);
@@ -122,7 +122,9 @@ fn members(codebase: &Codebase, name: &Name, files: &[FileId]) -> Vec<FileId> {
     let owners: foldhash::HashSet<_> = definers(codebase, owner).into_iter().collect();
     let is_module =
         |file| Term::lowercase(stem(codebase.snapshot().path(file))) == Term::lowercase(owner);
-    (files.iter().copied())
+    files
+        .iter()
+        .copied()
         .filter(|&file| owners.contains(&file) || is_module(file))
         .collect()
 }

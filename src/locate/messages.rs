@@ -33,7 +33,11 @@ impl Matcher {
                 }
             }
         }
-        let echoes = (clues.lines.iter().zip(&lines)).filter(|(text, _)| !text.contains("import "));
+        let echoes = clues
+            .lines
+            .iter()
+            .zip(&lines)
+            .filter(|(text, _)| !text.contains("import "));
         Self {
             runs: echoes
                 .flat_map(|(_, line)| line.array_windows().copied())
@@ -139,7 +143,8 @@ pub fn literals(line: &str) -> impl Iterator<Item = &str> {
         let start = rest
             .bytes()
             .position(|byte| matches!(byte, b'"' | b'\'' | b'`'))?;
-        let (mark, inside) = (rest.as_bytes()[start], &rest[start + 1..]);
+        let mark = rest.as_bytes()[start];
+        let inside = &rest[start + 1..];
         let mut is_escaped = false;
         let length = inside.bytes().position(|byte| {
             let closes = byte == mark && !is_escaped;
@@ -166,7 +171,7 @@ mod tests {
     #[test]
     fn a_message_is_recognised_through_its_placeholders() {
         let report = Report::parse("Crash\nError: Coupon SPRING expired on 3 May").unwrap();
-        let matcher = Matcher::new(&Clues::of(&report, ""));
+        let matcher = Matcher::new(&Clues::from_report(&report, ""));
         for literal in [
             "Coupon %s expired on %s",
             "Coupon %1$s expired on %2$d\\n",

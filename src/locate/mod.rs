@@ -29,16 +29,14 @@ mod tests;
 use rayon::prelude::*;
 
 use self::features::{FILE_FEATURES, FUNCTION_FEATURES};
-pub use self::inquiry::Inquiry;
+pub use self::inquiry::Evidence;
 use self::ranker::{Weights, softmax};
-pub use self::suspects::{SuspectFile, SuspectSymbol, Suspects};
+pub use self::suspects::{FoundBy, SuspectFile, SuspectSymbol, Suspects};
 use crate::index::Codebase;
-use crate::repo::past::Releases;
+use crate::repo::releases::Releases;
 use crate::report::Report;
 use crate::report::trace::Obscured;
 
-/// How the reason begins where the report gives a place's line.
-pub const POINTED_AT: &str = "the report points at line";
 const LISTED: usize = 20;
 /// Parsing is the dearest step, and functions in the files after these hardly ever make the list.
 const PARSED_FILES: usize = 8;
@@ -51,10 +49,10 @@ pub fn locate(codebase: &Codebase, report: &Report) -> Suspects {
 
 /// With the releases that the report names.
 pub fn locate_across(codebase: &Codebase, report: &Report, releases: &Releases) -> Suspects {
-    Inquiry::gather(codebase, report, releases).rank(Weights::shipped())
+    Evidence::gather(codebase, report, releases).rank(Weights::shipped())
 }
 
-impl Inquiry<'_> {
+impl Evidence<'_> {
     pub fn rank(&self, weights: &Weights) -> Suspects {
         let vague = self.is_vague();
         let trust = if vague { VAGUE_TRUST } else { 1.0 };
@@ -62,23 +60,25 @@ impl Inquiry<'_> {
             .candidates
             .iter()
             .map(|candidate| &candidate.features[..]);
-        let scores: Vec<_> = (weights
+        let scores: Vec<_> = weights
             .files
             .scores(FILE_FEATURES, rows)
             .into_iter()
-            .zip(&self.candidates))
-        .map(|(score, candidate)| {
-            let boost = if self.hindsight.has_changed(candidate.file) {
-                self.hindsight.boost
-            } else {
-                0.0
-            };
-            score * trust + self.prior(candidate) + boost
-        })
-        .collect();
+            .zip(&self.candidates)
+            .map(|(score, candidate)| {
+                let boost = if self.from_releases.has_changed(candidate.file) {
+                    self.from_releases.boost
+                } else {
+                    0.0
+                };
+                score * trust + self.prior(candidate) + boost
+            })
+            .collect();
         let mut ranked: Vec<_> = softmax(&scores).into_iter().zip(&self.candidates).collect();
         ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let files: Vec<_> = (ranked.into_iter().take(LISTED))
+        let files: Vec<_> = ranked
+            .into_iter()
+            .take(LISTED)
             .map(|(share, candidate)| SuspectFile {
                 file: candidate.file,
                 path: self.codebase.snapshot().path(candidate.file).to_owned(),
@@ -102,7 +102,7 @@ impl Inquiry<'_> {
         Suspects {
             vague,
             notes: self.notes(),
-            hindsight: self.hindsight.clone(),
+            from_releases: self.from_releases.clone(),
             files,
             symbols,
         }
@@ -111,12 +111,14 @@ impl Inquiry<'_> {
     fn rank_functions(&self, file: &SuspectFile, weights: &Weights) -> Vec<SuspectSymbol> {
         let functions = self.functions(file.file);
         let changed = self
-            .hindsight
+            .from_releases
             .has_changed(file.file)
-            .then(|| self.hindsight.reason.clone());
+            .then(|| self.from_releases.reason.clone());
         let rows = functions.iter().map(|function| &function.features[..]);
         let shares = softmax(&weights.functions.scores(FUNCTION_FEATURES, rows));
-        (functions.into_iter().zip(shares))
+        functions
+            .into_iter()
+            .zip(shares)
             .map(|(function, share)| SuspectSymbol {
                 file: file.file,
                 path: file.path.clone(),
@@ -129,12 +131,13 @@ impl Inquiry<'_> {
                     .into_iter()
                     .chain(function.reasons)
                     .collect(),
+                found_by: function.found_by,
                 focus_line: function.focus_line,
             })
             .collect()
     }
 
-    fn notes(&self) -> Vec<&'static str> {
+    fn notes(&self) -> Vec<String> {
         let notes = [
             (
                 Obscured::Obfuscated,
@@ -154,7 +157,7 @@ impl Inquiry<'_> {
         notes
             .into_iter()
             .filter(|&(kind, _)| applies(kind))
-            .map(|(_, note)| note)
+            .map(|(_, note)| note.into())
             .collect()
     }
 }

@@ -6,7 +6,8 @@ use std::sync::OnceLock;
 use foldhash::HashMap;
 use foldhash::fast::FixedState;
 
-use crate::repo::snapshot::{FileId, Snapshot, file_name};
+use crate::repo::snapshot::{FileId, Snapshot};
+use crate::util::text::file_name;
 
 pub struct Paths<'a> {
     snapshot: &'a Snapshot,
@@ -69,7 +70,10 @@ fn hash(name: &str) -> u64 {
 pub fn normalize(path: &str) -> String {
     let path = path.trim().replace("%20", " ");
     // Dart leaves `lib` out of the address of a package's file.
-    let path = match (path.strip_prefix("package:")).and_then(|rest| rest.split_once('/')) {
+    let path = match path
+        .strip_prefix("package:")
+        .and_then(|rest| rest.split_once('/'))
+    {
         Some((package, file)) => format!("package:/{package}/lib/{file}"),
         None => path,
     };
@@ -89,7 +93,8 @@ pub fn normalize(path: &str) -> String {
 
 /// How many names the two paths end in alike.
 pub fn shared_names(one: &str, other: &str) -> usize {
-    (one.rsplit('/').zip(other.rsplit('/')))
+    one.rsplit('/')
+        .zip(other.rsplit('/'))
         .take_while(|(one, other)| one.eq_ignore_ascii_case(other))
         .count()
 }
@@ -108,7 +113,7 @@ mod tests {
             "web/cart.dart",
         ];
         let folder = testing::folder(&files.map(|path| (path, "")));
-        let snapshot = Snapshot::of_folder(folder.path()).unwrap();
+        let snapshot = Snapshot::from_folder(folder.path()).unwrap();
         let paths = Paths::new(&snapshot);
         let cases: [(&str, &[FileId]); 9] = [
             ("/home/ann/shop/cart/util.py", &[1]),

@@ -3,7 +3,7 @@
 
 use super::catalogs::is_catalog;
 use super::features::OfFile;
-use super::inquiry::{Candidate, Inquiry};
+use super::inquiry::{Candidate, Evidence};
 use super::query::{Query, View};
 use crate::repo::role::Role;
 use crate::report::vocabulary;
@@ -15,7 +15,7 @@ const LONE_POINTER: f32 = 6.0;
 /// Two common words in the title, or one rare one.
 const ENOUGH_SUBSTANCE: f32 = 0.9;
 
-impl Inquiry<'_> {
+impl Evidence<'_> {
     /// Added to the learned score.
     pub fn prior(&self, candidate: &Candidate) -> f32 {
         let path = self.codebase.snapshot().path(candidate.file);
@@ -52,7 +52,9 @@ fn pointer(candidate: &Candidate) -> f32 {
 /// How much the report says in words that this repository uses and that not every report does.
 pub fn substance(query: &Query) -> f32 {
     let rare = (query.source_count / 20).max(2);
-    (query.terms.iter())
+    query
+        .terms
+        .iter()
         .filter(|term| vocabulary::weight(&term.word) == 1.0)
         .map(|term| {
             term.weight(View::All) / term.rarity

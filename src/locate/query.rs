@@ -70,23 +70,30 @@ impl Query {
         }
         let mut counted: Vec<_> = tally.counts.into_iter().collect();
         counted.sort_by(|a, b| {
-            (b.1.prominence().total_cmp(&a.1.prominence())).then(a.1.order.cmp(&b.1.order))
+            b.1.prominence()
+                .total_cmp(&a.1.prominence())
+                .then(a.1.order.cmp(&b.1.order))
         });
         counted.truncate(MAX_CANDIDATE_TERMS);
 
         let roles = || (0..codebase.snapshot().files().len()).map(|file| codebase.role(file));
         let source_count = roles().filter(|&role| role == Role::Source).count();
         let written_count = roles().filter(|&role| is_written_here(role)).count();
-        let mut terms: Vec<_> = (counted.into_par_iter())
+        let mut terms: Vec<_> = counted
+            .into_par_iter()
             .filter_map(|(term, counts)| look_up(codebase, term, counts, written_count))
             .collect();
         terms.sort_by(|a, b| b.weight(View::All).total_cmp(&a.weight(View::All)));
         terms.truncate(MAX_TERMS);
 
-        let positions: HashMap<_, _> = (terms.iter().enumerate())
+        let positions: HashMap<_, _> = terms
+            .iter()
+            .enumerate()
             .map(|(at, term)| (term.term, at))
             .collect();
-        let pairs = (tally.pairs.into_iter())
+        let pairs = tally
+            .pairs
+            .into_iter()
             .filter_map(|((a, b), in_title)| {
                 Some(((*positions.get(&a)?, *positions.get(&b)?), in_title))
             })
@@ -271,7 +278,8 @@ impl Tally {
                 }
             }
             // "Sleep timer" and `--max-line-length` are `SleepTimer` and `max_line_length` in code.
-            let (mut joined, mut end) = (word.to_owned(), start + word.len());
+            let mut joined = word.to_owned();
+            let mut end = start + word.len();
             for &(next_start, next) in words[index + 1..].iter().take(3) {
                 let gap = &text[end..next_start];
                 if gap != "-" && (gap != " " || zone == Zone::Block || weight == 0.0) {

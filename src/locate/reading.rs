@@ -157,7 +157,8 @@ impl Reading {
 
     pub fn pair_weight(&self, query: &Query, lines: &Range<usize>, title_only: bool) -> f32 {
         let weight = |position: usize| query.terms[position].weight(View::All);
-        (tally(on(&self.pairs, lines)).into_iter())
+        tally(on(&self.pairs, lines))
+            .into_iter()
             .filter(|(pair, _)| !title_only || query.pairs[pair])
             .map(|((a, b), count)| {
                 (weight(a) * weight(b)).sqrt() * count as f32 / (count as f32 + 1.0)
@@ -185,7 +186,8 @@ impl Reading {
 /// The most weight of distinct terms that any window of lines holds.
 fn best_stretch(terms: &[(usize, usize)], query: &Query, view: View) -> f32 {
     let mut counts = vec![0_u32; query.terms.len()];
-    let (mut weight, mut best) = (0.0, 0.0_f32);
+    let mut weight = 0.0;
+    let mut best = 0.0_f32;
     let mut leaving = terms.iter().peekable();
     for &(line, position) in terms {
         while let Some(&(_, old)) = leaving.next_if(|(old_line, _)| old_line + WINDOW_LINES <= line)

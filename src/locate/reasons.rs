@@ -1,7 +1,7 @@
 //! Why something is a suspect, in plain words.
 
 use super::features::OfFile;
-use super::inquiry::{Candidate, Inquiry};
+use super::inquiry::{Candidate, Evidence};
 use super::query::{Query, View, saturate};
 use super::reading::{Message, tally};
 use crate::report::vocabulary;
@@ -13,7 +13,7 @@ const MAX_WORDS: usize = 4;
 const TELLING_MESSAGE: f32 = 2.0;
 
 /// The hardest evidence first.
-pub fn of_file(inquiry: &Inquiry, candidate: &Candidate) -> Vec<String> {
+pub fn of_file(inquiry: &Evidence, candidate: &Candidate) -> Vec<String> {
     let noted = |feature| inquiry.sheet.reason(candidate.file, feature).cloned();
     let reasons = [
         noted(OfFile::Frame),
@@ -23,9 +23,9 @@ pub fn of_file(inquiry: &Inquiry, candidate: &Candidate) -> Vec<String> {
             .best_message(&(0..usize::MAX))
             .and_then(|(_, found)| message(found)),
         inquiry
-            .hindsight
+            .from_releases
             .has_changed(candidate.file)
-            .then(|| inquiry.hindsight.reason.clone()),
+            .then(|| inquiry.from_releases.reason.clone()),
         noted(OfFile::Shows),
         noted(OfFile::DefinesName),
         shared_words(&inquiry.query, &tally(&candidate.reading.terms)),
@@ -45,7 +45,8 @@ pub fn message(message: &Message) -> Option<String> {
 
 /// `terms` are positions in the query, each with its count.
 pub fn shared_words(query: &Query, terms: &[(usize, u32)]) -> Option<String> {
-    let mut weighted: Vec<_> = (terms.iter())
+    let mut weighted: Vec<_> = terms
+        .iter()
         .map(|&(position, count)| (&query.terms[position], saturate(count, 1.0)))
         .map(|(term, frequency)| {
             (

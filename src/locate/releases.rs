@@ -3,8 +3,8 @@
 use foldhash::HashMap;
 
 use super::frames::Located;
-use crate::repo::past::{Drift, Lines, Releases};
-use crate::repo::snapshot::{FileId, Snapshot};
+use crate::repo::releases::{LineMap, Releases};
+use crate::repo::snapshot::{FileId, Lines, Snapshot};
 
 const FOLLOWED_FRAMES: usize = 12;
 const LISTED_FILES: usize = 15;
@@ -13,7 +13,7 @@ const CHANGED_IS_GUILTY: f32 = 0.8;
 const MAX_BOOST: f32 = 3.0;
 
 #[derive(Clone, Debug, Default)]
-pub struct Hindsight {
+pub struct ReleaseEvidence {
     /// For the explorer, a line each.
     pub facts: Vec<String>,
     /// What stands in place of the trace's innermost line, if that has changed since the release.
@@ -25,38 +25,41 @@ pub struct Hindsight {
     pub(super) boost: f32,
 }
 
-impl Hindsight {
+impl ReleaseEvidence {
     /// Also moves each frame to today's number of its line.
     pub(super) fn gather(releases: &Releases, today: &Snapshot, frames: &mut [Located]) -> Self {
-        let mut hindsight = Self {
+        let mut from_releases = Self {
             changed: releases.changed_files(today),
             ..Self::default()
         };
         if let Some(release) = &releases.reported {
-            let (tag, mut drifts) = (&release.tag, HashMap::default());
-            hindsight.facts.push(format!(
+            let tag = &release.tag;
+            let mut line_maps = HashMap::default();
+            from_releases.facts.push(format!(
                 "The report is about {tag}. You read later code, which may have changed."
             ));
             for frame in frames.iter_mut().take(FOLLOWED_FRAMES) {
-                let drift = drifts
+                let line_map = line_maps
                     .entry(frame.file)
-                    .or_insert_with(|| Drift::of(release, today, frame.file));
+                    .or_insert_with(|| LineMap::since(release, today, frame.file));
                 let Some((old, new)) = frame
                     .line
-                    .and_then(|old| Some((old, drift.as_ref()?.follow(old)?)))
+                    .and_then(|old| Some((old, line_map.as_ref()?.follow(old)?)))
                 else {
                     continue;
                 };
                 let place = format!("{}:{old} of {tag}", today.path(frame.file));
                 match new {
                     Ok(new) if new == old => {}
-                    Ok(new) => hindsight.facts.push(format!("{place} is now line {new}.")),
+                    Ok(new) => from_releases
+                        .facts
+                        .push(format!("{place} is now line {new}.")),
                     Err(lines) => {
-                        hindsight.facts.push(format!(
+                        from_releases.facts.push(format!(
                             "{place} has since been changed; see line {}.",
                             lines.0
                         ));
-                        hindsight.changed_frame = hindsight
+                        from_releases.changed_frame = from_releases
                             .changed_frame
                             .or((frame.rank == 0).then_some((frame.file, lines)));
                     }
@@ -67,32 +70,32 @@ impl Hindsight {
         if let Some(good) = releases
             .last_good
             .as_ref()
-            .filter(|_| !hindsight.changed.is_empty())
+            .filter(|_| !from_releases.changed.is_empty())
         {
             let bad = releases
                 .reported
                 .as_ref()
                 .map_or("today", |release| &release.tag);
-            let share = hindsight.changed.len() as f32 / today.files().len() as f32;
+            let share = from_releases.changed.len() as f32 / today.files().len() as f32;
             let odds = |chance: f32| chance / (1.0 - chance);
-            hindsight.boost = (odds(CHANGED_IS_GUILTY) / odds(share))
+            from_releases.boost = (odds(CHANGED_IS_GUILTY) / odds(share))
                 .ln()
                 .clamp(0.0, MAX_BOOST);
-            hindsight.reason = format!("changed between {} and {bad}", good.tag);
-            if hindsight.changed.len() <= LISTED_FILES {
-                let paths: Vec<_> = hindsight
+            from_releases.reason = format!("changed between {} and {bad}", good.tag);
+            if from_releases.changed.len() <= LISTED_FILES {
+                let paths: Vec<_> = from_releases
                     .changed
                     .iter()
                     .map(|&file| today.path(file))
                     .collect();
-                hindsight.facts.push(format!(
+                from_releases.facts.push(format!(
                     "It worked before. These files {}: {}",
-                    hindsight.reason,
+                    from_releases.reason,
                     paths.join(", ")
                 ));
             }
         }
-        hindsight
+        from_releases
     }
 
     pub(super) fn has_changed(&self, file: FileId) -> bool {

@@ -5,14 +5,14 @@ use foldhash::HashMap;
 use super::features::{FileRow, OfFile};
 use crate::repo::snapshot::FileId;
 
-pub struct Sheet {
+pub struct FeatureTable {
     pub rows: Vec<FileRow>,
     /// A first, hand-set score, which chooses the files that are read.
     pub rough: Vec<f32>,
     reasons: HashMap<(FileId, usize), String>,
 }
 
-impl Sheet {
+impl FeatureTable {
     pub fn new(file_count: usize) -> Self {
         Self {
             rows: vec![FileRow::EMPTY; file_count],
@@ -54,7 +54,9 @@ pub fn best_by(
     value: impl Fn(FileId) -> f32,
 ) -> Vec<(FileId, f32)> {
     let order = |a: &(FileId, f32), b: &(FileId, f32)| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0));
-    let mut valued: Vec<_> = (files.iter().map(|&file| (file, value(file))))
+    let mut valued: Vec<_> = files
+        .iter()
+        .map(|&file| (file, value(file)))
         .filter(|&(_, value)| value > 0.0)
         .collect();
     if valued.len() > count {

@@ -2,12 +2,12 @@
 
 use super::LISTED;
 use super::features::{FileRow, OfFile};
-use super::sheet::{Sheet, best_by};
+use super::sheet::{FeatureTable, best_by};
 use crate::index::Codebase;
 use crate::repo::role::Role;
 use crate::repo::snapshot::FileId;
 
-/// The parts of [`Sheet::rough`], with their weights.
+/// The parts of [`FeatureTable::rough`], with their weights.
 const ROUGH: [(OfFile, f32); 9] = [
     (OfFile::Words, 1.0),
     (OfFile::TopicalWords, 0.5),
@@ -68,7 +68,7 @@ impl Kinds {
     }
 }
 
-pub fn score_roughly(kinds: &Kinds, sheet: &mut Sheet) {
+pub fn score_roughly(kinds: &Kinds, sheet: &mut FeatureTable) {
     let others = || [&kinds.resources[..], &kinds.others].concat();
     let rivals = &if kinds.sources.is_empty() {
         others()
@@ -94,8 +94,9 @@ pub fn leaders(files: &[FileId], value: impl Fn(FileId) -> f32) -> Vec<(FileId, 
 }
 
 /// `changed` are the files that changed with a regression.
-pub fn choose(sheet: &Sheet, kinds: &Kinds, changed: &[FileId]) -> Vec<FileId> {
-    let (sources, others) = (&kinds.sources, [&kinds.resources[..], &kinds.others]);
+pub fn choose(sheet: &FeatureTable, kinds: &Kinds, changed: &[FileId]) -> Vec<FileId> {
+    let sources = &kinds.sources;
+    let others = [&kinds.resources[..], &kinds.others];
     let roughly_best = |files: &[FileId], count| {
         best_by(files, count, |file| sheet.rough[file])
             .into_iter()

@@ -1,22 +1,23 @@
-//! The result of locating.
+//! The result of locating. The fields that are not serialised hold only beside the snapshot that
+//! was searched.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::repo::snapshot::FileId;
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Suspects {
     /// Whether the report says too little for the order to mean much.
     pub vague: bool,
     /// What in the report could not be used, and what would help.
-    pub notes: Vec<&'static str>,
+    pub notes: Vec<String>,
     #[serde(skip)]
-    pub hindsight: super::releases::Hindsight,
+    pub from_releases: super::releases::ReleaseEvidence,
     pub files: Vec<SuspectFile>,
     pub symbols: Vec<SuspectSymbol>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SuspectFile {
     #[serde(skip)]
     pub file: FileId,
@@ -26,7 +27,7 @@ pub struct SuspectFile {
     pub reasons: Vec<String>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SuspectSymbol {
     #[serde(skip)]
     pub file: FileId,
@@ -36,9 +37,20 @@ pub struct SuspectSymbol {
     pub end_line: u32,
     pub score: f64,
     pub reasons: Vec<String>,
+    #[serde(skip)]
+    pub found_by: FoundBy,
     /// The line that has most to do with the report.
     #[serde(skip)]
     pub focus_line: u32,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FoundBy {
+    #[default]
+    Search,
+    /// The report points at this very place, so naming it tells nobody anything.
+    Reporter,
 }
 
 impl SuspectFile {

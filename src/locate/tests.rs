@@ -156,7 +156,7 @@ fn any_report_gets_chances_in_order() {
 
 #[test]
 fn the_suspects_of_a_mangled_report_render_as_text() {
-    use crate::diagnosis::render::{Context, Venue, markdown};
+    use crate::render::{Context, Venue, markdown};
     let fixture = testing::codebase(&SHOP);
     let sample = "`lineTotal` fails\n\"Nobody left to notify about @a today\"\n```\nFile \"shop/cart.py\", line 5, in lineTotal\n```";
     let context = Context {

@@ -60,7 +60,9 @@ fn line(source: &str, targets: BTreeMap<&str, usize>) -> String {
     let mut targets: Vec<_> = targets.into_iter().collect();
     targets.sort_by_key(|&(_, imports)| Reverse(imports));
     let hidden = targets.len().saturating_sub(TARGETS_PER_MODULE);
-    let listed: Vec<String> = (targets.iter().take(TARGETS_PER_MODULE))
+    let listed: Vec<String> = targets
+        .iter()
+        .take(TARGETS_PER_MODULE)
         .map(|(target, _)| abbreviate(target))
         .chain((hidden > 0).then(|| format!("+{hidden} more")))
         .collect();

@@ -120,7 +120,8 @@ impl Listing {
         let mut text = self.title.clone();
         let mut last_owner = None;
         for index in shown {
-            let (symbol, row) = (&self.outline.symbols[index], &self.rows[index]);
+            let symbol = &self.outline.symbols[index];
+            let row = &self.rows[index];
             let mut indent = "  ".repeat(row.depth + 1);
             let owner = unstated_owner(symbol).filter(|_| row.parent.is_none());
             if let Some(owner) = owner {
@@ -168,7 +169,8 @@ fn rows(symbols: &[Symbol], suspect_rank: impl Fn(&Symbol) -> Option<usize>) -> 
 fn by_importance(symbols: &[Symbol], rows: &[Row]) -> Vec<usize> {
     let mut ranked: Vec<usize> = (0..symbols.len()).collect();
     ranked.sort_by_cached_key(|&index| {
-        let (symbol, row) = (&symbols[index], &rows[index]);
+        let symbol = &symbols[index];
+        let row = &rows[index];
         let is_local = row
             .parent
             .is_some_and(|parent| symbols[parent].kind == Kind::Function);

@@ -37,7 +37,8 @@ impl<'a> Tree<'a> {
         let mut folders = vec![folder("", 0..weights.len())];
         let mut parent = ROOT;
         while let Some(Folder { path, files, .. }) = folders.get(parent) {
-            let (depth, mut files) = (path.len(), files.clone());
+            let depth = path.len();
+            let mut files = files.clone();
             while let Some(first) = files.next() {
                 let path = snapshot.path(first);
                 let Some(slash) = path[depth..].find('/') else {
@@ -126,11 +127,16 @@ impl<'a> Tree<'a> {
                 child.files.len()
             )
         };
-        let (open, closed): (Vec<usize>, Vec<usize>) = (folder.children.iter().copied())
+        let (open, closed): (Vec<usize>, Vec<usize>) = folder
+            .children
+            .iter()
+            .copied()
             .filter(is_shown)
             .partition(|&child| self.folders[child].children.iter().any(is_shown));
         let hidden = folder.children.len() - open.len() - closed.len();
-        let listed: Vec<String> = (closed.into_iter().map(label))
+        let listed: Vec<String> = closed
+            .into_iter()
+            .map(label)
             .chain((hidden > 0).then(|| format!("+{hidden} more")))
             .collect();
         let listed = listed.join(", ");
@@ -149,7 +155,9 @@ impl<'a> Tree<'a> {
 
 /// The deepest folder that holds both paths, with its closing slash.
 fn shared_folder<'p>(first: &'p str, last: &str) -> &'p str {
-    let shared = (first.split_inclusive('/').zip(last.split_inclusive('/')))
+    let shared = first
+        .split_inclusive('/')
+        .zip(last.split_inclusive('/'))
         .take_while(|(a, b)| a == b && a.ends_with('/'));
     &first[..shared.map(|(segment, _)| segment.len()).sum()]
 }

@@ -58,7 +58,9 @@ pub fn render(codebase: &Codebase, suspects: Option<&Suspects>, token_budget: us
     let weights = selection::source_lengths(codebase);
     let tree = Tree::new(codebase.snapshot(), &weights);
     let picks = selection::pick(codebase, &resolver, &weights, suspects, token_budget);
-    let focus: Vec<_> = (picks.iter().filter(|pick| pick.is_suspect()))
+    let focus: Vec<_> = picks
+        .iter()
+        .filter(|pick| pick.is_suspect())
         .map(|pick| codebase.snapshot().path(pick.file))
         .collect();
 
@@ -97,7 +99,9 @@ fn largest_fitting(most: usize, budget: usize, text_of: impl Fn(usize) -> String
     if let Some(whole) = fitting(most) {
         return whole;
     }
-    let (mut best, mut low, mut high) = (String::new(), 0, most);
+    let mut best = String::new();
+    let mut low = 0;
+    let mut high = most;
     while low < high {
         let middle = low + (high - low) / 2;
         match fitting(middle) {

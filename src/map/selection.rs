@@ -159,7 +159,8 @@ fn neighbours(
             files
         };
         let imported = best(resolver.imported_by(suspect.file)).into_iter();
-        let importers: Vec<FileId> = (best(likely_importers(codebase, path)).into_par_iter())
+        let importers: Vec<FileId> = best(likely_importers(codebase, path))
+            .into_par_iter()
             .take(IMPORTERS_CHECKED)
             .filter(|&file| resolver.imported_by(file).contains(&suspect.file))
             .collect();
@@ -219,7 +220,7 @@ fn key_files(codebase: &Codebase, lengths: &[u32]) -> Vec<FileId> {
         let is_entry_point = ENTRY_POINTS.contains(&stem) && path.matches('/').count() <= 2;
         let pull = 1.0 + importers as f64 + if is_entry_point { 10.0 } else { 0.0 };
         // A file that cannot be parsed has only its path to show.
-        let worth = if Language::of(path).is_some() {
+        let worth = if Language::from_path(path).is_some() {
             1.0
         } else {
             0.3

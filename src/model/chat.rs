@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::conversation::Turn;
-use super::error::{Fault, Problem};
+use super::error::{ModelErrorKind, RequestError};
 use super::wire::{Ask, arguments, count, missing, visible_text};
 use super::{Reply, Stop, ToolCall, ToolUse, Usage, Wire};
 
@@ -53,7 +53,7 @@ pub fn simplify(request: &mut Value, complaint: &str) -> bool {
 }
 
 /// `position` is the reply's place in the conversation, which makes ids for calls that lack one.
-pub fn parse(response: &Value, position: usize) -> Result<Reply, Problem> {
+pub fn parse(response: &Value, position: usize) -> Result<Reply, RequestError> {
     let choice = &response["choices"][0];
     let Value::Object(mut message) = choice["message"].clone() else {
         return Err(missing(response, "choices"));
@@ -64,10 +64,10 @@ pub fn parse(response: &Value, position: usize) -> Result<Reply, Problem> {
         .as_str()
         .filter(|refusal| !refusal.is_empty())
     {
-        return Err(Fault::Refused.with(refusal));
+        return Err(ModelErrorKind::Refused.with(refusal));
     }
     let stop = match choice["finish_reason"].as_str() {
-        Some("content_filter") => return Err(Fault::Refused.with("content filter")),
+        Some("content_filter") => return Err(ModelErrorKind::Refused.with("content filter")),
         Some("length") => Stop::CutOff,
         _ => Stop::Finished,
     };
@@ -102,7 +102,7 @@ pub fn parse(response: &Value, position: usize) -> Result<Reply, Problem> {
 mod tests {
     use super::*;
 
-    fn parse_message(message: Value) -> Result<Reply, Problem> {
+    fn parse_message(message: Value) -> Result<Reply, RequestError> {
         parse(&json!({"choices": [{"message": message}]}), 3)
     }
 
@@ -131,8 +131,8 @@ mod tests {
     #[test]
     fn a_refusal_is_not_a_reply() {
         assert_eq!(
-            parse_message(json!({"refusal": "No."})).unwrap_err().fault,
-            Fault::Refused
+            parse_message(json!({"refusal": "No."})).unwrap_err().kind,
+            ModelErrorKind::Refused
         );
     }
 }

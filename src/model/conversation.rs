@@ -121,7 +121,7 @@ impl Conversation {
             tool_calls: reply.calls.len() as u64,
             cost_usd: price
                 .filter(|_| is_counted)
-                .map(|price| price.of(&reply.usage)),
+                .map(|price| price.cost(&reply.usage)),
             ..reply.usage
         };
         // The caps must hold on a server that counts nothing, too.

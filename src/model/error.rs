@@ -8,7 +8,7 @@ use super::Endpoint;
 use crate::util::text;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Fault {
+pub enum ModelErrorKind {
     Unreachable,
     TimedOut,
     /// Rate limits, overload and server errors.
@@ -26,22 +26,22 @@ pub enum Fault {
 
 /// A fault before it is tied to an endpoint.
 #[derive(Debug)]
-pub(super) struct Problem {
-    pub fault: Fault,
+pub(super) struct RequestError {
+    pub kind: ModelErrorKind,
     pub detail: String,
     pub retry_after: Option<Duration>,
 }
 
-impl Problem {
+impl RequestError {
     pub fn stated_window(&self) -> Option<u64> {
         window_in(&self.detail)
     }
 }
 
-impl Fault {
-    pub(super) fn with(self, detail: impl Into<String>) -> Problem {
-        Problem {
-            fault: self,
+impl ModelErrorKind {
+    pub(super) fn with(self, detail: impl Into<String>) -> RequestError {
+        RequestError {
+            kind: self,
             detail: detail.into(),
             retry_after: None,
         }
@@ -56,58 +56,60 @@ impl Fault {
 #[derive(Debug, thiserror::Error)]
 #[error("{message}")]
 pub struct ModelError {
-    pub fault: Fault,
+    pub kind: ModelErrorKind,
     message: String,
 }
 
 impl ModelError {
-    pub(super) fn new(endpoint: &Endpoint, problem: Problem) -> Self {
+    pub(super) fn new(endpoint: &Endpoint, error: RequestError) -> Self {
         let Endpoint {
             model,
             url,
             key,
             setting,
         } = endpoint;
-        let (cause, remedy) = match problem.fault {
-            Fault::Unreachable => (
+        let (cause, remedy) = match error.kind {
+            ModelErrorKind::Unreachable => (
                 "cannot be reached",
                 format!("check that its server runs, and {setting}_URL"),
             ),
-            Fault::TimedOut => (
+            ModelErrorKind::TimedOut => (
                 "did not answer in time",
                 "check its server, or raise BUGSLEUTH_MODEL_TIMEOUT".into(),
             ),
-            Fault::Busy => ("is overloaded or failing", "try again later".into()),
-            Fault::BadKey if key.is_none() => ("needs a key", format!("set {setting}_API_KEY")),
-            Fault::BadKey => ("refused the key", format!("check {setting}_API_KEY")),
-            Fault::NoQuota => ("has no quota left", "add credit with its provider".into()),
-            Fault::UnknownModel => (
+            ModelErrorKind::Busy => ("is overloaded or failing", "try again later".into()),
+            ModelErrorKind::BadKey if key.is_none() => {
+                ("needs a key", format!("set {setting}_API_KEY"))
+            }
+            ModelErrorKind::BadKey => ("refused the key", format!("check {setting}_API_KEY")),
+            ModelErrorKind::NoQuota => ("has no quota left", "add credit with its provider".into()),
+            ModelErrorKind::UnknownModel => (
                 "was not found",
                 format!(
                     "check the name in {setting}, and that {setting}_URL ends where the API starts, as in /v1"
                 ),
             ),
-            Fault::ContextTooSmall => (
+            ModelErrorKind::ContextTooSmall => (
                 "has too small a context window",
                 "enlarge it, or give its size in BUGSLEUTH_CONTEXT_TOKENS".into(),
             ),
-            Fault::Rejected => (
+            ModelErrorKind::Rejected => (
                 "rejected the request",
                 format!("check that {setting} names a model with tool calls and JSON output"),
             ),
-            Fault::Garbled => (
+            ModelErrorKind::Garbled => (
                 "sent something that is not a reply",
                 format!("check that {setting}_URL is the base URL of its API"),
             ),
-            Fault::Refused => (
+            ModelErrorKind::Refused => (
                 "declined to answer",
                 format!("name another model in {setting}"),
             ),
         };
         // Servers quote a wrong key back.
         let detail = match key {
-            Some(key) => problem.detail.replace(key.expose_secret(), "[key]"),
-            None => problem.detail,
+            Some(key) => error.detail.replace(key.expose_secret(), "[key]"),
+            None => error.detail,
         };
         let message = format!(
             "the model {} at {} {cause} ({}); {remedy}",
@@ -116,7 +118,7 @@ impl ModelError {
             text::clip(&text::one_line(&detail), 300),
         );
         Self {
-            fault: problem.fault,
+            kind: error.kind,
             message,
         }
     }

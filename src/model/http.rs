@@ -8,7 +8,7 @@ use serde_json::Value;
 use url::Url;
 
 use super::RequestLimits;
-use super::error::{Fault, Problem};
+use super::error::{ModelErrorKind, RequestError};
 use crate::util::{http, text};
 
 const MAX_REPLY_BYTES: usize = 4 << 20;
@@ -37,7 +37,7 @@ impl Client {
         path: &str,
         body: &Value,
         authorize: impl Fn(RequestBuilder) -> RequestBuilder,
-    ) -> Result<Value, Problem> {
+    ) -> Result<Value, RequestError> {
         let mut url = base.clone();
         url.set_path(&format!("{}/{path}", base.path().trim_end_matches('/')));
         (|| send(authorize(self.client.post(url.clone()).json(body))))
@@ -46,18 +46,18 @@ impl Client {
                     .with_max_times(self.retries)
                     .with_max_delay(MAX_RETRY_DELAY),
             )
-            .when(|problem| problem.fault.is_transient())
-            .adjust(|problem, backoff| {
+            .when(|error| error.kind.is_transient())
+            .adjust(|error, backoff| {
                 backoff
-                    .map(|backoff| problem.retry_after.unwrap_or(backoff))
+                    .map(|backoff| error.retry_after.unwrap_or(backoff))
                     .filter(|&delay| delay <= MAX_RETRY_DELAY)
             })
             .await
     }
 }
 
-async fn send(request: RequestBuilder) -> Result<Value, Problem> {
-    let response = request.send().await.map_err(transport_problem)?;
+async fn send(request: RequestBuilder) -> Result<Value, RequestError> {
+    let response = request.send().await.map_err(transport_error)?;
     let status = response.status();
     let header = |name: &str| {
         response
@@ -74,14 +74,14 @@ async fn send(request: RequestBuilder) -> Result<Value, Problem> {
     let body = read_body(response).await?;
     let json = serde_json::from_str::<Value>(&body);
     if status.is_success() {
-        return json.map_err(|error| Fault::Garbled.with(format!("broken JSON: {error}")));
+        return json.map_err(|error| ModelErrorKind::Garbled.with(format!("broken JSON: {error}")));
     }
     let message = json.as_ref().ok().and_then(error_message).unwrap_or(&body);
-    let problem = classify(status, &body).with(format!("HTTP {}: {message}", status.as_u16()));
+    let error = classify(status, &body).with(format!("HTTP {}: {message}", status.as_u16()));
     let delay = delay.or_else(|| delay_in(&body));
-    Err(Problem {
+    Err(RequestError {
         retry_after: delay.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()),
-        ..problem
+        ..error
     })
 }
 
@@ -91,12 +91,14 @@ fn delay_in(body: &str) -> Option<f64> {
     rest.split('"').nth(1)?.strip_suffix('s')?.parse().ok()
 }
 
-async fn read_body(mut response: Response) -> Result<String, Problem> {
+async fn read_body(mut response: Response) -> Result<String, RequestError> {
     let mut bytes = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(transport_problem)? {
+    while let Some(chunk) = response.chunk().await.map_err(transport_error)? {
         bytes.extend_from_slice(&chunk);
         if bytes.len() > MAX_REPLY_BYTES {
-            return Err(Fault::Garbled.with(format!("more than {} MiB", MAX_REPLY_BYTES >> 20)));
+            return Err(
+                ModelErrorKind::Garbled.with(format!("more than {} MiB", MAX_REPLY_BYTES >> 20))
+            );
         }
     }
     Ok(text::decode(&bytes).into_owned())
@@ -108,28 +110,28 @@ pub fn error_message(body: &Value) -> Option<&str> {
         .find_map(|pointer| body.pointer(pointer)?.as_str())
 }
 
-fn transport_problem(error: reqwest::Error) -> Problem {
-    let fault = if error.is_timeout() && !error.is_connect() {
-        Fault::TimedOut
+fn transport_error(error: reqwest::Error) -> RequestError {
+    let kind = if error.is_timeout() && !error.is_connect() {
+        ModelErrorKind::TimedOut
     } else {
-        Fault::Unreachable
+        ModelErrorKind::Unreachable
     };
-    fault.with(http::cause(error))
+    kind.with(http::cause(error))
 }
 
 /// Providers disagree on status codes, so the body has a say.
-fn classify(status: StatusCode, body: &str) -> Fault {
+fn classify(status: StatusCode, body: &str) -> ModelErrorKind {
     let body = body.to_lowercase();
     let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| body.contains(phrase));
     match status.as_u16() {
-        402 => Fault::NoQuota,
+        402 => ModelErrorKind::NoQuota,
         _ if mentions(&["insufficient_quota", "credit balance", "api usage limits"]) => {
-            Fault::NoQuota
+            ModelErrorKind::NoQuota
         }
-        401 | 403 => Fault::BadKey,
-        404 => Fault::UnknownModel,
-        408 | 429 | 500.. => Fault::Busy,
-        300..=399 | 405 => Fault::Garbled,
+        401 | 403 => ModelErrorKind::BadKey,
+        404 => ModelErrorKind::UnknownModel,
+        408 | 429 | 500.. => ModelErrorKind::Busy,
+        300..=399 | 405 => ModelErrorKind::Garbled,
         _ if mentions(&[
             "context length",
             "context_length",
@@ -138,9 +140,9 @@ fn classify(status: StatusCode, body: &str) -> Fault {
             "too long",
         ]) =>
         {
-            Fault::ContextTooSmall
+            ModelErrorKind::ContextTooSmall
         }
-        _ if mentions(&["api key", "api_key"]) => Fault::BadKey,
+        _ if mentions(&["api key", "api_key"]) => ModelErrorKind::BadKey,
         _ if mentions(&[
             "model_not_found",
             "model not",
@@ -149,8 +151,8 @@ fn classify(status: StatusCode, body: &str) -> Fault {
             "does not exist",
         ]) =>
         {
-            Fault::UnknownModel
+            ModelErrorKind::UnknownModel
         }
-        _ => Fault::Rejected,
+        _ => ModelErrorKind::Rejected,
     }
 }

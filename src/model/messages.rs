@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::conversation::Turn;
-use super::error::{Fault, Problem};
+use super::error::{ModelErrorKind, RequestError};
 use super::wire::{Ask, arguments, count, missing, visible_text};
 use super::{Reply, Stop, ToolCall, ToolUse, Usage};
 
@@ -64,13 +64,13 @@ pub fn simplify(request: &mut Value, complaint: &str) -> bool {
             .is_some_and(|fields| fields.shift_remove("output_config").is_some())
 }
 
-pub fn parse(response: &Value) -> Result<Reply, Problem> {
+pub fn parse(response: &Value) -> Result<Reply, RequestError> {
     let mut blocks = response["content"]
         .as_array()
         .ok_or_else(|| missing(response, "content"))?
         .clone();
     let stop = match response["stop_reason"].as_str() {
-        Some("refusal") => return Err(Fault::Refused.with("refusal")),
+        Some("refusal") => return Err(ModelErrorKind::Refused.with("refusal")),
         Some("max_tokens" | "model_context_window_exceeded") => Stop::CutOff,
         Some("schema_enforcement_failed") => {
             blocks.clear();
@@ -78,11 +78,14 @@ pub fn parse(response: &Value) -> Result<Reply, Problem> {
         }
         _ => Stop::Finished,
     };
-    let calls = (blocks.iter().filter(|block| block["type"] == "tool_use")).map(|call| ToolCall {
-        id: call["id"].as_str().unwrap_or_default().into(),
-        name: call["name"].as_str().unwrap_or_default().into(),
-        arguments: arguments(&call["input"]),
-    });
+    let calls = blocks
+        .iter()
+        .filter(|block| block["type"] == "tool_use")
+        .map(|call| ToolCall {
+            id: call["id"].as_str().unwrap_or_default().into(),
+            name: call["name"].as_str().unwrap_or_default().into(),
+            arguments: arguments(&call["input"]),
+        });
     let calls = calls.collect();
     let cached_tokens = count(response, "/usage/cache_read_input_tokens");
     let cache_write_tokens = count(response, "/usage/cache_creation_input_tokens");

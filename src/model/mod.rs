@@ -18,8 +18,8 @@ use secrecy::SecretString;
 use url::Url;
 
 pub use self::conversation::{Conversation, Reply, Stop, ToolCall, ToolSpec, ToolUse};
-use self::error::Problem;
-pub use self::error::{Fault, ModelError};
+use self::error::RequestError;
+pub use self::error::{ModelError, ModelErrorKind};
 pub use self::usage::{Allowance, Price, Prices, Usage};
 use self::wire::Ask;
 pub use self::wire::Wire;
@@ -84,7 +84,7 @@ impl Model {
     pub fn new(endpoint: Endpoint, limits: RequestLimits, prices: &Prices) -> anyhow::Result<Self> {
         Ok(Self {
             http: http::Client::new(limits)?,
-            price: prices.of(&endpoint.model.name),
+            price: prices.find(&endpoint.model.name),
             endpoint,
             window: limits.window.unwrap_or(u64::MAX).into(),
             reply_tokens: limits.reply_tokens.into(),
@@ -126,14 +126,14 @@ impl Model {
         }
         let cost_of = |reply_tokens| {
             self.price
-                .map_or(0.0, |price| price.of_exchange(size, reply_tokens))
+                .map_or(0.0, |price| price.exchange_cost(size, reply_tokens))
         };
         let pending = meter::Pending::book(cost_of(wanted));
         let mut reply = self.ask(conversation, tool_use, wanted).await;
-        if let Err(problem) = &reply
-            && problem.fault == Fault::ContextTooSmall
+        if let Err(error) = &reply
+            && error.kind == ModelErrorKind::ContextTooSmall
         {
-            let stated = problem
+            let stated = error
                 .stated_window()
                 .filter(|&stated| stated < self.window());
             if size.saturating_add(MIN_REPLY_TOKENS) <= self.window() {
@@ -151,7 +151,7 @@ impl Model {
             Ok(reply) if reply.usage.input_tokens > 0 => {
                 pending.settle(
                     &reply.usage,
-                    self.price.map_or(0.0, |price| price.of(&reply.usage)),
+                    self.price.map_or(0.0, |price| price.cost(&reply.usage)),
                 );
             }
             Ok(reply) => pending.settle(
@@ -159,14 +159,14 @@ impl Model {
                 cost_of(tokens::estimate(&reply.raw.to_string()) as u64),
             ),
             // The provider may have done the work, and bill it.
-            Err(problem)
+            Err(error)
                 if matches!(
-                    problem.fault,
-                    Fault::TimedOut | Fault::Garbled | Fault::Refused
+                    error.kind,
+                    ModelErrorKind::TimedOut | ModelErrorKind::Garbled | ModelErrorKind::Refused
                 ) => {}
             Err(_) => pending.cancel(),
         }
-        let reply = reply.map_err(|problem| ModelError::new(&self.endpoint, problem))?;
+        let reply = reply.map_err(|error| ModelError::new(&self.endpoint, error))?;
         conversation.record(&reply, self.price);
         Ok(Some(reply))
     }
@@ -176,12 +176,14 @@ impl Model {
         conversation: &Conversation,
         tool_use: ToolUse,
         wanted: u64,
-    ) -> Result<Reply, Problem> {
+    ) -> Result<Reply, RequestError> {
         let size = conversation.size();
         let reply_tokens = wanted.min(self.window().saturating_sub(size));
         // Some servers would drop the start of the conversation without a word.
         if reply_tokens < MIN_REPLY_TOKENS {
-            return Err(Fault::ContextTooSmall.with(format!("a prompt of about {size} tokens")));
+            return Err(
+                ModelErrorKind::ContextTooSmall.with(format!("a prompt of about {size} tokens"))
+            );
         }
         let ask = Ask {
             endpoint: &self.endpoint,

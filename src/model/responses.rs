@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::conversation::Turn;
-use super::error::{Fault, Problem};
+use super::error::{ModelErrorKind, RequestError};
 use super::wire::{Ask, arguments, count, missing, visible_text};
 use super::{Reply, Stop, ToolCall, ToolUse, Usage};
 
@@ -52,9 +52,9 @@ pub fn simplify(request: &mut Value, complaint: &str) -> bool {
             .is_some_and(|fields| fields.shift_remove("include").is_some())
 }
 
-pub fn parse(response: &Value, reply_tokens: u64) -> Result<Reply, Problem> {
+pub fn parse(response: &Value, reply_tokens: u64) -> Result<Reply, RequestError> {
     if let Some(message) = response["error"]["message"].as_str() {
-        return Err(Fault::Busy.with(message));
+        return Err(ModelErrorKind::Busy.with(message));
     }
     let mut items = response["output"]
         .as_array()
@@ -69,7 +69,7 @@ pub fn parse(response: &Value, reply_tokens: u64) -> Result<Reply, Problem> {
         .cloned()
         .collect();
     if let Some(refusal) = parts.iter().find_map(|part| part["refusal"].as_str()) {
-        return Err(Fault::Refused.with(refusal));
+        return Err(ModelErrorKind::Refused.with(refusal));
     }
     let usage = Usage {
         input_tokens: count(response, "/usage/input_tokens"),
@@ -79,7 +79,7 @@ pub fn parse(response: &Value, reply_tokens: u64) -> Result<Reply, Problem> {
         ..Usage::default()
     };
     let stop = match response["incomplete_details"]["reason"].as_str() {
-        Some("content_filter") => return Err(Fault::Refused.with("content filter")),
+        Some("content_filter") => return Err(ModelErrorKind::Refused.with("content filter")),
         Some(_) => Stop::CutOff,
         // llama.cpp calls a cut-off reply completed.
         None if usage.output_tokens >= reply_tokens => Stop::CutOff,

@@ -57,7 +57,7 @@ pub struct Price {
 }
 
 impl Price {
-    pub fn of(&self, usage: &Usage) -> f64 {
+    pub fn cost(&self, usage: &Usage) -> f64 {
         let fresh = usage
             .input_tokens
             .saturating_sub(usage.cached_tokens)
@@ -79,7 +79,7 @@ impl Price {
     }
 
     /// The most that a prompt and a reply can cost, which is when nothing is in the cache yet.
-    pub(super) fn of_exchange(&self, prompt: u64, reply: u64) -> f64 {
+    pub(super) fn exchange_cost(&self, prompt: u64, reply: u64) -> f64 {
         (prompt as f64 * self.input.max(self.cache_write.unwrap_or(0.0))
             + reply as f64 * self.output)
             / 1e6
@@ -118,7 +118,7 @@ impl Prices {
     }
 
     /// A router's `vendor/model` has the model's price unless it has its own.
-    pub fn of(&self, model: &str) -> Option<Price> {
+    pub fn find(&self, model: &str) -> Option<Price> {
         self.0
             .get(model)
             .or_else(|| self.0.get(model.rsplit('/').next()?))
@@ -146,7 +146,7 @@ impl Allowance {
         self.less(&Usage {
             input_tokens: prompt,
             output_tokens: reply,
-            cost_usd: price.map(|price| price.of_exchange(prompt, reply)),
+            cost_usd: price.map(|price| price.exchange_cost(prompt, reply)),
             ..Usage::default()
         })
     }
@@ -172,7 +172,9 @@ mod tests {
 
     #[test]
     fn each_kind_of_token_has_its_price() {
-        let price = Prices::shipped().of("anthropic/claude-sonnet-5-6").unwrap();
+        let price = Prices::shipped()
+            .find("anthropic/claude-sonnet-5-6")
+            .unwrap();
         let usage = Usage {
             input_tokens: 7_000_000,
             cached_tokens: 5_000_000,
@@ -180,7 +182,7 @@ mod tests {
             output_tokens: 100_000,
             ..Usage::default()
         };
-        assert_eq!(price.of(&usage), 2.0 + 1.0 + 2.5 + 1.0);
+        assert_eq!(price.cost(&usage), 2.0 + 1.0 + 2.5 + 1.0);
     }
 
     #[test]
@@ -206,8 +208,8 @@ mod tests {
     #[test]
     fn a_mangled_price_list_is_refused_or_has_no_negative_price() {
         crate::util::testing::for_mangled(500, r#"{"m": {"input": 2, "output": 10}}"#, |json| {
-            let price = Prices::parse(json).ok().and_then(|prices| prices.of("m"));
-            assert!(price.is_none_or(|price| price.of_exchange(1, 1) >= 0.0));
+            let price = Prices::parse(json).ok().and_then(|prices| prices.find("m"));
+            assert!(price.is_none_or(|price| price.exchange_cost(1, 1) >= 0.0));
         });
     }
 }

@@ -5,7 +5,7 @@ use secrecy::ExposeSecret;
 use serde_json::Value;
 use url::Url;
 
-use super::error::{Fault, Problem};
+use super::error::{ModelErrorKind, RequestError};
 use super::{Conversation, Endpoint, Reply, ToolUse, chat, http, messages, responses};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -42,7 +42,7 @@ pub(super) struct Ask<'a> {
 }
 
 impl Ask<'_> {
-    pub async fn send(&self, client: &http::Client) -> Result<Reply, Problem> {
+    pub async fn send(&self, client: &http::Client) -> Result<Reply, RequestError> {
         let Endpoint { model, url, .. } = self.endpoint;
         let (path, mut request, simplify): (_, _, fn(&mut Value, &str) -> bool) = match model.wire {
             Wire::Chat => ("chat/completions", chat::request(self), chat::simplify),
@@ -55,8 +55,9 @@ impl Ask<'_> {
         };
         let authorize = |request| self.authorize(request);
         let response = match client.post(url, path, &request, authorize).await {
-            Err(problem)
-                if problem.fault == Fault::Rejected && simplify(&mut request, &problem.detail) =>
+            Err(error)
+                if error.kind == ModelErrorKind::Rejected
+                    && simplify(&mut request, &error.detail) =>
             {
                 client.post(url, path, &request, authorize).await
             }
@@ -82,8 +83,8 @@ impl Ask<'_> {
     }
 }
 
-pub(super) fn missing(response: &Value, field: &str) -> Problem {
-    Fault::Garbled.with(
+pub(super) fn missing(response: &Value, field: &str) -> RequestError {
+    ModelErrorKind::Garbled.with(
         http::error_message(response).map_or_else(|| format!("it has no `{field}`"), Into::into),
     )
 }

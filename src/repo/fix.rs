@@ -9,8 +9,8 @@ use jiff::Timestamp;
 use regex::Regex;
 
 use super::history;
-use super::past::Lines;
 use super::role::Role;
+use super::snapshot::Lines;
 
 pub struct Fix {
     pub commit: String,
@@ -53,7 +53,7 @@ impl Fix {
             true
         };
         diff.foreach(&mut |_, _| true, None, Some(&mut on_hunk), None)?;
-        let roles = Role::of_all(lines.keys().map(String::as_str));
+        let roles = Role::for_paths(lines.keys().map(String::as_str));
         if roles.contains(&Role::Source) {
             let mut roles = roles.into_iter();
             lines.retain(|_, _| roles.next() == Some(Role::Source));

@@ -9,8 +9,8 @@ use anyhow::ensure;
 use git2::{FileMode, IndexEntry, ObjectType, Oid};
 use rayon::prelude::*;
 
+use super::file::{File, Kind, MAX_FILE_BYTES};
 use super::git::{Git, MAX_FILES};
-use super::snapshot::{File, Kind, MAX_FILE_BYTES};
 
 /// Every file that is tracked or not ignored, sorted by path. `root` is canonical.
 pub fn list(root: &Path, git: Option<&Git>) -> anyhow::Result<Vec<File>> {
@@ -58,7 +58,10 @@ fn walk(root: &Path, obey_parents: bool) -> anyhow::Result<Vec<String>> {
         if entry.file_type().is_some_and(|kind| kind.is_dir()) && !is_repository(entry.path()) {
             continue;
         }
-        let names: Vec<_> = (entry.path().strip_prefix(root)?.iter())
+        let names: Vec<_> = entry
+            .path()
+            .strip_prefix(root)?
+            .iter()
             .map(|name| name.to_string_lossy())
             .collect();
         paths.push(names.join("/"));
@@ -121,7 +124,9 @@ impl Tracked {
     }
 
     fn is_submodule(&self, path: &str) -> bool {
-        (self.entries.get(path)).is_some_and(|entry| entry.mode == u32::from(FileMode::Commit))
+        self.entries
+            .get(path)
+            .is_some_and(|entry| entry.mode == u32::from(FileMode::Commit))
     }
 
     /// As in git, a file is trusted by its size and time only if it is older than the index.

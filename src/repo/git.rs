@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use anyhow::{Context, bail};
 use git2::{ErrorCode, FileMode, Oid, Repository, Tree};
 
-use super::snapshot::{File, Kind, LeftOut, MAX_FILE_BYTES};
+use super::file::{File, Kind, LeftOut, MAX_FILE_BYTES};
 
 /// Trees can nest the same subtree many times, so a few objects may name billions of files.
 pub const MAX_FILES: usize = 1_000_000;
@@ -34,9 +34,13 @@ impl Git {
             Err(error) => bail!("cannot open {}: {}", folder.display(), error.message()),
         };
         // A git directory may have any name, and libgit2 then takes its parent for a work tree.
-        let is_git_dir =
-            (repository.path().canonicalize()).is_ok_and(|dir| folder.starts_with(dir));
-        let inside = (repository.workdir().and_then(|top| top.canonicalize().ok()))
+        let is_git_dir = repository
+            .path()
+            .canonicalize()
+            .is_ok_and(|dir| folder.starts_with(dir));
+        let inside = repository
+            .workdir()
+            .and_then(|top| top.canonicalize().ok())
             .and_then(|top| Some(folder.strip_prefix(top).ok()?.to_owned()))
             .filter(|_| !is_git_dir)
             .unwrap_or_default();
@@ -80,7 +84,8 @@ impl Git {
         self.with(|repository| {
             let mut root = repository.find_commit(commit)?.tree()?;
             if !self.prefix.is_empty() {
-                let entry = (root.get_path(Path::new(self.prefix.trim_end_matches('/'))))
+                let entry = root
+                    .get_path(Path::new(self.prefix.trim_end_matches('/')))
                     .with_context(|| format!("commit {commit} has no folder {}", self.prefix))?;
                 root = repository.find_tree(entry.id())?;
             }

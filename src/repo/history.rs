@@ -44,18 +44,21 @@ pub struct Log {
 pub fn log(snapshot: &Snapshot, known: Vec<Commit>) -> Option<Log> {
     let (git, tip) = snapshot.origin()?;
     // A commit with no parents may be where a shallow copy ended, and have some by now.
-    let mut known: HashMap<_, _> = (known.into_iter())
+    let mut known: HashMap<_, _> = known
+        .into_iter()
         .filter(|commit| !commit.parents.is_empty())
         .map(|commit| (commit.id, commit))
         .collect();
-    let mut walked = (git.with(|repository| {
-        anyhow::Ok(walk(id_of(tip)?, |id| match known.remove(&id) {
-            Some(commit) => Some((commit, None)),
-            None => read(repository, id),
-        }))
-    }))
-    .ok()?;
-    let trees: HashMap<Id, Oid> = (walked.iter())
+    let mut walked = git
+        .with(|repository| {
+            anyhow::Ok(walk(id_of(tip)?, |id| match known.remove(&id) {
+                Some(commit) => Some((commit, None)),
+                None => read(repository, id),
+            }))
+        })
+        .ok()?;
+    let trees: HashMap<Id, Oid> = walked
+        .iter()
         .filter_map(|(commit, tree)| Some((commit.id, (*tree)?)))
         .collect();
     let has_news = walked

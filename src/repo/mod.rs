@@ -1,5 +1,7 @@
 //! Git mirrors, and the files of one commit or folder.
 
+pub mod blame;
+mod file;
 pub mod fix;
 mod folder;
 mod git;
@@ -7,7 +9,7 @@ pub mod history;
 pub mod mirror;
 pub mod owners;
 mod packs;
-pub mod past;
+pub mod releases;
 pub mod role;
 pub mod snapshot;
 mod transport;

@@ -8,7 +8,7 @@ use super::snapshot::Snapshot;
 const PLACES: [&str; 3] = [".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS"];
 
 /// Users and teams. E-mail addresses are left out.
-pub fn of(snapshot: &Snapshot, path: &str) -> Vec<String> {
+pub fn for_path(snapshot: &Snapshot, path: &str) -> Vec<String> {
     let file = PLACES.iter().find_map(|place| snapshot.find(place));
     by_rules(
         &file

@@ -1,7 +1,7 @@
 //! What a file is for, judged by its path.
 
-use super::snapshot::file_name;
 use crate::util::text::WordList;
+use crate::util::text::file_name;
 
 macro_rules! is_one_of {
     ($word:expr, $list:expr $(,)?) => {{
@@ -24,12 +24,13 @@ pub enum Role {
 
 impl Role {
     /// Quickest where paths are sorted, since neighbours share their folder.
-    pub fn of_all<'a>(paths: impl Iterator<Item = &'a str>) -> Vec<Self> {
-        let mut last = ("", Folder::of(""));
-        (paths.map(split))
+    pub fn for_paths<'a>(paths: impl Iterator<Item = &'a str>) -> Vec<Self> {
+        let mut last = ("", Folder::from_path(""));
+        paths
+            .map(split)
             .map(|(folder, name)| {
                 if last.0 != folder {
-                    last = (folder, Folder::of(folder));
+                    last = (folder, Folder::from_path(folder));
                 }
                 last.1.role(name)
             })
@@ -51,7 +52,7 @@ struct Folder {
 }
 
 impl Folder {
-    fn of(path: &str) -> Self {
+    fn from_path(path: &str) -> Self {
         let folders = path.to_ascii_lowercase();
         let names = || folders.split_terminator('/');
         Self {
@@ -174,16 +175,16 @@ fn is_doc_name(stem: &str, extension: &str) -> bool {
 
 fn has_example_folder(folders: &str) -> bool {
     // Past `src`, folders spell a package such as `com/example`.
-    (folders
+    folders
         .split_terminator('/')
-        .take_while(|folder| !is_one_of!(folder, "src java kotlin")))
-    .any(|folder| {
-        is_one_of!(
-            folder,
-            "example examples sample samples demo demos tutorials bench benches benchmark \
+        .take_while(|folder| !is_one_of!(folder, "src java kotlin"))
+        .any(|folder| {
+            is_one_of!(
+                folder,
+                "example examples sample samples demo demos tutorials bench benches benchmark \
                  benchmarks fuzz",
-        )
-    })
+            )
+        })
 }
 
 #[cfg(test)]
@@ -212,7 +213,7 @@ mod tests {
             ("package-lock.json", Generated),
         ];
         for (path, role) in cases {
-            assert_eq!(Role::of_all([path].into_iter()), [role], "{path}");
+            assert_eq!(Role::for_paths([path].into_iter()), [role], "{path}");
         }
     }
 }

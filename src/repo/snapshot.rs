@@ -8,54 +8,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use anyhow::{Context, anyhow, ensure};
 use git2::Oid;
 
+pub use super::file::{File, FileId, Kind, LeftOut, Lines, MAX_FILE_BYTES};
 use super::folder;
 use super::git::Git;
-use crate::util::{secrets, text};
-
-pub const MAX_FILE_BYTES: u64 = 2 << 20;
-
-/// A position in [`Snapshot::files`].
-pub type FileId = usize;
-
-#[derive(Debug, PartialEq)]
-pub struct File {
-    pub path: String,
-    pub kind: Kind,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Kind {
-    /// With the git id of its content.
-    Regular(Oid),
-    Symlink,
-    Submodule,
-    TooLarge,
-    Unreadable,
-    Secret,
-}
-
-/// Why a listed file has no text. Each message continues "PATH is …".
-#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
-pub enum LeftOut {
-    #[error("a binary file")]
-    Binary,
-    #[error("a symbolic link, which is never followed")]
-    Symlink,
-    #[error("a submodule, whose files are in another repository")]
-    Submodule,
-    #[error("larger than {} MiB", MAX_FILE_BYTES >> 20)]
-    TooLarge,
-    #[error("missing from this copy of the repository, or unreadable")]
-    Unreadable,
-    #[error("withheld, because such files hold secrets")]
-    Secret,
-}
-
-impl From<git2::Error> for LeftOut {
-    fn from(_: git2::Error) -> Self {
-        Self::Unreadable
-    }
-}
+use crate::util::secrets;
+use crate::util::text::{self, file_name};
 
 pub struct Snapshot {
     files: Vec<File>,
@@ -72,7 +29,7 @@ enum Source {
 
 impl Snapshot {
     /// Reads `revision` straight from the repository at `path`, with no checkout.
-    pub fn of_commit(path: &Path, revision: &str) -> anyhow::Result<Self> {
+    pub fn from_commit(path: &Path, revision: &str) -> anyhow::Result<Self> {
         let git = Git::discover(&existing_folder(path)?)?.with_context(|| {
             format!(
                 "{} is not a git repository; leave out --rev to read its files",
@@ -93,11 +50,11 @@ impl Snapshot {
     }
 
     /// Reads the files on disk; of a bare repository, which has none, its `HEAD`.
-    pub fn of_folder(path: &Path) -> anyhow::Result<Self> {
+    pub fn from_folder(path: &Path) -> anyhow::Result<Self> {
         let root = existing_folder(path)?;
         let git = Git::discover(&root)?;
         if git.as_ref().is_some_and(|git| git.is_git_dir(&root)) {
-            return Self::of_commit(path, "HEAD");
+            return Self::from_commit(path, "HEAD");
         }
         let files = folder::list(&root, git.as_ref())?;
         let commit = git.as_ref().and_then(|git| {
@@ -207,7 +164,9 @@ impl Snapshot {
     /// Up to three real paths that `wrong` may have meant.
     pub fn nearest(&self, wrong: &str) -> Vec<&str> {
         let wrong = text::clip(wrong, 300).to_lowercase();
-        let mut scored: Vec<_> = (self.files.iter())
+        let mut scored: Vec<_> = self
+            .files
+            .iter()
             .filter_map(|file| {
                 let path = file.path.to_lowercase();
                 let name = strsim::sorensen_dice(file_name(&wrong), file_name(&path));
@@ -217,10 +176,6 @@ impl Snapshot {
         scored.sort_by(|a, b| b.0.total_cmp(&a.0));
         scored.into_iter().take(3).map(|(_, path)| path).collect()
     }
-}
-
-pub fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
 }
 
 /// A path as models and people write it, in the snapshot's spelling.
@@ -234,7 +189,7 @@ pub fn tidy_path(path: &str) -> String {
 
 fn existing_folder(path: &Path) -> anyhow::Result<PathBuf> {
     const REMEDY: &str = "give --repo a work tree, a bare repository or a folder";
-    let folder = (path.canonicalize()).map_err(|error| {
+    let folder = path.canonicalize().map_err(|error| {
         anyhow!(
             "cannot open the repository {}: {error}; {REMEDY}",
             path.display()
@@ -297,12 +252,12 @@ mod tests {
     fn a_tracked_file_counts_even_where_it_is_ignored() {
         let folder =
             testing::folder(&[(".gitignore", "*.log\n"), ("kept.log", "a"), ("a.py", "b")]);
-        let plain = Snapshot::of_folder(folder.path()).unwrap();
+        let plain = Snapshot::from_folder(folder.path()).unwrap();
         assert_eq!(paths(&plain), [".gitignore", "a.py"]);
 
         commit_all(folder.path());
         std::fs::write(folder.path().join("untracked.log"), "c").unwrap();
-        let work_tree = Snapshot::of_folder(folder.path()).unwrap();
+        let work_tree = Snapshot::from_folder(folder.path()).unwrap();
         assert_eq!(paths(&work_tree), [".gitignore", "a.py", "kept.log"]);
     }
 
@@ -311,17 +266,17 @@ mod tests {
         let folder = testing::folder(&[("src/a.py", "old")]);
         let commit = commit_all(folder.path());
         assert_eq!(
-            Snapshot::of_folder(folder.path()).unwrap().commit(),
+            Snapshot::from_folder(folder.path()).unwrap().commit(),
             Some(commit)
         );
 
         std::fs::write(folder.path().join("src/a.py"), "new").unwrap();
-        let on_disk = Snapshot::of_folder(folder.path()).unwrap();
+        let on_disk = Snapshot::from_folder(folder.path()).unwrap();
         assert_eq!(
             (on_disk.commit(), on_disk.read(0)),
             (None, Ok("new".into()))
         );
-        let committed = Snapshot::of_commit(&folder.path().join("src"), "HEAD").unwrap();
+        let committed = Snapshot::from_commit(&folder.path().join("src"), "HEAD").unwrap();
         assert_eq!(
             (committed.path(0), committed.read(0)),
             ("a.py", Ok("old".into()))
@@ -334,9 +289,9 @@ mod tests {
         let large = "x".repeat(MAX_FILE_BYTES as usize + 1);
         let folder = testing::folder(&[("binary", "a\0b"), ("large", &large)]);
         std::os::unix::fs::symlink("binary", folder.path().join("link")).unwrap();
-        let plain = Snapshot::of_folder(folder.path()).unwrap();
+        let plain = Snapshot::from_folder(folder.path()).unwrap();
         commit_all(folder.path());
-        for snapshot in [plain, Snapshot::of_commit(folder.path(), "HEAD").unwrap()] {
+        for snapshot in [plain, Snapshot::from_commit(folder.path(), "HEAD").unwrap()] {
             let reasons = [0, 1, 2].map(|file| snapshot.read(file).unwrap_err());
             assert_eq!(
                 reasons,
@@ -351,11 +306,14 @@ mod tests {
         let outside = testing::folder(&[("a.py", "secret")]);
         let folder = testing::folder(&[("src/a.py", "code")]);
         commit_all(folder.path());
-        let before = Snapshot::of_folder(folder.path()).unwrap();
+        let before = Snapshot::from_folder(folder.path()).unwrap();
         std::fs::remove_dir_all(folder.path().join("src")).unwrap();
         std::os::unix::fs::symlink(outside.path(), folder.path().join("src")).unwrap();
         assert_eq!(before.read(0), Err(LeftOut::Unreadable));
-        assert_eq!(paths(&Snapshot::of_folder(folder.path()).unwrap()), ["src"]);
+        assert_eq!(
+            paths(&Snapshot::from_folder(folder.path()).unwrap()),
+            ["src"]
+        );
     }
 
     #[test]
@@ -364,14 +322,14 @@ mod tests {
         commit_all(folder.path());
         let renamed = folder.path().join("repo");
         std::fs::rename(folder.path().join(".git"), &renamed).unwrap();
-        assert_eq!(paths(&Snapshot::of_folder(&renamed).unwrap()), ["a.py"]);
+        assert_eq!(paths(&Snapshot::from_folder(&renamed).unwrap()), ["a.py"]);
     }
 
     #[test]
     fn a_nested_repository_is_a_submodule() {
         let folder = testing::folder(&[("lib/a.py", "code")]);
         commit_all(&folder.path().join("lib"));
-        let snapshot = Snapshot::of_folder(folder.path()).unwrap();
+        let snapshot = Snapshot::from_folder(folder.path()).unwrap();
         assert_eq!(
             (paths(&snapshot), snapshot.read(0)),
             (vec!["lib"], Err(LeftOut::Submodule))

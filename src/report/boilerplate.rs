@@ -77,7 +77,8 @@ fn is_heading(line: &str) -> bool {
 
 /// As in `numpy: 1.26.4`, `flask==3.0.1` or `- Node version: v20.1`.
 fn states_a_version(line: &str) -> bool {
-    let pieces: Vec<_> = (line.split([' ', '\t', ':', '=', '@', '|', '`', '*']))
+    let pieces: Vec<_> = line
+        .split([' ', '\t', ':', '=', '@', '|', '`', '*'])
         .filter(|piece| piece.chars().any(char::is_alphanumeric))
         .take(6)
         .collect();
@@ -96,7 +97,7 @@ fn states_a_version(line: &str) -> bool {
 }
 
 fn words(line: &str) -> impl Iterator<Item = String> {
-    (line.split(|c: char| !c.is_alphabetic()))
+    line.split(|c: char| !c.is_alphabetic())
         .filter(|word| !word.is_empty())
         .map(str::to_lowercase)
 }
@@ -111,7 +112,8 @@ mod tests {
 
     fn kept<'a>(report: &'a str, templates: &str) -> Vec<&'a str> {
         let mut filter = Filter::new(templates);
-        (report.lines())
+        report
+            .lines()
             .filter(|line| !filter.is_boilerplate(line, false))
             .collect()
     }

@@ -38,7 +38,7 @@ pub struct Clues {
 
 impl Clues {
     /// `templates` is the text of the issue templates that the reporter may have filled in.
-    pub fn of(report: &Report, templates: &str) -> Self {
+    pub fn from_report(report: &Report, templates: &str) -> Self {
         let mut clues = Self::default();
         let text = [
             &report.title,
@@ -82,7 +82,7 @@ impl Clues {
     fn read(&mut self, line: &str, zone: Zone) {
         let (line, addresses) = names::split_addresses(line);
         for address in addresses {
-            self.places.extend(Place::of_permalink(address));
+            self.places.extend(Place::from_permalink(address));
             self.push(Zone::Block, names::subject_of_address(address));
         }
         self.places.extend(names::places(&line));
@@ -162,7 +162,8 @@ fn quoted(line: &str) -> impl Iterator<Item = &str> {
     };
     let mut marks = line.char_indices().filter(is_mark);
     std::iter::from_fn(move || {
-        let ((start, mark), (end, _)) = (marks.next()?, marks.next()?);
+        let (start, mark) = marks.next()?;
+        let (end, _) = marks.next()?;
         Some(&line[start + mark.len_utf8()..end])
     })
 }
@@ -172,13 +173,15 @@ mod tests {
     use super::*;
 
     fn clues(report: &str) -> Clues {
-        Clues::of(&Report::parse(report).unwrap(), "")
+        Clues::from_report(&Report::parse(report).unwrap(), "")
     }
 
     #[test]
     fn text_is_sorted_into_zones() {
         let found = clues("Wrong total\n`Cart.add` drops it\n```py\ncart\n```\nx = f(y);");
-        let zones: Vec<_> = (found.passages.iter())
+        let zones: Vec<_> = found
+            .passages
+            .iter()
             .map(|p| (p.zone, p.text.trim()))
             .collect();
         assert_eq!(

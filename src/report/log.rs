@@ -45,7 +45,9 @@ pub fn reduce(log: &str) -> String {
         .rev()
         .filter(|&line| ERROR.is_match(lines[line].as_bytes()));
     let last = (0..lines.len()).rev().take(10);
-    let (mut kept, mut seen, mut spent) = (vec![false; lines.len()], HashSet::default(), 0);
+    let mut kept = vec![false; lines.len()];
+    let mut seen = HashSet::default();
+    let mut spent = 0;
     for passage in traces.chain(errors.chain(last).map(|line| vec![line])) {
         // The same crash again differs only in its times and addresses.
         let inner = passage

@@ -13,6 +13,7 @@ use std::sync::LazyLock;
 
 use pulldown_cmark::{Event, Parser, Tag};
 use regex::Regex;
+use serde::{Deserialize, Serialize};
 
 use crate::util::{secrets, text, tokens};
 
@@ -21,7 +22,8 @@ use crate::util::{secrets, text, tokens};
 const MAX_PART_TOKENS: usize = 100_000;
 const MAX_LINE_CHARS: usize = 2_000;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Report {
     pub title: String,
     pub body: String,
@@ -55,7 +57,8 @@ impl Report {
         comments: Vec<Comment>,
         hint: Option<&str>,
     ) -> Result<Self, EmptyReport> {
-        let discussion: Vec<_> = (comments.iter())
+        let discussion: Vec<_> = comments
+            .iter()
             .map(|comment| (text::one_line(&comment.author), visible(&comment.text)))
             .filter(|(_, text)| !text.is_empty())
             .map(|(author, text)| format!("[{author} commented]\n{text}"))

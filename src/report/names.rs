@@ -49,13 +49,15 @@ pub fn in_passages(passages: &[Passage]) -> Vec<Name> {
 fn in_text(text: &str, zone: Zone) -> Vec<(Option<&str>, &str)> {
     let joins = |gap: &str| matches!(gap, "." | "::" | "#" | "->" | "()." | "\\");
     let mut found = Vec::new();
-    let (mut previous, mut previous_end) = ("", 0);
+    let mut previous = "";
+    let mut previous_end = 0;
     for word in text
         .split(|c: char| !c.is_alphanumeric() && c != '_')
         .filter(|word| !word.is_empty())
     {
         let start = word.as_ptr().addr() - text.as_ptr().addr();
-        let (gap, after) = (&text[previous_end..start], &text[start + word.len()..]);
+        let gap = &text[previous_end..start];
+        let after = &text[start + word.len()..];
         let owner = (joins(gap) && !previous.is_empty()).then_some(previous);
         let is_compound = word.contains('_') || word.chars().skip(1).any(char::is_uppercase);
         let is_capitalised =
@@ -74,7 +76,8 @@ fn in_text(text: &str, zone: Zone) -> Vec<(Option<&str>, &str)> {
 
 /// The line without its web addresses, and those.
 pub fn split_addresses(line: &str) -> (String, Vec<&str>) {
-    let (mut kept, mut addresses) = (String::new(), Vec::new());
+    let mut kept = String::new();
+    let mut addresses = Vec::new();
     let mut rest = line;
     while let Some(separator) = rest.find("://") {
         let start = rest[..separator]
@@ -115,7 +118,7 @@ pub fn subject_of_address(address: &str) -> &str {
 }
 
 impl Place {
-    pub fn of_permalink(address: &str) -> Option<Self> {
+    pub fn from_permalink(address: &str) -> Option<Self> {
         let (_, rest) = (["/blob/", "/blame/"].iter()).find_map(|mark| address.split_once(mark))?;
         let (path, anchor) = rest.split_once("#L").unwrap_or((rest, ""));
         Some(Self {
@@ -184,7 +187,7 @@ mod tests {
         let (rest, addresses) = split_addresses("at https://git.test/o/r/blob/main/a.go#L7-L9.");
         assert_eq!(rest, "at ");
         assert_eq!(
-            Place::of_permalink(addresses[0]),
+            Place::from_permalink(addresses[0]),
             Some(place("main/a.go", Some(7)))
         );
     }

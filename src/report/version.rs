@@ -23,7 +23,7 @@ pub struct Versions {
 
 impl Versions {
     /// `project` is the repository's name.
-    pub fn of(report: &Report, project: &str) -> Self {
+    pub fn from_report(report: &Report, project: &str) -> Self {
         static PATTERNS: LazyLock<[Regex; 5]> = LazyLock::new(|| {
             [
                 r"\bv?(\d{1,4}(?:\.\d{1,4}){1,3}(?:[-.]?(?:alpha|beta|rc|a|b)\.?\d+)?)\b",
@@ -35,7 +35,9 @@ impl Versions {
             .map(|pattern| pattern.parse().expect("tested"))
         });
         let [number, clause_end, good, negation, platform] = &*PATTERNS;
-        let (mut versions, mut heading, project) = (Self::default(), "", project.to_lowercase());
+        let mut versions = Self::default();
+        let mut heading = "";
+        let project = project.to_lowercase();
         for line in report
             .title
             .lines()
@@ -148,7 +150,8 @@ mod tests {
             ),
             ("File /usr/lib/3.9/a.py\nprice = 1.5\n2.5", "", ""),
         ] {
-            let versions = Versions::of(&Report::parse(&format!("Title\n{body}")).unwrap(), "shop");
+            let versions =
+                Versions::from_report(&Report::parse(&format!("Title\n{body}")).unwrap(), "shop");
             assert_eq!(
                 (&*versions.bad.join(" "), &*versions.good.join(" ")),
                 (bad, good),
@@ -174,7 +177,8 @@ mod tests {
             500,
             "Title\nWorks in v1.0, broken in shop 1.1.0-rc1",
             |file| {
-                let Versions { bad, good } = Versions::of(&Report::parse(file).unwrap(), "shop");
+                let Versions { bad, good } =
+                    Versions::from_report(&Report::parse(file).unwrap(), "shop");
                 assert!(
                     bad.iter()
                         .chain(&good)

@@ -77,7 +77,7 @@ fn place(cause: Cause, by_maintainer: bool, created_at: i64, siblings: &[Sibling
 }
 
 impl Sibling {
-    fn of(row: &AnyRow) -> sqlx::Result<Self> {
+    fn from_row(row: &AnyRow) -> sqlx::Result<Self> {
         let progress = match &*row.try_get::<String, _>("state")? {
             "waiting" if number(row, "is_paid")? == 0 => Progress::Waiting,
             "waiting" | "running" => Progress::UnderWay,
@@ -107,14 +107,14 @@ impl Store {
         let siblings = siblings.fetch_all(&self.pool).await?;
         let siblings = siblings
             .iter()
-            .map(Sibling::of)
+            .map(Sibling::from_row)
             .collect::<Result<Vec<_>, _>>()?;
         let placement = place(request.cause, by_maintainer, job.created_at, &siblings);
         let (state, joined) = match placement {
             Placement::Join(run) => ("merged", Some(run)),
             _ => ("waiting", None),
         };
-        let update = (job.lease)
+        let update = job.lease
             .guard(
                 "UPDATE jobs SET step = 'diagnose', attempts = 0, error = NULL, run_at = 0,
                      fence = fence + 1, state = $3, by_maintainer = $4, merged_into = $5, finished_at = $6",
@@ -169,7 +169,8 @@ mod tests {
 
     #[test]
     fn a_request_joins_replaces_or_queues() {
-        let (soon, later) = (1_000, 2 * CREATION_WINDOW_MS);
+        let soon = 1_000;
+        let later = 2 * CREATION_WINDOW_MS;
         // The earlier request and its progress; the new one and its time; `true` is a maintainer.
         for (earlier, progress, new, at, expected) in [
             ((Labeled, true), UnderWay, (Reply, false), soon, Queue),

@@ -107,7 +107,8 @@ impl Writer {
         if self.counted_at.elapsed() > COUNT_LIFETIME {
             (self.counts, self.counted_at) = (HashMap::default(), Instant::now());
         }
-        let (mut receipts, mut accepted) = (Vec::new(), Vec::new());
+        let mut receipts = Vec::new();
+        let mut accepted = Vec::new();
         for request in requests {
             let key = (request.repository_id, request.installation_id);
             if !self.counts.contains_key(&key) {

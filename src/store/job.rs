@@ -131,7 +131,7 @@ pub(super) fn word<T: std::str::FromStr<Err = strum::ParseError>>(
 }
 
 impl Job {
-    pub(super) fn of(row: &AnyRow) -> sqlx::Result<Self> {
+    pub(super) fn from_row(row: &AnyRow) -> sqlx::Result<Self> {
         let comment_id: Option<i64> = row.try_get("command_comment_id")?;
         let labels: Option<String> = row.try_get("labels")?;
         let hint = row.try_get("command_hint")?;

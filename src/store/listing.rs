@@ -66,7 +66,7 @@ fn time(millisecond: i64) -> Timestamp {
 }
 
 impl Listed {
-    fn of(row: &AnyRow) -> sqlx::Result<Self> {
+    fn from_row(row: &AnyRow) -> sqlx::Result<Self> {
         // The outcome is among a finding's first fields, and the rest is too large to load for a list.
         let opening: Option<String> = row.try_get("opening")?;
         Ok(Self {
@@ -126,7 +126,7 @@ impl Store {
             .await?
             .iter()
             .rev()
-            .map(Listed::of)
+            .map(Listed::from_row)
             .collect()
     }
 
@@ -135,7 +135,7 @@ impl Store {
             .bind(id)
             .fetch_optional(&self.pool)
             .await?;
-        row.as_ref().map(Job::of).transpose()
+        row.as_ref().map(Job::from_row).transpose()
     }
 
     /// Queues a failed or skipped job again, with whatever it has paid for.

@@ -59,7 +59,7 @@ impl Store {
                 Err(sqlx::Error::Database(error)) if error.is_unique_violation() => continue,
                 rows => rows?,
             };
-            if let Some(job) = rows.first().map(Job::of).transpose()? {
+            if let Some(job) = rows.first().map(Job::from_row).transpose()? {
                 self.send_to_the_back(job.request.repository_id).await?;
                 return Ok(Some(job));
             }
@@ -130,7 +130,7 @@ impl Store {
             .fetch_all(&self.pool)
             .await?;
         rows.first()
-            .map(|row| Ok((Job::of(row)?, again_at)))
+            .map(|row| Ok((Job::from_row(row)?, again_at)))
             .transpose()
     }
 
@@ -156,11 +156,13 @@ impl Store {
         };
         let query = match ending {
             Ending::Admitted { by_maintainer } => return self.admit(job, *by_maintainer).await,
-            Ending::Retry { wait, error } => (job.lease)
+            Ending::Retry { wait, error } => job
+                .lease
                 .guard("UPDATE jobs SET state = 'waiting', error = $3, run_at = $4")
                 .bind(storable(error))
                 .bind(after(*wait)),
-            Ending::Released => (job.lease)
+            Ending::Released => job
+                .lease
                 .guard("UPDATE jobs SET state = 'waiting', attempts = attempts - 1, run_at = 0"),
             Ending::Dropped => job.lease.guard("DELETE FROM jobs"),
             Ending::Refused | Ending::Done | Ending::Held => finish(None),

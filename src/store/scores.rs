@@ -145,7 +145,7 @@ impl Store {
             .fetch_optional(&self.pool)
             .await?
             .as_ref()
-            .map(Job::of)
+            .map(Job::from_row)
             .transpose()
     }
 

@@ -58,7 +58,8 @@ impl Store {
         usd: f64,
         caps: &Caps,
     ) -> sqlx::Result<Result<Reservation, Scope>> {
-        let (at, reporter) = (now(), payer.reporter.map(str::to_lowercase));
+        let at = now();
+        let reporter = payer.reporter.map(str::to_lowercase);
         let mut transaction = self.exclusively().await?;
         for (scope, cap) in caps.on(payer) {
             let (used_runs, used_usd): (i64, i64) = sqlx::query_as(

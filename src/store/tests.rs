@@ -210,14 +210,12 @@ async fn racing_reservations_never_pass_a_cap_and_settling_frees_the_rest() {
         reporter: cap(1, 5.0),
     };
     let reserve = |repository_id, reporter: Option<&'static str>| {
-        let (store, payer) = (
-            store.store.clone(),
-            Payer {
-                job: 1,
-                repository_id,
-                reporter,
-            },
-        );
+        let store = store.store.clone();
+        let payer = Payer {
+            job: 1,
+            repository_id,
+            reporter,
+        };
         async move { store.reserve(&payer, 1, 1.0, &caps).await.unwrap() }
     };
     let racing: JoinSet<_> = (0..16).map(|_| reserve(1, None)).collect();

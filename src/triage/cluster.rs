@@ -95,10 +95,8 @@ fn unit(mut vector: Vector) -> Vector {
 
 /// Each joins the nearest cluster so far, or founds one. Those with no words share one.
 fn gather(parts: impl Iterator<Item = (Vector, Vec<usize>)>, least: f32) -> Vec<Cluster> {
-    let (mut clusters, mut by_term) = (
-        vec![Cluster::default()],
-        HashMap::<Term, Vec<usize>>::default(),
-    );
+    let mut clusters = vec![Cluster::default()];
+    let mut by_term = HashMap::<Term, Vec<usize>>::default();
     for (vector, members) in parts {
         let mut near: Vec<_> = vector
             .iter()

@@ -10,10 +10,10 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::group::{Group, version_order};
-use super::memory::Paid;
+use super::memory::StoredDiagnosis;
 use super::{Sorted, fingerprint, render};
-use crate::diagnosis::render::inert;
 use crate::github::{Issue, ListedIssue, RepositoryClient};
+use crate::render::inert;
 
 /// Only people with the triage role can apply it, so a record under it is no stranger's forgery.
 const LABEL: &str = "bugsleuth";
@@ -36,7 +36,7 @@ pub fn has_diagnosis(issue: &Issue) -> bool {
 /// It is stored in issues, so fields added later need a default.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-struct Record {
+struct FiledGroup {
     signature: Option<String>,
     keywords: Vec<String>,
     count: usize,
@@ -47,8 +47,8 @@ struct Record {
     seen: BTreeSet<u64>,
 }
 
-impl Record {
-    fn of(group: &Group, items: &[Sorted]) -> Self {
+impl FiledGroup {
+    fn from_group(group: &Group, items: &[Sorted]) -> Self {
         Self {
             signature: group.crash.as_ref().map(|_| group.id.clone()),
             keywords: group.keywords.clone(),
@@ -125,7 +125,7 @@ impl Record {
 
 pub struct Filer {
     github: RepositoryClient,
-    filed: Vec<(ListedIssue, Record)>,
+    filed: Vec<(ListedIssue, FiledGroup)>,
     is_dry_run: bool,
 }
 
@@ -137,7 +137,7 @@ impl Filer {
         issues.retain(|listed| listed.issue.labels().any(|label| label == LABEL));
         issues.sort_by_key(|listed| std::cmp::Reverse(listed.number));
         let record = |listed: ListedIssue| {
-            Record::parse(listed.issue.body.as_deref()?).map(|record| (listed, record))
+            FiledGroup::parse(listed.issue.body.as_deref()?).map(|record| (listed, record))
         };
         Ok(Self {
             filed: issues.into_iter().filter_map(record).collect(),
@@ -148,7 +148,7 @@ impl Filer {
 
     /// The number of the group's issue. Of equally good ones, the oldest.
     pub fn find(&self, group: &Group, items: &[Sorted]) -> Option<u64> {
-        let record = Record::of(group, items);
+        let record = FiledGroup::from_group(group, items);
         let alike = self
             .filed
             .iter()
@@ -172,11 +172,12 @@ impl Filer {
         else {
             return Ok(None);
         };
-        let new = old.joined_by(&Record::of(group, items));
+        let new = old.joined_by(&FiledGroup::from_group(group, items));
         if new == *old {
             return Ok(None);
         }
-        let newest = |record: &Record| record.versions.last().map(|version| version_order(version));
+        let newest =
+            |record: &FiledGroup| record.versions.last().map(|version| version_order(version));
         let was_fixed =
             listed.issue.is_closed() && listed.state_reason.as_deref() != Some("not_planned");
         let back_in = new.versions.last().filter(|_| {
@@ -231,18 +232,16 @@ impl Filer {
     pub async fn create(
         &mut self,
         group: &Group,
-        paid: Option<&Paid>,
+        paid: Option<&StoredDiagnosis>,
         items: &[Sorted],
     ) -> anyhow::Result<Option<u64>> {
         if self.is_dry_run {
             return Ok(None);
         }
-        let (repository, record) = (
-            self.github.repository(),
-            Record::default().joined_by(&Record::of(group, items)),
-        );
+        let repository = self.github.repository();
+        let record = FiledGroup::default().joined_by(&FiledGroup::from_group(group, items));
         let mut body = record.to_markdown() + &render::evidence(group, repository.private);
-        if let Some(Paid { markdown, .. }) =
+        if let Some(StoredDiagnosis { markdown, .. }) =
             paid.filter(|paid| body.len() + paid.markdown.len() < 60_000)
         {
             body += &format!("\n\n{DIAGNOSED}\n\n{markdown}");
@@ -272,25 +271,29 @@ impl Filer {
 mod tests {
     use super::*;
 
-    fn record(items: std::ops::Range<u64>) -> Record {
-        Record {
+    fn record(items: std::ops::Range<u64>) -> FiledGroup {
+        FiledGroup {
             count: items.clone().count(),
             seen: items
                 .map(|item| super::super::digest(&item.to_string()))
                 .collect(),
-            ..Record::default()
+            ..FiledGroup::default()
         }
     }
 
     #[test]
     fn an_item_counts_once_however_the_exports_overlap() {
-        let filed = Record::default().joined_by(&record(0..10));
+        let filed = FiledGroup::default().joined_by(&record(0..10));
         assert_eq!(
             [0..10, 5..12, 20..23].map(|items| filed.joined_by(&record(items)).count),
             [10, 12, 13]
         );
-        let large =
-            Record::parse(&Record::default().joined_by(&record(0..9_000)).to_markdown()).unwrap();
+        let large = FiledGroup::parse(
+            &FiledGroup::default()
+                .joined_by(&record(0..9_000))
+                .to_markdown(),
+        )
+        .unwrap();
         assert!(large.joined_by(&record(0..9_000)) == large && large.to_markdown().len() < 25_000);
         assert!((11_500..12_500).contains(&large.joined_by(&record(6_000..12_000)).count));
     }

@@ -11,9 +11,9 @@ use super::item::{Crash, Kind};
 use super::{Sorted, cluster, digest, topics};
 use crate::diagnosis::Finding;
 use crate::index::terms::{Analyzer, Term};
-use crate::repo::snapshot::file_name;
 use crate::report::Report;
 use crate::util::text;
+use crate::util::text::file_name;
 
 const SIGNATURE_FRAMES: usize = 3;
 const EXAMPLES: usize = 3;
@@ -48,18 +48,20 @@ pub struct Group {
 }
 
 /// The worst first. Items of the kind `other` have no group.
-pub fn of(items: &[Sorted]) -> Vec<Group> {
-    let words: Vec<_> = (items.par_iter())
+pub fn build(items: &[Sorted]) -> Vec<Group> {
+    let words: Vec<_> = items
+        .par_iter()
         .map_init(Analyzer::default, |analyzer, sorted| match &sorted.gist {
             _ if sorted.kind == Kind::Other || sorted.item.crash.is_some() => Vec::new(),
-            Some(gist) => topics::of(gist, analyzer),
-            None => topics::of(
+            Some(gist) => topics::in_text(gist, analyzer),
+            None => topics::in_text(
                 &format!("{} {}", sorted.item.title, sorted.item.text),
                 analyzer,
             ),
         })
         .collect();
-    let (mut crashes, mut by_kind) = (IndexMap::<_, Vec<_>>::new(), IndexMap::<_, Vec<_>>::new());
+    let mut crashes = IndexMap::<_, Vec<_>>::new();
+    let mut by_kind = IndexMap::<_, Vec<_>>::new();
     for (position, sorted) in items.iter().enumerate() {
         match (&sorted.item.crash, sorted.kind) {
             (Some(crash), _) => crashes
@@ -76,7 +78,7 @@ pub fn of(items: &[Sorted]) -> Vec<Group> {
     }
     let mut groups: Vec<_> = crashes
         .into_iter()
-        .map(|(signature, members)| Group::of_crash(&signature, members, items))
+        .map(|(signature, members)| Group::from_crash(&signature, members, items))
         .collect();
     for positions in by_kind.values() {
         let texts: Vec<_> = positions
@@ -86,7 +88,7 @@ pub fn of(items: &[Sorted]) -> Vec<Group> {
         let clusters = cluster::cluster(&texts)
             .into_iter()
             .map(|members| members.iter().map(|&at| positions[at]).collect());
-        groups.extend(clusters.map(|members| Group::of_complaint(members, items, &words)));
+        groups.extend(clusters.map(|members| Group::from_complaint(members, items, &words)));
     }
     groups.sort_by_key(|group| {
         let weight = if group.kind == Kind::Crash {
@@ -167,7 +169,7 @@ impl Group {
         }
     }
 
-    fn of_crash(signature: &str, members: Vec<usize>, items: &[Sorted]) -> Self {
+    fn from_crash(signature: &str, members: Vec<usize>, items: &[Sorted]) -> Self {
         let crashes = || {
             members.iter().filter_map(|&position| {
                 Some((
@@ -208,7 +210,7 @@ impl Group {
         }
     }
 
-    fn of_complaint(
+    fn from_complaint(
         mut members: Vec<usize>,
         items: &[Sorted],
         words: &[Vec<(Term, String)>],
@@ -248,10 +250,8 @@ impl Group {
         } else {
             first.kind.max(Kind::Bug)
         };
-        let (title, examples) = (
-            first.gist.clone().unwrap_or_else(|| said(&members[0])),
-            examples(members.iter().map(said)),
-        );
+        let title = first.gist.clone().unwrap_or_else(|| said(&members[0]));
+        let examples = examples(members.iter().map(said));
         let key = format!("{} {title}", first.item.id);
         Self {
             examples,
@@ -322,7 +322,7 @@ mod tests {
             group.members
         };
         assert_eq!(
-            of(&items).into_iter().map(members).collect::<Vec<_>>(),
+            build(&items).into_iter().map(members).collect::<Vec<_>>(),
             [&[0, 1, 2, 3][..], &[4, 5, 6], &[7, 8], &[9]]
         );
     }

@@ -26,11 +26,11 @@ static FOREIGN: WordList = WordList::new(
 
 #[derive(Deserialize, schemars::JsonSchema)]
 struct Reply {
-    items: Vec<Verdict>,
+    items: Vec<ItemReply>,
 }
 
 #[derive(Deserialize, schemars::JsonSchema)]
-struct Verdict {
+struct ItemReply {
     number: usize,
     kind: Kind,
     gist: Option<String>,
@@ -65,7 +65,9 @@ pub async fn decide(
 ) -> Result<usize, ModelError> {
     let has_words =
         |item: &Item| item.crash.is_none() && !(item.title.is_empty() && item.text.is_empty());
-    let mut open: Vec<_> = (items.iter_mut().filter(|sorted| has_words(&sorted.item)))
+    let mut open: Vec<_> = items
+        .iter_mut()
+        .filter(|sorted| has_words(&sorted.item))
         .map(|sorted| {
             (
                 if is_foreign(&sorted.item) {

@@ -23,14 +23,14 @@ pub struct Memory {
     pub items: Vec<Sorted>,
     seen: BTreeSet<u64>,
     /// By the fingerprint of one item of the group.
-    pub diagnosed: BTreeMap<u64, Paid>,
+    pub diagnosed: BTreeMap<u64, StoredDiagnosis>,
     #[serde(skip)]
     file: Option<(PathBuf, File)>,
 }
 
 /// What a model has been paid for, kept until it can be filed.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Paid {
+pub struct StoredDiagnosis {
     pub markdown: String,
     pub is_sensitive: bool,
 }
@@ -60,7 +60,7 @@ impl Memory {
         open().with_context(|| format!("cannot open the state {}", file.display()))
     }
 
-    pub fn paid_for(&self, group: &Group) -> Option<&Paid> {
+    pub fn paid_for(&self, group: &Group) -> Option<&StoredDiagnosis> {
         let members = group
             .members
             .iter()

@@ -34,7 +34,7 @@ pub fn sort(items: Vec<Item>, mapping: Option<&read::Mapping>) -> Vec<Sorted> {
     let sort_one = |mut item: Item| {
         (item.title, item.text) = (text::plain(&item.title), text::plain(&item.text));
         let verdict = match item.crash {
-            Some(_) => classifier::Verdict {
+            Some(_) => classifier::Classification {
                 kind: Kind::Crash,
                 confidence: 1.0,
             },

@@ -24,13 +24,13 @@ pub fn anonymous(text: &str) -> String {
 }
 
 pub fn scrub(item: &mut Item) {
-    let of_crash = item
+    let from_crash = item
         .crash
         .iter_mut()
         .flat_map(|crash| [&mut crash.message, &mut crash.trace]);
     for text in [&mut item.title, &mut item.text]
         .into_iter()
-        .chain(of_crash)
+        .chain(from_crash)
     {
         *text = anonymous(text);
     }

@@ -10,7 +10,7 @@ use super::Sorted;
 use super::group::Group;
 use super::item::Kind;
 use crate::diagnosis::Finding;
-use crate::diagnosis::render::{self, Context, Venue, inert};
+use crate::render::{self, Context, Venue, inert};
 use crate::util::text::{self, counted};
 
 const SHOWN_GROUPS: usize = 20;
@@ -19,13 +19,13 @@ const SHOWN_VERSIONS: usize = 6;
 #[derive(Serialize)]
 pub struct Json<'a> {
     version: u32,
-    items: Vec<Entry<'a>>,
-    groups: Vec<Located<'a>>,
+    items: Vec<ItemJson<'a>>,
+    groups: Vec<GroupJson<'a>>,
     problems: &'a [String],
 }
 
 #[derive(Serialize)]
-struct Entry<'a> {
+struct ItemJson<'a> {
     id: &'a Value,
     kind: Kind,
     confidence: f32,
@@ -33,7 +33,7 @@ struct Entry<'a> {
 }
 
 #[derive(Serialize)]
-struct Located<'a> {
+struct GroupJson<'a> {
     #[serde(flatten)]
     group: &'a Group,
     #[serde(flatten)]
@@ -41,7 +41,7 @@ struct Located<'a> {
 }
 
 pub fn json<'a>(items: &'a [Sorted], groups: &'a [Group], problems: &'a [String]) -> Json<'a> {
-    let entry = |sorted: &'a Sorted| Entry {
+    let entry = |sorted: &'a Sorted| ItemJson {
         id: &sorted.item.id,
         kind: sorted.kind,
         confidence: sorted.confidence,
@@ -60,7 +60,7 @@ pub fn json<'a>(items: &'a [Sorted], groups: &'a [Group], problems: &'a [String]
     };
     let groups = groups
         .iter()
-        .map(|group| Located {
+        .map(|group| GroupJson {
             group,
             finding: group.finding.as_ref().map(parts),
         })
@@ -142,7 +142,8 @@ fn heading(group: &Group) -> String {
 }
 
 pub fn terminal(items: &[Sorted], groups: &[Group]) -> String {
-    let (bold, faint) = (anstyle::Style::new().bold(), anstyle::Style::new().dimmed());
+    let bold = anstyle::Style::new().bold();
+    let faint = anstyle::Style::new().dimmed();
     let mut screen = totals(items, groups) + "\n";
     for (rank, group) in (1..).zip(groups.iter().take(SHOWN_GROUPS)) {
         let _ = writeln!(
@@ -257,7 +258,7 @@ mod tests {
                     confidence: 1.0,
                     gist: None,
                 }];
-                let groups = super::super::group::of(&items);
+                let groups = super::super::group::build(&items);
                 crate::util::testing::assert_inert(&markdown(&items, &groups), "no link at all");
                 assert!(!terminal(&items, &groups).contains("\u{1b}[2J"));
             },

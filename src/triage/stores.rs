@@ -46,7 +46,7 @@ fn below(base: &Url, path: &[&str], query: &[(&str, &str)]) -> anyhow::Result<Ur
 }
 
 impl Feed {
-    pub fn of_play(base: &Url, package: &str, key_file: &Path) -> anyhow::Result<Self> {
+    pub fn google_play(base: &Url, package: &str, key_file: &Path) -> anyhow::Result<Self> {
         #[derive(Deserialize)]
         struct ServiceAccount {
             client_email: String,
@@ -79,7 +79,7 @@ impl Feed {
         })
     }
 
-    pub fn of_apple(
+    pub fn app_store(
         base: &Url,
         app: &str,
         key_file: &Path,
@@ -110,11 +110,9 @@ impl Feed {
     /// Newest first, until a page has nothing new.
     pub async fn pull(&self, has_seen: impl Fn(&Item) -> bool) -> anyhow::Result<Batch> {
         let client = crate::util::http::builder().timeout(TIMEOUT).build()?;
-        let (token, mut all, mut url) = (
-            self.token(&client).await?,
-            Batch::default(),
-            self.reviews.clone(),
-        );
+        let token = self.token(&client).await?;
+        let mut all = Batch::default();
+        let mut url = self.reviews.clone();
         for _ in 0..MAX_PAGES {
             let page = self.ask(client.get(url).bearer_auth(&token)).await?;
             let batch = read::reviews(self.name, &page)?;

@@ -42,7 +42,7 @@ fn usual_name(word: &str, next: &str) -> Option<&'static str> {
 }
 
 /// Each term once, with the word that it came from.
-pub fn of(text: &str, analyzer: &mut Analyzer) -> Vec<(Term, String)> {
+pub fn in_text(text: &str, analyzer: &mut Analyzer) -> Vec<(Term, String)> {
     let text = crate::util::text::clip(text, 2_000).to_lowercase();
     let words: Vec<_> = identifiers(&text)
         .map(|(_, word)| word)

@@ -28,7 +28,7 @@ const ASSIGNED: &str = r#"(?xi)
 
 /// By its name alone. Templates such as `.env.example` are no secret.
 pub fn is_secret_file(path: &str) -> bool {
-    let name = crate::repo::snapshot::file_name(path);
+    let name = crate::util::text::file_name(path);
     let is = |text: &str, names: &[&str]| names.iter().any(|name| text.eq_ignore_ascii_case(name));
     let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
     let is_template = || {
@@ -95,10 +95,12 @@ pub fn withhold(text: String) -> String {
     });
     PATTERNS.iter().fold(text, |text, pattern| {
         let is_vague = pattern.as_str() == ASSIGNED;
-        let secrets = (pattern.captures_iter(text.as_bytes()))
+        let secrets = pattern
+            .captures_iter(text.as_bytes())
             .filter_map(|found| found.get(1).or(found.get(0)))
             .filter(|secret| !is_vague || looks_random(secret.as_bytes()));
-        let (mut kept, mut position) = (String::new(), 0);
+        let mut kept = String::new();
+        let mut position = 0;
         for secret in secrets {
             let end = secret.end();
             kept += &text[position..secret.start()];

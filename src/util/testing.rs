@@ -38,7 +38,7 @@ pub fn folder(files: &[(&str, &str)]) -> TempDir {
 
 pub fn codebase(files: &[(&str, &str)]) -> Fixture {
     let folder = folder(files);
-    let snapshot = Snapshot::of_folder(folder.path()).unwrap();
+    let snapshot = Snapshot::from_folder(folder.path()).unwrap();
     let cache = folder.path().join(".cache");
     Fixture {
         codebase: Codebase::open(snapshot, &cache, &Progress::hidden()).unwrap(),

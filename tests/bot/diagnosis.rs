@@ -12,7 +12,8 @@ use crate::support::server::Server;
 fn linked_lines(scene: &Scene, commit: &str) -> Vec<String> {
     let repository = git2::Repository::open(scene.repository.path()).unwrap();
     let permalink = Regex::new(r"(http\S+?)/blob/(\w+)/([^#\s]+)#L(\d+)(?:-L(\d+))?").unwrap();
-    (permalink.captures_iter(&scene.our_comment().body))
+    permalink
+        .captures_iter(&scene.our_comment().body)
         .map(|link| {
             assert_eq!(link[1], format!("{}/acme/shop", scene.github.url));
             assert_eq!(&link[2], commit);

@@ -14,7 +14,8 @@ use crate::support::server::Server;
 fn samples(extension: &str) -> Vec<PathBuf> {
     let all =
         std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/databases")).unwrap();
-    let samples: Vec<_> = (all.map(|entry| entry.unwrap().path()))
+    let samples: Vec<_> = all
+        .map(|entry| entry.unwrap().path())
         .filter(|path| path.extension().is_some_and(|end| end == extension))
         .collect();
     assert!(!samples.is_empty());

@@ -95,7 +95,8 @@ fn secrets_in_files_reports_and_answers_reach_no_model_and_no_comment() {
     label(&server);
     server.wait_for("job done", 1);
 
-    let (prompts, body) = (scene.prompts(), scene.our_comment().body);
+    let prompts = scene.prompts();
+    let body = scene.our_comment().body;
     assert!(
         prompts.contains(".env is left out: it is withheld")
             && prompts.contains("DISCOUNT_API = '[secret withheld]'")

@@ -11,7 +11,8 @@ use crate::support::server::{Server, eventually};
 
 /// Queues a whole run whose first reply waits for the gate.
 fn held_run(scene: &Scene, cause: &str) -> Gate {
-    let (gate, mut replies) = (Gate::default(), whole_run(cause, 3));
+    let gate = Gate::default();
+    let mut replies = whole_run(cause, 3);
     scene.model.queue([gate.hold(replies.next().unwrap())]);
     scene.model.queue(replies);
     gate

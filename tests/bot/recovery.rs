@@ -137,10 +137,10 @@ fn a_comment_that_lands_late_is_deleted_at_the_later_look() {
         .faults
         .push_back((CREATE_COMMENT, late));
     let server = Server::start(
-        (scene
+        scene
             .serve_without_model()
-            .env("BUGSLEUTH_RETRY_WAIT", "1ms"))
-        .env("BUGSLEUTH_RECHECK_AFTER", "2s"),
+            .env("BUGSLEUTH_RETRY_WAIT", "1ms")
+            .env("BUGSLEUTH_RECHECK_AFTER", "2s"),
     );
     label(&server);
     server.wait_for("deleted a second comment of ours", 1);

@@ -27,7 +27,9 @@ fn assert_inert(scene: &Scene) {
     );
     let our_html = Regex::new(r"</?(details|summary|sub)>|<!-- bugsleuth(:\w+)? -->").unwrap();
     let live = Regex::new(r"@\w|#\d|GH-\d|www\.\w|://example|(?m:^/diagnose)").unwrap();
-    let (mut prose, mut html, mut in_code) = (String::new(), String::new(), false);
+    let mut prose = String::new();
+    let mut html = String::new();
+    let mut in_code = false;
     for event in Parser::new_ext(&body, Options::ENABLE_TABLES) {
         match event {
             Event::Start(Tag::CodeBlock(_)) => in_code = true,

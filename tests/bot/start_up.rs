@@ -19,7 +19,8 @@ fn a_missing_or_unusable_setting_is_named() {
             &[variable, "not set"],
         );
     }
-    let (absent, cut_short) = (scene.path("absent.pem"), scene.path("short.pem"));
+    let absent = scene.path("absent.pem");
+    let cut_short = scene.path("short.pem");
     std::fs::write(&cut_short, &APP_KEY.pem[..200]).unwrap();
     for (variable, value, cause) in [
         ("BUGSLEUTH_WEBHOOK_SECRET", "", "not set"),

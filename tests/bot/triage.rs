@@ -228,10 +228,8 @@ fn a_diagnosis_outlasts_a_failed_filing_and_so_does_the_reason_to_hold_it() {
             },
             3,
         ));
-        let (repository, state) = (
-            scene.repository.path().to_str().unwrap(),
-            scene.path("state.json"),
-        );
+        let repository = scene.repository.path().to_str().unwrap();
+        let state = scene.path("state.json");
         let flags = [
             "--allow-public",
             "--repo",

@@ -13,7 +13,8 @@ const CAUSE: &str = "`apply_discount` subtracts the percentage as if it were an 
 #[test]
 #[ignore = "needs chromium-driver"]
 fn in_a_browser_a_new_user_gets_from_setup_to_a_score() {
-    let ((scene, _), browser) = (Scene::new(), Browser::start());
+    let (scene, _) = Scene::new();
+    let browser = Browser::start();
     let setup = Server::announced_by(
         "browser: ",
         scene

@@ -140,7 +140,8 @@ fn an_agent_that_never_reports_ends_as_inconclusive() {
 #[test]
 fn a_wrong_setting_is_named() {
     let shop = Shop::new();
-    let (repository, url) = (shop.repository.path().to_str().unwrap(), shop.model.url());
+    let repository = shop.repository.path().to_str().unwrap();
+    let url = shop.model.url();
     for (variable, value, code, words) in [
         ("BUGSLEUTH_STRUCTURER", "", 2, "set BUGSLEUTH_STRUCTURER"),
         ("BUGSLEUTH_EXPLORER", "agent:claud", 1, "claude-code, codex"),

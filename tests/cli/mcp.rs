@@ -18,7 +18,11 @@ struct Client {
 impl Client {
     fn start(mut command: Command) -> Self {
         command.env("BUGSLEUTH_LOG", "trace").stderr(Stdio::null());
-        let mut server = (command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()).unwrap();
+        let mut server = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
         let output = BufReader::new(server.stdout.take().unwrap());
         let (sender, lines) = mpsc::channel();
         std::thread::spawn(move || {

@@ -21,7 +21,8 @@ fn no_code_goes_to_a_model_that_was_not_named() {
 
 #[test]
 fn the_structurer_gets_the_write_up_and_neither_the_code_nor_the_explorers_key() {
-    let (shop, cheap) = (Shop::new(), ScriptedModel::start());
+    let shop = Shop::new();
+    let cheap = ScriptedModel::start();
     shop.model.queue([read("shop/discount.py"), write_up()]);
     cheap.queue([Reply::text(draft())]);
     let mut command = shop.with_model(

@@ -80,7 +80,8 @@ impl Shop {
     pub fn told(&self, index: usize, role: &str) -> Vec<String> {
         let request = &self.model.requests()[index].body;
         let messages = request["messages"].as_array().unwrap().iter();
-        (messages.filter(|message| message["role"] == role))
+        messages
+            .filter(|message| message["role"] == role)
             .map(|message| message["content"].as_str().unwrap().to_owned())
             .collect()
     }

@@ -53,7 +53,8 @@ fn crashes_group_whatever_their_lines_and_are_located() {
     std::fs::create_dir(folder.path().join("app")).unwrap();
     std::fs::write(folder.path().join("app/Cart.java"), code).unwrap();
     let result = json_of(command.args(["in", "--repo", "app"]));
-    let (worst, items) = (&result["groups"][0], &result["items"]);
+    let worst = &result["groups"][0];
+    let items = &result["items"];
     assert!(
         worst["title"] == "IllegalStateException in Cart.total" && worst["count"] == 2,
         "{result:#}"

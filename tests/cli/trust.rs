@@ -124,7 +124,8 @@ fn an_outside_write_up_is_checked_against_the_code_and_says_so() {
     let command = || {
         let mut command =
             shop.command("diagnose --format markdown --explorer-report write-up.md report.md");
-        (command.env("BUGSLEUTH_STRUCTURER", "chat:small"))
+        command
+            .env("BUGSLEUTH_STRUCTURER", "chat:small")
             .env("BUGSLEUTH_STRUCTURER_URL", shop.model.url());
         command
     };

@@ -33,7 +33,8 @@ fn explorer(
     vendor.lock().unwrap().replies.extend(replies);
     let url = serve(Router::new().fallback(answer).with_state(vendor.clone()));
     let mut command = shop.command("diagnose --format json report.md");
-    (command.env("BUGSLEUTH_EXPLORER", model))
+    command
+        .env("BUGSLEUTH_EXPLORER", model)
         .env("BUGSLEUTH_EXPLORER_URL", format!("{url}/v1"))
         .env("BUGSLEUTH_EXPLORER_API_KEY", "key");
     (command, vendor)
@@ -284,7 +285,8 @@ fn the_structurer_may_be_another_providers_and_gets_no_key_of_the_explorers() {
         "anthropic:big",
         [message_calls(), message_text("The write-up.")],
     );
-    (command.env("BUGSLEUTH_STRUCTURER", "chat:small"))
+    command
+        .env("BUGSLEUTH_STRUCTURER", "chat:small")
         .env("BUGSLEUTH_STRUCTURER_URL", shop.model.url());
     assert_eq!(json_of(&mut command)["outcome"], "diagnosed");
     assert_eq!(shop.model.requests()[0].authorization, None);

@@ -28,7 +28,8 @@ investigate() {
 
 /// Writes the agent into `folder`, and returns the value for `BUGSLEUTH_EXPLORER`.
 pub fn fake_agent(folder: &Path, script: &str, more_preset: &str) -> String {
-    let (program, preset) = (folder.join("fake.sh"), folder.join("fake.toml"));
+    let program = folder.join("fake.sh");
+    let preset = folder.join("fake.toml");
     std::fs::write(&program, format!("{PRELUDE}{script}\n")).unwrap();
     // Read by the shell: a file just written cannot be executed while another test is forking.
     let arguments = format!("[{program:?}, '{{{{server}}}}', '{{{{socket}}}}']");

@@ -38,7 +38,8 @@ pub fn upload_pack(repository: &Path, request: &str) -> Vec<u8> {
         for want in request.split("want ").skip(1) {
             walk.push(want[..40].parse::<Oid>().unwrap()).unwrap();
         }
-        let (mut builder, mut pack) = (repository.packbuilder().unwrap(), Buf::new());
+        let mut builder = repository.packbuilder().unwrap();
+        let mut pack = Buf::new();
         builder.insert_walk(&mut walk).unwrap();
         builder.write_buf(&mut pack).unwrap();
         answer.extend_from_slice(&pack);

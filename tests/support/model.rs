@@ -53,7 +53,9 @@ impl Reply {
 
     /// One turn of tool calls. A JSON string is sent as it is, so arguments can be broken.
     pub fn calls(calls: &[(&str, Value)]) -> Self {
-        let calls: Vec<Value> = (calls.iter().enumerate())
+        let calls: Vec<Value> = calls
+            .iter()
+            .enumerate()
             .map(|(position, (name, arguments))| {
                 let arguments = arguments
                     .as_str()

@@ -26,7 +26,8 @@ fn random_fault(random: &mut fastrand::Rng) -> Option<Fault> {
 
 fn trial(database: Database, has_faults: bool) {
     let rig = Rig::new(database, ISSUES, if has_faults { FAULT_RATE } else { 0.0 });
-    let (mut random, mut faults) = (fastrand::Rng::with_seed(1), fastrand::Rng::with_seed(2));
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut faults = fastrand::Rng::with_seed(2);
     if has_faults {
         rig.scene.github.world().chaos = Some(Box::new(move || random_fault(&mut faults)));
     }

@@ -36,7 +36,9 @@ fn footprint(server: &Server, data: &Path) -> [u64; 3] {
 fn memory_files_and_disk_level_off() {
     let rig = Rig::new(Database::Sqlite, RUNS, 0.0);
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let sources: Vec<_> = (WalkDir::new(root.join("src")).into_iter().flatten())
+    let sources: Vec<_> = WalkDir::new(root.join("src"))
+        .into_iter()
+        .flatten()
         .filter_map(|entry| {
             let path = entry.path().strip_prefix(root).ok()?.to_str()?.to_owned();
             Some((path, std::fs::read_to_string(entry.path()).ok()?))

@@ -44,7 +44,8 @@ fn trial(database: Database) {
     let server = Server::start(&mut rig.serve(0));
     send(&server, "labeled", 0..BACKLOG, 202);
     let before = server.wait_for("job done", 5).matches("job done").count() as u64;
-    let (mut ignored, mut stored) = (Vec::new(), Vec::new());
+    let mut ignored = Vec::new();
+    let mut stored = Vec::new();
     for round in 0..ROUNDS {
         let issues =
             BACKLOG + round * DELIVERIES / ROUNDS..BACKLOG + (round + 1) * DELIVERIES / ROUNDS;

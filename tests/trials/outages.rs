@@ -13,7 +13,8 @@ fn trial(name: &str, rig: &Rig, server: &Server, begin: impl FnOnce(), end: impl
     let deliver = |issue| Client::connect(server).send(&rig::delivery("labeled", "bug", issue));
     assert!((1..=20).all(|issue| deliver(issue) == 202));
     begin();
-    let (mut last, mut refused) = (20, Vec::new());
+    let mut last = 20;
+    let mut refused = Vec::new();
     while refused.len() < 3 {
         last += 1;
         assert!(last <= ISSUES, "the outage never showed");
@@ -43,7 +44,8 @@ fn trial(name: &str, rig: &Rig, server: &Server, begin: impl FnOnce(), end: impl
 #[test]
 fn a_full_disk() {
     let rig = Rig::new(Database::Sqlite, ISSUES + 1, 0.0);
-    let (serve, folder) = (rig.serve(0), rig.scene.path("data0"));
+    let serve = rig.serve(0);
+    let folder = rig.scene.path("data0");
     std::fs::create_dir(&folder).unwrap();
     // A small disk that only the server's own mount namespace has.
     let mut command = Command::new("unshare");

@@ -173,7 +173,8 @@ pub fn delivery(action: &str, label: &str, issue: u64) -> Vec<u8> {
         payload["repository"][format!("field_{field}_url")] = "payload:".repeat(7).into();
     }
     let body = payload.to_string();
-    let (length, signature) = (body.len(), sign(WEBHOOK_SECRET, &body));
+    let length = body.len();
+    let signature = sign(WEBHOOK_SECRET, &body);
     let head = format!(
         "POST /webhook HTTP/1.1\r\nhost: localhost\r\ncontent-length: {length}\r\nx-github-event: issues\r\n\
          x-github-delivery: {action}-{label}-{issue}\r\nx-hub-signature-256: {signature}\r\n\r\n"

@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 
 use crate::bot::Bot;
-use crate::pages::{self, Bar};
+use crate::render::html::{self, Bar};
 use crate::store::{self, DAY_MS, Listed, Score, State};
 
 const RUNS: u32 = 50;
@@ -11,9 +11,11 @@ const PERIODS: i64 = 7;
 
 pub async fn page(bot: &Bot, before: Option<i64>) -> sqlx::Result<String> {
     let store = &bot.store;
-    let (depth, scores) = (store.depth().await?, store.scores().await?);
+    let depth = store.depth().await?;
+    let scores = store.scores().await?;
     let runs = store.list_before(before, None, Some(RUNS)).await?;
-    let (spend, hits) = (store.spend_by_day().await?, store.hits_by_day().await?);
+    let spend = store.spend_by_day().await?;
+    let hits = store.hits_by_day().await?;
     let today = store::now() / DAY_MS;
     let body = html! {
         h1 { "bugsleuth" }
@@ -24,7 +26,7 @@ pub async fn page(bot: &Bot, before: Option<i64>) -> sqlx::Result<String> {
         }
         h2 { "Score" }
         @if scores.is_empty() { p.faint { "Nothing has been answered yet." } } @else {
-            (pages::table(Score::HEADINGS, scores.iter().map(score_row)))
+            (html::table(Score::HEADINGS, scores.iter().map(score_row)))
         }
         .columns {
             div { h2 { "Spend by day" } (spend_bars(&spend, today)) }
@@ -32,11 +34,11 @@ pub async fn page(bot: &Bot, before: Option<i64>) -> sqlx::Result<String> {
         }
         h2 { "Runs" }
         @if runs.is_empty() { p.faint { "None yet. Label an issue " code { "bug" } "." } } @else {
-            (pages::table(["Job", "Issue", "Outcome", "Received", "Took", "Cost"], runs.iter().rev().map(run_row)))
+            (html::table(["Job", "Issue", "Outcome", "Received", "Took", "Cost"], runs.iter().rev().map(run_row)))
         }
         @if runs.len() == RUNS as usize { p { a href={ "/admin?before=" (runs[0].id) } { "Older" } } }
     };
-    Ok(pages::page("Overview", body))
+    Ok(html::page("Overview", body))
 }
 
 fn score_row(score: &Score) -> [Markup; 6] {
@@ -96,7 +98,7 @@ fn spend_bars(spend: &[(i64, i64)], today: i64) -> Markup {
     };
     let days = || (today - PERIODS + 1..=today).rev();
     let most = days().map(on).fold(0.01, f64::max);
-    pages::bars(days().map(|day| Bar {
+    html::bars(days().map(|day| Bar {
         name: date(day),
         share: on(day) / most,
         figure: format!("${:.2}", on(day)),
@@ -104,7 +106,7 @@ fn spend_bars(spend: &[(i64, i64)], today: i64) -> Markup {
 }
 
 fn hit_bars(hits: &[(i64, i64, i64)], today: i64) -> Markup {
-    pages::bars((0..PERIODS).map(|week| {
+    html::bars((0..PERIODS).map(|week| {
         let first = today - 7 * week - 6;
         let days = hits
             .iter()

@@ -5,8 +5,8 @@ use serde_json::Value;
 
 use super::overview::{outcome, took};
 use crate::bot::{Answer, Bot};
-use crate::explore::{Entry, Exploration, Phase};
-use crate::pages;
+use crate::explore::{Exploration, Phase, TranscriptEntry};
+use crate::render::html;
 use crate::store::State;
 
 pub async fn page(bot: &Bot, id: i64) -> sqlx::Result<Option<String>> {
@@ -30,7 +30,7 @@ pub async fn page(bot: &Bot, id: i64) -> sqlx::Result<Option<String>> {
         @if let Some(other) = listed.merged_into { p { "Answered by " a href={ "/admin/runs/" (other) } { "job " (other) } "." } }
         @if let Some(answer) = answer {
             h2 { "Comment" @if matches!(listed.state, State::Held | State::Silent) { ", not posted" } }
-            (pages::comment(&answer.to_markdown()))
+            (html::comment(&answer.to_markdown()))
         }
         @if let Some(exploration) = &exploration { (explored(exploration)) }
         @if let Some(checks) = record["checks"].as_array().filter(|checks| !checks.is_empty()) {
@@ -38,7 +38,7 @@ pub async fn page(bot: &Bot, id: i64) -> sqlx::Result<Option<String>> {
             ul { @for check in checks { li { (check.as_str().unwrap_or_default()) } } }
         }
     };
-    Ok(Some(pages::page(&title, body)))
+    Ok(Some(html::page(&title, body)))
 }
 
 fn parse<T: serde::de::DeserializeOwned>(json: Option<String>) -> Option<T> {
@@ -56,7 +56,7 @@ fn explored(exploration: &Exploration) -> Markup {
             .transcript
             .iter()
             .filter_map(|entry| match entry {
-                Entry::Call {
+                TranscriptEntry::Call {
                     phase,
                     summary,
                     ran,
@@ -70,7 +70,7 @@ fn explored(exploration: &Exploration) -> Markup {
         .transcript
         .iter()
         .filter_map(|entry| match entry {
-            Entry::Prompt { text } => Some(text),
+            TranscriptEntry::Prompt { text } => Some(text),
             _ => None,
         });
     html! {

@@ -79,7 +79,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         memory.add(new);
         if has_news || is_unfinished {
             memory.save()?;
-            let mut groups = triage::group::of(&memory.items);
+            let mut groups = triage::group::build(&memory.items);
             let followed = round.follow_up(&mut groups, &mut memory).await;
             match args.format {
                 _ if args.watch

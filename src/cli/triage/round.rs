@@ -15,7 +15,7 @@ use crate::investigate::{Investigator, Start, Survey};
 use crate::locate::locate;
 use crate::triage::filing::Filer;
 use crate::triage::group::Group;
-use crate::triage::memory::{Memory, Paid};
+use crate::triage::memory::{Memory, StoredDiagnosis};
 use crate::triage::{Sorted, fingerprint, judge, render};
 use crate::util::data_dir::DataDir;
 use crate::util::progress::Progress;
@@ -136,7 +136,8 @@ impl Round {
     }
 
     async fn target(&self, name: &str) -> anyhow::Result<Target> {
-        let (api, token) = (self.args.github.api()?, issue::token());
+        let api = self.args.github.api()?;
+        let token = issue::token();
         ensure!(
             token.is_some() || self.args.dry_run,
             "set GITHUB_TOKEN to a token that can write its issues"
@@ -207,7 +208,7 @@ impl Round {
                 )
                 .await;
             if let Ok(finding) = &diagnosis {
-                let paid = Paid {
+                let paid = StoredDiagnosis {
                     markdown: render::finding_in_markdown(
                         finding,
                         target.map(|target| target.address.clone()),

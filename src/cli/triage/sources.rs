@@ -100,7 +100,7 @@ pub struct Sources {
 }
 
 #[derive(Default)]
-pub struct Haul {
+pub struct PollResult {
     pub items: Vec<Item>,
     pub problems: Vec<String>,
     /// Files and stores that could not be read at all.
@@ -108,11 +108,12 @@ pub struct Haul {
     pub sources_read: usize,
 }
 
-impl Haul {
+impl PollResult {
     fn add(&mut self, name: &str, batch: anyhow::Result<Batch>, memory: &mut Memory) {
         match batch {
             Ok(batch) => {
-                let (count, new) = (batch.items.len(), memory.keep_new(batch.items));
+                let count = batch.items.len();
+                let new = memory.keep_new(batch.items);
                 self.problems.extend(batch.problems);
                 if new.len() < count && memory.items.is_empty() {
                     self.problems.push(format!(
@@ -136,7 +137,7 @@ impl SourceArgs {
         });
         let mut feeds = Vec::new();
         if let (Some(package), Some(key)) = (&self.play_package, &self.play_key_file) {
-            feeds.push(Feed::of_play(&self.play_url, package, key)?);
+            feeds.push(Feed::google_play(&self.play_url, package, key)?);
         }
         if let (Some(app), Some(key), Some(id), Some(issuer)) = (
             &self.app_store_app,
@@ -144,7 +145,7 @@ impl SourceArgs {
             &self.app_store_key_id,
             &self.app_store_issuer,
         ) {
-            feeds.push(Feed::of_apple(&self.app_store_url, app, key, id, issuer)?);
+            feeds.push(Feed::app_store(&self.app_store_url, app, key, id, issuer)?);
         }
         Ok(Sources {
             mapping: mapping.transpose()?,
@@ -168,8 +169,8 @@ impl SourceArgs {
 
 impl Sources {
     /// What has not been seen before.
-    pub async fn collect(&mut self, memory: &mut Memory, is_watching: bool) -> Haul {
-        let mut haul = Haul::default();
+    pub async fn collect(&mut self, memory: &mut Memory, is_watching: bool) -> PollResult {
+        let mut haul = PollResult::default();
         let options = read::Options {
             source: self.args.source,
             mapping: self.mapping.as_ref(),

@@ -72,7 +72,7 @@ impl Change {
     }
 
     /// Code that would break the file's syntax is withheld.
-    fn of_edit(
+    fn from_edit(
         proposal: ProposedChange,
         old: &str,
         new: Option<String>,
@@ -195,7 +195,8 @@ fn cite(
         quote,
         ..
     } = &place;
-    let (first, last) = (*start_line, *end_line);
+    let first = *start_line;
+    let last = *end_line;
     let source = open(snapshot, path)?;
     if first < 1 || first > last || last > source.line_count() {
         return Err(format!(
@@ -246,7 +247,7 @@ fn propose(
     let path = &proposal.path;
     let source = open(snapshot, path)?;
     let Some(before) = &proposal.before else {
-        return Ok(Change::of_edit(proposal, &source.text, None, 0..0));
+        return Ok(Change::from_edit(proposal, &source.text, None, 0..0));
     };
     let span = find_once(&source, before).map_err(|count| {
         format!("`before` must stand exactly once in {path}, but stands {count}.")
@@ -256,7 +257,12 @@ fn propose(
         .after
         .as_ref()
         .map(|after| edit::apply(&source, &span, before, after));
-    Ok(Change::of_edit(proposal, &source.text, edited, span.bytes))
+    Ok(Change::from_edit(
+        proposal,
+        &source.text,
+        edited,
+        span.bytes,
+    ))
 }
 
 fn propose_new_file(mut proposal: ProposedChange, snapshot: &Snapshot) -> Result<Change, String> {
@@ -284,7 +290,7 @@ fn propose_new_file(mut proposal: ProposedChange, snapshot: &Snapshot) -> Result
         return Err("a new file has no `before`.".into());
     }
     let content = proposal.after.clone();
-    Ok(Change::of_edit(proposal, "", content, 0..1))
+    Ok(Change::from_edit(proposal, "", content, 0..1))
 }
 
 /// Two changes to the same code cannot both apply, so the later one keeps only its words.

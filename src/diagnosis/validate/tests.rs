@@ -31,7 +31,7 @@ pub fn check(replacements: &[(&str, Value)]) -> Result<Diagnosis, Vec<String>> {
     shown.add("cart.py", 30, 30);
     validate(
         serde_json::from_value(draft).map_err(|error| vec![error.to_string()])?,
-        &Snapshot::of_folder(folder.path()).unwrap(),
+        &Snapshot::from_folder(folder.path()).unwrap(),
         Some(&shown),
     )
 }
@@ -164,7 +164,9 @@ fn a_change_that_breaks_the_syntax_or_another_change_keeps_only_its_words() {
         new_file,
     ];
     let diagnosis = check(&[("/proposed_changes", json!(changes))]).unwrap();
-    let kept = (diagnosis.proposed_changes.iter())
+    let kept = diagnosis
+        .proposed_changes
+        .iter()
         .map(|change| (change.diff.is_some(), change.proposal.after.is_some()));
     assert_eq!(
         kept.collect::<Vec<_>>(),

@@ -33,8 +33,8 @@ pub use self::socket::bridge;
 pub use self::supervisor::supervise;
 use self::workspace::Workspace;
 use super::builtin::system_prompt;
-use super::mcp::{Guided, Server};
-use super::{Entry, Exploration, Limits};
+use super::mcp::{FunnelTools, Server};
+use super::{Exploration, Limits, TranscriptEntry};
 use crate::model::Usage;
 use crate::util::{blocking, text, tokens};
 
@@ -106,7 +106,11 @@ impl Agent {
         Ok(())
     }
 
-    pub async fn explore(&self, tools: Guided, limits: &Limits) -> anyhow::Result<Exploration> {
+    pub async fn explore(
+        &self,
+        tools: FunnelTools,
+        limits: &Limits,
+    ) -> anyhow::Result<Exploration> {
         let workspace = Workspace::create()?;
         let listener = UnixListener::bind(workspace.socket())
             .context("cannot open the agent's socket; set TMPDIR to a shorter path")?;
@@ -118,7 +122,9 @@ impl Agent {
             }
         };
         let system_prompt = system_prompt(limits);
-        let launch = (self.preset).fill(&self.values(&workspace, &system_prompt, limits));
+        let launch = self
+            .preset
+            .fill(&self.values(&workspace, &system_prompt, limits));
         let prompt = match self.preset.uses("system_prompt") {
             true => PROMPT.into(),
             false => format!("{system_prompt}\n{PROMPT}"),
@@ -150,7 +156,9 @@ impl Agent {
             self.name,
             last_words()
         );
-        (record.transcript).extend(markdown.clone().map(|text| Entry::Reply { text }));
+        record
+            .transcript
+            .extend(markdown.clone().map(|text| TranscriptEntry::Reply { text }));
         Ok(Exploration {
             commit: record.commit,
             explorer: self.name.clone(),
@@ -166,7 +174,10 @@ impl Agent {
 
     /// No bug report is among them: agents act on `@path` and `/command` in a prompt.
     fn values(&self, workspace: &Workspace, system_prompt: &str, limits: &Limits) -> Value {
-        let url = (self.url.as_ref()).map(|url| url.as_str().trim_end_matches('/'));
+        let url = self
+            .url
+            .as_ref()
+            .map(|url| url.as_str().trim_end_matches('/'));
         let socket = workspace.socket().display().to_string();
         json!({
             "home": workspace.home().display().to_string(),
@@ -191,8 +202,12 @@ impl Agent {
         prompt: &str,
         stop: impl Future<Output = ()>,
     ) -> anyhow::Result<Printed> {
-        (workspace.write(prompt, &launch.files)).context("cannot write the agent's files")?;
-        let sandbox = (self.sandbox.iter())
+        workspace
+            .write(prompt, &launch.files)
+            .context("cannot write the agent's files")?;
+        let sandbox = self
+            .sandbox
+            .iter()
             .flat_map(|sandbox| sandbox.prefix(workspace.root(), &workspace.work()));
         let command = sandbox
             .chain([program.into()])
@@ -243,18 +258,22 @@ impl Agent {
     }
 
     fn redact(&self, text: &str) -> String {
-        let passed = (self.passed.iter())
+        let passed = self
+            .passed
+            .iter()
             .filter(|(name, value)| {
                 self.preset.pass_environment.contains(name) || value.contains('@')
             })
             .map(|(_, value)| value.as_str());
-        let in_url = (self.url.iter())
+        let in_url = self
+            .url
+            .iter()
             .flat_map(|url| [url.password(), url.query()])
             .flatten();
-        let secrets = (passed
+        let secrets = passed
             .chain(in_url)
-            .chain(self.key.as_ref().map(ExposeSecret::expose_secret)))
-        .filter(|value| value.len() >= MIN_SECRET_BYTES);
+            .chain(self.key.as_ref().map(ExposeSecret::expose_secret))
+            .filter(|value| value.len() >= MIN_SECRET_BYTES);
         secrets.fold(text.into(), |text, secret| text.replace(secret, "[hidden]"))
     }
 }

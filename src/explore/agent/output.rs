@@ -31,7 +31,8 @@ impl Layout {
             Some(pointer) => {
                 let mut values = json_values(stdout);
                 values.retain(|value| {
-                    (self.answer_when.iter())
+                    self.answer_when
+                        .iter()
                         .all(|(pointer, text)| value.pointer(pointer).is_some_and(|at| at == text))
                 });
                 last_text(&values, pointer)?
@@ -58,13 +59,16 @@ impl Layout {
     /// Why a run failed, in the agent's own words.
     pub fn complaint(&self, stdout: &str, stderr: &str) -> String {
         let values = json_values(stdout);
-        (self.error.iter())
+        self.error
+            .iter()
             .find_map(|pointer| last_text(&values, pointer))
             .unwrap_or_else(|| stderr.trim().into())
     }
 
     pub fn is_out_of_turns(&self, complaint: &str) -> bool {
-        (self.out_of_turns.as_ref()).is_some_and(|words| complaint.contains(words))
+        self.out_of_turns
+            .as_ref()
+            .is_some_and(|words| complaint.contains(words))
     }
 }
 
@@ -93,7 +97,10 @@ fn select<'a>(value: &'a Value, pointer: &str) -> Vec<&'a Value> {
         Some(Value::Array(members)) => members.iter().collect(),
         _ => Vec::new(),
     };
-    (members.into_iter().flat_map(|member| select(member, rest))).collect()
+    members
+        .into_iter()
+        .flat_map(|member| select(member, rest))
+        .collect()
 }
 
 #[cfg(test)]

@@ -89,8 +89,10 @@ impl Preset {
             let line = before.unwrap_or_default().matches('\n').count() + 1;
             anyhow::anyhow!("line {line}: {}", error.message())
         })?;
-        let unknown =
-            (preset.templates().flat_map(placeholders)).find(|name| !PLACEHOLDERS.contains(name));
+        let unknown = preset
+            .templates()
+            .flat_map(placeholders)
+            .find(|name| !PLACEHOLDERS.contains(name));
         if let Some(name) = unknown {
             anyhow::bail!("{{{{{name}}}}} is none of {}", PLACEHOLDERS.join(", "));
         }
@@ -100,7 +102,8 @@ impl Preset {
         );
         for path in preset.files.keys() {
             let mut parts = Path::new(path).components();
-            (parts.all(|part| matches!(part, Component::Normal(_))))
+            parts
+                .all(|part| matches!(part, Component::Normal(_)))
                 .then_some(())
                 .with_context(|| format!("the file `{path}` must be a path below the home"))?;
         }
@@ -108,7 +111,9 @@ impl Preset {
     }
 
     pub fn uses(&self, placeholder: &str) -> bool {
-        (self.templates().flat_map(placeholders)).any(|name| name == placeholder)
+        self.templates()
+            .flat_map(placeholders)
+            .any(|name| name == placeholder)
     }
 
     /// An argument group, a variable or a file's line is left out if it names a value that is null.
@@ -120,17 +125,24 @@ impl Preset {
         let file = |text: &str| text.split_inclusive('\n').filter_map(fill).collect();
         Launch {
             arguments: self.arguments.iter().filter_map(group).flatten().collect(),
-            environment: (self.environment.iter())
+            environment: self
+                .environment
+                .iter()
                 .filter_map(|(name, value)| Some((name.clone(), fill(value)?)))
                 .collect(),
-            files: (self.files.iter())
+            files: self
+                .files
+                .iter()
                 .map(|(path, text)| (path.clone(), file(text)))
                 .collect(),
         }
     }
 
     fn words(&self) -> impl Iterator<Item = &str> {
-        (self.arguments.iter().flat_map(Argument::words)).map(String::as_str)
+        self.arguments
+            .iter()
+            .flat_map(Argument::words)
+            .map(String::as_str)
     }
 
     fn templates(&self) -> impl Iterator<Item = &str> {
@@ -140,7 +152,9 @@ impl Preset {
 }
 
 fn placeholders(template: &str) -> impl Iterator<Item = &str> {
-    (PLACEHOLDER.captures_iter(template)).filter_map(|found| Some(found.get(1)?.as_str()))
+    PLACEHOLDER
+        .captures_iter(template)
+        .filter_map(|found| Some(found.get(1)?.as_str()))
 }
 
 /// In one pass, so that a value is never read as a template.

@@ -51,7 +51,8 @@ pub async fn run(
         .spawn()?;
     let lifeline = supervisor.stdin.take();
     let pipes = (supervisor.stdout.take(), supervisor.stderr.take());
-    let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
+    let mut stdout = Vec::new();
+    let mut stderr = Vec::new();
     let status = {
         let mut finished = std::pin::pin!(async {
             let (status, (), ()) = tokio::join!(

@@ -61,7 +61,11 @@ impl Sandbox {
 
     /// Parents come first, so that the more specific rule wins.
     fn mounts(&self) -> Vec<(PathBuf, Mount)> {
-        let hidden: Vec<_> = (self.hidden.iter().flat_map(|path| path.canonicalize())).collect();
+        let hidden: Vec<_> = self
+            .hidden
+            .iter()
+            .flat_map(|path| path.canonicalize())
+            .collect();
         let mut mounts = Vec::new();
         let system = SYSTEM.iter().map(Path::new);
         for path in system.chain(self.readable.iter().map(PathBuf::as_path)) {
@@ -88,7 +92,9 @@ impl Sandbox {
 
 /// What a program needs of its own files: an npm package loads its neighbours.
 pub fn installation(program: &Path) -> &Path {
-    let packages = (program.ancestors()).filter(|folder| folder.ends_with("node_modules"));
+    let packages = program
+        .ancestors()
+        .filter(|folder| folder.ends_with("node_modules"));
     packages.last().unwrap_or(program)
 }
 

@@ -22,7 +22,7 @@ impl Agent {
     pub fn new(settings: AgentSettings) -> anyhow::Result<Self> {
         let (name, preset, folder) = load(&settings.preset)?;
         let program = find_program(&preset.command, &folder).with_context(|| {
-            let remedy = (preset.install.as_ref()).map_or("install it".into(), |hint| {
+            let remedy = preset.install.as_ref().map_or("install it".into(), |hint| {
                 format!("install it with `{hint}`")
             });
             format!(
@@ -51,7 +51,8 @@ impl Agent {
             }
             (key, _) => key,
         };
-        let passed = (ALWAYS_PASSED.split(' '))
+        let passed = ALWAYS_PASSED
+            .split(' ')
             .chain(preset.pass_environment.iter().map(String::as_str))
             .filter_map(|name| Some((name.to_owned(), variable(name)?)))
             .collect();
@@ -89,7 +90,11 @@ impl Agent {
         self.sandbox = Some(Sandbox {
             bubblewrap,
             readable: paths,
-            hidden: (hidden.iter().map(PathBuf::from).chain(dirs::home_dir())).collect(),
+            hidden: hidden
+                .iter()
+                .map(PathBuf::from)
+                .chain(dirs::home_dir())
+                .collect(),
         });
         Ok(())
     }
@@ -120,15 +125,18 @@ fn find_program(command: &str, base: &Path) -> Option<PathBuf> {
         vec![base.to_owned()]
     } else {
         let path = std::env::var_os("PATH")?;
-        (std::env::split_paths(&path).filter(|folder| folder.is_absolute())).collect()
+        std::env::split_paths(&path)
+            .filter(|folder| folder.is_absolute())
+            .collect()
     };
     let is_program = |path: &PathBuf| {
-        (path.metadata()).is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+        path.metadata()
+            .is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
     };
-    (folders
+    folders
         .iter()
-        .flat_map(|folder| folder.join(command).canonicalize()))
-    .find(is_program)
+        .flat_map(|folder| folder.join(command).canonicalize())
+        .find(is_program)
 }
 
 fn variable(name: &str) -> Option<String> {

@@ -10,13 +10,13 @@ use anyhow::Context;
 use tokio::net::UnixListener;
 use tokio::task::JoinSet;
 
-use crate::explore::mcp::{Guided, Server};
+use crate::explore::mcp::{FunnelTools, Server};
 
 /// Some agents connect once to list the tools and again to call them.
 const MAX_CONNECTIONS: usize = 16;
 
 /// Serves until it is dropped.
-pub async fn host(listener: UnixListener, server: Server<Guided>) -> io::Error {
+pub async fn host(listener: UnixListener, server: Server<FunnelTools>) -> io::Error {
     let mut clients = JoinSet::new();
     loop {
         let (input, output) = match listener.accept().await {

@@ -50,7 +50,9 @@ pub fn supervise(folder: &Path, command: &[OsString]) -> anyhow::Result<i32> {
     let status = child.wait()?;
     orphans::end();
     std::fs::remove_dir_all(folder).ok();
-    Ok((status.code()).unwrap_or_else(|| 128 + status.signal().unwrap_or(0)))
+    Ok(status
+        .code()
+        .unwrap_or_else(|| 128 + status.signal().unwrap_or(0)))
 }
 
 /// Agents start helpers in process groups of their own. Linux hands them to us as their parents end.

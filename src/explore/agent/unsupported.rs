@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::bail;
 
-use super::mcp::Guided;
+use super::mcp::FunnelTools;
 use super::{AgentSettings, Exploration, Limits};
 
 const UNSUPPORTED: &str = "an agent: explorer needs Linux or macOS; on Windows, use WSL";
@@ -29,7 +29,7 @@ impl Agent {
         match *self {}
     }
 
-    pub async fn explore(&self, _: Guided, _: &Limits) -> anyhow::Result<Exploration> {
+    pub async fn explore(&self, _: FunnelTools, _: &Limits) -> anyhow::Result<Exploration> {
         match *self {}
     }
 }

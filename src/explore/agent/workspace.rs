@@ -18,7 +18,8 @@ pub struct Workspace {
 impl Workspace {
     pub fn create() -> anyhow::Result<Self> {
         const REMEDY: &str = "set TMPDIR to another folder";
-        let parent = (std::env::temp_dir().canonicalize())
+        let parent = std::env::temp_dir()
+            .canonicalize()
             .with_context(|| format!("there is no temporary folder; {REMEDY}"))?;
         // Agents look upwards for a repository, and obey the settings that they find in it.
         if let Some(repository) = parent.ancestors().find(|above| above.join(".git").exists()) {

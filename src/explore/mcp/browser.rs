@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{LOCATE, MAP, Toolbox, cut_to_cap, within_client_caps};
 use crate::explore::briefing::{caveats, list_files};
-use crate::explore::tools::{Request, Tools};
+use crate::explore::tools::{ToolRequest, Tools};
 use crate::explore::{Limits, Shown};
 use crate::index::Codebase;
 use crate::locate::{Suspects, locate};
@@ -23,13 +23,13 @@ const LISTED_SUSPECTS: usize = 10;
 /// Gives the files as they are now, and their cache folder.
 type Look = dyn Fn() -> anyhow::Result<(Snapshot, PathBuf)> + Send;
 
-pub struct Browser {
+pub struct EditorTools {
     look: Box<Look>,
     codebase: Option<Arc<Codebase>>,
     limits: Limits,
 }
 
-impl Browser {
+impl EditorTools {
     pub fn new(look: Box<Look>, limits: &Limits) -> Self {
         Self {
             look,
@@ -53,7 +53,7 @@ impl Browser {
     }
 }
 
-impl Toolbox for Browser {
+impl Toolbox for EditorTools {
     fn instructions(&self) -> String {
         "Read-only tools for one repository. For a bug, give its report to `locate` first.".into()
     }
@@ -76,7 +76,7 @@ impl Toolbox for Browser {
             LOCATE => list(&locate(&codebase, &report_in(&call.arguments)?)),
             MAP => map::render(&codebase, None, self.limits.map_tokens).text,
             tool => {
-                let request = Request::parse(tool, &call.arguments)?;
+                let request = ToolRequest::parse(tool, &call.arguments)?;
                 let tools = Tools::new(codebase, &[], self.limits.result_tokens);
                 tools.run(&request).0
             }
@@ -88,7 +88,8 @@ impl Toolbox for Browser {
 
 fn report_in(arguments: &str) -> Result<Report, String> {
     let arguments: Value = serde_json::from_str(arguments).unwrap_or_default();
-    (arguments["report"].as_str())
+    arguments["report"]
+        .as_str()
         .and_then(|text| Report::parse(text).ok())
         .ok_or_else(|| "The argument `report` is required: the bug report's text.".into())
 }

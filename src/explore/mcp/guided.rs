@@ -9,7 +9,7 @@ use tokio::sync::watch;
 use super::{LOCATE, MAP, MAX_RESULT_BYTES, Toolbox, cut_to_cap, within_client_caps};
 use crate::explore::briefing::map_of;
 use crate::explore::session::Session;
-use crate::explore::{Briefing, Entry, Limits, Phase, Shown, briefing};
+use crate::explore::{Briefing, Limits, Phase, Shown, TranscriptEntry, briefing};
 use crate::index::Codebase;
 use crate::locate::Suspects;
 use crate::model::{ToolCall, ToolSpec};
@@ -19,7 +19,7 @@ use crate::util::progress::Progress;
 /// With smaller budgets than this, what is left of a briefing is the part that has none.
 const MIN_RESULT_TOKENS: usize = 200;
 
-pub struct Guided {
+pub struct FunnelTools {
     session: Session,
     codebase: Arc<Codebase>,
     suspects: Suspects,
@@ -32,15 +32,15 @@ pub struct Guided {
 }
 
 /// What the client did and saw.
-pub struct Record {
+pub struct CallLog {
     pub commit: Option<String>,
     pub is_briefed: bool,
     pub calls: u64,
     pub shown: Shown,
-    pub transcript: Vec<Entry>,
+    pub transcript: Vec<TranscriptEntry>,
 }
 
-impl Guided {
+impl FunnelTools {
     pub fn new(
         codebase: Arc<Codebase>,
         report: &Report,
@@ -69,8 +69,8 @@ impl Guided {
         self.calls_after_closing.subscribe()
     }
 
-    pub fn record(&self) -> Record {
-        Record {
+    pub fn record(&self) -> CallLog {
+        CallLog {
             commit: self.codebase.snapshot().commit(),
             is_briefed: self.is_briefed,
             calls: self.calls,
@@ -80,7 +80,7 @@ impl Guided {
     }
 }
 
-impl Toolbox for Guided {
+impl Toolbox for FunnelTools {
     fn instructions(&self) -> String {
         format!(
             "Read-only tools to find the cause of one bug. Call `locate` first, for the report. \

@@ -17,8 +17,8 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::{Value, json};
 use tokio::io::{AsyncRead, AsyncWrite};
 
-pub use self::browser::Browser;
-pub use self::guided::Guided;
+pub use self::browser::EditorTools;
+pub use self::guided::FunnelTools;
 use super::{Limits, Shown, tools};
 use crate::model::{ToolCall, ToolSpec};
 use crate::util::blocking;
@@ -66,7 +66,9 @@ impl<T: Toolbox> Server<T> {
             description: "Show the repository's folders, key files and dependencies.",
             parameters: json!({"type": "object", "properties": {}}),
         };
-        let specs = (tools::specs().into_iter()).chain([toolbox.locate_spec(), map]);
+        let specs = tools::specs()
+            .into_iter()
+            .chain([toolbox.locate_spec(), map]);
         Self {
             config: ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
                 .with_server_info(Implementation::new("bugsleuth", env!("CARGO_PKG_VERSION")))

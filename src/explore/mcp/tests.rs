@@ -15,7 +15,7 @@ const LIMITS: Limits = Limits {
 };
 
 /// Runs `test` on the tools for a report about a file of 5,000 lines.
-fn with_tools(body: &str, test: impl FnOnce(Guided)) {
+fn with_tools(body: &str, test: impl FnOnce(FunnelTools)) {
     let code = format!(
         "def cart_total(prices):\n{}",
         "    prices += 1\n".repeat(4_999)
@@ -24,7 +24,7 @@ fn with_tools(body: &str, test: impl FnOnce(Guided)) {
     let report = Report::parse(&format!("`cart_total` in cart.py is wrong\n{body}")).unwrap();
     let suspects = locate(&fixture, &report);
     let codebase = Arc::new(fixture.codebase);
-    test(Guided::new(
+    test(FunnelTools::new(
         codebase,
         &report,
         suspects,
@@ -33,13 +33,15 @@ fn with_tools(body: &str, test: impl FnOnce(Guided)) {
     ));
 }
 
-fn call(tools: &mut Guided, name: &str, arguments: Value, is_wanted: bool) -> String {
+fn call(tools: &mut FunnelTools, name: &str, arguments: Value, is_wanted: bool) -> String {
     let call = ToolCall {
         id: String::new(),
         name: name.into(),
         arguments: arguments.to_string(),
     };
-    (tools.call(&call, &|| is_wanted)).unwrap_or_else(|refusal| refusal)
+    tools
+        .call(&call, &|| is_wanted)
+        .unwrap_or_else(|refusal| refusal)
 }
 
 #[test]

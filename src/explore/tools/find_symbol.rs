@@ -75,7 +75,8 @@ pub(super) fn worth_parsing(
     let is_ruled_out = |file: &FileId| {
         !declaring.contains(file)
             && declared::covers(short_name)
-            && Language::of(codebase.snapshot().path(*file)).is_some_and(Language::is_c_family)
+            && Language::from_path(codebase.snapshot().path(*file))
+                .is_some_and(Language::is_c_family)
     };
     holders
         .iter()
@@ -90,7 +91,9 @@ pub(super) fn definitions(
     name: &str,
 ) -> Vec<(FileId, Symbol)> {
     let is_match = |symbol: &&Symbol| {
-        (symbol.name.strip_suffix(name))
+        symbol
+            .name
+            .strip_suffix(name)
             .is_some_and(|outer| outer.is_empty() || outer.ends_with('.'))
     };
     let in_file = |&file: &FileId| -> Vec<_> {
@@ -144,11 +147,11 @@ fn show_uses(
     definitions: &[(FileId, Symbol)],
     page: &mut Page,
 ) -> Result<(), String> {
-    let matcher = (grep::matcher_builder()
+    let matcher = grep::matcher_builder()
         .word(true)
         .fixed_strings(true)
-        .build(short_name))
-    .map_err(|_| "A name cannot span lines.")?;
+        .build(short_name)
+        .map_err(|_| "A name cannot span lines.")?;
     let mut shown = 0;
     let flow = grep::search(codebase, &matcher, files, usize::MAX, |mut hits| {
         hits.lines.retain(|(line, _)| {

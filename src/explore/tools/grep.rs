@@ -89,10 +89,10 @@ fn scope(tools: &Tools, path: &str) -> Result<Vec<FileId>, String> {
                 .split('/')
                 .map(|name| if name == "*" { "**" } else { name })
                 .collect();
-            let glob = (OverrideBuilder::new("")
+            let glob = OverrideBuilder::new("")
                 .add(&any_depth.join("/"))
-                .and_then(|globs| globs.build()))
-            .map_err(|error| format!("{error}."))?;
+                .and_then(|globs| globs.build())
+                .map_err(|error| format!("{error}."))?;
             Ok(all
                 .filter(|&file| !glob.matched(snapshot.path(file), false).is_ignore())
                 .collect())
@@ -114,7 +114,8 @@ pub fn search(
         .split_off(..batch_size.min(files.len()))
         .filter(|batch| !batch.is_empty())
     {
-        let hits: Vec<_> = (batch.par_iter())
+        let hits: Vec<_> = batch
+            .par_iter()
             .map_init(Searcher::new, |searcher, &file| {
                 search_file(codebase, searcher, matcher, file, per_file)
             })
@@ -168,9 +169,10 @@ pub fn show(codebase: &Codebase, hits: &Hits, page: &mut Page) -> ControlFlow<()
     let path = codebase.snapshot().path(hits.file);
     let outline = codebase.outline(hits.file);
     go_on(page.line(path))?;
-    let (mut current, mut text) = (None, None);
+    let mut current = None;
+    let mut text = None;
     for (number, line) in &hits.lines {
-        let place = (outline.enclosing(*number)).map(|symbol| {
+        let place = outline.enclosing(*number).map(|symbol| {
             format!(
                 " in {} ({}-{})",
                 symbol.name, symbol.start_line, symbol.end_line

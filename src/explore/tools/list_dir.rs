@@ -15,9 +15,11 @@ pub fn run(snapshot: &Snapshot, path: &str, page: &mut Page) -> Result<(), Strin
     let groups = snapshot.files()[files].chunk_by(|a, b| {
         subfolder(&a.path).is_some_and(|slash| b.path.starts_with(&a.path[..=slash]))
     });
-    let (mut folders, mut plain) = (Vec::new(), Vec::new());
+    let mut folders = Vec::new();
+    let mut plain = Vec::new();
     for group in groups {
-        let (first, last) = (&group[0].path, &group[group.len() - 1].path);
+        let first = &group[0].path;
+        let last = &group[group.len() - 1].path;
         if subfolder(first).is_some() {
             // Folders that hold one folder only, such as Java's packages, are shown as one path.
             let slashes = first.match_indices('/').map(|(slash, _)| &first[..=slash]);

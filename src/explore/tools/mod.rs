@@ -11,7 +11,7 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 pub use self::page::Page;
-pub use self::request::{READ_FILE, Request, specs};
+pub use self::request::{READ_FILE, ToolRequest, specs};
 use super::Shown;
 use crate::index::Codebase;
 use crate::repo::snapshot::{FileId, LeftOut, Snapshot};
@@ -35,17 +35,19 @@ impl Tools {
     }
 
     /// The answer, and the lines that it shows.
-    pub fn run(&self, request: &Request) -> (String, Shown) {
+    pub fn run(&self, request: &ToolRequest) -> (String, Shown) {
         let mut page = Page::new(self.result_tokens);
         let outcome = match request {
-            Request::Grep { pattern, path } => grep::run(self, pattern, path, &mut page),
-            Request::ReadFile {
+            ToolRequest::Grep { pattern, path } => grep::run(self, pattern, path, &mut page),
+            ToolRequest::ReadFile {
                 path,
                 start_line,
                 end_line,
             } => read_file::run(&self.codebase, path, *start_line, *end_line, &mut page),
-            Request::ListDir { path } => list_dir::run(self.codebase.snapshot(), path, &mut page),
-            Request::FindSymbol { name } => find_symbol::run(self, name, &mut page),
+            ToolRequest::ListDir { path } => {
+                list_dir::run(self.codebase.snapshot(), path, &mut page)
+            }
+            ToolRequest::FindSymbol { name } => find_symbol::run(self, name, &mut page),
         };
         if let Err(problem) = outcome {
             page.note(&problem);
@@ -91,7 +93,8 @@ fn resolve(snapshot: &Snapshot, path: &str) -> Result<Range<FileId>, String> {
 }
 
 fn read(snapshot: &Snapshot, file: FileId) -> Result<String, String> {
-    (snapshot.read(file))
+    snapshot
+        .read(file)
         .map_err(|why: LeftOut| format!("{} is left out: it is {why}.", snapshot.path(file)))
 }
 

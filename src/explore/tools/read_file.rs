@@ -20,10 +20,8 @@ pub fn run(
         .ok_or_else(|| format!("{path}/ is a folder, not a file."))?;
     let text = read(snapshot, file)?;
     let count = text.lines().count() as u32;
-    let (first, last) = (
-        start_line.unwrap_or(1),
-        end_line.unwrap_or(count).min(count),
-    );
+    let first = start_line.unwrap_or(1);
+    let last = end_line.unwrap_or(count).min(count);
     if count == 0 {
         return Err(format!("{path} is empty."));
     } else if first > last {
@@ -38,7 +36,9 @@ pub fn run(
         ));
         // Without this, finding the right part of a long file costs a call per page.
         let outline = codebase.outline(file);
-        let functions: Vec<_> = (outline.symbols.iter())
+        let functions: Vec<_> = outline
+            .symbols
+            .iter()
             .filter(|symbol| {
                 symbol.kind == Kind::Function && (cut..=last).contains(&symbol.start_line)
             })

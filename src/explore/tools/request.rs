@@ -17,7 +17,7 @@ const MAX_ARGUMENT_CHARS: usize = 1_000;
 
 /// An empty path is the top of the repository.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Request {
+pub enum ToolRequest {
     Grep {
         pattern: String,
         path: String,
@@ -74,7 +74,7 @@ pub fn specs() -> Vec<ToolSpec> {
     ]
 }
 
-impl Request {
+impl ToolRequest {
     /// The error tells the model how to mend its call.
     pub fn parse(tool: &str, json: &str) -> Result<Self, String> {
         let json = if json.trim().is_empty() { "{}" } else { json };
@@ -147,7 +147,7 @@ impl Arguments {
     }
 }
 
-impl fmt::Display for Request {
+impl fmt::Display for ToolRequest {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Grep { pattern, path } if path.is_empty() => write!(f, "{GREP} {pattern}"),

@@ -24,7 +24,7 @@ fn call_with_budget(budget: usize, tool: &str, arguments: Value) -> (String, Sho
     ]);
     let suspects = [fixture.snapshot().find("shop/cart.py").unwrap()];
     let tools = Tools::new(Arc::new(fixture.codebase), &suspects, budget);
-    match Request::parse(tool, &arguments.to_string()) {
+    match ToolRequest::parse(tool, &arguments.to_string()) {
         Ok(request) => tools.run(&request),
         Err(problem) => (problem, Shown::default()),
     }
@@ -53,7 +53,8 @@ fn grep_groups_hits_by_file_and_function_with_suspects_first() {
 #[test]
 fn grep_finishes_an_open_statement_and_a_lone_star_spans_folders() {
     let fixture = testing::codebase(&[("a/b/src/c/pay.txt", "charge(\n  amount)\ndone\n")]);
-    let request = Request::parse("grep", r#"{"pattern": "charge", "path": "*/src/*"}"#).unwrap();
+    let request =
+        ToolRequest::parse("grep", r#"{"pattern": "charge", "path": "*/src/*"}"#).unwrap();
     let (answer, _) = Tools::new(Arc::new(fixture.codebase), &[], 500).run(&request);
     assert_eq!(answer, "a/b/src/c/pay.txt\n1: charge(\n2:   amount)");
 }
@@ -221,14 +222,14 @@ proptest! {
     fn find_symbol_finds_what_parsing_every_file_would(
         files in prop::collection::vec((0..SHAPES.len(), 0..NAMES.len()), 1..12),
     ) {
-        let texts: Vec<_> = (files.iter().enumerate())
+        let texts: Vec<_> = files.iter().enumerate()
             .map(|(number, &(shape, name))| (format!("f{number}.{}", SHAPES[shape].0), SHAPES[shape].1.replace("NAME", NAMES[name])))
             .collect();
         let fixture = testing::codebase(&texts.iter().map(|(path, text)| (&**path, &**text)).collect::<Vec<_>>());
         let tools = Tools::new(Arc::new(fixture.codebase), &[], 2000);
         let definitions = |files: &[FileId], name| find_symbol::definitions(&tools.codebase, files, name);
         for name in NAMES {
-            let (expected, holders) = (definitions(tools.search_order(), name), find_symbol::holders(&tools, name));
+            let expected = definitions(tools.search_order(), name); let holders = find_symbol::holders(&tools, name);
             let parsed = find_symbol::worth_parsing(&tools.codebase, &holders, name);
             prop_assert_eq!(definitions(&parsed, name), expected);
         }
@@ -252,7 +253,7 @@ fn mangled_arguments_get_an_answer_within_the_budget() {
     let sample = json!({"path": "shop/cart.py", "pattern": "RATE", "name": "Cart.total", "start_line": 1, "end_line": 3});
     testing::for_mangled_json(200, &sample, |arguments| {
         for tool in ["grep", "read_file", "list_dir", "find_symbol"] {
-            let answer = Request::parse(tool, &arguments.to_string())
+            let answer = ToolRequest::parse(tool, &arguments.to_string())
                 .map_or_else(|problem| problem, |request| tools.run(&request).0);
             assert!(
                 (1..400).contains(&crate::util::tokens::estimate(&answer)),

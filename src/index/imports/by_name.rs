@@ -37,18 +37,26 @@ impl Resolver<'_> {
 
     /// A Go import names a folder, and with it every file there.
     pub(super) fn go(&self, import: &str) -> Vec<FileId> {
-        let in_module = (self.packages_of(Language::Go)).find_map(|module| module.path_of(import));
+        let in_module = self
+            .packages_of(Language::Go)
+            .find_map(|module| module.path_of(import));
         // Before there were modules, a path was a host, one or two names, and then the folder.
         let is_hosted = import
             .split('/')
             .next()
             .is_some_and(|host| host.contains('.'));
-        let by_convention = (import.match_indices('/').skip(1).take(2))
+        let by_convention = import
+            .match_indices('/')
+            .skip(1)
+            .take(2)
             .filter(|_| is_hosted && self.packages_of(Language::Go).next().is_none())
             .map(|(slash, _)| &import[slash + 1..]);
-        (in_module.as_deref().into_iter().chain(by_convention))
+        in_module
+            .as_deref()
+            .into_iter()
+            .chain(by_convention)
             .map(|folder| -> Vec<FileId> {
-                (self.named(split_folder(folder).1))
+                self.named(split_folder(folder).1)
                     .filter(|&file| {
                         let path = self.path(file);
                         let is_library = path.ends_with(".go") && !path.ends_with("_test.go");
@@ -104,7 +112,8 @@ impl Resolver<'_> {
                 self.rust_item(root, rest)
             }
             "self" | "super" => {
-                let (mut module, mut rest) = (own, path.trim_start_matches("self/"));
+                let mut module = own;
+                let mut rest = path.trim_start_matches("self/");
                 while let Some(after) = rest.strip_prefix("super") {
                     (module, rest) = (split_folder(module).0, after.trim_start_matches('/'));
                 }
@@ -141,21 +150,22 @@ impl Resolver<'_> {
     /// them shows in the types that it mentions, since a file is named after its type.
     pub(super) fn types_mentioned_by(&self, file: FileId, imports: &[String]) -> Vec<FileId> {
         let from = self.path(file);
-        let language = Language::of(from);
+        let language = Language::from_path(from);
         let is_in_reach = match language {
             Some(Language::CSharp) => is_in_csharp_namespace,
             Some(Language::Swift) => is_in_swift_module,
             _ => return Vec::new(),
         };
         let text = self.codebase.snapshot().read(file).unwrap_or_default();
-        let words: HashSet<&str> = (text.lines())
+        let words: HashSet<&str> = text
+            .lines()
             .filter(|line| !line.trim_start().starts_with("//"))
             .flat_map(|line| identifiers(line).map(|(_, word)| word))
             .collect();
         let file_of = |name| {
             let candidates = self.named(name).filter(|&candidate| {
                 let path = self.path(candidate);
-                Language::of(path) == language && is_in_reach(path, from, imports)
+                Language::from_path(path) == language && is_in_reach(path, from, imports)
             });
             self.nearest(from, candidates)
         };
@@ -179,7 +189,10 @@ fn is_in_csharp_namespace(path: &str, from: &str, imports: &[String]) -> bool {
 
 fn is_in_swift_module(path: &str, from: &str, imports: &[String]) -> bool {
     let module = swift_module(path);
-    module == swift_module(from) || (imports.iter()).any(|it| it.split('.').next() == Some(module))
+    module == swift_module(from)
+        || imports
+            .iter()
+            .any(|it| it.split('.').next() == Some(module))
 }
 
 /// A package has a folder for each module under `Sources`, and an Xcode project one at its top.

@@ -29,7 +29,9 @@ impl Resolver<'_> {
     /// The compiler's search path is not known, so any folder may be on it.
     pub(super) fn header(&self, from: &str, import: &str) -> Option<FileId> {
         let Some(path) = import.strip_prefix('<').and_then(|it| it.strip_suffix('>')) else {
-            return (self.beside(from, import)).or_else(|| self.anywhere(from, import, |_| true));
+            return self
+                .beside(from, import)
+                .or_else(|| self.anywhere(from, import, |_| true));
         };
         // Or `<time.h>` would find any `time.h`.
         let is_searched = |root: &str| path.contains('/') || root_of(root, "include/").is_some();
@@ -50,10 +52,12 @@ impl Resolver<'_> {
     pub(super) fn php(&self, from: &str, import: &str) -> Option<FileId> {
         if import.contains('.') {
             let path = import.trim_start_matches('/');
-            return (self.beside(from, path)).or_else(|| self.anywhere(from, path, |_| true));
+            return self
+                .beside(from, path)
+                .or_else(|| self.anywhere(from, path, |_| true));
         }
         let path = format!("{}.php", import.trim_start_matches('\\').replace('\\', "/"));
-        (self.in_package(Language::Php, &path))
+        self.in_package(Language::Php, &path)
             .or_else(|| self.anywhere(from, &path, |_| path.contains('/')))
     }
 
@@ -69,12 +73,14 @@ impl Resolver<'_> {
     }
 
     fn in_package(&self, language: Language, path: &str) -> Option<FileId> {
-        (self.packages_of(language)).find_map(|package| self.find(&package.path_of(path)?))
+        self.packages_of(language)
+            .find_map(|package| self.find(&package.path_of(path)?))
     }
 
     /// The nearest file whose path is `tail` after a folder that `is_root` accepts.
     fn anywhere(&self, from: &str, tail: &str, is_root: impl Fn(&str) -> bool) -> Option<FileId> {
-        let candidates = (self.named(import_name(tail)))
+        let candidates = self
+            .named(import_name(tail))
             .filter(|&file| root_of(self.path(file), tail).is_some_and(&is_root));
         self.nearest(from, candidates)
     }

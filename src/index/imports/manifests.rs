@@ -40,7 +40,9 @@ pub(super) fn packages(path: &str, read: impl FnOnce() -> Option<String>) -> Vec
 }
 
 fn named_after(keyword: &str, folder: &str, text: &str) -> Vec<(String, String)> {
-    let line = (text.lines()).find_map(|line| line.trim().strip_prefix(keyword));
+    let line = text
+        .lines()
+        .find_map(|line| line.trim().strip_prefix(keyword));
     let name = line.and_then(|rest| rest.split_whitespace().next());
     Vec::from_iter(name.map(|name| (name.trim_matches(['"', '\'']).into(), folder.into())))
 }
@@ -54,7 +56,9 @@ fn autoloaded(text: &str) -> Vec<(String, String)> {
     let mut found = Vec::new();
     for (namespace, folders) in namespaces {
         let prefix = namespace.trim_matches('\\').replace('\\', "/");
-        let folders = (folders.as_array()).map_or(std::slice::from_ref(folders), Vec::as_slice);
+        let folders = folders
+            .as_array()
+            .map_or(std::slice::from_ref(folders), Vec::as_slice);
         let folders = folders.iter().filter_map(serde_json::Value::as_str);
         found.extend(folders.map(|folder| (prefix.clone(), folder.to_owned())));
     }

@@ -44,7 +44,7 @@ impl<'a> Resolver<'a> {
         let mut packages = Vec::new();
         for file in 0..snapshot.files().len() {
             let path = snapshot.path(file);
-            if Language::of(path).is_some() {
+            if Language::from_path(path).is_some() {
                 by_import_name
                     .entry(import_name(path))
                     .or_default()
@@ -64,7 +64,9 @@ impl<'a> Resolver<'a> {
     /// The other files that this one imports, each once and in path order. Parses the file.
     pub fn imported_by(&self, file: FileId) -> Vec<FileId> {
         let outline = self.codebase.outline(file);
-        let mut files: Vec<FileId> = (outline.imports.iter())
+        let mut files: Vec<FileId> = outline
+            .imports
+            .iter()
             .flat_map(|import| self.resolve(self.path(file), import))
             .chain(self.types_mentioned_by(file, &outline.imports))
             .filter(|&imported| imported != file)
@@ -75,7 +77,7 @@ impl<'a> Resolver<'a> {
     }
 
     fn resolve(&self, from: &str, import: &str) -> Vec<FileId> {
-        let found = match Language::of(from) {
+        let found = match Language::from_path(from) {
             Some(Language::Go) => return self.go(import),
             Some(Language::Python) => self.python(from, import),
             Some(Language::Rust) => self.rust(from, import),
@@ -93,7 +95,9 @@ impl<'a> Resolver<'a> {
     }
 
     fn packages_of(&self, language: Language) -> impl Iterator<Item = &Package> {
-        (self.packages.iter()).filter(move |package| package.language == language)
+        self.packages
+            .iter()
+            .filter(move |package| package.language == language)
     }
 
     /// Files whose module path ends in `module`, each with the folder that comes before it.

@@ -70,7 +70,9 @@ pub(super) fn find(grammar: &Grammar, text: &str) -> Found {
     let mut seen = HashSet::default();
     found.imports.retain(|import| seen.insert(import.clone()));
     found.imports.truncate(MAX_IMPORTS);
-    (found.references).sort_by(|a, b| (a.line, &a.name).cmp(&(b.line, &b.name)));
+    found
+        .references
+        .sort_by(|a, b| (a.line, &a.name).cmp(&(b.line, &b.name)));
     found.references.dedup();
     found
 }
@@ -173,7 +175,10 @@ impl<'tree> Captured<'tree> {
 /// `total` in `*(*total(int count))[2]`.
 fn declared_name(declarator: Node) -> Node {
     let inwards = std::iter::successors(Some(declarator), |node| {
-        let inner = || (node.child_by_field_name("declarator")).or_else(|| node.named_child(0));
+        let inner = || {
+            node.child_by_field_name("declarator")
+                .or_else(|| node.named_child(0))
+        };
         node.kind().ends_with("_declarator").then(inner)?
     });
     inwards.last().unwrap_or(declarator)
@@ -202,7 +207,8 @@ fn first_line(grammar: &Grammar, node: Node) -> u32 {
 }
 
 fn last_line(node: Node) -> u32 {
-    let (start, end) = (node.start_position(), node.end_position());
+    let start = node.start_position();
+    let end = node.end_position();
     let ends_with_line_break = end.column == 0 && end.row > start.row;
     end.row as u32 + u32::from(!ends_with_line_break)
 }

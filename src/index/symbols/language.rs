@@ -27,7 +27,7 @@ pub enum Language {
 }
 
 impl Language {
-    pub fn of(path: &str) -> Option<Language> {
+    pub fn from_path(path: &str) -> Option<Language> {
         let (_, extension) = path.rsplit_once('.')?;
         let row = GRAMMARS.iter().find(|row| {
             let mut known = row.extensions.iter();

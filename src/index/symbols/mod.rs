@@ -112,7 +112,7 @@ pub fn extract(language: Language, text: &str) -> Outline {
 pub fn adds_syntax_errors(path: &str, old: &str, new: &str) -> bool {
     let count = |text: &str| {
         parse::count_errors(
-            Language::of(path)?.grammar(),
+            Language::from_path(path)?.grammar(),
             &format!("{}\n", text.trim_end()),
         )
     };

@@ -10,7 +10,9 @@ pub(super) fn definition(owner: Option<&str>, name: Option<&str>) -> Option<Stri
     let name = name.map(|name| &name[..name.floor_char_boundary(MAX_NAME_BYTES)]);
     let name = name.map(dotted);
     let name = name.as_deref();
-    let segments: Vec<&str> = (owner.and_then(bare_type).into_iter())
+    let segments: Vec<&str> = owner
+        .and_then(bare_type)
+        .into_iter()
         .chain(name.into_iter().flat_map(path_segments))
         .collect();
     (!segments.is_empty()).then(|| segments.join("."))

@@ -64,7 +64,8 @@ pub(super) fn parse(
 
 pub(super) fn count_errors(grammar: &Grammar, text: &str) -> Option<usize> {
     let tree = parse(grammar, text.as_bytes(), None, &Budget::for_text(text))?;
-    let (mut count, mut pending) = (0, vec![tree.root_node()]);
+    let mut count = 0;
+    let mut pending = vec![tree.root_node()];
     while let Some(node) = pending.pop() {
         let before = pending.len();
         pending.extend(

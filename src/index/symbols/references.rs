@@ -38,6 +38,8 @@ fn is_name(text: &str) -> bool {
     let is_letter = |c: char| c.is_alphabetic() || matches!(c, '_' | '$' | '#');
     text.len() <= MAX_NAME_BYTES
         && text.starts_with(is_letter)
-        && (text.chars()).all(|c| is_letter(c) || c.is_numeric() || matches!(c, '?' | '!'))
+        && text
+            .chars()
+            .all(|c| is_letter(c) || c.is_numeric() || matches!(c, '?' | '!'))
         && !matches!(text, "this" | "self" | "super" | "import")
 }

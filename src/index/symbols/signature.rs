@@ -17,7 +17,10 @@ pub(super) fn of(grammar: &Grammar, node: Node, kind: Kind, text: &str) -> Strin
         Kind::Constant => header.trim_start().lines().next().unwrap_or_default(),
         Kind::Function | Kind::Type => &header,
     };
-    let line = (header.split_whitespace().collect::<Vec<_>>().join(" "))
+    let line = header
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ")
         .replace("( ", "(")
         .replace(", )", ")")
         .replace(" )", ")");
@@ -30,7 +33,8 @@ pub(super) fn of(grammar: &Grammar, node: Node, kind: Kind, text: &str) -> Strin
 
 /// Words that open the line but belong to a parent node, such as `export const`.
 fn keywords_before<'a>(node: Node, text: &'a str) -> &'a str {
-    let (start, column) = (node.start_byte(), node.start_position().column);
+    let start = node.start_byte();
+    let column = node.start_position().column;
     let is_keywords = |before: &&str| {
         let mut bytes = before.bytes();
         bytes.all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_whitespace())

@@ -21,7 +21,9 @@ const SAMPLES: [(&str, &str); 16] = [
 ];
 
 pub(super) fn samples() -> impl Iterator<Item = (Language, &'static str)> {
-    (SAMPLES.iter()).map(|&(path, text)| (Language::of(path).unwrap(), text))
+    SAMPLES
+        .iter()
+        .map(|&(path, text)| (Language::from_path(path).unwrap(), text))
 }
 
 fn names(language: Language, text: &str) -> Vec<String> {
@@ -57,8 +59,8 @@ fn every_language_has_its_row_and_a_sample() {
         assert_eq!(row.language as usize, position);
         assert!(samples().any(|(language, _)| language == row.language));
     }
-    assert_eq!(Language::of("Setup.PY"), Some(Language::Python));
-    assert_eq!(Language::of("chart.js/LICENSE"), None);
+    assert_eq!(Language::from_path("Setup.PY"), Some(Language::Python));
+    assert_eq!(Language::from_path("chart.js/LICENSE"), None);
 }
 
 #[test]
@@ -135,7 +137,7 @@ fn a_header_may_hold_c_that_is_not_valid_cpp() {
     let text = "static inline int swap(struct class *class, int new)\n{\n\treturn new;\n}\n\
                 static inline void after(void) {}\n";
     assert_eq!(
-        names(Language::of("cart.h").unwrap(), text),
+        names(Language::from_path("cart.h").unwrap(), text),
         ["swap", "after"]
     );
 }

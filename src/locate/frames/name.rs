@@ -135,7 +135,8 @@ fn plain_words(text: &str) -> Vec<&str> {
 
 fn is_generated(segment: &str) -> bool {
     let is_numbered = |prefix| {
-        (segment.strip_prefix(prefix))
+        segment
+            .strip_prefix(prefix)
             .is_some_and(|number: &str| number.starts_with(|c: char| c.is_ascii_digit()))
     };
     let is_rust_hash = segment.len() == 17

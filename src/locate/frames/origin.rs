@@ -1,7 +1,8 @@
 //! Tells the repository's own code from a library's code of the same name.
 
 use super::name::Name;
-use crate::repo::snapshot::{FileId, Snapshot, file_name};
+use crate::repo::snapshot::{FileId, Snapshot};
+use crate::util::text::file_name;
 
 pub(super) enum Origin<'a> {
     /// A standard library or runtime.
@@ -50,7 +51,8 @@ impl<'a> Package<'a> {
             );
         }
         match path.rsplit('.').next()? {
-            "go" => (below("pkg/mod").or_else(|| below("vendor")))
+            "go" => below("pkg/mod")
+                .or_else(|| below("vendor"))
                 .or_else(|| below("src").filter(|file| first_names(file, 1).ends_with(".com")))
                 .map(Self::Go),
             "rb" => Some(Self::Gem(without_version(first_names(below("gems")?, 1)))),
@@ -76,7 +78,7 @@ impl<'a> Package<'a> {
                 Some(manifest) => manifest.lines().any(|line| {
                     // The module cache spells a capital as `!` and a small letter.
                     let installed = installed.replace('!', "").to_ascii_lowercase();
-                    (line.strip_prefix("module "))
+                    line.strip_prefix("module ")
                         .and_then(|module| {
                             installed.strip_prefix(&module.trim().to_ascii_lowercase())
                         })
@@ -98,7 +100,7 @@ fn is_platform(path: &str) -> bool {
     let is_below = |folders: &[&str]| folders.iter().any(|folder| below(path, folder).is_some());
     let has_versioned = |language: &str| {
         path.to_ascii_lowercase().split('/').any(|name| {
-            (name.strip_prefix(language))
+            name.strip_prefix(language)
                 .is_some_and(|version| version.starts_with(|c: char| c.is_ascii_digit()))
         })
     };
@@ -167,25 +169,24 @@ pub(super) fn declares(snapshot: &Snapshot, file: FileId, name: &Name) -> bool {
     }
     let continues_with_a_type = |scope: &str| {
         let scope: Vec<_> = scope.split(['.', '\\']).collect();
-        (name
-            .segments
+        name.segments
             .strip_prefix(scope.as_slice())
-            .and_then(<[_]>::first))
-        .is_some_and(|owner| {
-            let stem = owner.strip_suffix("Kt").unwrap_or(owner);
-            file_name(path).starts_with(stem)
-                || [
-                    "class",
-                    "struct",
-                    "record",
-                    "interface",
-                    "object",
-                    "enum",
-                    "trait",
-                ]
-                .iter()
-                .any(|keyword| source.contains(&format!("{keyword} {owner}")))
-        })
+            .and_then(<[_]>::first)
+            .is_some_and(|owner| {
+                let stem = owner.strip_suffix("Kt").unwrap_or(owner);
+                file_name(path).starts_with(stem)
+                    || [
+                        "class",
+                        "struct",
+                        "record",
+                        "interface",
+                        "object",
+                        "enum",
+                        "trait",
+                    ]
+                    .iter()
+                    .any(|keyword| source.contains(&format!("{keyword} {owner}")))
+            })
     };
     match path.rsplit('.').next().unwrap_or_default() {
         _ if is_jvm(path) => declared(&source, "package ").any(continues_with_a_type),
@@ -228,8 +229,9 @@ fn is_named(manifest: &str, name: &str) -> bool {
 /// The text of the closest file called `name` in the folders above `path`.
 fn nearest(snapshot: &Snapshot, path: &str, name: &str) -> Option<String> {
     let folders = path.rmatch_indices('/').map(|(at, _)| &path[..=at]);
-    let file =
-        (folders.chain([""])).find_map(|folder| snapshot.find(&format!("{folder}{name}")))?;
+    let file = folders
+        .chain([""])
+        .find_map(|folder| snapshot.find(&format!("{folder}{name}")))?;
     snapshot.read(file).ok()
 }
 
@@ -241,7 +243,9 @@ fn below<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
 }
 
 fn first_names(path: &str, count: usize) -> &str {
-    (path.match_indices('/').nth(count - 1)).map_or(path, |(at, _)| &path[..at])
+    path.match_indices('/')
+        .nth(count - 1)
+        .map_or(path, |(at, _)| &path[..at])
 }
 
 /// `shop-core` for `shop-core-1.2.0-beta`.
@@ -250,7 +254,8 @@ fn without_version(folder: &str) -> &str {
         rest.split_once('.')
             .is_some_and(|(major, _)| major.parse::<u32>().is_ok())
     };
-    (folder.match_indices('-'))
+    folder
+        .match_indices('-')
         .find(|&(at, _)| starts_version(&folder[at + 1..]))
         .map_or(folder, |(at, _)| &folder[..at])
 }

@@ -11,7 +11,8 @@ fn check(files: &[(&str, &str)], cases: &[(&str, &str)]) {
         let traces = trace::find(text);
         assert_eq!(traces.len(), 1, "{text}");
         let located = locate(&codebase, &paths, &traces);
-        let found: Vec<_> = (located.iter())
+        let found: Vec<_> = located
+            .iter()
             .map(|frame| codebase.snapshot().path(frame.file))
             .collect();
         assert_eq!(found.join(" "), *expected, "{text}");

@@ -80,7 +80,11 @@ pub(super) fn leading_number(text: &str) -> Option<(u32, &str)> {
 /// What follows a leading `0x1f`.
 pub(super) fn after_address(text: &str) -> Option<&str> {
     let digits = text.strip_prefix("0x")?;
-    Some((digits.trim_start_matches(|c: char| c.is_ascii_hexdigit())).trim_start())
+    Some(
+        digits
+            .trim_start_matches(|c: char| c.is_ascii_hexdigit())
+            .trim_start(),
+    )
 }
 
 /// `path:line` or `path:line:column`.
@@ -100,7 +104,8 @@ pub(super) fn position(text: &str) -> Option<Position<'_>> {
         Some((path, line)) => (path, line, Some(last)),
         None => (before, last, None),
     };
-    (path.contains(|c: char| c.is_alphabetic())).then_some(Position { path, line, column })
+    path.contains(|c: char| c.is_alphabetic())
+        .then_some(Position { path, line, column })
 }
 
 /// Splits `before(inside)` at the parenthesis that the last one closes.

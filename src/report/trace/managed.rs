@@ -47,11 +47,11 @@ fn jvm_source(inside: &str) -> Option<(&str, Option<u32>)> {
 
 fn jvm(name: &str, file: &str, line: Option<u32>) -> Result<Frame, Obscured> {
     // A class loader and a module may come first, and a lambda's address in the middle.
-    let name = (name
+    let name = name
         .split("/0x")
         .next()
-        .and_then(|name| name.rsplit('/').next()))
-    .unwrap_or(name);
+        .and_then(|name| name.rsplit('/').next())
+        .unwrap_or(name);
     let mut segments = name.rsplit('.');
     let method = segments.next().unwrap_or_default();
     let class = segments.next().and_then(|class| class.split('$').next());
@@ -72,7 +72,7 @@ fn dotnet(name: &str, rest: &str) -> Frame {
         .trim_start()
         .rsplit_once("] ")
         .map_or(rest, |(_, place)| place);
-    let source = (place.trim_start().split_once(' ')).and_then(|(_, place)| {
+    let source = place.trim_start().split_once(' ').and_then(|(_, place)| {
         if let Some(place) = position(place) {
             return Some((place.path, place.line));
         }

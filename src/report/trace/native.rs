@@ -31,7 +31,10 @@ pub(super) fn rust_panic(lines: &[Line]) -> Option<Entry> {
     let (message, place, length) = match rest.strip_prefix('\'') {
         Some(quoted) => {
             // The message of a failed `assert_eq!` takes three lines.
-            let (index, (_, place)) = (lines.iter().take(4).enumerate())
+            let (index, (_, place)) = lines
+                .iter()
+                .take(4)
+                .enumerate()
                 .find_map(|(index, line)| Some((index, line.text.rsplit_once("', ")?)))?;
             let message = quoted
                 .rsplit_once("', ")
@@ -93,7 +96,8 @@ pub(super) fn drop_repeated_panic_site(frames: &mut Vec<Frame>) {
         return;
     };
     let is_same_file = |other: &str| other.ends_with(path);
-    if (rest.iter())
+    if rest
+        .iter()
         .any(|frame| frame.line == *line && frame.path.as_deref().is_some_and(is_same_file))
     {
         frames.remove(0);
@@ -134,7 +138,9 @@ pub(super) fn debugger(lines: &[Line]) -> Option<Entry> {
     };
     let wrapped = text_at(lines, 1).strip_prefix("at ").and_then(position);
     let length = 1 + usize::from(wrapped.is_some());
-    let source = (call.rsplit_once(' ')).and_then(|(call, place)| Some((call, position(place)?)));
+    let source = call
+        .rsplit_once(' ')
+        .and_then(|(call, place)| Some((call, position(place)?)));
     let (call, place) = match source {
         Some((call, place)) => (call.trim_end_matches(" at"), Some(place)),
         None => (call, wrapped),

@@ -9,7 +9,10 @@ pub(super) const MAX_LISTING_LINES: usize = 150;
 
 /// `File "cart.py", line 3, in total`
 pub(super) fn traceback(lines: &[Line]) -> Option<Entry> {
-    let (path, rest) = (lines[0].text.strip_prefix("File \"")?).split_once("\", line ")?;
+    let (path, rest) = lines[0]
+        .text
+        .strip_prefix("File \"")?
+        .split_once("\", line ")?;
     let (line, rest) = leading_number(rest)?;
     let function = rest.split_once("in ").map_or("", |(_, name)| name);
     let function = function.split(' ').next()?;
@@ -24,13 +27,16 @@ pub(super) fn traceback(lines: &[Line]) -> Option<Entry> {
 /// The number of source lines below the frame that `lines` starts with.
 fn echoed(lines: &[Line]) -> usize {
     let is_source = |line: &Line| !line.text.is_empty() && !line.text.starts_with("File \"");
-    let indented = (lines[1..].iter())
+    let indented = lines[1..]
+        .iter()
         .take_while(|line| is_source(line) && line.indent > lines[0].indent)
         .count();
     // Outside a code block, pasting loses the indentation.
     let is_flattened = || {
         let after = text_at(lines, 2);
-        (lines.get(1)).is_some_and(|line| is_source(line) && raised(line.text).is_none())
+        lines
+            .get(1)
+            .is_some_and(|line| is_source(line) && raised(line.text).is_none())
             && (after.starts_with("File \"") || raised(after).is_some())
     };
     if indented == 0 && is_flattened() {
@@ -55,7 +61,9 @@ pub(super) fn ipython(lines: &[Line]) -> Option<Entry> {
             }
             None if place.starts_with("<ipython-input") => Frame::default(),
             None => {
-                let path = (place.strip_suffix(".pyc").map(|stem| format!("{stem}.py")))
+                let path = place
+                    .strip_suffix(".pyc")
+                    .map(|stem| format!("{stem}.py"))
                     .unwrap_or_else(|| place.to_owned());
                 let is_call = call.ends_with(')') || function == "<module>";
                 (is_call && (path.ends_with(".py") || path.ends_with(".pyx")))
@@ -98,7 +106,10 @@ pub(super) fn pytest(above: &[Line], lines: &[Line]) -> Option<Entry> {
 }
 
 fn listed_function<'a>(above: &[Line<'a>]) -> &'a str {
-    let listing = (above.iter().rev().take(MAX_LISTING_LINES))
+    let listing = above
+        .iter()
+        .rev()
+        .take(MAX_LISTING_LINES)
         .take_while(|line| !line.text.starts_with("_ _ _") && !line.text.starts_with("___"));
     let names = listing.filter_map(|line| {
         let definition = line.text.trim_start_matches("async ");
@@ -108,7 +119,9 @@ fn listed_function<'a>(above: &[Line<'a>]) -> &'a str {
 }
 
 pub(super) fn pytest_error(lines: &[Line]) -> Option<Thrown> {
-    let marked = (lines.iter()).find_map(|line| line.text.strip_prefix("E  "))?;
+    let marked = lines
+        .iter()
+        .find_map(|line| line.text.strip_prefix("E  "))?;
     let marked = marked.trim_start();
     raised(marked).or_else(|| Some(Thrown::new("AssertionError", marked)))
 }
@@ -120,6 +133,8 @@ pub(super) fn error(below: &[Line]) -> Option<Thrown> {
 
 /// Any class can be raised, whatever its name ends in.
 fn raised(text: &str) -> Option<Thrown> {
-    let (kind, message) = (text.split_once(": ")).unwrap_or((text.trim_end_matches(':'), ""));
+    let (kind, message) = text
+        .split_once(": ")
+        .unwrap_or((text.trim_end_matches(':'), ""));
     thrown::is_type_name(kind).then(|| Thrown::new(kind, message))
 }

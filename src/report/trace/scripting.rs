@@ -8,7 +8,9 @@ use super::{Frame, Obscured, Thrown, thrown};
 pub(super) fn ruby(text: &str) -> Option<Entry> {
     let (place, rest) = text.split_once(":in ")?;
     // On a terminal, Ruby 2.5 to 2.7 number the frames and print the innermost last.
-    let numbered = (place.split_once(": from ")).filter(|(number, _)| is_number(number));
+    let numbered = place
+        .split_once(": from ")
+        .filter(|(number, _)| is_number(number));
     let place = numbered.map_or(place.trim_start_matches("from "), |(_, place)| place);
     let place = position(place)?;
     let rest = rest.strip_prefix(['`', '\'']).unwrap_or(rest);

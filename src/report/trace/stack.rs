@@ -95,7 +95,9 @@ pub(super) fn find(lines: &[Line]) -> Vec<Stack> {
             at += 1;
             continue;
         };
-        let link = (stacks.last()).map_or(Some(Link::Unrelated), |last| last.link_to(gap, &entry));
+        let link = stacks
+            .last()
+            .map_or(Some(Link::Unrelated), |last| last.link_to(gap, &entry));
         if let Some(link) = link {
             if let Some(last) = stacks.last_mut() {
                 last.finish(gap);
@@ -149,7 +151,8 @@ impl Stack {
             frame_lines: Vec::new(),
             format: first.format,
             is_outermost_first: first.is_outermost_first,
-            is_uncaught_exception: (gap.last())
+            is_uncaught_exception: gap
+                .last()
                 .is_some_and(|line| line.text.starts_with("Last Exception Backtrace")),
             end: 0,
         }

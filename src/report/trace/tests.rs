@@ -7,8 +7,10 @@ use crate::util::testing;
 #[track_caller]
 fn check(text: &str, expected: &[&[&str]]) {
     let describe = |trace: Trace| {
-        let errors =
-            (trace.errors.into_iter()).map(|error| format!("{}! {}", error.kind, error.message));
+        let errors = trace
+            .errors
+            .into_iter()
+            .map(|error| format!("{}! {}", error.kind, error.message));
         let frames = trace.frames.into_iter().map(|frame| {
             let line = frame.line.map(|line| line.to_string());
             [frame.function, frame.path, line]

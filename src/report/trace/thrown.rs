@@ -53,7 +53,8 @@ fn crash(text: &str) -> Option<Thrown> {
     let finding = after("ERROR: ").or_else(|| after("WARNING: "))?;
     let (tool, message) = finding.split_once(": ")?;
     let message = message.split(" on ").next()?;
-    (tool.ends_with("Sanitizer")).then(|| Thrown::new(tool, message))
+    tool.ends_with("Sanitizer")
+        .then(|| Thrown::new(tool, message))
 }
 
 /// `Kind: message` after whatever a logger put first, or a kind that ends the line.
@@ -72,7 +73,8 @@ fn exception(text: &str) -> Option<Thrown> {
             Some(rest)
         } else if rest.starts_with(['[', '(']) {
             // A code, as in Node's `TypeError [ERR_X]: ` and .NET's `IOException (0x80): `.
-            (rest.split_once(": ")).and_then(|(code, rest)| (!code.contains(' ')).then_some(rest))
+            rest.split_once(": ")
+                .and_then(|(code, rest)| (!code.contains(' ')).then_some(rest))
         } else {
             (rest.is_empty() && (kind.contains('.') || word == text)).then_some("")
         };
@@ -97,5 +99,7 @@ fn is_error_name(word: &str) -> bool {
 
 pub(super) fn is_type_name(word: &str) -> bool {
     word.contains(|c: char| c.is_ascii_uppercase())
-        && (word.chars()).all(|c| c.is_ascii_alphanumeric() || "._$\\:".contains(c))
+        && word
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "._$\\:".contains(c))
 }

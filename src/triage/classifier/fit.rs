@@ -47,7 +47,8 @@ pub fn fit(examples: &[(&Features, usize)], settings: &Settings) -> Model {
     let mut weights = vec![[0.0; CLASSES]; hashes.len()];
     let order = (0..EPOCHS).flat_map(|epoch| shuffled(rows.len(), epoch));
     for (step, at) in order.enumerate() {
-        let (row, truth) = (&rows[at], examples[at].1);
+        let row = &rows[at];
+        let truth = examples[at].1;
         let left = 1.0 - step as f32 / (EPOCHS * rows.len()) as f32;
         let rate = settings.rate * left * balance[truth];
         let mut errors = softmax(from_fn(|class| {

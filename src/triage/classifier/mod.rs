@@ -41,13 +41,13 @@ static MODELS: LazyLock<(Model, Model)> = LazyLock::new(|| {
 });
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Verdict {
+pub struct Classification {
     pub kind: Kind,
     /// Roughly the probability that the kind is right, with a crash counted as a bug.
     pub confidence: f32,
 }
 
-pub fn classify(source: Source, title: &str, text: &str) -> Verdict {
+pub fn classify(source: Source, title: &str, text: &str) -> Classification {
     let model = match source {
         Source::Issues => &MODELS.0,
         Source::Reviews => &MODELS.1,
@@ -55,14 +55,15 @@ pub fn classify(source: Source, title: &str, text: &str) -> Verdict {
     judge(model, source, title, text)
 }
 
-fn judge(model: &Model, source: Source, title: &str, text: &str) -> Verdict {
-    let (title, text) = (cut(title), cut(text));
+fn judge(model: &Model, source: Source, title: &str, text: &str) -> Classification {
+    let title = cut(title);
+    let text = cut(text);
     // A template's comments speak of crashes whatever the report is about.
     let said = normalize(&format!("{title}\n{}", without(text, "<!--", "-->")));
     let tokens = split(&said);
     let words = tokens.iter().filter(|token| !words::is_mark(token)).count();
     if words == 0 {
-        return Verdict {
+        return Classification {
             kind: Kind::Other,
             confidence: 1.0,
         };
@@ -72,7 +73,7 @@ fn judge(model: &Model, source: Source, title: &str, text: &str) -> Verdict {
     let says_crash = crash::is_stated(&tokens);
     if source == Source::Reviews && says_crash {
         let [bug, ..] = probabilities;
-        return Verdict {
+        return Classification {
             kind: Kind::Crash,
             confidence: bug.max(STATED_CRASH),
         };
@@ -88,7 +89,7 @@ fn judge(model: &Model, source: Source, title: &str, text: &str) -> Verdict {
         _ if source == Source::Issues && words <= TINY_WORDS && confidence < CLEAR => Kind::Other,
         _ => kind,
     };
-    Verdict { kind, confidence }
+    Classification { kind, confidence }
 }
 
 /// What the classes of a source's model stand for.

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::features::{self, Features};
 use super::fit::{Settings, fit, shuffled};
 use super::model::{CLASSES, Model};
-use super::{SURE_BUG, Verdict, cut, judge, kinds};
+use super::{Classification, SURE_BUG, cut, judge, kinds};
 use crate::triage::item::{Kind, Source};
 use crate::util::text;
 
@@ -30,7 +30,7 @@ struct Example {
 }
 
 /// An example's true class, and the verdict of a model that never saw it.
-type Outcome = (usize, Verdict);
+type Outcome = (usize, Classification);
 
 /// Cross-validates on both files and tells the figures. With `weights`, also writes there what
 /// was learnt from all of the examples.
@@ -87,7 +87,8 @@ fn parse(source: Source, line: &str) -> Result<Example> {
     let Some(class) = class_of(source, kind) else {
         bail!("an issue's `kind` must be `bug`, `feature` or `question`");
     };
-    let (title, text) = (title.unwrap_or_default(), body.unwrap_or_default());
+    let title = title.unwrap_or_default();
+    let text = body.unwrap_or_default();
     let features = features::extract(source, cut(&title), cut(&text));
     Ok(Example {
         title,
@@ -147,7 +148,9 @@ fn precision_and_recall(
     class: usize,
     floor: f32,
 ) -> (f32, f32) {
-    let (mut right, mut called, mut actual) = (0, 0, 0);
+    let mut right = 0;
+    let mut called = 0;
+    let mut actual = 0;
     for (truth, verdict) in outcomes {
         let is_called =
             class_of(source, verdict.kind) == Some(class) && verdict.confidence >= floor;

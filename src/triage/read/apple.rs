@@ -44,7 +44,9 @@ fn ips_body(header: &Value, body: &str) -> Result<Item> {
         .as_str()
         .context("the report names no exception")?;
     let threads = list(&body["threads"]);
-    let crashed = (threads.iter().find(|thread| thread["triggered"] == true))
+    let crashed = threads
+        .iter()
+        .find(|thread| thread["triggered"] == true)
         .or_else(|| threads.get(body["faultingThread"].as_u64()? as usize));
     // With an uncaught exception, the crashed thread shows only the call of `abort`.
     let frames = match list(&body["lastExceptionBacktrace"]) {
@@ -69,10 +71,10 @@ fn ips_body(header: &Value, body: &str) -> Result<Item> {
     let note = body["asi"]
         .as_object()
         .and_then(|notes| notes.values().next()?[0].as_str());
-    let message = (body["exceptionReason"]["composed_message"]
+    let message = body["exceptionReason"]["composed_message"]
         .as_str()
-        .or(note))
-    .or(body["exception"]["subtype"].as_str());
+        .or(note)
+        .or(body["exception"]["subtype"].as_str());
     Ok(Item {
         id: body["incident"].clone(),
         version: scalar(&body["bundleInfo"]["CFBundleShortVersionString"]),
@@ -111,10 +113,10 @@ pub(super) fn reports(text: &str) -> Crashes {
         }
     }
     starts.push(lines.len());
-    (starts
+    starts
         .windows(2)
-        .map(|ends| (ends[0] + 1, report(&lines[ends[0]..ends[1]]))))
-    .collect()
+        .map(|ends| (ends[0] + 1, report(&lines[ends[0]..ends[1]])))
+        .collect()
 }
 
 fn report(lines: &[&str]) -> Result<Item> {
@@ -148,7 +150,9 @@ fn report(lines: &[&str]) -> Result<Item> {
     let stack = |is_title| -> Vec<_> {
         let calls = section(is_title).flat_map(|line| match line.strip_prefix('(') {
             // An unsymbolicated exception's backtrace is one line of addresses.
-            Some(addresses) => (addresses.split([' ', ')']).filter_map(hex))
+            Some(addresses) => addresses
+                .split([' ', ')'])
+                .filter_map(hex)
                 .filter_map(|address| {
                     let image = images
                         .iter()
@@ -190,11 +194,11 @@ fn version(text: &str) -> Option<String> {
     let mut parts = text
         .split([' ', '(', ')'])
         .filter(|part| !part.is_empty() && *part != "???");
-    (parts
+    parts
         .clone()
         .find(|part| part.contains('.'))
-        .or_else(|| parts.next()))
-    .map(str::to_owned)
+        .or_else(|| parts.next())
+        .map(str::to_owned)
 }
 
 fn hex(text: &str) -> Option<u64> {

@@ -35,7 +35,8 @@ impl Call {
         .is_match(&path.replace('\\', "/"))
             || pattern!(r"^<?(System\.|Microsoft\.|runtime\.|std::|core::|alloc::|tokio::|__rust|rust_begin_unwind$|panic$)")
                 .is_match(function);
-        let (path, function) = (tail(path), one_line(function));
+        let path = tail(path);
+        let function = one_line(function);
         let printed = match (line, function.as_str()) {
             (Some(line), "") => format!("    at {path}:{line}:1"),
             (Some(line), _) if !path.is_empty() => format!("    at {function} ({path}:{line}:1)"),
@@ -100,7 +101,7 @@ pub(super) fn frame(path: &str, function: &str, line: Option<u32>) -> Frame {
     let counters = pattern!(
         r"(?:\$_?|-)[0-9]+|::h[0-9a-f]{16}$| #[0-9]+|specialized |\.(?:cold|isra|part|llvm)\.[0-9]+|(_block_invoke|\.func|[bd]__|DisplayClass)[0-9_.]*[0-9]"
     );
-    let file = crate::repo::snapshot::file_name(path);
+    let file = crate::util::text::file_name(path);
     let file = pattern!(r"[.-][0-9a-f]{6,}(\.(?:chunk\.|min\.)?m?js)$").replace(file, "$1");
     let given = |text: &str| (!text.is_empty()).then(|| text.to_owned());
     Frame {
@@ -138,7 +139,8 @@ pub(super) fn heading(exception: &str, message: &str) -> String {
 
 /// `calls` are innermost first.
 pub(super) fn new(exception: &str, text: &str, calls: Vec<Call>) -> Crash {
-    let (exception, message) = (message(exception), message(text));
+    let exception = message(exception);
+    let message = message(text);
     let mut trace = heading(&exception, &message);
     for (number, Call { printed, .. }) in calls.iter().take(MOST_FRAMES).enumerate() {
         trace += &match printed.starts_with(char::is_whitespace) {
@@ -152,7 +154,9 @@ pub(super) fn new(exception: &str, text: &str, calls: Vec<Call>) -> Crash {
     } else {
         MOST_FRAMES
     };
-    let own: Vec<_> = (calls.into_iter().filter(|call| Some(call.owner) == best))
+    let own: Vec<_> = calls
+        .into_iter()
+        .filter(|call| Some(call.owner) == best)
         .take(count)
         .collect();
     Crash {

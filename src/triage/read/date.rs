@@ -40,7 +40,8 @@ pub(super) fn read(text: &str) -> Option<Reading> {
         offset.to_timestamp(date.to_datetime(time)).ok()
     };
     let numeric = |year, month: &str, day| at(year, month.parse().ok()?, day);
-    let parts: Vec<_> = (day.split(|c: char| !c.is_ascii_alphanumeric()))
+    let parts: Vec<_> = day
+        .split(|c: char| !c.is_ascii_alphanumeric())
         .filter(|part| month(part).is_some() || part.starts_with(|c: char| c.is_ascii_digit()))
         .collect();
     let date = match parts[..] {

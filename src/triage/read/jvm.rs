@@ -239,7 +239,9 @@ pub(super) fn crash(
                 .and_then(|mapping| mapping.retrace(site))
                 .unwrap_or_else(|| vec![site.clone()])
         };
-        let calls: Vec<_> = (sites.iter().flat_map(retrace))
+        let calls: Vec<_> = sites
+            .iter()
+            .flat_map(retrace)
             .filter(|site| !site.is_synthetic())
             .take(4 * MOST_FRAMES)
             .map(|site| site.call(package))

@@ -84,7 +84,9 @@ impl Mapping {
             .map_or(&[][..], Vec::as_slice);
         let stacks = || methods.chunk_by(|a, b| a.lines.is_some() && a.lines == b.lines);
         let holds_line = |stack: &&[Method]| {
-            (stack[0].lines.zip(site.line))
+            stack[0]
+                .lines
+                .zip(site.line)
                 .is_some_and(|((from, to), line)| (from..=to).contains(&line))
         };
         if let Some(stack) = stacks().find(holds_line) {

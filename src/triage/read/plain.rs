@@ -32,15 +32,19 @@ pub(super) fn find(text: &str, mapping: Option<&Mapping>) -> Crashes {
         // What stands above an earlier JVM trace describes that one.
         let earlier = &ends[..ends.partition_point(|&end| end <= start)];
         free = free.max(earlier.last().copied().unwrap_or_default());
-        let calls = (trace.frames.iter())
+        let calls = trace
+            .frames
+            .iter()
             .filter(|frame| frame.path.is_some() || frame.function.is_some())
             .map(|frame| {
                 let [path, function] =
                     [&frame.path, &frame.function].map(|part| part.as_deref().unwrap_or_default());
                 Call::source(path, function, frame.line)
             });
-        let (exception, message) =
-            (trace.errors.first()).map_or(("unknown", ""), |error| (&error.kind, &error.message));
+        let (exception, message) = trace
+            .errors
+            .first()
+            .map_or(("unknown", ""), |error| (&error.kind, &error.message));
         let mut crash = crash::new(exception, message, calls.collect());
         crash.is_obscured |= trace.obscured.is_some();
         crashes.push((

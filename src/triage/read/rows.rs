@@ -54,7 +54,10 @@ impl Columns {
     pub fn new<'a>(names: impl Iterator<Item = &'a str>) -> Self {
         static KNOWN: LazyLock<HashMap<&str, (usize, usize)>> = LazyLock::new(|| {
             let ranked = |(field, names): (usize, &'static str)| {
-                (names.split(' ').enumerate()).map(move |(rank, name)| (name, (field, rank)))
+                names
+                    .split(' ')
+                    .enumerate()
+                    .map(move |(rank, name)| (name, (field, rank)))
             };
             NAMES.into_iter().enumerate().flat_map(ranked).collect()
         });

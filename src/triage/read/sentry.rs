@@ -127,12 +127,12 @@ fn jvm_crash(
     };
     let thrown: Vec<_> = exceptions.iter().rev().map(throwable).collect();
     // `in_app` only finds the package, so that the frames are those of the same crash in logcat.
-    let own = (exceptions
+    let own = exceptions
         .iter()
-        .flat_map(|exception| frames(event, exception)))
-    .filter(|frame| in_app(frame) == Some(true))
-    .filter_map(|frame| Some(text(frame, &["module"]).rsplit_once('.')?.0))
-    .find(|package| package.contains('.'));
+        .flat_map(|exception| frames(event, exception))
+        .filter(|frame| in_app(frame) == Some(true))
+        .filter_map(|frame| Some(text(frame, &["module"]).rsplit_once('.')?.0))
+        .find(|package| package.contains('.'));
     jvm::crash(
         &thrown,
         own.or(release.contains('.').then_some(release)),
@@ -147,7 +147,8 @@ fn call(event: &Value, frame: &Value) -> Call {
     if let Some(at) = address(frame, &["instruction_addr", "instructionAddr"]) {
         let package = text(frame, &["package"]);
         let images = list(&event["debug_meta"]["images"]).iter();
-        let starts = (images.chain([frame]))
+        let starts = images
+            .chain([frame])
             .filter_map(|image| address(image, &["image_addr", "imageAddr"]));
         let start = starts
             .filter(|&start| start <= at)

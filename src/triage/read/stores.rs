@@ -107,7 +107,9 @@ pub(super) fn atom(text: &str, rows: &mut Rows) -> Result<()> {
 }
 
 fn element(entry: &str, name: &str) -> Option<String> {
-    let (_, rest) = (entry.split(&format!("<{name}")).skip(1))
+    let (_, rest) = entry
+        .split(&format!("<{name}"))
+        .skip(1)
         .filter_map(|rest| rest.split_once('>'))
         .find(|(attributes, _)| !attributes.contains("html"))?;
     let (text, _) = rest.split_once(&format!("</{name}>"))?;

@@ -32,8 +32,10 @@ impl Header {
             (line, end - 1)
         });
         let lines = lines.filter(|(line, _)| !line.trim().is_empty());
-        let candidates =
-            (lines.take(LINES_SEARCHED).enumerate()).flat_map(|(index, (line, end))| {
+        let candidates = lines
+            .take(LINES_SEARCHED)
+            .enumerate()
+            .flat_map(|(index, (line, end))| {
                 SEPARATORS.into_iter().filter_map(move |separator| {
                     let names = reader(line, separator).into_records().next()?.ok()?;
                     let columns = Columns::new(names.iter());
@@ -91,7 +93,8 @@ pub(super) fn read(text: &str, header: &Header, rows: &mut Rows) {
     }
     let mut reader = reader(text, header.separator);
     let mut record = StringRecord::new();
-    let (mut end, mut reread) = (0, 0);
+    let mut end = 0;
+    let mut reread = 0;
     // The input is valid text in memory, so the reader has nothing to fail on.
     while let Ok(true) = reader.read_record(&mut record) {
         let raw = text[end..reader.position().byte() as usize].trim_end_matches(BREAKS);
@@ -165,7 +168,8 @@ enum Quoting {
 /// The `csv` crate accepts any quoting, so it cannot say when a cell has swallowed rows.
 fn quoting(row: &[u8], separator: u8) -> Quoting {
     let mut verdict = Quoting::Sound;
-    let (mut is_quoted, mut is_cell_start) = (false, true);
+    let mut is_quoted = false;
+    let mut is_cell_start = true;
     let mut bytes = row.iter().copied().peekable();
     while let Some(byte) = bytes.next() {
         if byte == b'"' && !is_quoted {

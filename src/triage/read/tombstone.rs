@@ -48,14 +48,14 @@ pub(super) fn read(lines: &[&str]) -> Result<Item> {
     let signal = field("signal ").and_then(|signal| signal.split(['(', ')']).nth(1));
     let message = field("Abort message: ").or_else(|| field("Cause: "));
     // The first backtrace is the crashed thread's.
-    let calls: Vec<_> = (lines
+    let calls: Vec<_> = lines
         .iter()
         .skip_while(|line| line.trim() != "backtrace:")
-        .skip(1))
-    .skip_while(|line| !line.trim_start().starts_with('#'))
-    .take_while(|line| line.trim_start().starts_with('#'))
-    .filter_map(|line| call(line))
-    .collect();
+        .skip(1)
+        .skip_while(|line| !line.trim_start().starts_with('#'))
+        .take_while(|line| line.trim_start().starts_with('#'))
+        .filter_map(|line| call(line))
+        .collect();
     // Play Console's copy of a tombstone leaves the signal out.
     let signal = signal.or((!calls.is_empty()).then_some("native crash"));
     let signal = signal.context("the native crash is cut off before its signal")?;

@@ -124,7 +124,8 @@ impl Request<'_> {
                 .get(name)
                 .map_or(default, |text| text.parse().unwrap())
         };
-        let (size, page) = (number("per_page", 30usize).min(100), number(counter, 1));
+        let size = number("per_page", 30usize).min(100);
+        let page = number(counter, 1);
         let next = format!(
             r#"<payload:next?per_page={size}&{counter}={}>; rel="next""#,
             page + 1

@@ -4,7 +4,9 @@ use super::*;
 
 impl World {
     pub(super) fn repository_api(&mut self, request: &Request) -> Option<Response> {
-        let is_app = (self.live_tokens().chain([WORKFLOW_TOKEN]))
+        let is_app = self
+            .live_tokens()
+            .chain([WORKFLOW_TOKEN])
             .any(|granted| Some(granted) == request.token);
         if request.token.is_some_and(|token| token != USER_TOKEN) && !is_app {
             return Some(error(401, "Bad credentials"));

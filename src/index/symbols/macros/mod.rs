@@ -184,7 +184,10 @@ fn bracketed_length(tokens: &[Token], open: &str, close: &str) -> Option<usize> 
         return None;
     }
     let mut depth = 0;
-    let mut inside = (tokens.iter().take(MAX_BRACKETED)).take_while(|token| token.text != ";");
+    let mut inside = tokens
+        .iter()
+        .take(MAX_BRACKETED)
+        .take_while(|token| token.text != ";");
     let last = inside.position(|token| {
         depth += i32::from(token.text == open) - i32::from(token.text == close);
         depth == 0

@@ -61,7 +61,8 @@ pub(super) fn read<'a>(text: &'a str, masked: &mut [u8]) -> Vec<Token<'a>> {
     let bytes = text.as_bytes();
     let mut tokens = Vec::with_capacity(text.len() / 8);
     let mut branches = Vec::new();
-    let (mut start, mut follows_line_break) = (0, true);
+    let mut start = 0;
+    let mut follows_line_break = true;
     while let Some(&byte) = bytes.get(start) {
         let rest = &text[start..];
         let length = if byte.is_ascii_whitespace() {
@@ -104,7 +105,9 @@ fn settle(
     let words = text[directive.start + 1..directive.end].trim_start();
     let condition = words.trim_start_matches(|c: char| c.is_ascii_alphabetic());
     let name = &words[..words.len() - condition.len()];
-    let is_between_statements = (tokens.last()).is_none_or(|last| !matches!(last.text, "," | "("));
+    let is_between_statements = tokens
+        .last()
+        .is_none_or(|last| !matches!(last.text, "," | "("));
     let mut hides_later = false;
     match name {
         "include" if is_between_statements => return,
@@ -151,7 +154,10 @@ fn flatten_macro(definition: &mut [u8]) {
 
 fn is_complete(tokens: &[Token]) -> bool {
     let count = |bracket| tokens.iter().filter(|token| token.text == bracket).count();
-    (tokens.last()).is_none_or(|last| matches!(last.text, ";" | "}")) && count("{") == count("}")
+    tokens
+        .last()
+        .is_none_or(|last| matches!(last.text, ";" | "}"))
+        && count("{") == count("}")
 }
 
 fn comment_length(text: &str) -> Option<usize> {
@@ -169,7 +175,8 @@ fn directive_length(text: &str) -> usize {
         let continuation = ["\\\n", "\\\r\n"]
             .into_iter()
             .find(|it| rest.starts_with(it));
-        end += (continuation.map(str::len))
+        end += continuation
+            .map(str::len)
             .or_else(|| comment_length(rest))
             .unwrap_or_else(|| token_length(rest));
     }
@@ -183,7 +190,10 @@ fn token_length(text: &str) -> usize {
         [b'"' | b'\'', ..] => quoted_length(bytes),
         [b':', b':', ..] => 2,
         // An apostrophe in a number separates its digits.
-        [b'0'..=b'9', ..] => (bytes.iter().take_while(|b| is_in_word(b) || **b == b'\'')).count(),
+        [b'0'..=b'9', ..] => bytes
+            .iter()
+            .take_while(|b| is_in_word(b) || **b == b'\'')
+            .count(),
         _ => {
             let length = bytes.iter().take_while(|b| is_in_word(b)).count().max(1);
             let is_raw = bytes[length - 1] == b'R' && bytes.get(length) == Some(&b'"');

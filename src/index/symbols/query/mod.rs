@@ -90,7 +90,9 @@ impl Query {
             let positions = self.by_kind.get(usize::from(node.kind_id()));
             for &position in positions.into_iter().flatten() {
                 let Pattern { root, predicates } = &self.patterns[position];
-                let accepted = (root.matches(node).into_iter())
+                let accepted = root
+                    .matches(node)
+                    .into_iter()
                     .filter(|captures| predicates.iter().all(|it| it.accepts(captures, text)));
                 found.extend(accepted.map(|captures| (position, captures)));
             }
@@ -153,7 +155,8 @@ fn children_of(node: Node) -> Vec<Child> {
     let mut cursor = node.walk();
     let mut has_more = cursor.goto_first_child();
     while has_more {
-        let (node, field) = (cursor.node(), cursor.field_id());
+        let node = cursor.node();
+        let field = cursor.field_id();
         if !node.is_extra() {
             children.push(Child { node, field });
         }

@@ -60,7 +60,8 @@ impl Reader<'_> {
     }
 
     fn shape(&mut self) -> Result<Shape> {
-        let (mut children, mut absent_fields) = (Vec::new(), Vec::new());
+        let mut children = Vec::new();
+        let mut absent_fields = Vec::new();
         if self.skip("_") {
             return Ok(Shape::Any);
         }
@@ -120,7 +121,9 @@ impl Reader<'_> {
 
     fn field(&mut self) -> Result<NonZeroU16> {
         let name = self.word();
-        (self.language.field_id_for_name(name)).with_context(|| format!("unknown field {name}"))
+        self.language
+            .field_id_for_name(name)
+            .with_context(|| format!("unknown field {name}"))
     }
 
     /// Backslashes are doubled, and a string holds no quotation mark.

@@ -27,7 +27,8 @@ fn queries_capture_what_tree_sitter_would() {
         let mut matches = cursor.matches(&query, tree.root_node(), text.as_bytes());
         while let Some(matched) = matches.next() {
             for capture in matched.captures() {
-                let (name, node) = (query.capture_names()[capture.index as usize], capture.node);
+                let name = query.capture_names()[capture.index as usize];
+                let node = capture.node;
                 let source = &text[node.byte_range()];
                 theirs.insert((matched.pattern_index, name, node.start_byte(), source));
             }

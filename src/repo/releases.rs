@@ -1,18 +1,12 @@
 //! Earlier releases, and what has become of lines since.
 
-use std::path::Path;
 use std::time::{Duration, Instant};
 
-use git2::BlameOptions;
 use similar::{DiffOp, TextDiff};
 
-use super::snapshot::{FileId, Snapshot};
+use super::snapshot::{FileId, Lines, Snapshot};
 
 const DIFF_TIME: Duration = Duration::from_secs(1);
-/// Blame reads every commit back to the one that it finds, and cannot be interrupted.
-const BLAME_DEPTH: usize = 1_000;
-
-pub type Lines = (u32, u32);
 
 pub struct Release {
     pub tag: String,
@@ -45,11 +39,11 @@ impl Releases {
 }
 
 /// How one file's lines have moved from a release to today.
-pub struct Drift(Vec<DiffOp>);
+pub struct LineMap(Vec<DiffOp>);
 
-impl Drift {
+impl LineMap {
     /// `None` where the release has no such file. Indentation does not count as a change.
-    pub fn of(release: &Release, today: &Snapshot, file: FileId) -> Option<Self> {
+    pub fn since(release: &Release, today: &Snapshot, file: FileId) -> Option<Self> {
         let old = release
             .snapshot
             .read(release.snapshot.find(today.path(file))?)
@@ -91,62 +85,14 @@ impl Drift {
     }
 }
 
-#[derive(Clone, Debug)]
-pub struct LastChange {
-    pub commit: String,
-    pub date: jiff::civil::Date,
-    /// The history that was read ends here, so the change may be older.
-    pub is_boundary: bool,
-}
-
-pub fn last_change(snapshot: &Snapshot, file: FileId, (first, last): Lines) -> Option<LastChange> {
-    let (git, tip) = snapshot.origin()?;
-    let path = format!("{}{}", git.prefix, snapshot.path(file));
-    let blamed = git.with(|repository| {
-        let ancestors = std::iter::successors(repository.find_commit(tip).ok(), |commit| {
-            commit.parent(0).ok()
-        });
-        let oldest = ancestors
-            .take(BLAME_DEPTH)
-            .last()
-            .map_or(tip, |commit| commit.id());
-        let mut options = BlameOptions::new();
-        options
-            .newest_commit(tip)
-            .oldest_commit(oldest)
-            .min_line(first as usize)
-            .max_line(last as usize);
-        let blame = repository.blame_file(Path::new(&path), Some(&mut options))?;
-        let hunks = blame.iter().filter_map(|hunk| {
-            Some((
-                repository.find_commit(hunk.final_commit_id()).ok()?,
-                hunk.is_boundary(),
-            ))
-        });
-        let newest =
-            hunks.max_by_key(|(commit, is_boundary)| (!is_boundary, commit.time().seconds()));
-        Ok::<_, git2::Error>(newest.map(|(commit, is_boundary)| {
-            // The header still names the parents that a shallow copy lacks.
-            let has_parents = commit.header_field_bytes("parent").is_ok();
-            let time = jiff::Timestamp::from_second(commit.time().seconds()).unwrap_or_default();
-            LastChange {
-                commit: commit.id().to_string(),
-                date: time.to_zoned_datetime(jiff::tz::TimeZone::UTC).date(),
-                is_boundary: has_parents && (is_boundary || commit.parent_count() == 0),
-            }
-        }))
-    });
-    blamed.ok()?
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn lines_are_followed_through_insertions_changes_and_removals() {
-        let drift = Drift::between("a\nb\nc\nd\ne\nf\n", "new\n  a\nB\nc\nd\nf\n");
-        let followed = [1, 2, 3, 5, 6, 7].map(|line| drift.follow(line));
+        let line_map = LineMap::between("a\nb\nc\nd\ne\nf\n", "new\n  a\nB\nc\nd\nf\n");
+        let followed = [1, 2, 3, 5, 6, 7].map(|line| line_map.follow(line));
         assert_eq!(
             followed,
             [
@@ -158,7 +104,7 @@ mod tests {
                 None
             ]
         );
-        let touched = [(2, 2), (2, 3), (4, 5), (5, 6), (6, 6)].map(|lines| drift.touches(lines));
+        let touched = [(2, 2), (2, 3), (4, 5), (5, 6), (6, 6)].map(|lines| line_map.touches(lines));
         assert_eq!(touched, [false, true, false, true, false]);
     }
 }

@@ -1,5 +1,6 @@
 //! A finding as people read it.
 
+pub mod html;
 pub mod inert;
 mod links;
 mod markdown;

@@ -16,7 +16,7 @@ const RANKED_FUNCTIONS: usize = 10;
 
 /// Ranks count from 1, and are absent where the answer is not listed.
 #[derive(Debug, Default, Serialize)]
-pub struct Verdict {
+pub struct CaseScore {
     pub id: String,
     pub repo: String,
     pub language: String,
@@ -33,11 +33,11 @@ pub struct Verdict {
     pub confidence: f64,
     pub vague: bool,
     pub bm25_file_rank: Option<usize>,
-    pub diagnosis: Option<DiagnosisVerdict>,
+    pub diagnosis: Option<DiagnosisScore>,
 }
 
 #[derive(Debug, Serialize)]
-pub struct DiagnosisVerdict {
+pub struct DiagnosisScore {
     pub diagnosed: bool,
     pub names_gold_file: bool,
     pub names_gold_lines: bool,
@@ -46,12 +46,12 @@ pub struct DiagnosisVerdict {
     pub cost_usd: Option<f64>,
 }
 
-impl Verdict {
-    pub fn of_failure(case: &Case, error: &anyhow::Error) -> Self {
+impl CaseScore {
+    pub fn from_failure(case: &Case, error: &anyhow::Error) -> Self {
         Self {
             error: Some(format!("{error:#}")),
             all_functions_within_10: Some(false),
-            ..Self::of_paths(case, Vec::new())
+            ..Self::from_paths(case, Vec::new())
         }
     }
 
@@ -61,7 +61,7 @@ impl Verdict {
         report: &Report,
         suspects: &Suspects,
     ) -> Self {
-        Self::of_ranking(case, codebase, report, suspects, Vec::new())
+        Self::from_ranking(case, codebase, report, suspects, Vec::new())
     }
 
     /// The files that a diagnosis names rank before the other suspects.
@@ -81,20 +81,21 @@ impl Verdict {
         };
         let named = places.iter().map(|place| place.path.clone()).collect();
         Self {
-            diagnosis: Some(DiagnosisVerdict {
+            diagnosis: Some(DiagnosisScore {
                 diagnosed: !places.is_empty(),
                 names_gold_file: places.iter().any(|place| case.is_gold(&place.path)),
-                names_gold_lines: (places.iter())
+                names_gold_lines: places
+                    .iter()
                     .any(|place| case.touches(&place.path, place.start_line, place.end_line)),
                 tool_calls: finding.usage.tool_calls as f64,
                 tokens: finding.usage.tokens() as f64,
                 cost_usd: finding.usage.cost_usd,
             }),
-            ..Self::of_ranking(case, codebase, report, &finding.suspects, named)
+            ..Self::from_ranking(case, codebase, report, &finding.suspects, named)
         }
     }
 
-    fn of_ranking(
+    fn from_ranking(
         case: &Case,
         codebase: &Codebase,
         report: &Report,
@@ -123,11 +124,11 @@ impl Verdict {
             confidence: suspects.files.first().map_or(0.0, |file| file.score),
             vague: suspects.vague,
             bm25_file_rank: rank(case, &baseline::best_paths(codebase, report, RANKED_FILES)),
-            ..Self::of_paths(case, paths)
+            ..Self::from_paths(case, paths)
         }
     }
 
-    fn of_paths(case: &Case, mut paths: Vec<String>) -> Self {
+    fn from_paths(case: &Case, mut paths: Vec<String>) -> Self {
         let file_rank = rank(case, &paths);
         paths.truncate(SHOWN_FILES);
         Self {
@@ -144,11 +145,11 @@ impl Verdict {
 }
 
 fn rank(case: &Case, paths: &[String]) -> Option<usize> {
-    (paths
+    paths
         .iter()
         .take(RANKED_FILES)
-        .position(|path| case.is_gold(path)))
-    .map(|index| index + 1)
+        .position(|path| case.is_gold(path))
+        .map(|index| index + 1)
 }
 
 /// A function inside another counts as listed with the outer one, and the other way round.
@@ -168,11 +169,14 @@ fn lists_all_functions(case: &Case, codebase: &Codebase, listed: &[SuspectSymbol
                 .iter()
                 .filter(is_gold)
                 .map(|gold| {
-                    (listed.iter().filter(|symbol| symbol.file == file)).any(|symbol| {
-                        case.touches(path, symbol.start_line, symbol.end_line)
-                            && symbol.start_line <= gold.end_line
-                            && gold.start_line <= symbol.end_line
-                    })
+                    listed
+                        .iter()
+                        .filter(|symbol| symbol.file == file)
+                        .any(|symbol| {
+                            case.touches(path, symbol.start_line, symbol.end_line)
+                                && symbol.start_line <= gold.end_line
+                                && gold.start_line <= symbol.end_line
+                        })
                 }),
         );
     }

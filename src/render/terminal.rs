@@ -3,8 +3,8 @@
 use anstyle::{AnsiColor, Style};
 
 use super::{Venue, wording};
-use crate::diagnosis::finding::{Finding, Lead, Outcome};
-use crate::diagnosis::validate::{Change, Citation, Diagnosis};
+use crate::diagnosis::{Change, Citation, Diagnosis};
+use crate::diagnosis::{Finding, Lead, Outcome};
 use crate::util::text;
 
 const HEADING: Style = Style::new().bold();
@@ -92,7 +92,8 @@ impl Screen {
             }
             self.gap();
         }
-        let (assessment, confidence) = (&diagnosis.assessment, wording::confidence(diagnosis));
+        let assessment = &diagnosis.assessment;
+        let confidence = wording::confidence(diagnosis);
         let levels = format!(
             "Complexity {} · Risk {} · Confidence {confidence}",
             assessment.complexity, assessment.risk
@@ -113,6 +114,7 @@ impl Screen {
                 path,
                 function,
                 reasons,
+                ..
             },
         ) in (1..).zip(leads)
         {

@@ -1,7 +1,7 @@
 //! A whole investigation as Markdown for a person to read.
 
 use super::inert;
-use crate::explore::{Entry, Exploration, Phase};
+use crate::explore::{Exploration, Phase, TranscriptEntry};
 
 /// `checks` are what happened to the explorer's report afterwards.
 pub fn transcript(exploration: &Exploration, checks: &[String]) -> String {
@@ -18,9 +18,9 @@ pub fn transcript(exploration: &Exploration, checks: &[String]) -> String {
     );
     for entry in &exploration.transcript {
         let (heading, text) = match entry {
-            Entry::Prompt { text } => ("To the explorer".into(), text),
-            Entry::Reply { text } => ("From the explorer".into(), text),
-            Entry::Call {
+            TranscriptEntry::Prompt { text } => ("To the explorer".into(), text),
+            TranscriptEntry::Reply { text } => ("From the explorer".into(), text),
+            TranscriptEntry::Call {
                 phase,
                 summary,
                 result,

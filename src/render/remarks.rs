@@ -26,7 +26,8 @@ pub fn possibly_fixed(remarks: &Remarks, links: &Links) -> Option<String> {
 
 pub fn closing(finding: &Finding, links: &Links) -> Vec<String> {
     let remarks = &finding.remarks;
-    let (mut open, mut folded) = (Vec::new(), Vec::new());
+    let mut open = Vec::new();
+    let mut folded = Vec::new();
     open.extend(remarks.earlier_issue.map(|number| {
         format!("**Possible duplicate.** The diagnosis of #{number} cites the same lines.")
     }));
@@ -41,7 +42,7 @@ pub fn closing(finding: &Finding, links: &Links) -> Vec<String> {
         place.push(format!("Not read: {unread}."));
     }
     folded.extend(remarks.last_change.as_ref().map(|change| {
-        let (commit, date) = (links.to_commit(&change.commit), change.date);
+        let commit = links.to_commit(&change.commit); let date = change.date;
         if change.is_boundary {
             format!("The cited lines have not changed since {commit} ({date}). Older history was not read.")
         } else {

@@ -1,8 +1,8 @@
 //! The sentences that the terminal and the comment share.
 
 use super::Venue;
-use crate::diagnosis::finding::{Finding, Outcome, Reason};
-use crate::diagnosis::validate::Diagnosis;
+use crate::diagnosis::Diagnosis;
+use crate::diagnosis::{Finding, Outcome, Reason};
 use crate::util::text::counted;
 
 pub const TOO_VAGUE: &str = "The report says too little to point at any code.";

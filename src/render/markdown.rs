@@ -2,8 +2,8 @@
 
 use super::links::Links;
 use super::{Context, Venue, inert, remarks, wording};
-use crate::diagnosis::finding::{Finding, Lead, Outcome};
-use crate::diagnosis::validate::{Change, Citation, Diagnosis};
+use crate::diagnosis::{Change, Citation, Diagnosis};
+use crate::diagnosis::{Finding, Lead, Outcome};
 use crate::util::text;
 
 /// GitHub refuses a comment over 65,536 characters, and the bot adds a status line.
@@ -39,7 +39,7 @@ pub fn markdown(finding: &Finding, context: &Context) -> String {
         ],
         Outcome::SuspectsOnly => suspects(&finding.leads, &links),
     };
-    blocks.extend(finding.suspects.notes.iter().map(|&note| note.to_owned()));
+    blocks.extend(finding.suspects.notes.iter().cloned());
     // First, since it may be all that the maintainer needs.
     blocks.splice(..0, remarks::possibly_fixed(&finding.remarks, &links));
     blocks.extend(remarks::closing(finding, &links));
@@ -90,7 +90,10 @@ fn diagnosed(diagnosis: &Diagnosis, links: &Links) -> Vec<String> {
         sentence(&assessment.rationale),
     ));
     blocks.extend(
-        (diagnosis.caveat.iter()).map(|caveat| format!("**Not verified:** {}", sentence(caveat))),
+        diagnosis
+            .caveat
+            .iter()
+            .map(|caveat| format!("**Not verified:** {}", sentence(caveat))),
     );
     blocks
 }
@@ -186,7 +189,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::diagnosis::validate::tests::check;
+    use crate::diagnosis::tests::check;
     use crate::locate::Suspects;
     use crate::model::Usage;
 
@@ -239,7 +242,7 @@ mod tests {
 
     #[test]
     fn a_mangled_draft_is_refused_or_renders_as_text() {
-        let sample = crate::diagnosis::validate::tests::sound_draft();
+        let sample = crate::diagnosis::tests::sound_draft();
         crate::util::testing::for_mangled_json(500, &sample, |draft| {
             if let Ok(diagnosis) = check(&[("", draft.clone())]) {
                 crate::util::testing::assert_inert(
