@@ -2,11 +2,11 @@
 
 mod bot;
 mod cli;
-mod credentials;
+mod config;
 mod diagnosis;
 mod eval;
 mod explore;
-mod github;
+mod forge;
 mod index;
 mod investigate;
 mod locate;
@@ -15,6 +15,7 @@ mod model;
 mod render;
 mod repo;
 mod report;
+mod server;
 mod store;
 mod triage;
 mod util;

@@ -1,115 +1,52 @@
-//! A job's first step: whether the event asks for anything, and whether its sender may ask. The
-//! commands that need no run are carried out here, without a place in the queue.
+//! Looks up what `policy/admit.rs` needs in order to decide on a trigger.
 
-use std::sync::Arc;
+use super::exit::EarlyExit;
+use super::policy::admit::{self, Admission};
+use super::thread::Thread;
+use crate::config::RepoConfig;
+use crate::forge::{Permission, Reaction};
 
-use super::command::{self, Order};
-use super::comment::Answer;
-use super::config::Config;
-use super::diagnose::Traits;
-use super::post::Poster;
-use super::{Bot, access, score, unlabelled};
-use crate::github::{Reaction, Role};
-use crate::render::inert;
-use crate::store::{Cause, Command, Ending, Job};
-
-pub async fn admit(bot: &Arc<Bot>, job: &Job) -> anyhow::Result<Ending> {
-    let request = &job.request;
-    if request.cause == Cause::Closed {
-        return score::on_close(bot, job).await;
-    } else if request.cause == Cause::Reply && !bot.store.take_question(job).await? {
-        return Ok(Ending::Dropped);
-    }
-    let poster = Poster::enter(bot, job).await?;
-    // A mistake is reported by the run, which asks no model. Until then the defaults apply.
-    let loaded = Config::load(&poster.github)
-        .await?
-        .inspect_err(|mistake| tracing::warn!("{mistake}"));
+pub async fn admit(thread: &Thread) -> Result<Admission<'_>, EarlyExit> {
+    let trigger = &thread.trigger;
+    // A mistake in the file is reported by the run, which asks no model. Until then the defaults apply.
+    let loaded = RepoConfig::load(&*thread.repository).await?;
+    let loaded = loaded.inspect_err(|error| tracing::warn!("{error}")).ok();
     let config = loaded.clone().unwrap_or_default();
-    if request.cause == Cause::Opened && request.labels.is_empty() {
-        let is_bug = unlabelled::label_if_bug(bot, &poster, job, &config).await?;
-        return Ok(if is_bug {
-            Ending::Admitted {
-                by_maintainer: false,
-            }
-        } else {
-            Ending::Dropped
+    if admit::is_new_and_unlabelled(trigger) && label_if_bug(thread, &config).await? {
+        return Ok(Admission::Run {
+            by_maintainer: false,
         });
-    } else if !matches!(request.cause, Cause::Command | Cause::Reply)
-        && !config.is_triggered_by(&request.labels)
-    {
-        return Ok(Ending::Dropped);
     }
-    let role = match &request.actor {
-        Some(actor) => poster.github.role(actor).await?,
-        None => Some(Role::Triage),
+    if !admit::is_for_us(trigger, &config) {
+        return Ok(Admission::Ignore);
+    }
+    let sender = match &trigger.actor {
+        Some(actor) => thread.repository.permission(actor).await?,
+        None => Some(Permission::Triage),
     };
-    let Some(command) = &request.command else {
-        return Ok(Ending::Admitted {
-            by_maintainer: role.is_some(),
-        });
-    };
-    if role < Some(config.command_role) {
-        poster.react(command.comment_id, Reaction::ThumbsDown).await;
-        return Ok(Ending::Refused);
+    let admission = admit::by_role(trigger, loaded.as_ref(), sender);
+    if admission == Admission::Refuse {
+        thread.react_to_command(Reaction::ThumbsDown).await;
     }
-    if loaded.is_err() && !bot.rules.is_shadow {
-        // The file may ask for a higher role, so no command is obeyed: each gets the run's report.
-        bot.store.set_spoken(request, false, None).await?;
-        return Ok(Ending::Admitted {
-            by_maintainer: true,
-        });
-    }
-    obey(bot, job, &poster, command).await
+    Ok(admission)
 }
 
-async fn obey(bot: &Bot, job: &Job, poster: &Poster, command: &Command) -> anyhow::Result<Ending> {
-    let request = &job.request;
-    let order = Order::of(request);
-    // A workflow has kept no result, so it finds one anew.
-    if matches!(order, Order::Run { .. }) || (order == Order::Publish && bot.identity.is_workflow())
+/// Labels a new issue that is surely a bug, if the repository has asked for that. Returns whether
+/// the issue is now to be diagnosed.
+async fn label_if_bug(thread: &Thread, config: &RepoConfig) -> Result<bool, EarlyExit> {
+    let Some(label) = config.label_for_new_bugs() else {
+        return Ok(false);
+    };
+    let issue = thread.issue().await?;
+    // A person may have given it a label and taken it away again.
+    if !admit::deserves_our_label(&issue, config)
+        || thread.repository.was_ever_labelled(issue.number).await?
     {
-        bot.store.set_spoken(request, false, None).await?;
-        poster.react(command.comment_id, Reaction::Eyes).await;
-        return Ok(Ending::Admitted {
-            by_maintainer: true,
-        });
-    } else if bot.rules.is_shadow {
-        return Ok(Ending::Silent {
-            reason: "shadow mode".into(),
-        });
+        return Ok(false);
     }
-    access::open_issue(&poster.github, request).await?;
-    let notify = async |notice: &str| poster.publish(&Answer::Notice(notice.into()), None).await;
-    let mut reaction = Reaction::Rocket;
-    match order {
-        Order::Dismiss => {
-            bot.store.set_spoken(request, true, Some(false)).await?;
-            poster.withdraw().await?;
-        }
-        Order::Publish => match bot.store.held(request).await? {
-            Some(held) => {
-                let answer = serde_json::from_str(held.answer.as_deref().unwrap_or_default())?;
-                poster
-                    .publish(&answer, Some(Traits::of_job(&held).is_asking))
-                    .await?;
-                bot.store.mark_published(&held).await?;
-            }
-            None => {
-                notify("**There is nothing to publish.** No result is held for this issue.").await?
-            }
-        },
-        Order::Unknown(option) => {
-            reaction = Reaction::Confused;
-            let option = inert::code(&crate::util::text::clip(option, 60));
-            notify(&format!(
-                "**The command was not understood** at {option}. {}",
-                command::HELP
-            ))
-            .await?;
-        }
-        Order::Help | Order::Run { .. } => notify(command::HELP).await?,
+    if !thread.is_shadow {
+        thread.guard.wait_for_turn().await?;
+        thread.repository.add_label(issue.number, label).await?;
     }
-    poster.react(command.comment_id, reaction).await;
-    Ok(Ending::Done)
+    Ok(true)
 }

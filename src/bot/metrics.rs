@@ -1,7 +1,7 @@
 //! What Prometheus scrapes. Anyone may read it, so it names no repository and no person.
 
 use std::sync::atomic::AtomicU64;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use prometheus_client::encoding::text;
 use prometheus_client::metrics::counter::Counter;
@@ -11,7 +11,7 @@ use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::{Metric, Registry};
 
 use crate::model::meter::Spent;
-use crate::store::{self, Depth};
+use crate::store::{self, QueueDepth};
 
 type By<M> = Family<[(&'static str, &'static str); 1], M>;
 
@@ -86,13 +86,17 @@ impl Metrics {
     pub async fn time<T>(&self, step: &'static str, work: impl Future<Output = T>) -> T {
         let start = Instant::now();
         let result = work.await;
-        self.steps
-            .get_or_create(&[("step", step)])
-            .observe(start.elapsed().as_secs_f64());
+        self.record_step(step, start.elapsed());
         result
     }
 
-    pub fn encode(&self, depth: Option<Depth>) -> String {
+    pub fn record_step(&self, step: &'static str, time: Duration) {
+        self.steps
+            .get_or_create(&[("step", step)])
+            .observe(time.as_secs_f64());
+    }
+
+    pub fn encode(&self, depth: Option<QueueDepth>) -> String {
         self.database_up.set(depth.is_some().into());
         if let Some(depth) = depth {
             self.queue

@@ -1,169 +1,143 @@
 //! Takes jobs from the queue, one at a time, holds their lease, and records how each attempt ended.
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use tokio_util::task::AbortOnDropHandle;
+use tokio::sync::Notify;
+use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
-use super::{Bot, admit, diagnose, failure};
-use crate::github::ApiError;
-use crate::store::{Ending, Job, Lease, LeaseLost, Step};
+use super::exit::EarlyExit;
+use super::jobs::{self, JobContext, POLL};
+use super::policy::retry;
+use crate::investigate::{Retry, RunError};
+use crate::store::{Job, JobResult, Lease, LeaseError, Step};
 
-/// How often to look for retries that have come due, for other replicas' deliveries, and to try a
-/// failing database again.
-pub const POLL: Duration = Duration::from_secs(1);
+#[derive(Clone)]
+pub struct Workers {
+    pub context: Arc<JobContext>,
+    /// Wakes the idle ones.
+    pub queue_changed: Arc<Notify>,
+    /// Once it is cancelled, no job is started.
+    pub stopping: CancellationToken,
+    /// Once it is cancelled, the jobs under way go back to the queue.
+    pub out_of_time: CancellationToken,
+}
 
-pub async fn work(bot: Arc<Bot>, step: Step) {
-    while !bot.stopping.is_cancelled() {
-        // Subscribed before looking, so that a job stored in between is not missed.
-        let changed = bot.queue_changed.notified();
-        match bot.store.claim(step, bot.rules.lease).await {
-            Ok(Some(job)) => attempt(&bot, step, &job).instrument(span(&job)).await,
-            Ok(None) => {
-                let wait = tokio::time::timeout(POLL, changed);
-                bot.stopping.run_until_cancelled(wait).await;
+impl Workers {
+    /// One worker's life.
+    pub async fn work(self, step: Step) {
+        while !self.stopping.is_cancelled() {
+            // Subscribed before looking, so that a job stored in between is not missed.
+            let changed = self.queue_changed.notified();
+            match self
+                .context
+                .store
+                .claim(step, self.context.settings.lease)
+                .await
+            {
+                Ok(Some(job)) => self.attempt(step, &job).instrument(jobs::span(&job)).await,
+                Ok(None) => {
+                    let wait = tokio::time::timeout(POLL, changed);
+                    self.stopping.run_until_cancelled(wait).await;
+                }
+                Err(error) => {
+                    tracing::error!("cannot read the queue: {error}");
+                    tokio::time::sleep(POLL).await;
+                }
+            }
+        }
+    }
+
+    async fn attempt(&self, step: Step, job: &Job) {
+        let store = &self.context.store;
+        let ended = tokio::select! {
+            ended = jobs::isolated(run_step(self.context.clone(), step, job.clone())) => ended,
+            lost = self.keep_lease(job.lease) => Err(lost.into()),
+            () = self.out_of_time.cancelled() => Ok(Ok(JobResult::Released)),
+        };
+        let result = match ended.unwrap_or_else(|error| Err(error.into())) {
+            Ok(result) => result,
+            Err(EarlyExit::Skip(reason)) => JobResult::Skipped {
+                reason: reason.into(),
+            },
+            Err(EarlyExit::Error(error)) => {
+                jobs::share_rate_limit(store, job, &error).await;
+                match retry::next_wait(error.retry, job.attempts, self.context.settings.retry_wait)
+                {
+                    Some(wait) => JobResult::Retry {
+                        wait,
+                        error: error.to_string(),
+                    },
+                    None => JobResult::Failed {
+                        error: error.to_string(),
+                    },
+                }
+            }
+        };
+        match jobs::persist(|| store.end_attempt(job, &result)).await {
+            Ok(()) => {
+                self.context.metrics.count_attempt((&result).into());
+                log(job, &result);
             }
             Err(error) => {
-                tracing::error!("cannot read the queue: {error}");
-                tokio::time::sleep(POLL).await;
+                self.context.metrics.count_attempt("abandoned");
+                tracing::warn!("attempt abandoned: {error}");
+            }
+        }
+        self.queue_changed.notify_waiters();
+    }
+
+    /// Renews the lease, and returns only once it is lost.
+    async fn keep_lease(&self, lease: Lease) -> LeaseError {
+        let time = self.context.settings.lease;
+        loop {
+            tokio::time::sleep(time / 4).await;
+            match self.context.store.renew(lease, time).await {
+                Err(LeaseError::Lost) => return LeaseError::Lost,
+                Err(error) => tracing::warn!("cannot renew the lease: {error}"),
+                Ok(()) => {}
             }
         }
     }
 }
 
-pub fn span(job: &Job) -> tracing::Span {
-    let request = &job.request;
-    let issue = format!("{}#{}", request.repository_name, request.issue);
-    // At the level of errors, so that the ids stay whichever level the operator logs at.
-    tracing::error_span!("job", id = job.lease.job, delivery = request.delivery, %issue, attempt = job.attempts)
-}
-
-pub async fn attempt(bot: &Arc<Bot>, step: Step, job: &Job) {
-    let task = {
-        let bot = bot.clone();
-        let job = job.clone();
-        async move {
-            anyhow::ensure!(
-                job.attempts <= failure::MAX_ATTEMPTS,
-                "interrupted too many times"
-            );
-            match step {
-                Step::Authorize => {
-                    bot.metrics
-                        .time("authorize", admit::admit(&bot, &job))
-                        .await
-                }
-                Step::Diagnose => diagnose::diagnose(&bot, &job).await,
-            }
-        }
-    };
-    let result = tokio::select! {
-        result = isolated(task) => result,
-        lost = keep(bot, job.lease) => Err(lost),
-        () = bot.out_of_time.cancelled() => Ok(Ending::Released),
-    };
-    let ending = match result {
-        Ok(ending) => ending,
-        Err(error) => {
-            share_rate_limit(bot, job, &error).await;
-            failure::ending(&error, job.attempts, bot.rules.retry_wait)
-        }
-    };
-    match persist(|| bot.store.end_attempt(job, &ending)).await {
-        Ok(()) => {
-            bot.metrics.count_attempt((&ending).into());
-            log(job, &ending);
-        }
-        Err(error) => tracing::warn!("attempt abandoned: {error}"),
+async fn run_step(context: Arc<JobContext>, step: Step, job: Job) -> Result<JobResult, EarlyExit> {
+    if job.attempts > retry::MAX_ATTEMPTS {
+        return Err(RunError::internal(Retry::Never, "interrupted too many times").into());
     }
-    bot.queue_changed.notify_waiters();
-}
-
-/// Renews the lease, and returns only once it is lost.
-async fn keep(bot: &Bot, lease: Lease) -> anyhow::Error {
-    loop {
-        tokio::time::sleep(bot.rules.lease / 4).await;
-        match bot.store.renew(lease, bot.rules.lease).await {
-            Err(error) if error.is::<LeaseLost>() => return error,
-            Err(error) => tracing::warn!("cannot renew the lease: {error}"),
-            Ok(()) => {}
+    match step {
+        Step::Admit => {
+            context
+                .metrics
+                .time(step.into(), jobs::admit::run(&context, &job))
+                .await
         }
+        Step::Diagnose => jobs::diagnose::run(&context, &job).await,
     }
 }
 
-pub async fn share_rate_limit(bot: &Bot, job: &Job, error: &anyhow::Error) {
-    if let Some(ApiError::RateLimited { wait }) = error.downcast_ref() {
-        // Should this fail, each replica still learns of the limit from its own next request.
-        bot.store
-            .pause(job.request.installation_id, *wait)
-            .await
-            .ok();
-    }
-}
-
-fn log(job: &Job, ending: &Ending) {
-    match ending {
-        Ending::Admitted { .. } if job.request.command.is_some() => {
+fn log(job: &Job, result: &JobResult) {
+    match result {
+        JobResult::Admitted { .. } if job.trigger.command.is_some() => {
             tracing::info!("command accepted")
         }
-        Ending::Admitted { .. } => tracing::debug!("job admitted"),
-        Ending::Refused => tracing::info!("command refused: its author lacks the role"),
-        Ending::Dropped => tracing::debug!("job dropped: the event asks for nothing"),
-        Ending::Held => tracing::warn!(
+        JobResult::Admitted { .. } => tracing::debug!("job admitted"),
+        JobResult::Refused => tracing::info!("command refused: its author lacks the role"),
+        JobResult::Dropped => tracing::debug!("job dropped: the event asks for nothing"),
+        JobResult::Held => tracing::warn!(
             "job held: a possible vulnerability; `bugsleuth jobs show {}` prints it",
             job.lease.job
         ),
-        Ending::Silent { reason } => tracing::info!("job silent: {reason}"),
-        Ending::Done => tracing::info!("job done"),
-        Ending::Skipped { reason } => tracing::info!("job skipped: {reason}"),
-        Ending::Retry { wait, error } => {
+        JobResult::Silent { reason } => tracing::info!("job silent: {reason}"),
+        JobResult::Done => tracing::info!("job done"),
+        JobResult::Skipped { reason } => tracing::info!("job skipped: {reason}"),
+        JobResult::Retry { wait, error } => {
             tracing::warn!(
                 "trying again in {}: {error}",
                 humantime::format_duration(*wait)
             );
         }
-        Ending::Failed { error } => tracing::error!("job failed: {error}"),
-        Ending::Released => tracing::info!("job returned to the queue"),
-    }
-}
-
-/// Repeats a write for as long as the database fails, since what it records has been paid for.
-pub async fn persist<Write: Future<Output = anyhow::Result<()>>>(
-    write: impl Fn() -> Write,
-) -> anyhow::Result<()> {
-    loop {
-        match write().await {
-            Err(error) if error.is::<sqlx::Error>() => {
-                tracing::error!("cannot write to the database: {error}")
-            }
-            result => return result,
-        }
-        tokio::time::sleep(POLL).await;
-    }
-}
-
-/// Runs work as a task of its own, so that a panic in it is an error like any other.
-pub async fn isolated<T: Send + 'static>(
-    work: impl Future<Output = anyhow::Result<T>> + Send + 'static,
-) -> anyhow::Result<T> {
-    match AbortOnDropHandle::new(tokio::spawn(work.in_current_span())).await {
-        // Only shutting down cancels a task. That is no failure, so the job must not end.
-        Err(error) if error.is_cancelled() => std::future::pending().await,
-        joined => joined?,
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[tokio::test]
-    async fn a_panic_fails_its_job_and_spares_the_worker() {
-        let error = isolated::<()>(async { panic!("out of bounds") })
-            .await
-            .unwrap_err();
-        let ending = failure::ending(&error, 1, POLL);
-        assert!(matches!(ending, Ending::Failed { error } if error.contains("out of bounds")));
+        JobResult::Failed { error } => tracing::error!("job failed: {error}"),
+        JobResult::Released => tracing::info!("job returned to the queue"),
     }
 }

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 
-use super::issue::GitHubArgs;
-use super::settings::ModelArgs;
-use crate::bot::{Bot, Identity, Rules};
-use crate::github::event::{self, Delivery, Encoding};
-use crate::store::{Address, Store};
+use super::output::{SaveArgs, print};
+use super::settings::{ForgeArgs, ModelArgs};
+use crate::bot::Action;
+use crate::forge::Delivery;
 use crate::util::data_dir::DataDir;
+use crate::util::text;
 
 /// Handle one event inside GitHub Actions, with the workflow's token and checkout
 #[derive(clap::Args)]
@@ -32,7 +32,9 @@ pub struct Args {
     )]
     repo: PathBuf,
     #[command(flatten)]
-    github: GitHubArgs,
+    save: SaveArgs,
+    #[command(flatten)]
+    forge: ForgeArgs,
     #[command(flatten)]
     model: ModelArgs,
 }
@@ -40,21 +42,13 @@ pub struct Args {
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let payload = std::fs::read(&args.event_path)
         .with_context(|| format!("cannot read {}", args.event_path.display()))?;
-    let delivery = event::parse(
-        &args.event_name,
-        Encoding::Json,
-        crate::util::text::decode(&payload).as_bytes(),
-    );
-    let Some(Delivery::OnIssue(event)) = delivery.context("the event is malformed")? else {
-        return super::print("Nothing to do: bugsleuth does not use this event.");
+    let Delivery::OnIssue(event) = args
+        .forge
+        .workflow_event(&args.event_name, &text::decode(&payload))?
+    else {
+        return print("Nothing to do: bugsleuth does not use this event.");
     };
-    let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
-    let token = super::issue::token()
-        .context("GITHUB_TOKEN is not set: pass the workflow's token to this step")?;
-    let api = args.github.api_or(
-        variable("GITHUB_API_URL").as_deref(),
-        variable("GITHUB_SERVER_URL").as_deref(),
-    )?;
+    let forge = args.forge.workflow_forge()?;
     let folder = tempfile::tempdir()?;
     let data = DataDir::open(folder.path().into())?;
     let mut investigator = args.model.investigator()?;
@@ -62,15 +56,14 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         .agent
         .secure(&mut investigator, &[data.root()])
         .await?;
-    let store = Store::open(&Address::Sqlite(data.database())).await?;
-    let identity = Identity::Workflow {
-        api,
-        token,
+    args.save.check()?;
+    let action = Action {
+        forge,
+        investigator,
         checkout: args.repo,
+        data,
     };
-    super::print(
-        &Bot::new(identity, store, data, investigator, Rules::of_workflow())
-            .handle(event)
-            .await?,
-    )
+    let (summary, record) = action.handle(*event).await?;
+    args.save.write(&record)?;
+    print(&summary)
 }

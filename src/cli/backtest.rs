@@ -1,21 +1,17 @@
 //! `bugsleuth backtest`
 
 use std::io::IsTerminal;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 
-use super::issue::{self, GitHubArgs};
-use super::settings::{DataArgs, ModelArgs};
-use super::{BadUsage, Format, eval, print, print_json};
-use crate::bot::intake;
-use crate::eval::backtest::{self, Gathered};
-use crate::eval::clones::Clones;
-use crate::eval::summary::Summary;
+use super::output::{BadUsage, Format, SaveArgs, print, print_json};
+use super::settings::{DataArgs, ForgeArgs, ModelArgs};
+use crate::config::RepoConfig;
+use crate::eval::backtest::Backtest;
 use crate::eval::{page, table};
-use crate::github::RepositoryClient;
 use crate::investigate::Models;
-use crate::repo::mirror::Refs;
+use crate::util::file;
 use crate::util::progress::Progress;
 use crate::util::text::counted;
 
@@ -37,6 +33,8 @@ pub struct Args {
     /// Also write the cases, for `bugsleuth eval`
     #[arg(long, value_name = "FILE")]
     save_cases: Option<PathBuf>,
+    #[command(flatten)]
+    save: SaveArgs,
     /// Use the model without asking first
     #[arg(long, short)]
     yes: bool,
@@ -45,44 +43,43 @@ pub struct Args {
     #[command(flatten)]
     data: DataArgs,
     #[command(flatten)]
-    github: GitHubArgs,
+    forge: ForgeArgs,
     #[command(flatten)]
     models: ModelArgs,
 }
 
-pub fn run(args: Args) -> anyhow::Result<()> {
+pub async fn run(args: Args) -> anyhow::Result<()> {
     let investigator = args.models.investigator()?;
-    let data = args.data.open()?;
-    let runtime = tokio::runtime::Runtime::new()?;
-    let progress = Progress::on_stderr();
-    if let Some(models) = investigator.models.as_ref().filter(|_| !args.yes) {
-        confirm(models, args.count)?;
+    let forge = args.forge.forge()?;
+    let name = forge
+        .parse_repository(&args.repository)
+        .map_err(|error| BadUsage(error.to_string()))?;
+    let cannot_read = || format!("cannot read {name}");
+    let repository = forge.find(&name).await.with_context(cannot_read)?;
+    let policy = RepoConfig::load(&*repository)
+        .await
+        .with_context(cannot_read)??
+        .policy();
+    match &investigator.models {
+        Some(_) if !policy.use_model => {
+            anstream::eprintln!("The repository has `use_model: false`, so no model is asked.")
+        }
+        Some(models) if !args.yes => confirm(models, args.count)?,
+        _ => {}
     }
-    let (address, folders, gathered) = runtime
-        .block_on(async {
-            let api = args.github.api()?;
-            let name = api
-                .hosts()
-                .parse_repository(&args.repository)
-                .map_err(|error| BadUsage(error.to_string()))?;
-            let github = RepositoryClient::open(api, &name, issue::token()).await?;
-            let (folders, _) = intake::fetch(&github, Refs::All, &data, &progress).await?;
-            let gathered = backtest::gather(
-                &github,
-                &folders.mirror,
-                &args.label,
-                args.count.into(),
-                &progress,
-            )
-            .await?;
-            anyhow::Ok((
-                github.hosts().web_url(&github.repository().name),
-                folders,
-                gathered,
-            ))
-        })
-        .map_err(|error| issue::explained(&args.repository, &error))?;
-    let notes = notes(&gathered);
+    file::check_writable(&args.html)?;
+    args.save.check()?;
+    let backtest = Backtest {
+        repository,
+        policy,
+        data: args.data.open()?,
+        progress: Progress::on_stderr(),
+    };
+    let gathered = backtest
+        .gather(&args.label, args.count.into())
+        .await
+        .with_context(cannot_read)?;
+    let notes = gathered.notes();
     let cases = gathered.cases;
     ensure!(
         !cases.is_empty(),
@@ -90,22 +87,19 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         args.label,
         notes.join(" ")
     );
-    if let Some(file) = &args.save_cases {
+    if let Some(path) = &args.save_cases {
         let lines = cases
             .iter()
             .map(|case| Ok(serde_json::to_string(case)? + "\n"));
-        write(file, &lines.collect::<anyhow::Result<String>>()?)?;
+        file::replace(path, lines.collect::<anyhow::Result<String>>()?)?;
     }
-    // So that a page that cannot be written shows before anything is paid.
-    write(&args.html, "")?;
-    let clones = Clones::of_one(folders.mirror.clone(), data);
-    let summary = Summary::new(
-        eval::score(&cases, &clones, &investigator, &runtime, &progress),
-        investigator.models.is_some(),
-    );
-    write(
+    let (summary, records) = backtest.run(&cases, &investigator).await;
+    backtest.progress.finish();
+    args.save.write(&records)?;
+    let address = &backtest.repository.info().web_url;
+    file::replace(
         &args.html,
-        &page::backtest(&address, &cases, &summary, &notes),
+        page::backtest(address, &cases, &summary, &notes),
     )?;
     notes.iter().for_each(|note| anstream::eprintln!("{note}"));
     anstream::eprintln!("Each case is in {}.", args.html.display());
@@ -147,30 +141,4 @@ fn confirm(models: &Models, count: u16) -> anyhow::Result<()> {
         "nothing was run"
     );
     Ok(())
-}
-
-fn notes(gathered: &Gathered) -> Vec<String> {
-    let left_out: Vec<_> = gathered
-        .left_out
-        .iter()
-        .map(|(reason, count)| format!("{count} ({reason})"))
-        .collect();
-    let notes = [
-        (!left_out.is_empty()).then(|| format!("Left out: {}.", left_out.join(", "))),
-        (gathered.unchecked > 0).then(|| {
-            format!(
-                "{} may have been edited after the fix; GitHub tells that only to a GITHUB_TOKEN.",
-                counted(gathered.unchecked, "report")
-            )
-        }),
-        gathered
-            .stopped_by
-            .as_ref()
-            .map(|error| format!("The search stopped early: {error}.")),
-    ];
-    notes.into_iter().flatten().collect()
-}
-
-fn write(file: &Path, content: &str) -> anyhow::Result<()> {
-    std::fs::write(file, content).with_context(|| format!("cannot write {}", file.display()))
 }

@@ -1,16 +1,20 @@
 //! `bugsleuth diagnose`
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
-use anyhow::{Context as _, ensure};
+use anyhow::{Context, ensure};
 
 use super::input::{RepoArgs, read_report, read_text};
-use super::issue::{self, GitHubArgs};
-use super::settings::ModelArgs;
-use super::{BadUsage, Format, print, print_json};
-use crate::investigate::{Case, Start};
-use crate::render::{self, Context, Venue};
+use super::output::{BadUsage, Format, SaveArgs, print, print_json};
+use super::settings::{ForgeArgs, ModelArgs};
+use crate::bot;
+use crate::bot::policy::posting::PostingFacts;
+use crate::config::RepoConfig;
+use crate::diagnosis::Record;
+use crate::investigate::{Code, Investigator, Request, Revision, Start};
+use crate::render::{self, Venue};
+use crate::util::file;
 use crate::util::progress::Progress;
 
 /// Diagnose a bug from its report; with no model, rank the suspects
@@ -32,103 +36,127 @@ pub struct Args {
     #[arg(long, env = "BUGSLEUTH_TRANSCRIPT", value_name = "FILE")]
     transcript: Option<PathBuf>,
     #[command(flatten)]
-    github: GitHubArgs,
+    save: SaveArgs,
+    #[command(flatten)]
+    forge: ForgeArgs,
     #[command(flatten)]
     models: ModelArgs,
 }
 
-pub async fn run(args: Args) -> anyhow::Result<()> {
-    let (investigator, start) = match &args.explorer_report {
-        Some(path) => (
-            args.models.without_exploring()?.investigator()?,
-            read_write_up(path)?,
-        ),
-        None => (args.models.investigator()?, Start::Afresh),
-    };
-    let transcript = args.transcript.as_deref();
-    if let Some(path) = transcript {
-        if investigator.models.is_none() {
-            return Err(BadUsage(
-                "with no model there is no transcript; set BUGSLEUTH_EXPLORER".into(),
-            )
-            .into());
-        }
-        // Before anything is paid for, and without touching what the file holds.
-        File::options()
-            .create(true)
-            .append(true)
-            .open(path)
-            .with_context(|| cannot_write(path))?;
+pub async fn run(mut args: Args) -> anyhow::Result<()> {
+    if args.explorer_report.is_some() {
+        args.models = args.models.without_exploring()?;
     }
-    let url = args.report.to_str().filter(|report| issue::is_url(report));
-    // Before the progress line starts, which would write over a report being typed.
-    let report = url
-        .is_none()
-        .then(|| read_report(&args.report))
-        .transpose()?;
+    let investigator = args.models.investigator()?;
+    if let Some(path) = &args.transcript {
+        ensure!(
+            investigator.models.is_some(),
+            BadUsage("with no model there is no transcript; set BUGSLEUTH_EXPLORER".into())
+        );
+        file::check_writable(path).context("there can be no transcript")?;
+    }
+    args.save.check()?;
+    let is_url = |text: &&str| text.starts_with("https://") || text.starts_with("http://");
+    let (record, venue) = match args.report.to_str().filter(is_url) {
+        Some(url) => (
+            diagnose_issue(&args, &investigator, url).await?,
+            Venue::Issue,
+        ),
+        None => (
+            diagnose_file(&args, &investigator).await?,
+            Venue::CommandLine,
+        ),
+    };
+    match args.format {
+        Format::Text => print(&render::terminal(&record))?,
+        Format::Json => print_json(&render::json(&record))?,
+        Format::Markdown => print(&render::markdown(&record, venue))?,
+    }
+    args.save.write([&record])
+}
+
+async fn diagnose_file(args: &Args, investigator: &Investigator) -> anyhow::Result<Record> {
+    let report = read_report(&args.report)?;
+    let code = Code::local(args.repo.code(Some(&args.report)), &args.repo.data.open()?);
+    investigate(
+        args,
+        investigator,
+        Request::new(report, &code, args.repo.policy()?),
+    )
+    .await
+}
+
+/// Runs it as the bot would, and posts nothing.
+async fn diagnose_issue(
+    args: &Args,
+    investigator: &Investigator,
+    url: &str,
+) -> anyhow::Result<Record> {
+    ensure!(
+        args.repo.repo.is_none(),
+        BadUsage("an issue URL brings its own repository; leave out --repo".into())
+    );
+    let forge = args.forge.forge()?;
+    let (name, number) = forge.parse_issue_url(url)?;
+    let cannot_read = || format!("cannot read {name}#{number}");
+    let repository = forge.find(&name).await.with_context(cannot_read)?;
+    let issue = repository.issue(number).await.with_context(cannot_read)?;
+    ensure!(
+        !issue.is_pull_request,
+        "number {number} is a pull request, not an issue"
+    );
+    let config = RepoConfig::load(&*repository)
+        .await
+        .with_context(cannot_read)??;
+    let revision = args
+        .repo
+        .rev
+        .clone()
+        .map_or(Revision::DefaultBranch, Revision::Any);
+    let code = Code::remote(
+        repository.remote().await?,
+        revision,
+        &args.repo.data.open()?,
+    );
+    let request = bot::request_for(&*repository, &issue, None, &config, &code).await;
+    let record = investigate(args, investigator, request.with_context(cannot_read)?).await?;
+    if let Some(sign) = PostingFacts::from_record(&record).vulnerability(&issue)
+        && !repository.info().is_private
+    {
+        anstream::eprintln!("The bot would hold this as a possible vulnerability: {sign}.");
+    }
+    Ok(record)
+}
+
+async fn investigate(
+    args: &Args,
+    investigator: &Investigator,
+    request: Request<'_>,
+) -> anyhow::Result<Record> {
+    let start = args
+        .explorer_report
+        .as_deref()
+        .map_or(Ok(Start::Afresh), read_write_up)?;
+    // Only now, since the progress line would write over a report that is being typed.
     let progress = Progress::on_stderr();
-    let (case, repository_url) = match (report, url) {
-        (Some(report), _) => {
-            let (snapshot, cache) = args.repo.snapshot(Some(&args.report))?;
-            (
-                Case {
-                    releases: Default::default(),
-                    report,
-                    snapshot,
-                    cache,
-                    start: Start::Afresh,
-                },
-                None,
-            )
-        }
-        (None, Some(url)) if args.repo.repo.is_none() => {
-            let data = args.repo.data.open()?;
-            let (case, web_url) = issue::load(
-                url,
-                &args.github,
-                args.repo.rev.as_deref(),
-                &data,
-                &progress,
-            )
-            .await?;
-            (case, Some(web_url))
-        }
-        _ => {
-            return Err(BadUsage(
-                "an issue URL brings its own repository; leave out --repo".into(),
-            )
-            .into());
-        }
-    };
-    let mut explored = None;
-    let keep = |exploration| {
-        explored = Some(exploration);
-        async { Ok(()) }
-    };
-    let finding = investigator
-        .investigate(Case { start, ..case }, keep, &progress)
+    let explored = Mutex::default();
+    let record = investigator
+        .investigate(Request {
+            start,
+            hooks: &explored,
+            progress: progress.clone(),
+            ..request
+        })
         .await;
     progress.finish();
-    // Also when a later step failed: that is when it is wanted most.
-    if let (Some(path), Some(exploration)) = (transcript, explored) {
-        let checks = finding.as_ref().map_or(&[][..], |finding| &finding.checks);
-        if let Err(error) = std::fs::write(path, render::transcript(&exploration, checks)) {
-            tracing::warn!("{}: {error}", cannot_write(path));
+    // Also when a later step failed, which is when it is wanted most.
+    if let (Some(path), Ok(Some(exploration))) = (&args.transcript, explored.into_inner()) {
+        let checks = record.as_ref().map_or(&[][..], |record| &record.checks);
+        if let Err(error) = file::replace(path, render::transcript(&exploration, checks)) {
+            tracing::warn!("{error:#}");
         }
     }
-    let finding = finding?;
-    match args.format {
-        Format::Text => print(&render::terminal(&finding)),
-        Format::Json => print_json(&finding.to_json()),
-        Format::Markdown => {
-            let context = Context {
-                repository_url,
-                date: jiff::ZonedDateTime::now().date(),
-                venue: Venue::CommandLine,
-            };
-            print(&render::markdown(&finding, &context))
-        }
-    }
+    Ok(record?)
 }
 
 fn read_write_up(path: &Path) -> anyhow::Result<Start> {
@@ -138,8 +166,4 @@ fn read_write_up(path: &Path) -> anyhow::Result<Start> {
         "{name} is empty; give --explorer-report a write-up of the cause"
     );
     Ok(Start::WriteUp(text.lines().collect::<Vec<_>>().join("\n")))
-}
-
-fn cannot_write(path: &Path) -> String {
-    format!("cannot write the transcript {}", path.display())
 }

@@ -2,17 +2,13 @@
 
 use std::path::PathBuf;
 
+use super::output::{Format, print, print_json};
 use super::settings::{DataArgs, ModelArgs};
-use super::{Format, print, print_json};
 use crate::eval::case::{self, Case};
 use crate::eval::clones::Clones;
-use crate::eval::score::CaseScore;
 use crate::eval::summary::Summary;
-use crate::eval::table;
-use crate::investigate::{self, Investigator, Start};
-use crate::locate::locate;
+use crate::eval::{run, table};
 use crate::util::progress::Progress;
-use crate::util::text::counted;
 
 /// Score `locate`, or the full diagnosis when a model is set, against fixed bugs
 #[derive(clap::Args)]
@@ -58,67 +54,11 @@ impl CasesArgs {
 pub fn run(args: Args) -> anyhow::Result<()> {
     let investigator = args.models.investigator()?;
     let (cases, clones) = args.cases.open()?;
-    let runtime = tokio::runtime::Runtime::new()?;
     let progress = Progress::on_stderr();
-    let case_scores = score(&cases, &clones, &investigator, &runtime, &progress);
-    let summary = Summary::new(case_scores, investigator.models.is_some());
+    let summary = run::evaluate(&cases, &clones, &investigator, &progress)?;
+    progress.finish();
     match args.cases.format {
         Format::Json => print_json(&summary),
         _ => print(&args.cases.describe(&summary)),
     }
-}
-
-pub fn score(
-    cases: &[Case],
-    clones: &Clones,
-    investigator: &Investigator,
-    runtime: &tokio::runtime::Runtime,
-    progress: &Progress,
-) -> Vec<CaseScore> {
-    progress.step(&format!("Scoring {}", counted(cases.len(), "case")));
-    let case_scores = clones.each(cases, progress, |case| {
-        let score = match investigator.models {
-            Some(_) => runtime.block_on(diagnose(case, clones, investigator)),
-            None => rank(case, clones),
-        };
-        score.unwrap_or_else(|error| CaseScore::from_failure(case, &error))
-    });
-    progress.finish();
-    case_scores
-}
-
-fn rank(case: &Case, clones: &Clones) -> anyhow::Result<CaseScore> {
-    let codebase = clones.codebase(case)?;
-    let report = case.report()?;
-    Ok(CaseScore::of_suspects(
-        case,
-        &codebase,
-        &report,
-        &locate(&codebase, &report),
-    ))
-}
-
-async fn diagnose(
-    case: &Case,
-    clones: &Clones,
-    investigator: &Investigator,
-) -> anyhow::Result<CaseScore> {
-    let (snapshot, cache) = clones.snapshot(case)?;
-    let report = case.report()?;
-    let input = investigate::Case {
-        releases: Default::default(),
-        report: report.clone(),
-        snapshot,
-        cache,
-        start: Start::Afresh,
-    };
-    let finding = investigator
-        .investigate(input, |_| async { Ok(()) }, &Progress::hidden())
-        .await?;
-    Ok(CaseScore::of_finding(
-        case,
-        &clones.codebase(case)?,
-        &report,
-        &finding,
-    ))
 }

@@ -6,7 +6,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, anyhow, ensure};
 
 use super::settings::DataArgs;
+use crate::config::RepoConfig;
+use crate::diagnosis::Policy;
 use crate::index::Codebase;
+use crate::investigate::LocalCode;
 use crate::repo::snapshot::Snapshot;
 use crate::report::Report;
 use crate::util::progress::Progress;
@@ -27,40 +30,33 @@ pub struct RepoArgs {
 }
 
 impl RepoArgs {
-    /// The snapshot and its cache folder. A report saved inside the repository is left out of it,
-    /// since it would match itself best.
-    pub fn snapshot(&self, report: Option<&Path>) -> anyhow::Result<(Snapshot, PathBuf)> {
-        let path = self.repo.as_deref().unwrap_or(Path::new("."));
-        let mut snapshot = match &self.rev {
-            Some(revision) => Snapshot::from_commit(path, revision)?,
-            None => Snapshot::from_folder(path)?,
-        };
-        let root = path.canonicalize()?;
-        let data = self.data.open()?;
-        let inside = |path: &Path| {
-            Some(
-                path.canonicalize()
-                    .ok()?
-                    .strip_prefix(&root)
-                    .ok()?
-                    .to_owned(),
-            )
-        };
-        let ours: Vec<_> = report
-            .into_iter()
-            .chain([data.root()])
-            .filter_map(inside)
-            .collect();
-        if !ours.is_empty() {
-            snapshot.hide(|file| ours.iter().any(|path| Path::new(file).starts_with(path)));
+    pub fn code(&self, report: Option<&Path>) -> LocalCode {
+        LocalCode {
+            path: self.path().into(),
+            revision: self.rev.clone(),
+            report_file: report.map(Into::into),
         }
-        Ok((snapshot, data.local_cache(&root)))
+    }
+
+    pub fn policy(&self) -> anyhow::Result<Policy> {
+        Ok(RepoConfig::read(self.path())?.policy())
+    }
+
+    fn path(&self) -> &Path {
+        self.repo.as_deref().unwrap_or(Path::new("."))
+    }
+
+    /// For the commands that only look: the files that the policy allows, and their cache folder.
+    pub fn snapshot(&self, report: Option<&Path>) -> anyhow::Result<(Snapshot, PathBuf)> {
+        let (mut snapshot, cache) = self.code(report).snapshot(&self.data.open()?)?;
+        self.policy()?.hide_in(&mut snapshot);
+        Ok((snapshot, cache))
     }
 
     pub fn codebase(&self, report: Option<&Path>) -> anyhow::Result<Codebase> {
         let (snapshot, cache) = self.snapshot(report)?;
         let progress = Progress::on_stderr();
-        Codebase::open(snapshot, &cache, &progress).inspect(|_| progress.finish())
+        Ok(Codebase::open(snapshot, &cache, &progress).inspect(|_| progress.finish())?)
     }
 }
 

@@ -2,10 +2,11 @@
 
 use anyhow::Context;
 
-use super::operation_settings::DatabaseArgs;
-use super::{Format, print, print_json, table};
-use crate::bot::Answer;
-use crate::store::{Listed, State};
+use super::output::{Format, SaveArgs, print, print_json};
+use super::settings::{DataArgs, DatabaseArgs};
+use super::table;
+use crate::bot::policy::comment::Answer;
+use crate::store::{JobSummary, State};
 use crate::util::text;
 
 /// The table shows this many, unless --limit says otherwise.
@@ -16,7 +17,7 @@ const SHOWN: u32 = 50;
 #[command(after_help = "Examples:\n  bugsleuth jobs --state failed\n  bugsleuth jobs retry 41")]
 pub struct Args {
     #[command(subcommand)]
-    action: Option<Action>,
+    command: Option<JobsCommand>,
     /// Only the jobs in this state
     #[arg(long, value_enum, ignore_case = true, global = true)]
     state: Option<State>,
@@ -27,14 +28,20 @@ pub struct Args {
     format: Format,
     #[command(flatten)]
     database: DatabaseArgs,
+    #[command(flatten)]
+    data: DataArgs,
 }
 
 #[derive(clap::Subcommand)]
-enum Action {
+enum JobsCommand {
     /// List the jobs, which is also the default
     List,
     /// Print a job's answer as Markdown, whether or not it was posted
-    Show { id: i64 },
+    Show {
+        id: i64,
+        #[command(flatten)]
+        save: SaveArgs,
+    },
     /// Queue failed or skipped jobs again. What they have paid for is kept
     Retry {
         #[arg(value_name = "ID", required_unless_present = "failed")]
@@ -46,9 +53,9 @@ enum Action {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    let store = args.database.open_existing().await?;
-    match args.action {
-        Some(Action::Retry { failed: true, .. }) => {
+    let store = args.database.open_existing(&args.data).await?;
+    match args.command {
+        Some(JobsCommand::Retry { failed: true, .. }) => {
             for job in store.list(Some(State::Failed), None).await?.iter().rev() {
                 match store.retry(job.id).await {
                     Ok(()) => print(&format!("Job {} is waiting again.", job.id))?,
@@ -57,24 +64,25 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
             }
             Ok(())
         }
-        Some(Action::Retry { ids, .. }) => {
+        Some(JobsCommand::Retry { ids, .. }) => {
             for id in ids {
                 store.retry(id).await?;
                 print(&format!("Job {id} is waiting again."))?;
             }
             Ok(())
         }
-        Some(Action::Show { id }) => {
+        Some(JobsCommand::Show { id, save }) => {
             let job = store
                 .job(id)
                 .await?
                 .with_context(|| format!("there is no job {id}"))?;
+            save.write(&job.record()?)?;
             let answer = job
                 .answer
                 .with_context(|| format!("job {id} has no answer"))?;
             print(&serde_json::from_str::<Answer>(&answer)?.to_markdown())
         }
-        None | Some(Action::List) => {
+        None | Some(JobsCommand::List) => {
             let limit = args
                 .limit
                 .or((!matches!(args.format, Format::Json)).then_some(SHOWN));
@@ -98,7 +106,7 @@ const HEADINGS: [&str; 7] = [
     "Reason",
 ];
 
-fn cells(job: &Listed) -> [String; 7] {
+fn cells(job: &JobSummary) -> [String; 7] {
     let merged = job.merged_into.map(|id| format!("answered by job {id}"));
     [
         job.id.to_string(),
@@ -106,7 +114,12 @@ fn cells(job: &Listed) -> [String; 7] {
         <&str>::from(job.state).into(),
         job.attempts.to_string(),
         job.created_at.strftime("%Y-%m-%d %H:%M").to_string(),
-        format!("${:.2}", job.cost_usd),
-        text::one_line(&merged.or(job.error.clone()).unwrap_or_default()),
+        job.cost.to_text(2),
+        text::one_line(
+            &merged
+                .or(job.error.clone())
+                .or(job.decision_reason.clone())
+                .unwrap_or_default(),
+        ),
     ]
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::input::{RepoArgs, read_report};
-use super::{Format, print, print_json};
+use super::output::{Format, print, print_json};
 use crate::locate::{Suspects, locate};
 use crate::render::{self, inert};
 use crate::util::text;

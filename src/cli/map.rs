@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::input::{RepoArgs, read_report};
+use super::output::{Format, print, print_json};
 use super::settings::MapArgs;
-use super::{Format, print, print_json};
 use crate::locate::locate;
 use crate::map;
 use crate::render::inert;

@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 
 use super::input::{RepoArgs, read_report};
+use super::output::BadUsage;
+use super::runtime::block_on;
 use super::settings::FunnelArgs;
-use super::{BadUsage, block_on};
 use crate::explore::agent;
 use crate::explore::mcp::{EditorTools, FunnelTools, Server, Toolbox};
 use crate::locate::locate;
@@ -35,6 +36,10 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     if let Some(socket) = &args.connect {
         return agent::bridge(socket);
     }
+    ensure!(
+        args.repo.policy()?.use_model,
+        "the repository's configuration has `use_model: false`, so its code is served to no model"
+    );
     // The client decides when to stop.
     let limits = args.funnel.limits(Duration::MAX);
     let Some(path) = args.report else {

@@ -1,20 +1,17 @@
 //! The command line: one file per subcommand. Results go to stdout and all else to stderr.
 
 mod action;
-mod agent_settings;
-mod app_settings;
 mod backtest;
 mod diagnose;
 mod doctor;
 mod eval;
 mod input;
-mod issue;
 mod jobs;
 mod locate;
 mod map;
 mod mcp;
-mod operation_settings;
-mod run_settings;
+mod output;
+mod runtime;
 mod score;
 mod serve;
 mod settings;
@@ -24,11 +21,14 @@ mod table;
 mod train;
 mod triage;
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand, ValueEnum};
+use clap::{Parser, Subcommand};
 use tracing_subscriber::EnvFilter;
+
+use self::output::{BadUsage, LogFormat, print};
+use self::runtime::block_on;
 
 /// Finds the cause of a bug from its report, and checks every path, line and quote against the code.
 #[derive(Parser)]
@@ -66,16 +66,6 @@ enum Command {
     Supervise(supervise::Args),
 }
 
-#[derive(Clone, Copy, Default, ValueEnum)]
-enum Format {
-    #[default]
-    #[value(alias = "terminal")]
-    Text,
-    #[value(alias = "md")]
-    Markdown,
-    Json,
-}
-
 pub fn main() -> ExitCode {
     let command = Cli::parse().command;
     match &command {
@@ -91,7 +81,7 @@ pub fn main() -> ExitCode {
         Command::Jobs(args) => block_on(jobs::run(args)),
         Command::Triage(args) => block_on(triage::run(*args)),
         Command::TrainClassifier(args) => triage::train(args),
-        Command::Backtest(args) => backtest::run(*args),
+        Command::Backtest(args) => block_on(backtest::run(*args)),
         Command::Setup(args) => block_on(setup::run(args)),
         Command::Doctor(args) => block_on(doctor::run(*args)),
         Command::Score(args) => block_on(score::run(args)),
@@ -110,17 +100,6 @@ pub fn main() -> ExitCode {
         crate::util::text::one_line(&format!("{error:#}"))
     );
     ExitCode::from(if error.is::<BadUsage>() { 2 } else { 1 })
-}
-
-/// Arguments that are each valid but do not go together.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-struct BadUsage(String);
-
-#[derive(Clone, Copy, ValueEnum)]
-enum LogFormat {
-    Text,
-    Json,
 }
 
 fn start_logging(default: &str, format: LogFormat) {
@@ -150,27 +129,6 @@ fn print_completions(shell: clap_complete::Shell) -> anyhow::Result<()> {
         &mut script,
     );
     print(&String::from_utf8(script)?)
-}
-
-fn block_on(command: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
-    let runtime = tokio::runtime::Runtime::new()?;
-    let result = runtime.block_on(command);
-    // A fetch or an index that is still under way must not hold up the exit.
-    runtime.shutdown_background();
-    result
-}
-
-/// A reader that has had enough, such as `head`, is no failure.
-fn print(output: &str) -> anyhow::Result<()> {
-    match writeln!(anstream::stdout().lock(), "{}", output.trim_end()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(()),
-    }
-}
-
-fn print_json(value: &impl serde::Serialize) -> anyhow::Result<()> {
-    // JSON leaves DEL as it is, and the stream that strips colours would drop it.
-    print(&serde_json::to_string_pretty(value)?.replace('\u{7f}', r"\u007f"))
 }
 
 #[cfg(test)]

@@ -1,7 +1,8 @@
 //! `bugsleuth score`
 
-use super::operation_settings::DatabaseArgs;
-use super::{Format, print, print_json, table};
+use super::output::{Format, print, print_json};
+use super::settings::{DataArgs, DatabaseArgs};
+use super::table;
 use crate::store::Score;
 
 /// Show how often the bot named the file that the fix then changed
@@ -12,10 +13,17 @@ pub struct Args {
     format: Format,
     #[command(flatten)]
     database: DatabaseArgs,
+    #[command(flatten)]
+    data: DataArgs,
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    let scores = args.database.open_existing().await?.scores().await?;
+    let scores = args
+        .database
+        .open_existing(&args.data)
+        .await?
+        .scores()
+        .await?;
     let rows = scores.iter().map(Score::cells);
     match args.format {
         Format::Json => print_json(&scores),

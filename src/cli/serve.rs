@@ -1,13 +1,15 @@
 //! `bugsleuth serve`
 
+use std::sync::Arc;
+
 use anyhow::anyhow;
 use tokio::net::TcpListener;
 
-use super::LogFormat;
-use super::app_settings::{AppArgs, Loaded};
-use super::operation_settings::{DatabaseArgs, LimitArgs};
-use super::settings::{ModelArgs, given};
-use crate::bot::{Bot, Identity, Secrets};
+use super::output::LogFormat;
+use super::settings::{AppArgs, DataArgs, DatabaseArgs, LimitArgs, ModelArgs, given};
+use crate::bot::Metrics;
+use crate::bot::jobs::JobContext;
+use crate::server::Server;
 use crate::store::Store;
 
 #[derive(clap::Args)]
@@ -45,6 +47,8 @@ pub struct Args {
 
     #[command(flatten)]
     database: DatabaseArgs,
+    #[command(flatten)]
+    data: DataArgs,
 
     #[command(flatten)]
     app: AppArgs,
@@ -57,15 +61,11 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    let data = args.database.data.open()?;
-    let Loaded {
-        app,
-        webhook_secret,
-        key_file,
-    } = args.app.load(&data)?;
+    let data = args.data.open()?;
+    let access = args.app.load(&data)?;
     let mut investigator = args.model.investigator()?;
-    let rules = args.limits.rules(&investigator)?;
-    let secrets = [&key_file, data.root()];
+    let settings = args.limits.bot_settings(&investigator)?;
+    let secrets = [&access.key_file, data.root()];
     args.model.agent.secure(&mut investigator, &secrets).await?;
     let listener = TcpListener::bind(&args.listen).await.map_err(|error| {
         anyhow!(
@@ -77,12 +77,21 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let stop = stop_signal()?;
 
     tracing::info!("listening on http://{}", listener.local_addr()?);
-    let bot = Bot::new(Identity::App(app.clone()), store, data, investigator, rules);
-    let secrets = Secrets {
-        webhook: webhook_secret,
-        admin_token: given(&args.admin_token).map(Into::into),
+    let context = JobContext {
+        forge: access.forge,
+        store,
+        data,
+        investigator,
+        settings,
+        metrics: Arc::new(Metrics::new()),
+        disk_changed: Arc::default(),
     };
-    bot.serve(app, listener, secrets, stop).await;
+    let server = Server {
+        context: context.into(),
+        webhook: access.webhook,
+        settings: args.limits.server_settings(given(&args.admin_token)),
+    };
+    server.serve(listener, stop).await;
     Ok(())
 }
 

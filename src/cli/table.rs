@@ -1,6 +1,6 @@
 //! Rows of text for the terminal or as Markdown.
 
-use super::Format;
+use super::output::Format;
 use crate::render::inert;
 use crate::util::text;
 

@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use anyhow::Context;
 use serde_json::json;
 
 use super::eval::CasesArgs;
-use super::{Format, print, print_json};
+use super::output::{Format, print, print_json};
 use crate::eval::{table, train};
+use crate::util::file;
 use crate::util::progress::Progress;
 
 /// Retrain the rankers on fixed bugs, and score them cross-validated by repository
@@ -40,8 +40,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     }
     if let Some(path) = &args.weights {
         let json = serde_json::to_string_pretty(&training.weights)?;
-        std::fs::write(path, json + "\n")
-            .with_context(|| format!("cannot write the weights to {}", path.display()))?;
+        file::replace(path, json + "\n")?;
     }
     Ok(())
 }

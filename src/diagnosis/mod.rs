@@ -1,18 +1,25 @@
-//! From an explorer's Markdown to a checked result, and from that to what people read.
-//! Nothing here knows which explorer ran.
+//! From an explorer's Markdown to a checked result, and the record that holds it. Nothing here
+//! knows which explorer ran.
 
 mod draft;
 mod edit;
-mod finding;
+mod leads;
 mod matching;
+mod outcome;
+mod policy;
+mod record;
 mod remarks;
 mod second_opinion;
 mod structure;
 mod trust;
 mod validate;
+pub mod vulnerability;
 
 pub use self::draft::{Level, object_in, strict_schema};
-pub use self::finding::{Finding, Lead, Outcome, Reason};
+pub use self::leads::Lead;
+pub use self::outcome::{CapScope, NoModel, Outcome, Reason};
+pub use self::policy::{Policy, path_matcher};
+pub use self::record::Record;
 pub use self::remarks::Remarks;
 pub use self::trust::{Judge, Trust};
 #[cfg(test)]

@@ -1,23 +1,25 @@
 //! Context that saves a maintainer a lookup.
 
-use super::finding::{Finding, Outcome};
+use serde::{Deserialize, Serialize};
+
+use super::validate::Citation;
+use crate::locate::Suspects;
 use crate::repo::blame::{self, LastChange};
 use crate::repo::owners;
 use crate::repo::releases::{LineMap, Release};
 use crate::repo::snapshot::{Lines, Snapshot};
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Remarks {
     pub possibly_fixed: Option<PossiblyFixed>,
     pub last_change: Option<LastChange>,
     pub owners: Vec<String>,
     /// The number of an issue whose diagnosis cites the same lines.
     pub earlier_issue: Option<u64>,
-    /// Attachments, each with the reason.
-    pub unread: Vec<String>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct PossiblyFixed {
     pub tag: String,
     /// Absent where the history cannot tell, as when lines were only removed.
@@ -28,22 +30,23 @@ pub struct PossiblyFixed {
 
 impl Remarks {
     /// Those that the repository can tell. Blocks.
-    pub fn of(finding: &Finding, today: &Snapshot, reported: Option<&Release>) -> Self {
-        let cited = match &finding.outcome {
-            Outcome::Diagnosed(diagnosis) => {
-                let citation = &diagnosis.affected_files[0];
-                let place = &diagnosis.affected_files[0].place;
-                let last = citation.quote_line + place.quote.lines().skip(1).count() as u32;
-                today
-                    .find(&place.path)
-                    .map(|file| (file, (citation.quote_line, last)))
-            }
-            _ => None,
-        };
+    pub fn gather(
+        citation: Option<&Citation>,
+        suspects: &Suspects,
+        today: &Snapshot,
+        reported: Option<&Release>,
+    ) -> Self {
+        let cited = citation.and_then(|citation| {
+            let last = citation.quote_line + citation.place.quote.lines().skip(1).count() as u32;
+            Some((
+                today.find(&citation.place.path)?,
+                (citation.quote_line, last),
+            ))
+        });
         let blame = |(file, lines): (usize, Lines)| blame::last_change(today, file, lines);
         let last_change = cited.and_then(blame);
         let possibly_fixed = reported.and_then(|release| {
-            let place = cited.or(finding.suspects.from_releases.changed_frame)?;
+            let place = cited.or(suspects.from_releases.changed_frame)?;
             let line_map = LineMap::since(release, today, place.0)?;
             let is_changed = cited.is_none() || line_map.touches(place.1);
             let has_new_line = (place.1.0..=place.1.1).any(|line| line_map.touches((line, line)));
@@ -72,7 +75,7 @@ impl Remarks {
             owners: cited.map_or_else(Vec::new, |(file, _)| {
                 owners::for_path(today, today.path(file))
             }),
-            ..Self::default()
+            earlier_issue: None,
         }
     }
 }

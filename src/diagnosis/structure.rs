@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::draft::{self, Doubt, ParsedReply};
-use super::finding::{Outcome, Reason};
-use super::validate::validate;
+use super::outcome::{Outcome, Reason};
+use super::validate::{DraftError, validate};
 use crate::explore::Shown;
 use crate::index::Codebase;
 use crate::model::{
@@ -19,7 +19,7 @@ const MAX_REPORT_TOKENS: u64 = 12_000;
 pub struct Structured {
     pub outcome: Outcome,
     /// For each draft that failed, why.
-    pub failures: Vec<Vec<String>>,
+    pub failures: Vec<Vec<DraftError>>,
     pub usage: Usage,
 }
 
@@ -46,8 +46,8 @@ pub async fn structure(
             "\n\n---\nWrite every sentence in this language, and leave code and levels as they are: {language}"
         );
     }
-    let mut failures: Vec<Vec<String>> = Vec::new();
-    let is_about_a_citation = |error: &String| error.starts_with("affected_files[");
+    let mut failures: Vec<Vec<DraftError>> = Vec::new();
+    let is_about_a_citation = |error: &DraftError| matches!(error, DraftError::Citation(_));
     let outcome = loop {
         conversation.say(message);
         let reply = match model.reply(&mut conversation, ToolUse::Allowed).await {
@@ -72,10 +72,10 @@ pub async fn structure(
                 reason: doubt.into(),
                 question,
             }),
-            Err(_) if reply.stop == Stop::CutOff => {
-                Err(vec!["The reply was cut off; keep it shorter.".into()])
-            }
-            Err(error) => Err(vec![error]),
+            Err(_) if reply.stop == Stop::CutOff => Err(vec![DraftError::Other(
+                "The reply was cut off; keep it shorter.".into(),
+            )]),
+            Err(error) => Err(vec![DraftError::Other(error)]),
         });
         let errors = match checked.await {
             // It gave up on a cause that it could not cite, whatever reason it gives for that.
@@ -94,7 +94,11 @@ pub async fn structure(
             "That failed these checks:\n- {}\n\nSend the whole JSON object again. Mend each entry from the write-up, \
              or drop it; a `before` that cannot be mended becomes null. If the cause itself cannot be cited, \
              leave `affected_files` empty.",
-            errors.join("\n- ")
+            errors
+                .iter()
+                .map(DraftError::to_string)
+                .collect::<Vec<_>>()
+                .join("\n- ")
         );
         failures.push(errors);
         if failures.len() > MAX_REPAIRS {

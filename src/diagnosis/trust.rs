@@ -4,13 +4,13 @@
 use std::sync::Arc;
 
 use super::draft::Level;
-use super::finding::{Finding, Outcome, Reason};
+use super::outcome::{Outcome, Reason};
+use super::record::Record;
 use super::second_opinion::{self, Verdict};
 use super::structure::structure;
 use crate::explore::Exploration;
 use crate::index::Codebase;
 use crate::model::{Allowance, Model, ModelError};
-use crate::report::Report;
 use crate::util::blocking;
 use crate::util::progress::Progress;
 
@@ -34,50 +34,46 @@ pub struct Judge<'a> {
 }
 
 impl Judge<'_> {
-    /// `finding` holds the suspects, and gains the outcome.
+    /// `record` holds the suspects, and gains the outcome.
     pub async fn conclude(
         &self,
-        mut finding: Finding,
+        record: &mut Record,
         exploration: &Exploration,
-        report: Report,
+
         codebase: &Arc<Codebase>,
-    ) -> Result<Finding, ModelError> {
-        finding.explorer = Some(exploration.explorer.clone());
-        finding.steps = exploration.steps();
-        finding.usage = exploration.usage;
+    ) -> Result<(), ModelError> {
+        record.explorer = Some(exploration.explorer.clone());
+        record.steps = exploration.steps();
+        record.usage = exploration.usage;
         let Some(markdown) = &exploration.markdown else {
-            return Ok(Finding {
-                outcome: Outcome::inconclusive(Reason::Budget),
-                ..finding
-            });
+            record.outcome = Outcome::inconclusive(Reason::Budget);
+            return Ok(());
         };
-        let shown = (!finding.is_outside).then_some(&exploration.shown);
-        let left = self.allowance.less(&finding.usage);
+        let shown = (!record.is_outside).then_some(&exploration.shown);
+        let left = self.allowance.less(&record.usage);
         let structured = structure(
             self.structurer,
             markdown,
-            report.language.as_deref(),
+            record.report.language.as_deref(),
             shown,
             codebase,
             left,
             self.progress,
         )
         .await?;
-        finding.usage += structured.usage;
+        record.usage += structured.usage;
         for (draft, errors) in (1..).zip(&structured.failures) {
-            finding.checks.extend(
+            record.checks.extend(
                 errors
                     .iter()
                     .map(|error| format!("Draft {draft} failed: {error}")),
             );
         }
         let Outcome::Diagnosed(mut diagnosis) = structured.outcome else {
-            return Ok(Finding {
-                outcome: structured.outcome,
-                ..finding
-            });
+            record.outcome = structured.outcome;
+            return Ok(());
         };
-        finding
+        record
             .checks
             .push("The paths, lines and quotes match the code.".into());
 
@@ -89,6 +85,7 @@ impl Judge<'_> {
             ));
             let codebase = codebase.clone();
             let window = self.critic.window();
+            let report = record.report.clone();
             let brief;
             (brief, diagnosis) = blocking::run(move || {
                 (
@@ -98,43 +95,42 @@ impl Judge<'_> {
             })
             .await;
             let (opinion, usage) =
-                second_opinion::ask(self.critic, brief, self.allowance.less(&finding.usage))
-                    .await?;
-            finding.usage += usage;
-            finding.checks.push(format!(
+                second_opinion::ask(self.critic, brief, self.allowance.less(&record.usage)).await?;
+            record.usage += usage;
+            record.checks.push(format!(
                 "Second opinion: {:?}. {}",
                 opinion.verdict, opinion.reasoning
             ));
             verdict = Some(opinion.verdict);
         }
         let cause = &diagnosis.affected_files[0].place.path;
-        let is_suspected = !finding.suspects.vague
-            && finding
+        let is_suspected = !record.suspects.vague
+            && record
                 .suspects
                 .files
                 .iter()
                 .take(PLAUSIBLE_SUSPECTS)
                 .any(|suspect| suspect.path == *cause);
         diagnosis.lower_confidence(doubts(structured.failures.len(), verdict, is_suspected));
-        finding.outcome = if verdict == Some(Verdict::Refuted) {
-            finding.withheld = Some(diagnosis);
+        record.outcome = if verdict == Some(Verdict::Refuted) {
+            record.withheld = Some(diagnosis);
             Outcome::inconclusive(Reason::Refuted)
         } else if diagnosis.confidence < self.trust.min_confidence {
-            finding.checks.push(format!(
+            record.checks.push(format!(
                 "Withheld: the confidence is only {}.",
                 diagnosis.confidence
             ));
-            finding.withheld = Some(diagnosis);
+            record.withheld = Some(diagnosis);
             Outcome::inconclusive(Reason::NeedsInformation)
         } else {
             Outcome::Diagnosed(diagnosis)
         };
-        Ok(finding)
+        Ok(())
     }
 }
 
 /// A cause away from the suspects is what an explorer is for, so a second opinion can vouch for it.
-fn doubts(repairs: usize, verdict: Option<Verdict>, is_suspected: bool) -> Vec<&'static str> {
+fn doubts(repairs: usize, verdict: Option<Verdict>, is_suspected: bool) -> Vec<String> {
     let doubts = [
         (repairs > 0, "the first draft failed the checks"),
         (repairs > 1, "so did the second"),
@@ -149,6 +145,6 @@ fn doubts(repairs: usize, verdict: Option<Verdict>, is_suspected: bool) -> Vec<&
     ];
     doubts
         .into_iter()
-        .filter_map(|(applies, doubt)| applies.then_some(doubt))
+        .filter_map(|(applies, doubt)| applies.then(|| doubt.into()))
         .collect()
 }

@@ -1,113 +1,191 @@
-//! Turns a repository's closed bugs into cases, keeping out all that came with or after the fix.
+//! Runs a repository's closed bugs as the bot would have, keeping out all that came with or after
+//! each fix.
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::Arc;
 
 use regex::Regex;
 
 use super::case::Case;
-use crate::bot::intake;
-use crate::github::{Closing, ListedIssue, RepositoryClient};
+use super::run::run_case;
+use super::score::{CaseScore, Ranking};
+use super::summary::Summary;
+use crate::diagnosis::{Policy, Record};
+use crate::forge::{self, Closing, Issue, IssueFilter, IssueState, Repository};
+use crate::investigate::{Code, Investigator, Request, Revision};
 use crate::repo::fix::Fix;
+use crate::repo::mirror::Refs;
 use crate::util::blocking;
+use crate::util::data_dir::DataDir;
 use crate::util::progress::Progress;
+use crate::util::text::counted;
 
-/// Of 100 issues each.
-const MAX_PAGES: u32 = 5;
+const MAX_ISSUES: u32 = 500;
 /// A larger change is a rewrite, and almost any suspect would be right.
 const MAX_FIXED_FILES: usize = 10;
+
+pub struct Backtest {
+    pub repository: Arc<dyn Repository>,
+    pub policy: Policy,
+    pub data: DataDir,
+    pub progress: Progress,
+}
 
 #[derive(Default)]
 pub struct Gathered {
     pub cases: Vec<Case>,
     /// How many issues were left out, by reason.
-    pub left_out: BTreeMap<&'static str, usize>,
-    /// Cases for which GitHub did not say whether the body was edited after the fix.
-    pub unchecked: usize,
-    pub stopped_by: Option<String>,
+    left_out: BTreeMap<&'static str, usize>,
+    /// Cases for which the forge did not say whether the body was edited after the fix.
+    unchecked: usize,
+    stopped_by: Option<String>,
 }
 
-/// The newest `count` bugs that have a fix.
-pub async fn gather(
-    github: &RepositoryClient,
-    mirror: &Path,
-    label: &str,
-    count: usize,
-    progress: &Progress,
-) -> anyhow::Result<Gathered> {
-    progress.step("Finding closed bugs and their fixes");
-    let pages = MAX_PAGES.min(count as u32 / 20 + 1);
-    let mut issues = github.closed_issues(("labels", label), pages).await?;
-    if issues.is_empty() {
-        let typed = github
-            .closed_issues(("type", label), pages)
-            .await
-            .unwrap_or_default();
-        issues = typed
-            .into_iter()
-            .filter(|closed| closed.issue.has_type(label))
-            .collect();
-    }
-    let mut gathered = Gathered::default();
-    let has_token = github.token().await?.is_some();
-    for closed in issues {
-        progress.count(gathered.cases.len() as u64, count as u64);
-        if gathered.cases.len() == count {
-            break;
-        } else if matches!(
-            closed.state_reason.as_deref(),
-            Some("not_planned" | "duplicate")
-        ) {
-            *gathered.left_out.entry("not fixed").or_default() += 1;
-            continue;
+impl Backtest {
+    /// The newest `count` bugs that have a fix.
+    pub async fn gather(&self, label: &str, count: usize) -> anyhow::Result<Gathered> {
+        let remote = self.repository.remote().await?;
+        let mirror = remote.fetch(Refs::All, &self.data, &self.progress).await?;
+        self.progress.step("Finding closed bugs and their fixes");
+        let limit = MAX_ISSUES.min(count as u32 * 5 + 1);
+        let mut issues = self
+            .repository
+            .issues(IssueFilter::ClosedWithLabel(label), limit)
+            .await?;
+        if issues.is_empty() {
+            issues = self
+                .repository
+                .issues(IssueFilter::ClosedWithType(label), limit)
+                .await
+                .unwrap_or_default();
         }
-        let closing = match github.closing(closed.number).await {
-            Ok(closing) => closing,
-            // Without a token the hourly limit is 60, and the cases so far are still worth having.
-            Err(error) if !gathered.cases.is_empty() => {
-                gathered.stopped_by = Some(error.to_string());
+        let mut gathered = Gathered::default();
+        for closed in issues {
+            self.progress
+                .count(gathered.cases.len() as u64, count as u64);
+            if gathered.cases.len() == count {
                 break;
             }
-            Err(error) => return Err(error.into()),
-        };
+            if closed.state != IssueState::Closed {
+                *gathered.left_out.entry("not fixed").or_default() += 1;
+                continue;
+            }
+            let closing = match self.repository.closing(closed.number).await {
+                Ok(closing) => closing,
+                // Without a token the hourly limit is 60, and the cases so far are still worth having.
+                Err(error) if !gathered.cases.is_empty() => {
+                    gathered.stopped_by = Some(error.to_string());
+                    break;
+                }
+                Err(error) => return Err(error.into()),
+            };
+            match self.case_for(closed, closing, &mirror.dirs.mirror).await {
+                Ok((case, is_checked)) => {
+                    gathered.unchecked += usize::from(!is_checked);
+                    gathered.cases.push(case);
+                }
+                Err(reason) => *gathered.left_out.entry(reason).or_default() += 1,
+            }
+        }
+        Ok(gathered)
+    }
+
+    /// The case and whether its edits could be checked, or why the issue is left out.
+    async fn case_for(
+        &self,
+        closed: Issue,
+        closing: Closing,
+        mirror: &Path,
+    ) -> Result<(Case, bool), &'static str> {
         let number = closed.number;
         let mirror = mirror.to_owned();
-        let (fix, closing) =
-            blocking::run(move || (intake::fix(&mirror, number, &closing), closing)).await;
-        let edited = if has_token && fix.is_ok() {
-            github.last_edit(number).await.ok()
-        } else {
-            None
-        };
-        let case = fix.map_err(|_| "no fixing commit").and_then(|fix| {
-            let is_late = [closed.created_at, edited.flatten()]
-                .into_iter()
-                .flatten()
-                .any(|time| time > fix.time);
-            if is_late {
-                Err("written or edited after the fix")
-            } else {
-                case_of(&github.repository().name.to_string(), closed, closing, fix)
-            }
-        });
-        match case {
-            Ok(case) => {
-                gathered.unchecked += usize::from(edited.is_none());
-                gathered.cases.push(case);
-            }
-            Err(reason) => *gathered.left_out.entry(reason).or_default() += 1,
+        let (fix, closing) = blocking::run(move || (closing.fix(&mirror, number), closing)).await;
+        let fix = fix.map_err(|_| "no fixing commit")?;
+        let was_edited = self.repository.was_edited_after(number, fix.time).await;
+        if was_edited == Some(true) || closed.created_at.is_some_and(|time| time > fix.time) {
+            return Err("written or edited after the fix");
         }
+        let name = &self.repository.info().reference.name;
+        Ok((to_case(name, closed, closing, fix)?, was_edited.is_some()))
     }
-    Ok(gathered)
+
+    /// Scores what the comment would have shown. The records are those of the cases that ran.
+    pub async fn run(&self, cases: &[Case], investigator: &Investigator) -> (Summary, Vec<Record>) {
+        self.progress
+            .step(&format!("Scoring {}", counted(cases.len(), "case")));
+        let mut scores = Vec::new();
+        let mut records = Vec::new();
+        // The oldest comes first, so that the caches mostly need extending.
+        for case in cases.iter().rev() {
+            self.progress.count(scores.len() as u64, cases.len() as u64);
+            match self.run_case(case, investigator).await {
+                Ok((score, record)) => {
+                    scores.push(score);
+                    records.push(record);
+                }
+                Err(error) => scores.push(CaseScore::from_failure(case, &error)),
+            }
+        }
+        scores.reverse();
+        records.reverse();
+        (
+            Summary::new(
+                scores,
+                investigator.models.is_some() && self.policy.use_model,
+            ),
+            records,
+        )
+    }
+
+    async fn run_case(
+        &self,
+        case: &Case,
+        investigator: &Investigator,
+    ) -> anyhow::Result<(CaseScore, Record)> {
+        let body = case.body.as_deref().unwrap_or_default();
+        let report =
+            forge::read_report(&*self.repository, &case.title, body, Vec::new(), None).await?;
+        let code = Code::remote(
+            self.repository.remote().await?,
+            Revision::Past(case.base_commit.clone()),
+            &self.data,
+        );
+        let request = Request {
+            repository_url: Some(self.repository.info().web_url.clone()),
+            ..Request::new(report, &code, self.policy.clone())
+        };
+        run_case(case, investigator, request, Ranking::in_comment).await
+    }
+}
+
+impl Gathered {
+    /// What the user should know of how the cases were chosen.
+    pub fn notes(&self) -> Vec<String> {
+        let left_out: Vec<_> = self
+            .left_out
+            .iter()
+            .map(|(reason, count)| format!("{count} ({reason})"))
+            .collect();
+        let notes = [
+        (!left_out.is_empty()).then(|| format!("Left out: {}.", left_out.join(", "))),
+        (self.unchecked > 0).then(|| {
+            format!(
+                "{} may have been edited after the fix; GitHub tells that only to a GITHUB_TOKEN.",
+                counted(self.unchecked, "report")
+            )
+        }),
+        self
+            .stopped_by
+            .as_ref()
+            .map(|error| format!("The search stopped early: {error}.")),
+    ];
+        notes.into_iter().flatten().collect()
+    }
 }
 
 /// No comment is used at all: one that came before the fix may still name it.
-fn case_of(
-    repo: &str,
-    closed: ListedIssue,
-    closing: Closing,
-    fix: Fix,
-) -> Result<Case, &'static str> {
+fn to_case(repo: &str, closed: Issue, closing: Closing, fix: Fix) -> Result<Case, &'static str> {
     let pull = closing
         .pull_request
         .map(|pull| format!(r"|(#|/pull/){}\b", pull.number));
@@ -117,12 +195,7 @@ fn case_of(
         pull.unwrap_or_default()
     ))
     .expect("digits and hex");
-    if closed
-        .issue
-        .body
-        .as_ref()
-        .is_some_and(|body| names_fix.is_match(body))
-    {
+    if names_fix.is_match(&closed.body) {
         return Err("the report names its fix");
     } else if fix.lines.len() > MAX_FIXED_FILES {
         return Err("the fix changes over ten files");
@@ -137,8 +210,8 @@ fn case_of(
             .map(|language| language.name().into()),
         base_commit: fix.base,
         fix_commit: Some(fix.commit),
-        title: closing.first_title.unwrap_or(closed.issue.title),
-        body: closed.issue.body,
+        title: closing.first_title.unwrap_or(closed.title),
+        body: Some(closed.body),
         gold_files: fix.lines.keys().cloned().collect(),
         gold_lines: fix.lines,
     })

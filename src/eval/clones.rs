@@ -5,16 +5,16 @@ use std::path::PathBuf;
 use anyhow::{Context, ensure};
 
 use super::case::Case;
+use crate::config::RepoConfig;
+use crate::diagnosis::Policy;
 use crate::index::Codebase;
+use crate::investigate::{Code, LocalCode};
 use crate::repo::history;
-use crate::repo::snapshot::Snapshot;
 use crate::util::data_dir::DataDir;
 use crate::util::progress::Progress;
 
 pub struct Clones {
     folder: PathBuf,
-    /// Whether the folder is itself the repository of every case.
-    is_one: bool,
     data: DataDir,
 }
 
@@ -25,39 +25,36 @@ impl Clones {
             "{} is not a folder; give --clones one that holds each repository as OWNER__NAME",
             folder.display()
         );
-        Ok(Self {
-            folder,
-            is_one: false,
-            data,
-        })
+        Ok(Self { folder, data })
     }
 
-    pub fn of_one(repository: PathBuf, data: DataDir) -> Self {
-        Self {
-            folder: repository,
-            is_one: true,
-            data,
-        }
+    /// The case's commit, from which nothing later can be reached, and its repository's policy.
+    pub fn code(&self, case: &Case) -> anyhow::Result<(Code, Policy)> {
+        let code = self.commit(case)?;
+        let policy = RepoConfig::read(&code.path)?.policy();
+        // The figures are those of the ranker as `train` scores it, which sees no releases.
+        Ok((Code::local(code, &self.data).without_releases(), policy))
     }
 
-    /// The case's commit, from which nothing later can be reached, and its cache folder.
-    pub fn snapshot(&self, case: &Case) -> anyhow::Result<(Snapshot, PathBuf)> {
-        let clone = self.find(&case.repo)?;
-        let snapshot = Snapshot::from_commit(&clone, &case.base_commit)
-            .ok()
-            .with_context(|| {
-                format!(
-                    "cannot read commit {} in {}; fetch it",
-                    case.base_commit,
-                    clone.display()
-                )
-            })?;
-        Ok((snapshot, self.data.local_cache(&clone)))
-    }
-
+    /// The same commit, whole, for training.
     pub fn codebase(&self, case: &Case) -> anyhow::Result<Codebase> {
-        let (snapshot, cache) = self.snapshot(case)?;
-        Codebase::open(snapshot, &cache, &Progress::hidden())
+        let (snapshot, cache) = self.commit(case)?.snapshot(&self.data)?;
+        Ok(Codebase::open(snapshot, &cache, &Progress::hidden())?)
+    }
+
+    fn commit(&self, case: &Case) -> anyhow::Result<LocalCode> {
+        let path = self.find(&case.repo)?;
+        ensure!(
+            history::commit_time(&path, &case.base_commit).is_some(),
+            "cannot read commit {} in {}; fetch it",
+            case.base_commit,
+            path.display()
+        );
+        Ok(LocalCode {
+            path,
+            revision: Some(case.base_commit.clone()),
+            report_file: None,
+        })
     }
 
     /// Runs `work` on each case, and returns the results in the cases' order. It takes each
@@ -72,21 +69,16 @@ impl Clones {
             |case: &Case| history::commit_time(&self.find(&case.repo).ok()?, &case.base_commit);
         let mut order: Vec<_> = cases.iter().enumerate().collect();
         order.sort_by_cached_key(|(_, case)| (&case.repo, time(case)));
-        let mut results: Vec<_> = (0..)
-            .zip(order)
-            .map(|(done, (position, case))| {
-                progress.count(done, cases.len() as u64);
-                (position, work(case))
-            })
-            .collect();
+        let mut results = Vec::new();
+        for (position, case) in order {
+            progress.count(results.len() as u64, cases.len() as u64);
+            results.push((position, work(case)));
+        }
         results.sort_by_key(|(position, _)| *position);
         results.into_iter().map(|(_, result)| result).collect()
     }
 
     fn find(&self, repo: &str) -> anyhow::Result<PathBuf> {
-        if self.is_one {
-            return Ok(self.folder.clone());
-        }
         let is_name = |name: &str| !matches!(name, "" | "." | "..") && !name.contains(['/', '\\']);
         let (owner, name) = repo
             .split_once('/')

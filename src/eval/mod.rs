@@ -6,6 +6,7 @@ pub mod case;
 pub mod clones;
 mod fit;
 pub mod page;
+pub mod run;
 pub mod score;
 pub mod summary;
 pub mod table;

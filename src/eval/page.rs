@@ -64,7 +64,7 @@ fn section(repository: &Url, case: &Case, score: &CaseScore) -> Markup {
         @if let Some(error) = &score.error { p.bad { (error) } }
         .columns.box {
             div {
-                h3 { "Suspects" }
+                h3 { "In the comment" }
                 ol { @for path in &score.best_files { li { code { (path) } @if case.is_gold(path) { b.good { " in the fix" } } } } }
             }
             div {

@@ -1,13 +1,15 @@
 //! How one case went.
 
+use indexmap::IndexSet;
 use serde::Serialize;
 
 use super::baseline;
 use super::case::Case;
-use crate::diagnosis::{Finding, Outcome};
+use crate::diagnosis::Record;
 use crate::index::Codebase;
 use crate::index::symbols::{Kind, Symbol};
-use crate::locate::{SuspectSymbol, Suspects};
+use crate::locate::Suspects;
+use crate::repo::snapshot::Lines;
 use crate::report::Report;
 
 const RANKED_FILES: usize = 20;
@@ -46,6 +48,56 @@ pub struct DiagnosisScore {
     pub cost_usd: Option<f64>,
 }
 
+/// The files and the functions that are scored, the best first.
+pub struct Ranking {
+    files: IndexSet<String>,
+    functions: Vec<(String, Lines)>,
+}
+
+impl Ranking {
+    fn from_suspects(suspects: &Suspects) -> Self {
+        let functions = suspects
+            .symbols
+            .iter()
+            .map(|symbol| (symbol.path.clone(), (symbol.start_line, symbol.end_line)));
+        Self {
+            files: suspects
+                .files
+                .iter()
+                .map(|file| file.path.clone())
+                .collect(),
+            functions: functions.collect(),
+        }
+    }
+
+    /// All the suspects, after the files that a diagnosis cites.
+    pub fn whole(record: &Record) -> Self {
+        let cited = record
+            .diagnosis()
+            .into_iter()
+            .flat_map(|diagnosis| &diagnosis.affected_files);
+        let suspects = Self::from_suspects(&record.suspects);
+        Self {
+            files: cited
+                .map(|citation| citation.place.path.clone())
+                .chain(suspects.files)
+                .collect(),
+            ..suspects
+        }
+    }
+
+    /// Only what the comment shows, in its order.
+    pub fn in_comment(record: &Record) -> Self {
+        let places = record.named_places().into_iter();
+        Self {
+            files: record.named_files().into_iter().map(Into::into).collect(),
+            functions: places
+                .filter_map(|(path, lines)| Some((path.into(), lines?)))
+                .collect(),
+        }
+    }
+}
+
 impl CaseScore {
     pub fn from_failure(case: &Case, error: &anyhow::Error) -> Self {
         Self {
@@ -55,43 +107,43 @@ impl CaseScore {
         }
     }
 
-    pub fn of_suspects(
+    pub fn from_suspects(
         case: &Case,
         codebase: &Codebase,
         report: &Report,
         suspects: &Suspects,
     ) -> Self {
-        Self::from_ranking(case, codebase, report, suspects, Vec::new())
+        Self::from_ranking(
+            case,
+            codebase,
+            report,
+            suspects,
+            Ranking::from_suspects(suspects),
+        )
     }
 
-    /// The files that a diagnosis names rank before the other suspects.
-    pub fn of_finding(
+    pub fn from_record(
         case: &Case,
         codebase: &Codebase,
-        report: &Report,
-        finding: &Finding,
+        record: &Record,
+        ranking: Ranking,
     ) -> Self {
-        let places: Vec<_> = match &finding.outcome {
-            Outcome::Diagnosed(diagnosis) => diagnosis
-                .affected_files
-                .iter()
-                .map(|citation| &citation.place)
-                .collect(),
-            _ => Vec::new(),
+        let citations = record
+            .diagnosis()
+            .map_or(&[][..], |diagnosis| &diagnosis.affected_files);
+        let places = || citations.iter().map(|citation| &citation.place);
+        let diagnosis = DiagnosisScore {
+            diagnosed: !citations.is_empty(),
+            names_gold_file: places().any(|place| case.is_gold(&place.path)),
+            names_gold_lines: places()
+                .any(|place| case.touches(&place.path, place.start_line, place.end_line)),
+            tool_calls: record.usage.tool_calls as f64,
+            tokens: record.usage.tokens() as f64,
+            cost_usd: record.usage.cost_usd,
         };
-        let named = places.iter().map(|place| place.path.clone()).collect();
         Self {
-            diagnosis: Some(DiagnosisScore {
-                diagnosed: !places.is_empty(),
-                names_gold_file: places.iter().any(|place| case.is_gold(&place.path)),
-                names_gold_lines: places
-                    .iter()
-                    .any(|place| case.touches(&place.path, place.start_line, place.end_line)),
-                tool_calls: finding.usage.tool_calls as f64,
-                tokens: finding.usage.tokens() as f64,
-                cost_usd: finding.usage.cost_usd,
-            }),
-            ..Self::from_ranking(case, codebase, report, &finding.suspects, named)
+            diagnosis: record.explorer.is_some().then_some(diagnosis),
+            ..Self::from_ranking(case, codebase, &record.report, &record.suspects, ranking)
         }
     }
 
@@ -100,26 +152,14 @@ impl CaseScore {
         codebase: &Codebase,
         report: &Report,
         suspects: &Suspects,
-        named: Vec<String>,
+        ranking: Ranking,
     ) -> Self {
-        let mut paths = Vec::new();
-        for path in named
-            .into_iter()
-            .chain(suspects.files.iter().map(|file| file.path.clone()))
-        {
-            if !paths.contains(&path) {
-                paths.push(path);
-            }
-        }
-        let is_gold =
-            |symbol: &SuspectSymbol| case.touches(&symbol.path, symbol.start_line, symbol.end_line);
-        let listed = &suspects.symbols[..RANKED_FUNCTIONS.min(suspects.symbols.len())];
+        let functions = &ranking.functions;
+        let is_gold = |(path, (first, last)): &(String, Lines)| case.touches(path, *first, *last);
+        let listed = &functions[..RANKED_FUNCTIONS.min(functions.len())];
+        let paths = ranking.files.into_iter().collect();
         Self {
-            function_rank: suspects
-                .symbols
-                .iter()
-                .position(is_gold)
-                .map(|index| index + 1),
+            function_rank: functions.iter().position(is_gold).map(|index| index + 1),
             all_functions_within_10: lists_all_functions(case, codebase, listed),
             confidence: suspects.files.first().map_or(0.0, |file| file.score),
             vague: suspects.vague,
@@ -153,7 +193,11 @@ fn rank(case: &Case, paths: &[String]) -> Option<usize> {
 }
 
 /// A function inside another counts as listed with the outer one, and the other way round.
-fn lists_all_functions(case: &Case, codebase: &Codebase, listed: &[SuspectSymbol]) -> Option<bool> {
+fn lists_all_functions(
+    case: &Case,
+    codebase: &Codebase,
+    listed: &[(String, Lines)],
+) -> Option<bool> {
     let mut found = Vec::new();
     for path in &case.gold_files {
         let Some(file) = codebase.snapshot().find(path) else {
@@ -162,23 +206,14 @@ fn lists_all_functions(case: &Case, codebase: &Codebase, listed: &[SuspectSymbol
         let is_gold = |symbol: &&Symbol| {
             symbol.kind == Kind::Function && case.touches(path, symbol.start_line, symbol.end_line)
         };
-        found.extend(
-            codebase
-                .outline(file)
-                .symbols
-                .iter()
-                .filter(is_gold)
-                .map(|gold| {
-                    listed
-                        .iter()
-                        .filter(|symbol| symbol.file == file)
-                        .any(|symbol| {
-                            case.touches(path, symbol.start_line, symbol.end_line)
-                                && symbol.start_line <= gold.end_line
-                                && gold.start_line <= symbol.end_line
-                        })
-                }),
-        );
+        for gold in codebase.outline(file).symbols.iter().filter(is_gold) {
+            found.push(listed.iter().any(|(other, (first, last))| {
+                other == path
+                    && case.touches(path, *first, *last)
+                    && *first <= gold.end_line
+                    && gold.start_line <= *last
+            }));
+        }
     }
     (!found.is_empty()).then(|| found.iter().all(|&is_listed| is_listed))
 }

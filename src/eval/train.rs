@@ -111,7 +111,9 @@ pub fn train(cases: &[Case], clones: &Clones, progress: &Progress) -> anyhow::Re
         let report = case.report()?;
         let suspects = Evidence::gather(&codebase, &report, &Default::default())
             .rank(&by_fold[folds[&*case.repo]]);
-        Ok(CaseScore::of_suspects(case, &codebase, &report, &suspects))
+        Ok(CaseScore::from_suspects(
+            case, &codebase, &report, &suspects,
+        ))
     });
     let cross_validated = Summary::new(
         case_scores.into_iter().collect::<anyhow::Result<_>>()?,

@@ -14,8 +14,6 @@ mod words;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use anyhow::ensure;
-
 use self::cache::CacheFolder;
 use self::history::History;
 use self::symbols::{Language, Outline};
@@ -25,6 +23,13 @@ use self::words::Words;
 use crate::repo::role::Role;
 use crate::repo::snapshot::{FileId, Snapshot};
 use crate::util::progress::Progress;
+
+#[derive(Debug, thiserror::Error)]
+#[error("the repository holds no text files; check the folder, the revision and `never_read`")]
+pub struct NoText {
+    /// Whether that is because git could not hand them over.
+    pub is_damaged: bool,
+}
 
 pub struct Codebase {
     snapshot: Snapshot,
@@ -37,12 +42,13 @@ pub struct Codebase {
 }
 
 impl Codebase {
-    pub fn open(snapshot: Snapshot, cache: &Path, progress: &Progress) -> anyhow::Result<Self> {
+    pub fn open(snapshot: Snapshot, cache: &Path, progress: &Progress) -> Result<Self, NoText> {
         let words = Words::open(&snapshot, cache, progress);
-        ensure!(
-            (0..snapshot.files().len()).any(|file| words.length(file) > 0),
-            "the repository holds no text files; check that it is the right folder and revision"
-        );
+        if (0..snapshot.files().len()).all(|file| words.length(file) == 0) {
+            return Err(NoText {
+                is_damaged: snapshot.is_damaged(),
+            });
+        }
         Ok(Self {
             words,
             roles: Role::for_paths(snapshot.files().iter().map(|file| &*file.path)),

@@ -156,17 +156,19 @@ fn any_report_gets_chances_in_order() {
 
 #[test]
 fn the_suspects_of_a_mangled_report_render_as_text() {
-    use crate::render::{Context, Venue, markdown};
+    use crate::diagnosis::Record;
+    use crate::render::{Venue, markdown};
     let fixture = testing::codebase(&SHOP);
     let sample = "`lineTotal` fails\n\"Nobody left to notify about @a today\"\n```\nFile \"shop/cart.py\", line 5, in lineTotal\n```";
-    let context = Context {
-        repository_url: "https://github.example/o/r".parse().ok(),
-        date: jiff::civil::date(2026, 1, 2),
-        venue: Venue::CommandLine,
-    };
     testing::for_mangled(100, sample, |file| {
         let suspects = locate(&fixture, &Report::parse(file).unwrap());
-        let finding = crate::diagnosis::Finding::of_suspects(suspects, fixture.snapshot());
-        testing::assert_inert(&markdown(&finding, &context), "https://github.example/o/r/");
+        let record = Record {
+            repository_url: "https://github.example/o/r".parse().ok(),
+            ..Record::from_suspects(suspects, fixture.snapshot())
+        };
+        testing::assert_inert(
+            &markdown(&record, Venue::CommandLine),
+            "https://github.example/o/r/",
+        );
     });
 }

@@ -13,6 +13,8 @@ tokio::task_local! {
 pub struct Spent {
     /// Those that a provider has billed or may bill.
     pub requests: u64,
+    /// Those of them that are on the meter at their maximum, since no answer said what they cost.
+    pub unsettled: u64,
     pub input_tokens: u64,
     pub output_tokens: u64,
     /// Of the models whose price is known.
@@ -34,6 +36,7 @@ impl Pending {
     pub fn book(max_usd: f64) -> Self {
         update(|spent| {
             spent.requests += 1;
+            spent.unsettled += 1;
             spent.usd += max_usd;
         });
         Self(max_usd)
@@ -43,6 +46,7 @@ impl Pending {
         update(|spent| {
             spent.input_tokens = spent.input_tokens.saturating_add(usage.input_tokens);
             spent.output_tokens = spent.output_tokens.saturating_add(usage.output_tokens);
+            spent.unsettled -= 1;
             spent.usd += usd - self.0;
         });
     }
@@ -50,6 +54,7 @@ impl Pending {
     pub fn cancel(self) {
         update(|spent| {
             spent.requests -= 1;
+            spent.unsettled -= 1;
             spent.usd -= self.0;
         });
     }

@@ -1,9 +1,10 @@
 //! The comment: its point in the first ten seconds, the rest folded or small.
 
 use super::links::Links;
-use super::{Context, Venue, inert, remarks, wording};
+use super::wording::{self, Venue};
+use super::{inert, remarks};
 use crate::diagnosis::{Change, Citation, Diagnosis};
-use crate::diagnosis::{Finding, Lead, Outcome};
+use crate::diagnosis::{Lead, Outcome, Record};
 use crate::util::text;
 
 /// GitHub refuses a comment over 65,536 characters, and the bot adds a status line.
@@ -14,12 +15,12 @@ const MAX_SENTENCE_CHARS: usize = 400;
 const MAX_DIFF_BYTES: usize = 4_000;
 const MAX_STEPS: usize = 20;
 
-pub fn markdown(finding: &Finding, context: &Context) -> String {
+pub fn markdown(record: &Record, venue: Venue) -> String {
     let links = Links {
-        repository: context.repository_url.as_ref(),
-        commit: finding.commit.as_deref(),
+        repository: record.repository_url.as_ref(),
+        commit: record.commit.as_deref(),
     };
-    let mut blocks = match &finding.outcome {
+    let mut blocks = match &record.outcome {
         Outcome::Diagnosed(diagnosis) => diagnosed(diagnosis, &links),
         Outcome::Inconclusive { reason, question } => {
             let mut blocks = vec![format!(
@@ -30,21 +31,23 @@ pub fn markdown(finding: &Finding, context: &Context) -> String {
             blocks.extend(
                 question.map(|question| format!("**What would help:** {}", sentence(question))),
             );
-            blocks.extend(suspects(&finding.leads, &links));
+            blocks.extend(suspects(&record.leads, &links));
             blocks
         }
-        Outcome::SuspectsOnly if finding.leads.is_empty() => vec![
+        Outcome::SuspectsOnly(_) if record.leads.is_empty() => vec![
             format!("**No suspects.** {}", wording::TOO_VAGUE),
             format!("**What would help:** {}", wording::WHAT_WOULD_HELP),
         ],
-        Outcome::SuspectsOnly => suspects(&finding.leads, &links),
+        Outcome::SuspectsOnly(_) => suspects(&record.leads, &links),
     };
-    blocks.extend(finding.suspects.notes.iter().cloned());
+    blocks.extend(record.suspects.notes.iter().cloned());
     // First, since it may be all that the maintainer needs.
-    blocks.splice(..0, remarks::possibly_fixed(&finding.remarks, &links));
-    blocks.extend(remarks::closing(finding, &links));
-    blocks.extend(how_it_was_found(finding));
-    let footer = footer(finding, context, &links);
+    if let Some(remark) = remarks::possibly_fixed(&record.remarks, &links) {
+        blocks.insert(0, format!("**Possibly already fixed.** {remark}"));
+    }
+    blocks.extend(remarks::closing(record, &links));
+    blocks.extend(how_it_was_found(record));
+    let footer = footer(record, venue, &links);
     // Whole blocks go, never part of one, so that no fence or tag is left open.
     while blocks.iter().map(|block| block.len() + 2).sum::<usize>() + footer.len() >= MAX_BYTES {
         blocks.pop();
@@ -144,36 +147,36 @@ fn suspects(leads: &[Lead], links: &Links) -> Vec<String> {
     blocks
 }
 
-fn how_it_was_found(finding: &Finding) -> Option<String> {
-    finding.explorer.as_ref().filter(|_| !finding.is_outside)?;
+fn how_it_was_found(record: &Record) -> Option<String> {
+    record.explorer.as_ref().filter(|_| !record.is_outside)?;
     let steps: String = (1..)
-        .zip(finding.steps.iter().take(MAX_STEPS))
+        .zip(record.steps.iter().take(MAX_STEPS))
         .map(|(number, step)| format!("\n{number}. {}", inert::code(step)))
         .collect();
     Some(format!(
         "<details><summary>How this was found</summary>\n\nA search ranked the files against the report, \
          then the model read the code: {}.\n{steps}\n\n</details>",
-        wording::effort(finding)
+        wording::effort(record)
     ))
 }
 
-fn footer(finding: &Finding, context: &Context, links: &Links) -> String {
+fn footer(record: &Record, venue: Venue, links: &Links) -> String {
     let mut parts = vec!["bugsleuth".to_owned()];
     parts.extend(
         links
             .commit
             .map(|commit| format!("commit {}", links.to_commit(commit))),
     );
-    parts.push(context.date.to_string());
+    parts.extend(record.date.map(|date| date.to_string()));
     parts.extend(
-        finding
+        record
             .explorer
             .as_ref()
-            .filter(|_| !finding.is_outside)
+            .filter(|_| !record.is_outside)
             .map(|model| format!("written by {}", inert::code(model))),
     );
-    let mut last = wording::what_was_checked(finding, context.venue).to_owned();
-    if context.venue != Venue::CommandLine {
+    let mut last = wording::what_was_checked(record, venue).to_owned();
+    if venue != Venue::CommandLine {
         last += " Maintainers can comment `/diagnose [hint]` to run it again.";
     }
     parts.push(last);
@@ -190,35 +193,26 @@ mod tests {
 
     use super::*;
     use crate::diagnosis::tests::check;
-    use crate::locate::Suspects;
     use crate::model::Usage;
 
     fn render(diagnosis: Diagnosis) -> String {
-        let finding = Finding {
+        let record = Record {
             outcome: Outcome::Diagnosed(diagnosis),
             commit: Some("0123456789".repeat(4)),
-            suspects: Suspects::default(),
-            leads: Vec::new(),
             explorer: Some("big".into()),
             steps: vec!["read_file cart.py".into()],
-            is_outside: false,
-            checks: Vec::new(),
-            withheld: None,
-            remarks: Default::default(),
             usage: Usage {
                 tool_calls: 1,
                 ..Usage::default()
             },
+            repository_url: Some("https://github.example/o/r".parse().unwrap()),
+            date: Some(jiff::civil::date(2026, 1, 2)),
+            ..Record::default()
         };
-        let repository_url = Some("https://github.example/o/r".parse().unwrap());
-        markdown(
-            &finding,
-            &Context {
-                repository_url,
-                date: jiff::civil::date(2026, 1, 2),
-                venue: Venue::Issue { has_model: true },
-            },
-        )
+        let comment = markdown(&record, Venue::Issue);
+        let read_back = Record::from_json(&record.to_json()).unwrap();
+        assert_eq!(markdown(&read_back, Venue::Issue), comment);
+        comment
     }
 
     #[test]

@@ -1,10 +1,12 @@
-//! A finding for the terminal. The output stream drops the colours where they are not wanted.
+//! A record for the terminal. The output stream drops the colours where they are not wanted.
 
 use anstyle::{AnsiColor, Style};
 
-use super::{Venue, wording};
+use super::links::Links;
+use super::remarks;
+use super::wording::{self, Venue};
 use crate::diagnosis::{Change, Citation, Diagnosis};
-use crate::diagnosis::{Finding, Lead, Outcome};
+use crate::diagnosis::{Lead, Outcome, Record};
 use crate::util::text;
 
 const HEADING: Style = Style::new().bold();
@@ -12,38 +14,49 @@ const PLACE: Style = AnsiColor::Cyan.on_default();
 const FAINT: Style = Style::new().dimmed();
 const MAX_CODE_CHARS: usize = 160;
 
-pub fn terminal(finding: &Finding) -> String {
+pub fn terminal(record: &Record) -> String {
     let mut screen = Screen::default();
-    match &finding.outcome {
+    let no_links = Links {
+        repository: None,
+        commit: None,
+    };
+    if let Some(remark) = remarks::possibly_fixed(&record.remarks, &no_links) {
+        screen.section("Possibly already fixed", &remark);
+    }
+    match &record.outcome {
         Outcome::Diagnosed(diagnosis) => screen.diagnosis(diagnosis),
         Outcome::Inconclusive { reason, question } => {
             screen.section("Inconclusive", wording::why_inconclusive(*reason));
             if let Some(question) = wording::question(*reason, question.as_deref()) {
                 screen.section("What would help", question);
             }
-            screen.suspects(&finding.leads);
+            screen.suspects(&record.leads);
         }
-        Outcome::SuspectsOnly if finding.leads.is_empty() => {
+        Outcome::SuspectsOnly(_) if record.leads.is_empty() => {
             screen.section("No suspects", wording::TOO_VAGUE);
             screen.section("What would help", wording::WHAT_WOULD_HELP);
         }
-        Outcome::SuspectsOnly => screen.suspects(&finding.leads),
+        Outcome::SuspectsOnly(_) => screen.suspects(&record.leads),
     }
-    for note in &finding.suspects.notes {
+    for note in &record.suspects.notes {
         screen.section("Note", note);
     }
-    if !finding.remarks.unread.is_empty() {
-        screen.section("Not read", &finding.remarks.unread.join(", "));
+    if !record.report.unread.is_empty() {
+        screen.section("Not read", &record.report.unread.join(", "));
     }
-    let commit = finding
+    let background = remarks::background(&record.remarks, &no_links);
+    if !background.is_empty() {
+        screen.section("Context", &background.join(" "));
+    }
+    let commit = record
         .commit
         .as_deref()
         .map(|commit| format!("Commit {}. ", wording::short_commit(commit)));
-    let model = finding
+    let model = record
         .explorer
         .as_ref()
-        .map(|model| format!("From {model}: {}. ", wording::effort_and_cost(finding)));
-    let checked = wording::what_was_checked(finding, Venue::CommandLine);
+        .map(|model| format!("From {model}: {}. ", wording::effort_and_cost(record)));
+    let checked = wording::what_was_checked(record, Venue::CommandLine);
     screen.prose(
         FAINT,
         "",

@@ -1,8 +1,7 @@
 //! The sentences that the terminal and the comment share.
 
-use super::Venue;
-use crate::diagnosis::Diagnosis;
-use crate::diagnosis::{Finding, Outcome, Reason};
+use crate::diagnosis::{CapScope, Diagnosis, NoModel};
+use crate::diagnosis::{Outcome, Reason, Record};
 use crate::util::text::counted;
 
 pub const TOO_VAGUE: &str = "The report says too little to point at any code.";
@@ -10,6 +9,21 @@ pub const WHAT_WOULD_HELP: &str =
     "The exact error message or stack trace, or the steps that lead to it.";
 pub const SUSPECTS_CAVEAT: &str =
     "Ranked by how well the code matches the report. These are leads, not a diagnosis.";
+
+/// Where a result is read, which decides how to ask for another.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Venue {
+    Issue,
+    CommandLine,
+}
+
+pub fn cap_name(scope: CapScope) -> &'static str {
+    match scope {
+        CapScope::Overall => "The bot's daily cap",
+        CapScope::Repository => "This repository's daily cap",
+        CapScope::Reporter => "The daily cap for one reporter",
+    }
+}
 
 pub fn why_inconclusive(reason: Reason) -> &'static str {
     match reason {
@@ -32,29 +46,35 @@ pub fn question(reason: Reason, asked: Option<&str>) -> Option<&str> {
     asked.or((reason == Reason::NeedsInformation).then_some(WHAT_WOULD_HELP))
 }
 
-pub fn what_was_checked(finding: &Finding, venue: Venue) -> &'static str {
-    match (&finding.outcome, venue) {
-        (Outcome::Diagnosed(_), _) if finding.is_outside => {
+pub fn what_was_checked(record: &Record, venue: Venue) -> &'static str {
+    match (&record.outcome, venue) {
+        (Outcome::Diagnosed(_), _) if record.is_outside => {
             "The report was written elsewhere. Its paths, lines and quotes were checked against the code; whether its author had read them was not, nor was the reasoning, and no person reviewed it."
         }
         (Outcome::Diagnosed(_), _) => {
             "The cited paths, lines and quotes were checked against the code; the reasoning was not, and no person reviewed it."
         }
         (Outcome::Inconclusive { .. }, _) => "No person reviewed this.",
-        (Outcome::SuspectsOnly, Venue::Issue { has_model: true }) => {
-            "No model read the code and no person reviewed this."
-        }
-        (Outcome::SuspectsOnly, Venue::Issue { has_model: false }) => {
+        (Outcome::SuspectsOnly(NoModel::NotNamed), Venue::Issue) => {
             "No model read the code and no person reviewed this. For a full diagnosis, the bot's operator can set BUGSLEUTH_EXPLORER."
         }
-        (Outcome::SuspectsOnly, Venue::CommandLine) => {
+        (Outcome::SuspectsOnly(_), Venue::Issue) => {
+            "No model read the code and no person reviewed this."
+        }
+        (Outcome::SuspectsOnly(NoModel::Forbidden), Venue::CommandLine) => {
+            "No model read the code, since the repository's configuration has `use_model: false`."
+        }
+        (Outcome::SuspectsOnly(NoModel::Capped(_)), Venue::CommandLine) => {
+            "No model read the code, since a daily cap is reached."
+        }
+        (Outcome::SuspectsOnly(_), Venue::CommandLine) => {
             "No model read the code. For a full diagnosis, set BUGSLEUTH_EXPLORER to openai:MODEL, anthropic:MODEL, or chat:MODEL with BUGSLEUTH_EXPLORER_URL."
         }
     }
 }
 
-pub fn effort(finding: &Finding) -> String {
-    let usage = finding.usage;
+pub fn effort(record: &Record) -> String {
+    let usage = record.usage;
     let calls = counted(usage.tool_calls as usize, "tool call");
     match usage.input_tokens.saturating_add(usage.output_tokens) {
         0 => calls,
@@ -66,12 +86,12 @@ pub fn effort(finding: &Finding) -> String {
 }
 
 /// For the operator: what a run costs is not for the issue's readers.
-pub fn effort_and_cost(finding: &Finding) -> String {
-    let cost = finding
+pub fn effort_and_cost(record: &Record) -> String {
+    let cost = record
         .usage
         .cost_usd
         .map(|cost| format!(", about ${cost:.4}"));
-    effort(finding) + &cost.unwrap_or_default()
+    effort(record) + &cost.unwrap_or_default()
 }
 
 pub fn confidence(diagnosis: &Diagnosis) -> String {

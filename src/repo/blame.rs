@@ -3,13 +3,14 @@
 use std::path::Path;
 
 use git2::BlameOptions;
+use serde::{Deserialize, Serialize};
 
 use super::snapshot::{FileId, Lines, Snapshot};
 
 /// Blame reads every commit back to the one that it finds, and cannot be interrupted.
 const BLAME_DEPTH: usize = 1_000;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct LastChange {
     pub commit: String,
     pub date: jiff::civil::Date,
@@ -18,6 +19,8 @@ pub struct LastChange {
 }
 
 pub fn last_change(snapshot: &Snapshot, file: FileId, (first, last): Lines) -> Option<LastChange> {
+    // With uncommitted changes, the line numbers may not be those of any commit.
+    snapshot.commit()?;
     let (git, tip) = snapshot.origin()?;
     let path = format!("{}{}", git.prefix, snapshot.path(file));
     let blamed = git.with(|repository| {

@@ -1,5 +1,6 @@
 //! Reading a git repository's objects from several threads.
 
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
@@ -12,8 +13,16 @@ use super::file::{File, Kind, LeftOut, MAX_FILE_BYTES};
 pub const MAX_FILES: usize = 1_000_000;
 
 #[derive(Debug, thiserror::Error)]
-#[error("the repository has more than {MAX_FILES} files and folders")]
-pub struct TooManyFiles;
+pub enum SnapshotError {
+    #[error("the repository has more than {MAX_FILES} files and folders")]
+    TooManyFiles,
+    #[error("{path} has no commit `{revision}`; give --rev a branch, tag or commit that it holds")]
+    NoSuchRevision { path: PathBuf, revision: String },
+    #[error(transparent)]
+    Git(#[from] git2::Error),
+    #[error(transparent)]
+    Other(#[from] anyhow::Error),
+}
 
 pub struct Git {
     git_dir: PathBuf,
@@ -80,7 +89,7 @@ impl Git {
     }
 
     /// The files of `commit` below the prefix, sorted by path.
-    pub fn list(&self, commit: Oid) -> anyhow::Result<Vec<File>> {
+    pub fn list(&self, commit: Oid) -> Result<Vec<File>, SnapshotError> {
         self.with(|repository| {
             let mut root = repository.find_commit(commit)?.tree()?;
             if !self.prefix.is_empty() {
@@ -104,7 +113,31 @@ impl Git {
     }
 }
 
-fn list_tree(repository: &Repository, root: Tree) -> anyhow::Result<Vec<File>> {
+/// A file at the top of the repository that holds `folder`, or else in `folder` itself. A bare
+/// repository has it in its `HEAD`.
+pub fn read_top_file(folder: &Path, name: &str) -> io::Result<Option<Vec<u8>>> {
+    let repository = Repository::discover(folder).ok();
+    let work_tree = repository.as_ref().and_then(Repository::workdir);
+    for file in work_tree
+        .into_iter()
+        .chain([folder])
+        .map(|top| top.join(name))
+    {
+        if file.is_file() {
+            return std::fs::read(file).map(Some);
+        }
+    }
+    let is_git_dir = |repository: &Repository| {
+        repository.path().canonicalize().ok() == folder.canonicalize().ok()
+    };
+    let committed = |repository: Repository| {
+        let object = repository.revparse_single(&format!("HEAD:{name}")).ok()?;
+        Some(object.as_blob()?.content().to_vec())
+    };
+    Ok(repository.filter(is_git_dir).and_then(committed))
+}
+
+fn list_tree(repository: &Repository, root: Tree) -> Result<Vec<File>, SnapshotError> {
     let mut files = Vec::new();
     let mut pending = vec![(String::new(), root.id())];
     let mut entries = 0;
@@ -112,7 +145,7 @@ fn list_tree(repository: &Repository, root: Tree) -> anyhow::Result<Vec<File>> {
         for entry in &repository.find_tree(id)? {
             entries += 1;
             if entries > MAX_FILES {
-                return Err(TooManyFiles.into());
+                return Err(SnapshotError::TooManyFiles);
             }
             let path = [&folder, &*String::from_utf8_lossy(entry.name_bytes())].concat();
             let kind = match entry.filemode() {

@@ -10,8 +10,9 @@ pub mod mirror;
 pub mod owners;
 mod packs;
 pub mod releases;
+pub mod remote;
 pub mod role;
 pub mod snapshot;
 mod transport;
 
-pub use git::TooManyFiles;
+pub use git::{SnapshotError, read_top_file};

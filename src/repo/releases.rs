@@ -1,7 +1,9 @@
 //! Earlier releases, and what has become of lines since.
 
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
+use git2::Oid;
 use similar::{DiffOp, TextDiff};
 
 use super::snapshot::{FileId, Lines, Snapshot};
@@ -36,6 +38,34 @@ impl Releases {
             .filter(|&file| content(&good.snapshot, file) != content(bad, file))
             .collect()
     }
+}
+
+/// The tags that the snapshot's repository holds, by their full names.
+pub fn local_tags(snapshot: &Snapshot) -> Result<BTreeMap<String, Oid>, git2::Error> {
+    let Some((git, _)) = snapshot.origin() else {
+        return Ok(BTreeMap::new());
+    };
+    git.with(|repository| {
+        let tags = repository.references_glob("refs/tags/*")?.flatten();
+        Ok(tags
+            .filter_map(|tag| Some((tag.name().ok()?.into(), tag.target()?)))
+            .collect())
+    })
+}
+
+/// Whether a tag was there when the snapshot's commit was made.
+pub fn is_earlier(tag: Oid, snapshot: &Snapshot) -> bool {
+    let Some((git, tip)) = snapshot.origin() else {
+        return false;
+    };
+    let compared = git.with(|repository| {
+        let tagged = repository.find_object(tag, None)?.peel_to_commit()?;
+        let is_older = tagged.time() < repository.find_commit(tip)?.time();
+        Ok::<_, git2::Error>(
+            is_older || tagged.id() == tip || repository.graph_descendant_of(tip, tagged.id())?,
+        )
+    });
+    compared.unwrap_or(false)
 }
 
 /// How one file's lines have moved from a release to today.

@@ -10,7 +10,7 @@ use git2::Oid;
 
 pub use super::file::{File, FileId, Kind, LeftOut, Lines, MAX_FILE_BYTES};
 use super::folder;
-use super::git::Git;
+use super::git::{Git, SnapshotError};
 use crate::util::secrets;
 use crate::util::text::{self, file_name};
 
@@ -29,19 +29,19 @@ enum Source {
 
 impl Snapshot {
     /// Reads `revision` straight from the repository at `path`, with no checkout.
-    pub fn from_commit(path: &Path, revision: &str) -> anyhow::Result<Self> {
+    pub fn from_commit(path: &Path, revision: &str) -> Result<Self, SnapshotError> {
         let git = Git::discover(&existing_folder(path)?)?.with_context(|| {
             format!(
                 "{} is not a git repository; leave out --rev to read its files",
                 path.display()
             )
         })?;
-        let commit = git.resolve(revision).map_err(|_| {
-            anyhow!(
-                "{} has no commit `{revision}`; give --rev a branch, tag or commit that it holds",
-                path.display()
-            )
-        })?;
+        let commit = git
+            .resolve(revision)
+            .map_err(|_| SnapshotError::NoSuchRevision {
+                path: path.into(),
+                revision: revision.into(),
+            })?;
         Ok(Self::new(
             git.list(commit)?,
             Source::Objects(git),
@@ -50,7 +50,7 @@ impl Snapshot {
     }
 
     /// Reads the files on disk; of a bare repository, which has none, its `HEAD`.
-    pub fn from_folder(path: &Path) -> anyhow::Result<Self> {
+    pub fn from_folder(path: &Path) -> Result<Self, SnapshotError> {
         let root = existing_folder(path)?;
         let git = Git::discover(&root)?;
         if git.as_ref().is_some_and(|git| git.is_git_dir(&root)) {
@@ -90,6 +90,11 @@ impl Snapshot {
             Source::Objects(git) => Some((git, self.commit?)),
             Source::Disk(_, git) => Some((git.as_ref()?, git.as_ref()?.resolve("HEAD").ok()?)),
         }
+    }
+
+    /// Where these files lie in their repository: empty, or ending in a slash.
+    pub fn prefix(&self) -> &str {
+        self.origin().map_or("", |(git, _)| &git.prefix)
     }
 
     /// Makes files unknown to everything that reads this snapshot.

@@ -1,31 +1,33 @@
-//! Where an authorised request goes, so that an issue has one run under way and at most one waiting.
+//! Where an admitted trigger goes, so that an issue has one run under way and at most one waiting.
 
 use sqlx::Row;
 use sqlx::any::AnyRow;
 
+use super::database::{number, word};
 use super::issues::on_issue;
-use super::job::{number, word};
-use super::queue::held;
-use super::{Cause, Job, Store, now};
+use super::lease::under_lease;
+use super::{Cause, Job, LeaseError, Store, now};
 
 /// The events of an issue's creation arrive in any order, and at times minutes apart.
 const CREATION_WINDOW_MS: i64 = 60 * 60 * 1000;
 
-/// An earlier request on the same issue.
+/// An earlier trigger on the same issue.
 struct Sibling {
     /// The job that does its work: itself, or the one that it was merged into.
     run: i64,
     cause: Cause,
     by_maintainer: bool,
     created_at: i64,
-    progress: Progress,
+    progress: RunProgress,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Progress {
-    /// It has not read the issue for good, so it will see all that a later request would.
+enum RunProgress {
+    /// It has paid for nothing, so it will read the issue when it starts, and then sees all that
+    /// a later job would.
     Waiting,
-    /// Running, or between attempts with something paid for.
+    /// It is running, or waits for another attempt with a checkpoint. Either way it has read the
+    /// issue and will not notice what was added since.
     UnderWay,
     FinishedAt(i64),
     Merged,
@@ -34,9 +36,9 @@ enum Progress {
 #[derive(Debug, PartialEq)]
 enum Placement {
     Queue,
-    /// That run answers this request too.
+    /// That run answers this trigger too.
     Join(i64),
-    /// This request answers that waiting one too.
+    /// This trigger answers that waiting one too.
     Replace(i64),
 }
 
@@ -46,7 +48,7 @@ fn place(cause: Cause, by_maintainer: bool, created_at: i64, siblings: &[Sibling
         |sibling: &Sibling| cause != Cause::Command && (sibling.by_maintainer || !by_maintainer);
     if let Some(waiting) = siblings
         .iter()
-        .find(|sibling| sibling.progress == Progress::Waiting)
+        .find(|sibling| sibling.progress == RunProgress::Waiting)
     {
         return if covers(waiting) {
             Placement::Join(waiting.run)
@@ -63,10 +65,11 @@ fn place(cause: Cause, by_maintainer: bool, created_at: i64, siblings: &[Sibling
             .iter()
             .any(|sibling| sibling.cause == wanted && is_recent(sibling))
     };
+    // Creating a labelled issue sends several events, and all of them together ask for one run.
     let is_of_creation = !has(cause) && (cause == Cause::Opened || has(Cause::Opened));
     let overlaps = |sibling: &&Sibling| match sibling.progress {
-        Progress::UnderWay => true,
-        Progress::FinishedAt(end) if end > created_at => true,
+        RunProgress::UnderWay => true,
+        RunProgress::FinishedAt(end) if end > created_at => true,
         _ => is_of_creation && is_recent(sibling),
     };
     let run = siblings
@@ -79,10 +82,10 @@ fn place(cause: Cause, by_maintainer: bool, created_at: i64, siblings: &[Sibling
 impl Sibling {
     fn from_row(row: &AnyRow) -> sqlx::Result<Self> {
         let progress = match &*row.try_get::<String, _>("state")? {
-            "waiting" if number(row, "is_paid")? == 0 => Progress::Waiting,
-            "waiting" | "running" => Progress::UnderWay,
-            "merged" => Progress::Merged,
-            _ => Progress::FinishedAt(row.try_get("finished_at")?),
+            "waiting" if number(row, "is_paid")? == 0 => RunProgress::Waiting,
+            "waiting" | "running" => RunProgress::UnderWay,
+            "merged" => RunProgress::Merged,
+            _ => RunProgress::FinishedAt(row.try_get("finished_at")?),
         };
         Ok(Self {
             run: row.try_get("run")?,
@@ -95,10 +98,10 @@ impl Sibling {
 }
 
 impl Store {
-    /// An issue's requests are authorised one at a time, so nothing else places one meanwhile.
-    pub(super) async fn admit(&self, job: &Job, by_maintainer: bool) -> anyhow::Result<()> {
-        let request = &job.request;
-        let of_issue = |sql| on_issue(request, sql);
+    /// An issue's triggers are admitted one at a time, so nothing else places one meanwhile.
+    pub(super) async fn admit(&self, job: &Job, by_maintainer: bool) -> Result<(), LeaseError> {
+        let trigger = &job.trigger;
+        let of_issue = |sql| on_issue(trigger, sql);
         let siblings = of_issue(
             "SELECT coalesce(merged_into, id) AS run, cause, by_maintainer, created_at, finished_at, state,
                  CASE WHEN exploration IS NULL AND answer IS NULL THEN 0 ELSE 1 END AS is_paid
@@ -109,7 +112,7 @@ impl Store {
             .iter()
             .map(Sibling::from_row)
             .collect::<Result<Vec<_>, _>>()?;
-        let placement = place(request.cause, by_maintainer, job.created_at, &siblings);
+        let placement = place(trigger.cause, by_maintainer, job.created_at, &siblings);
         let (state, joined) = match placement {
             Placement::Join(run) => ("merged", Some(run)),
             _ => ("waiting", None),
@@ -124,10 +127,10 @@ impl Store {
             .bind(joined)
             .bind(joined.map(|_| now()));
         if joined.is_some() || siblings.is_empty() {
-            return held(update, &self.pool).await;
+            return under_lease(update, &self.pool).await;
         }
         let mut transaction = self.exclusively().await?;
-        held(update, &mut *transaction).await?;
+        under_lease(update, &mut *transaction).await?;
         if let Placement::Replace(earlier) = placement {
             // If a worker has claimed it since, this one simply waits behind it.
             let replace = of_issue(
@@ -152,8 +155,8 @@ impl Store {
              WHERE repository_id = $1 AND issue_number = $2 AND $3 IN (id, merged_into) AND cause = 'command'",
         );
         let query = query
-            .bind(job.request.repository_id.cast_signed())
-            .bind(job.request.issue.cast_signed())
+            .bind(job.trigger.repository.id.cast_signed())
+            .bind(job.trigger.issue.cast_signed())
             .bind(job.lease.job);
         let ids = query.fetch_all(&self.pool).await?;
         Ok(ids.into_iter().map(i64::cast_unsigned).collect())
@@ -164,14 +167,14 @@ impl Store {
 mod tests {
     use super::Cause::*;
     use super::Placement::*;
-    use super::Progress::*;
+    use super::RunProgress::*;
     use super::*;
 
     #[test]
     fn a_request_joins_replaces_or_queues() {
         let soon = 1_000;
         let later = 2 * CREATION_WINDOW_MS;
-        // The earlier request and its progress; the new one and its time; `true` is a maintainer.
+        // The earlier trigger and its progress; the new one and its time; `true` is a maintainer.
         for (earlier, progress, new, at, expected) in [
             ((Labeled, true), UnderWay, (Reply, false), soon, Queue),
             ((Opened, false), UnderWay, (Labeled, false), soon, Join(1)),

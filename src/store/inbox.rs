@@ -9,7 +9,7 @@ use sqlx::pool::PoolConnection;
 use sqlx::{Any, AnyConnection, AssertSqlSafe};
 use tokio::sync::{mpsc, oneshot};
 
-use super::{Request, Store, now, storable};
+use super::{Store, Trigger, now, storable};
 
 const MAX_BATCH: usize = 64;
 /// GitHub waits ten seconds, and a failure tells the operator more than no answer does.
@@ -28,7 +28,7 @@ pub enum Receipt {
 }
 
 pub struct Inbox {
-    sender: mpsc::Sender<(Request, oneshot::Sender<Receipt>)>,
+    sender: mpsc::Sender<(Trigger, oneshot::Sender<Receipt>)>,
     is_failing: Arc<AtomicBool>,
 }
 
@@ -49,10 +49,10 @@ impl Inbox {
         Self { sender, is_failing }
     }
 
-    pub async fn put(&self, request: Request) -> Receipt {
+    pub async fn put(&self, trigger: Trigger) -> Receipt {
         let (answer, receipt) = oneshot::channel();
         let stored = tokio::time::timeout(PATIENCE, async {
-            self.sender.send((request, answer)).await.ok()?;
+            self.sender.send((trigger, answer)).await.ok()?;
             receipt.await.ok()
         });
         stored.await.ok().flatten().unwrap_or(Receipt::Failed)
@@ -83,17 +83,17 @@ struct Writer {
 }
 
 impl Writer {
-    async fn run(mut self, mut receiver: mpsc::Receiver<(Request, oneshot::Sender<Receipt>)>) {
+    async fn run(mut self, mut receiver: mpsc::Receiver<(Trigger, oneshot::Sender<Receipt>)>) {
         let mut batch = Vec::new();
         while receiver.recv_many(&mut batch, MAX_BATCH).await > 0 {
-            let (requests, answers): (Vec<_>, Vec<_>) = batch.drain(..).unzip();
-            let written = tokio::time::timeout(PATIENCE, self.write(&requests)).await;
+            let (triggers, answers): (Vec<_>, Vec<_>) = batch.drain(..).unzip();
+            let written = tokio::time::timeout(PATIENCE, self.write(&triggers)).await;
             let written = written.unwrap_or(Err(sqlx::Error::PoolTimedOut));
             self.is_failing.store(written.is_err(), Ordering::Relaxed);
             let receipts = written.unwrap_or_else(|error| {
                 tracing::error!("cannot store the job: {error}");
                 self.counts.clear();
-                vec![Receipt::Failed; requests.len()]
+                vec![Receipt::Failed; triggers.len()]
             });
             for (answer, receipt) in answers.into_iter().zip(receipts) {
                 answer.send(receipt).ok();
@@ -103,28 +103,28 @@ impl Writer {
         }
     }
 
-    async fn write(&mut self, requests: &[Request]) -> sqlx::Result<Vec<Receipt>> {
+    async fn write(&mut self, triggers: &[Trigger]) -> sqlx::Result<Vec<Receipt>> {
         if self.counted_at.elapsed() > COUNT_LIFETIME {
             (self.counts, self.counted_at) = (HashMap::default(), Instant::now());
         }
         let mut receipts = Vec::new();
         let mut accepted = Vec::new();
-        for request in requests {
-            let key = (request.repository_id, request.installation_id);
+        for trigger in triggers {
+            let key = (trigger.repository.id, trigger.repository.grant.0);
             if !self.counts.contains_key(&key) {
                 self.turn = None;
-                self.store.register(key.0, key.1).await?;
+                self.store.register(key.0, trigger.repository.grant).await?;
                 self.counts.insert(key, self.store.unfinished(key.0).await?);
             }
             let count = self.counts.entry(key).or_default();
             let has_room = *count < self.max_queue;
             if has_room {
                 *count += 1;
-                accepted.push(request);
+                accepted.push(trigger);
             } else {
                 self.turn = None;
             }
-            receipts.push(if has_room || self.store.has_seen(request).await? {
+            receipts.push(if has_room || self.store.has_seen(trigger).await? {
                 Receipt::Stored
             } else {
                 Receipt::QueueFull
@@ -151,13 +151,13 @@ impl Store {
         count.fetch_one(&self.pool).await.map(i64::cast_unsigned)
     }
 
-    async fn has_seen(&self, request: &Request) -> sqlx::Result<bool> {
-        let query = sqlx::query("SELECT id FROM jobs WHERE delivery = $1").bind(&request.delivery);
+    async fn has_seen(&self, trigger: &Trigger) -> sqlx::Result<bool> {
+        let query = sqlx::query("SELECT id FROM jobs WHERE delivery = $1").bind(&trigger.delivery);
         Ok(query.fetch_optional(&self.pool).await?.is_some())
     }
 }
 
-async fn insert(connection: &mut AnyConnection, requests: &[&Request]) -> sqlx::Result<()> {
+async fn insert(connection: &mut AnyConnection, triggers: &[&Trigger]) -> sqlx::Result<()> {
     const COLUMNS: usize = 10;
     let row = |index: usize| {
         let places = (0..COLUMNS).map(|column| format!("${}, ", 2 + index * COLUMNS + column));
@@ -166,7 +166,7 @@ async fn insert(connection: &mut AnyConnection, requests: &[&Request]) -> sqlx::
             places.collect::<String>()
         )
     };
-    let rows: Vec<_> = (0..requests.len()).map(row).collect();
+    let rows: Vec<_> = (0..triggers.len()).map(row).collect();
     let sql = format!(
         "INSERT INTO jobs (created_at, run_at, delivery, installation_id, repository_id,
                  repository_name, issue_number, cause, labels, actor, command_comment_id, command_hint,
@@ -175,17 +175,17 @@ async fn insert(connection: &mut AnyConnection, requests: &[&Request]) -> sqlx::
         rows.join(", ")
     );
     let mut query = sqlx::query(AssertSqlSafe(sql)).bind(now());
-    for request in requests {
-        let command = request.command.as_ref();
+    for trigger in triggers {
+        let command = trigger.command.as_ref();
         query = query
-            .bind(&request.delivery)
-            .bind(request.installation_id.cast_signed())
-            .bind(request.repository_id.cast_signed())
-            .bind(&request.repository_name)
-            .bind(request.issue.cast_signed())
-            .bind(<&str>::from(request.cause))
-            .bind(storable(&request.labels.join("\n")))
-            .bind(request.actor.as_deref().map(storable))
+            .bind(&trigger.delivery)
+            .bind(trigger.repository.grant.0.cast_signed())
+            .bind(trigger.repository.id.cast_signed())
+            .bind(&trigger.repository.name)
+            .bind(trigger.issue.cast_signed())
+            .bind(<&str>::from(trigger.cause))
+            .bind(storable(&trigger.labels.join("\n")))
+            .bind(trigger.actor.as_deref().map(storable))
             .bind(command.map(|command| command.comment_id.cast_signed()))
             .bind(command.and_then(|command| command.hint.as_deref().map(storable)));
     }

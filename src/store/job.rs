@@ -6,21 +6,25 @@ use sqlx::Row;
 use sqlx::any::AnyRow;
 use strum::{EnumString, IntoStaticStr};
 
-/// What a delivery asked for.
+use super::database::{number, word};
+use super::decision::Decision;
+use super::lease::Lease;
+use crate::diagnosis::Record;
+use crate::forge::{Grant, RepositoryRef};
+
+/// What an event asks of the bot.
 #[derive(Clone)]
-pub struct Request {
-    /// GitHub's id of the delivery, which a redelivery keeps.
+pub struct Trigger {
+    /// The forge's id of the delivery, which a redelivery keeps.
     pub delivery: Option<String>,
-    pub installation_id: u64,
-    pub repository_id: u64,
-    pub repository_name: String,
+    pub repository: RepositoryRef,
     pub issue: u64,
     pub cause: Cause,
     /// The labels and the issue type that the event brought.
     pub labels: Vec<String>,
     /// Whose role decides. `None` where the event itself shows that a maintainer asked.
     pub actor: Option<String>,
-    pub command: Option<Command>,
+    pub command: Option<CommandComment>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, EnumString, IntoStaticStr)]
@@ -37,7 +41,7 @@ pub enum Cause {
 }
 
 #[derive(Clone)]
-pub struct Command {
+pub struct CommandComment {
     pub comment_id: u64,
     /// The rest of its line.
     pub hint: Option<String>,
@@ -46,49 +50,40 @@ pub struct Command {
 #[derive(Clone)]
 pub struct Job {
     pub lease: Lease,
-    pub request: Request,
+    pub trigger: Trigger,
     pub created_at: i64,
     /// Known once the job is admitted.
     pub by_maintainer: bool,
     /// Of the current step, this attempt included.
     pub attempts: u32,
+    /// These four are JSON. The checkpoint comes first, and the rest together.
     pub exploration: Option<String>,
     pub answer: Option<String>,
-    pub traits: Option<String>,
-    pub finding: Option<String>,
+    pub posting_facts: Option<String>,
+    record: Option<String>,
+    pub decision: Option<Decision>,
 }
 
-/// What a run leaves behind. All but the path are JSON.
-pub struct Outcome {
+/// What a run leaves behind, to be posted from. A run that failed has no record.
+pub struct RunOutput {
     pub answer: String,
-    pub traits: String,
-    pub finding: Option<String>,
-    pub cited_path: Option<String>,
+    pub posting_facts: String,
+    pub record: Option<Record>,
 }
-
-/// The right to work on a job. It ends when anyone claims the job anew.
-#[derive(Clone, Copy)]
-pub struct Lease {
-    pub job: i64,
-    pub(super) fence: i64,
-}
-
-#[derive(Debug, thiserror::Error)]
-#[error("the job has passed to another worker, or was deleted")]
-pub struct LeaseLost;
 
 /// Each step has workers of its own, so a command is acknowledged while diagnoses are queued.
 #[derive(Clone, Copy, IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
 pub enum Step {
-    Authorize,
+    #[strum(serialize = "authorize")]
+    Admit,
     Diagnose,
 }
 
 /// How an attempt ended.
 #[derive(Debug, PartialEq, IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
-pub enum Ending {
+pub enum JobResult {
     Admitted {
         by_maintainer: bool,
     },
@@ -117,20 +112,11 @@ pub enum Ending {
     Released,
 }
 
-pub(super) fn number(row: &AnyRow, column: &str) -> sqlx::Result<u64> {
-    row.try_get(column).map(i64::cast_unsigned)
-}
-
-pub(super) fn word<T: std::str::FromStr<Err = strum::ParseError>>(
-    row: &AnyRow,
-    column: &str,
-) -> sqlx::Result<T> {
-    let text: String = row.try_get(column)?;
-    text.parse()
-        .map_err(|error| sqlx::Error::Decode(Box::new(error)))
-}
-
 impl Job {
+    pub fn record(&self) -> anyhow::Result<Option<Record>> {
+        self.record.as_deref().map(Record::from_json).transpose()
+    }
+
     pub(super) fn from_row(row: &AnyRow) -> sqlx::Result<Self> {
         let comment_id: Option<i64> = row.try_get("command_comment_id")?;
         let labels: Option<String> = row.try_get("labels")?;
@@ -140,11 +126,13 @@ impl Job {
                 job: row.try_get("id")?,
                 fence: row.try_get("fence")?,
             },
-            request: Request {
+            trigger: Trigger {
                 delivery: row.try_get("delivery")?,
-                installation_id: number(row, "installation_id")?,
-                repository_id: number(row, "repository_id")?,
-                repository_name: row.try_get("repository_name")?,
+                repository: RepositoryRef {
+                    id: number(row, "repository_id")?,
+                    name: row.try_get("repository_name")?,
+                    grant: Grant(number(row, "installation_id")?),
+                },
                 issue: number(row, "issue_number")?,
                 cause: word(row, "cause")?,
                 labels: labels
@@ -154,7 +142,7 @@ impl Job {
                     .map(Into::into)
                     .collect(),
                 actor: row.try_get("actor")?,
-                command: comment_id.map(|id| Command {
+                command: comment_id.map(|id| CommandComment {
                     comment_id: id.cast_unsigned(),
                     hint,
                 }),
@@ -164,8 +152,9 @@ impl Job {
             attempts: number(row, "attempts")?.try_into().unwrap_or(u32::MAX),
             exploration: row.try_get("exploration")?,
             answer: row.try_get("answer")?,
-            finding: row.try_get("finding")?,
-            traits: row.try_get("traits")?,
+            record: row.try_get("finding")?,
+            posting_facts: row.try_get("traits")?,
+            decision: Decision::from_row(row)?,
         })
     }
 }

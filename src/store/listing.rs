@@ -6,8 +6,9 @@ use serde::Serialize;
 use sqlx::Row;
 use sqlx::any::AnyRow;
 
-use super::job::{number, word};
-use super::{Job, Store};
+use super::database::{number, word};
+use super::{DecisionKind, Job, Store};
+use crate::investigate::Cost;
 
 #[derive(
     Clone,
@@ -35,7 +36,7 @@ pub enum State {
 
 /// Its fields are those of `bugsleuth jobs --format json`.
 #[derive(Serialize)]
-pub struct Listed {
+pub struct JobSummary {
     pub id: i64,
     pub delivery: Option<String>,
     pub repository: String,
@@ -49,26 +50,35 @@ pub struct Listed {
     pub merged_into: Option<i64>,
     pub created_at: Timestamp,
     pub finished_at: Option<Timestamp>,
+    pub decision: Option<DecisionKind>,
+    pub decision_reason: Option<String>,
     /// Booked or settled, over all attempts.
-    pub cost_usd: f64,
+    cost_usd: f64,
+    #[serde(serialize_with = "name_of_cost")]
+    pub cost: Cost,
 }
 
 #[derive(Default)]
-pub struct Depth {
+pub struct QueueDepth {
     pub waiting: i64,
     pub running: i64,
     /// When the oldest unfinished job was stored.
     pub oldest: Option<i64>,
 }
 
+fn name_of_cost<S: serde::Serializer>(cost: &Cost, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(cost.into())
+}
+
 fn time(millisecond: i64) -> Timestamp {
     Timestamp::from_millisecond(millisecond).unwrap_or_default()
 }
 
-impl Listed {
+impl JobSummary {
     fn from_row(row: &AnyRow) -> sqlx::Result<Self> {
-        // The outcome is among a finding's first fields, and the rest is too large to load for a list.
-        let opening: Option<String> = row.try_get("opening")?;
+        let cost_usd = number(row, "micro_usd")? as f64 / 1e6;
+        let decision: Option<String> = row.try_get("decision")?;
+        let inexact: Option<String> = row.try_get("inexact_cost")?;
         Ok(Self {
             id: row.try_get("id")?,
             delivery: row.try_get("delivery")?,
@@ -76,21 +86,20 @@ impl Listed {
             issue: number(row, "issue_number")?,
             cause: row.try_get("cause")?,
             state: word(row, "state")?,
-            outcome: opening.and_then(|json| {
-                Some(
-                    json.split_once(r#""outcome":""#)?
-                        .1
-                        .split('"')
-                        .next()?
-                        .to_owned(),
-                )
-            }),
+            outcome: row.try_get("outcome")?,
             attempts: number(row, "attempts")?,
             error: row.try_get("error")?,
             merged_into: row.try_get("merged_into")?,
             created_at: time(row.try_get("created_at")?),
             finished_at: row.try_get::<Option<i64>, _>("finished_at")?.map(time),
-            cost_usd: number(row, "micro_usd")? as f64 / 1e6,
+            decision: decision.map(|_| word(row, "decision")).transpose()?,
+            decision_reason: row.try_get("decision_reason")?,
+            cost_usd,
+            cost: match inexact.as_deref() {
+                None => Cost::Known(cost_usd),
+                Some("unknown") => Cost::Unknown(cost_usd),
+                Some(_) => Cost::Booked(cost_usd),
+            },
         })
     }
 }
@@ -101,7 +110,7 @@ impl Store {
         &self,
         state: Option<State>,
         limit: Option<u32>,
-    ) -> sqlx::Result<Vec<Listed>> {
+    ) -> sqlx::Result<Vec<JobSummary>> {
         self.list_before(None, state, limit).await
     }
 
@@ -110,10 +119,11 @@ impl Store {
         before: Option<i64>,
         state: Option<State>,
         limit: Option<u32>,
-    ) -> sqlx::Result<Vec<Listed>> {
+    ) -> sqlx::Result<Vec<JobSummary>> {
         let query = sqlx::query(
             "SELECT id, delivery, repository_name, issue_number, cause, state, attempts, error,
-                 merged_into, created_at, finished_at, substr(finding, 1, 60) AS opening,
+                 merged_into, created_at, finished_at, outcome, decision, decision_reason,
+                 (SELECT max(cost) FROM spend WHERE job_id = jobs.id AND cost <> 'known') AS inexact_cost,
                  (SELECT CAST(coalesce(sum(micro_usd), 0) AS BIGINT) FROM spend WHERE job_id = jobs.id) AS micro_usd
              FROM jobs WHERE state = coalesce($1, state) AND id < $3 ORDER BY id DESC LIMIT $2",
         );
@@ -126,7 +136,7 @@ impl Store {
             .await?
             .iter()
             .rev()
-            .map(Listed::from_row)
+            .map(JobSummary::from_row)
             .collect()
     }
 
@@ -160,7 +170,7 @@ impl Store {
         if let Some(newer) = newer {
             bail!("job {id} would overwrite the answer of job {newer}, which came later");
         }
-        // An answer with no finding behind it is the notice of the failure.
+        // An answer with no record behind it is the notice of the failure.
         let query = sqlx::query(
             "UPDATE jobs SET state = 'waiting', attempts = 0, run_at = 0, finished_at = NULL,
                  answer = CASE WHEN finding IS NULL THEN NULL ELSE answer END
@@ -170,14 +180,14 @@ impl Store {
         Ok(())
     }
 
-    pub async fn depth(&self) -> sqlx::Result<Depth> {
+    pub async fn depth(&self) -> sqlx::Result<QueueDepth> {
         let (all, running, oldest): (i64, i64, _) = sqlx::query_as(
             "SELECT count(*), count(CASE WHEN state = 'running' THEN 1 END), min(created_at)
              FROM jobs WHERE state IN ('waiting', 'running')",
         )
         .fetch_one(&self.pool)
         .await?;
-        Ok(Depth {
+        Ok(QueueDepth {
             waiting: all - running,
             running,
             oldest,

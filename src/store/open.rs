@@ -25,6 +25,10 @@ const SQLITE: &[(&str, &str)] = &[
         include_str!("migrations/sqlite/0003_listening.sql"),
     ),
     ("scores", include_str!("migrations/sqlite/0004_scores.sql")),
+    (
+        "decisions",
+        include_str!("migrations/sqlite/0005_decisions.sql"),
+    ),
 ];
 const POSTGRES: &[(&str, &str)] = &[
     (
@@ -38,6 +42,10 @@ const POSTGRES: &[(&str, &str)] = &[
     (
         "scores",
         include_str!("migrations/postgres/0003_scores.sql"),
+    ),
+    (
+        "decisions",
+        include_str!("migrations/postgres/0004_decisions.sql"),
     ),
 ];
 

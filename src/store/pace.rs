@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::{Store, after, millis, now};
+use crate::forge::Grant;
 
 /// GitHub allows 500 writes an hour, a second apart. So a hundred may follow each other, and the
 /// rest come nine intervals apart, which makes 400 more.
@@ -32,13 +33,22 @@ impl Pace {
 }
 
 impl Store {
-    /// Books a write for the installation, and returns how long to wait for it.
-    pub async fn book_write(
+    /// Waits until the grant may write again.
+    pub async fn wait_to_write(&self, grant: Grant, interval: Duration) -> sqlx::Result<()> {
+        let wait = self.book_write(grant, interval).await?;
+        if !wait.is_zero() {
+            tokio::time::sleep(wait).await;
+        }
+        Ok(())
+    }
+
+    /// Books a write, and returns how long to wait for it.
+    pub(super) async fn book_write(
         &self,
-        installation_id: u64,
+        grant: Grant,
         interval: Duration,
     ) -> sqlx::Result<Duration> {
-        let id = installation_id.cast_signed();
+        let id = grant.0.cast_signed();
         if interval.is_zero() {
             return Ok(Duration::ZERO);
         }
@@ -68,13 +78,13 @@ impl Store {
         }
     }
 
-    /// No replica starts a job of the installation for this long.
-    pub async fn pause(&self, installation_id: u64, time: Duration) -> sqlx::Result<()> {
+    /// No replica starts a job of the grant for this long.
+    pub async fn pause(&self, grant: Grant, time: Duration) -> sqlx::Result<()> {
         let query = sqlx::query(
             "INSERT INTO installations (id, paused_until) VALUES ($1, $2)
              ON CONFLICT (id) DO UPDATE SET paused_until = $2 WHERE installations.paused_until < $2",
         );
-        let query = query.bind(installation_id.cast_signed()).bind(after(time));
+        let query = query.bind(grant.0.cast_signed()).bind(after(time));
         query.execute(&self.pool).await.map(drop)
     }
 }

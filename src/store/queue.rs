@@ -3,17 +3,16 @@
 
 use std::time::Duration;
 
-use sqlx::any::AnyArguments;
-use sqlx::query::Query;
-use sqlx::{Any, Executor};
+use super::lease::under_lease;
+use super::{Job, JobResult, Lease, LeaseError, RunOutput, Step, Store, after, now, storable};
+use crate::diagnosis::Record;
 
-use super::{Ending, Job, Lease, LeaseLost, Outcome, Step, Store, after, now, storable};
-
-/// The oldest due job of the repository that has waited longest. A running job is due again when
-/// its lease ends.
+/// Finds the next job. Repositories take turns, and within one the oldest due job comes first. A
+/// running job is due again when its lease ends. A waiting one is passed over while its issue has
+/// a running job, or an older waiting one, in the same step.
 ///
-/// A flood makes PostgreSQL's statistics stale, and then a join, or a plain test of the other
-/// job's state, has it read the whole queue.
+/// The subqueries and the `CASE` are deliberate. After a flood PostgreSQL's statistics are stale,
+/// and it then plans a join, or a plain test of the other job's state, by reading the whole queue.
 const NEXT: &str = "
     SELECT job_id FROM (
         SELECT served_at, (
@@ -53,20 +52,21 @@ impl Store {
                 .bind(<&str>::from(step))
                 .bind(after(lease))
                 .bind(now());
-            // Read to the end, where a failed commit would show.
+            // SQLite commits only once the last row is read, so reading one row could hide a failure.
             let rows = match taken.fetch_all(&self.pool).await {
                 // Another replica has just started another job of the same issue.
                 Err(sqlx::Error::Database(error)) if error.is_unique_violation() => continue,
                 rows => rows?,
             };
             if let Some(job) = rows.first().map(Job::from_row).transpose()? {
-                self.send_to_the_back(job.request.repository_id).await?;
+                self.send_to_the_back(job.trigger.repository.id).await?;
                 return Ok(Some(job));
             }
         }
     }
 
-    /// Behind every other repository, whatever the clocks say. With one repository it writes nothing.
+    /// Puts a repository behind all others for the next claim. `served_at` is a counter and no time,
+    /// since replicas' clocks differ. A repository that is last already is not written to.
     async fn send_to_the_back(&self, repository_id: u64) -> sqlx::Result<()> {
         let query = sqlx::query(
             "UPDATE repositories SET served_at = (SELECT max(served_at) + 1 FROM repositories)
@@ -76,34 +76,41 @@ impl Store {
         query.execute(&self.pool).await.map(drop)
     }
 
-    pub async fn renew(&self, lease: Lease, time: Duration) -> anyhow::Result<()> {
+    pub async fn renew(&self, lease: Lease, time: Duration) -> Result<(), LeaseError> {
         let query = lease.guard("UPDATE jobs SET run_at = $3");
-        held(query.bind(after(time)), &self.pool).await
+        under_lease(query.bind(after(time)), &self.pool).await
     }
 
-    pub async fn save_exploration(&self, lease: Lease, exploration: &str) -> anyhow::Result<()> {
+    pub async fn save_exploration(
+        &self,
+        lease: Lease,
+        exploration: &str,
+    ) -> Result<(), LeaseError> {
         let query = lease.guard("UPDATE jobs SET exploration = $3");
-        held(query.bind(exploration), &self.pool).await
+        under_lease(query.bind(exploration), &self.pool).await
     }
 
-    pub async fn save_outcome(&self, lease: Lease, outcome: &Outcome) -> anyhow::Result<()> {
-        let query =
-            lease.guard("UPDATE jobs SET answer = $3, traits = $4, finding = $5, cited_path = $6");
-        let query = query
-            .bind(&outcome.answer)
-            .bind(&outcome.traits)
-            .bind(&outcome.finding);
-        held(query.bind(&outcome.cited_path), &self.pool).await
+    pub async fn save_output(&self, lease: Lease, output: &RunOutput) -> Result<(), LeaseError> {
+        let record = output.record.as_ref();
+        let query = lease
+            .guard("UPDATE jobs SET answer = $3, traits = $4, finding = $5, outcome = $6, cited_path = $7")
+            .bind(&output.answer)
+            .bind(&output.posting_facts)
+            .bind(record.map(Record::to_json))
+            .bind(record.map(|record| record.outcome.name()))
+            .bind(record.and_then(Record::main_citation).map(|citation| &citation.place.path));
+        under_lease(query, &self.pool).await
     }
 
     /// Stores the intent to post. Whatever becomes of this attempt, the issue is then looked at
     /// again after `delay`.
-    pub async fn intend_to_post(&self, lease: Lease, delay: Duration) -> anyhow::Result<()> {
+    pub async fn intend_to_post(&self, lease: Lease, delay: Duration) -> Result<(), LeaseError> {
         let query = lease.guard("UPDATE jobs SET recheck_at = $3");
-        held(query.bind(after(delay)), &self.pool).await
+        under_lease(query.bind(after(delay)), &self.pool).await
     }
 
-    /// Needs no lease: it is a holder that has lost its lease whose comment may be one too many.
+    /// This needs no lease, because a worker that has lost its lease is the very one whose comment
+    /// may be a second one.
     pub async fn recheck_after(&self, job: i64, delay: Duration) -> sqlx::Result<()> {
         let query = sqlx::query("UPDATE jobs SET recheck_at = $2 WHERE id = $1");
         query
@@ -134,7 +141,7 @@ impl Store {
             .transpose()
     }
 
-    /// Leaves a recheck that was asked for since the claim.
+    /// Marks the recheck as done, unless another has been asked for since it was claimed.
     pub async fn rechecked(&self, job: i64, again_at: i64) -> sqlx::Result<()> {
         let query =
             sqlx::query("UPDATE jobs SET recheck_at = NULL WHERE id = $1 AND recheck_at = $2");
@@ -146,50 +153,30 @@ impl Store {
             .map(drop)
     }
 
-    pub async fn end_attempt(&self, job: &Job, ending: &Ending) -> anyhow::Result<()> {
+    pub async fn end_attempt(&self, job: &Job, result: &JobResult) -> Result<(), LeaseError> {
         let finish = |error: Option<&str>| {
             job.lease
                 .guard("UPDATE jobs SET state = $3, error = $4, finished_at = $5")
-                .bind(<&str>::from(ending))
+                .bind(<&str>::from(result))
                 .bind(error.map(storable))
                 .bind(now())
         };
-        let query = match ending {
-            Ending::Admitted { by_maintainer } => return self.admit(job, *by_maintainer).await,
-            Ending::Retry { wait, error } => job
+        let query = match result {
+            JobResult::Admitted { by_maintainer } => return self.admit(job, *by_maintainer).await,
+            JobResult::Retry { wait, error } => job
                 .lease
                 .guard("UPDATE jobs SET state = 'waiting', error = $3, run_at = $4")
                 .bind(storable(error))
                 .bind(after(*wait)),
-            Ending::Released => job
+            JobResult::Released => job
                 .lease
                 .guard("UPDATE jobs SET state = 'waiting', attempts = attempts - 1, run_at = 0"),
-            Ending::Dropped => job.lease.guard("DELETE FROM jobs"),
-            Ending::Refused | Ending::Done | Ending::Held => finish(None),
-            Ending::Skipped { reason: error }
-            | Ending::Silent { reason: error }
-            | Ending::Failed { error } => finish(Some(error)),
+            JobResult::Dropped => job.lease.guard("DELETE FROM jobs"),
+            JobResult::Refused | JobResult::Done | JobResult::Held => finish(None),
+            JobResult::Skipped { reason: error }
+            | JobResult::Silent { reason: error }
+            | JobResult::Failed { error } => finish(Some(error)),
         };
-        held(query, &self.pool).await
-    }
-}
-
-impl Lease {
-    /// Confines an update to the job, and to the time of this lease. Its own values start at `$3`.
-    pub(super) fn guard(self, update: &'static str) -> Query<'static, Any, AnyArguments> {
-        let sql = format!("{update} WHERE id = $1 AND fence = $2 AND state = 'running'");
-        sqlx::query(sqlx::AssertSqlSafe(sql))
-            .bind(self.job)
-            .bind(self.fence)
-    }
-}
-
-pub(super) async fn held(
-    guarded: Query<'_, Any, AnyArguments>,
-    database: impl Executor<'_, Database = Any>,
-) -> anyhow::Result<()> {
-    match guarded.execute(database).await?.rows_affected() {
-        0 => Err(LeaseLost.into()),
-        _ => Ok(()),
+        under_lease(query, &self.pool).await
     }
 }

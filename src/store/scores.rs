@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::issues::on_issue;
-use super::{DAY_MS, Job, Request, Store, millis, now};
+use super::{DAY_MS, Job, Store, Trigger, millis, now};
 
 /// Its fields are those of `bugsleuth score --format json`.
 #[derive(Serialize)]
@@ -54,42 +54,28 @@ impl Score {
 }
 
 impl Store {
-    pub async fn open_score(&self, request: &Request) -> sqlx::Result<()> {
+    pub async fn open_score(&self, trigger: &Trigger) -> sqlx::Result<()> {
         let query = on_issue(
-            request,
+            trigger,
             "INSERT INTO scores (repository_id, number, repository_name, answered_at, counted_at) VALUES ($1, $2, $3, $4, $4)
              ON CONFLICT (repository_id, number) DO UPDATE SET repository_name = $3, answered_at = $4",
         );
         query
-            .bind(&request.repository_name)
+            .bind(&trigger.repository.name)
             .bind(now())
             .execute(&self.pool)
             .await
             .map(drop)
     }
 
-    /// Newest first.
-    pub async fn findings(&self, request: &Request) -> sqlx::Result<Vec<String>> {
-        let query = on_issue(
-            request,
-            "SELECT finding FROM jobs WHERE repository_id = $1 AND issue_number = $2 AND finding IS NOT NULL ORDER BY id DESC",
-        );
-        query
-            .fetch_all(&self.pool)
-            .await?
-            .iter()
-            .map(|row| sqlx::Row::try_get(row, 0))
-            .collect()
-    }
-
     pub async fn record_fix(
         &self,
-        request: &Request,
+        trigger: &Trigger,
         commit: &str,
         rank: Option<usize>,
     ) -> sqlx::Result<()> {
         let query = on_issue(
-            request,
+            trigger,
             "UPDATE scores SET fix_commit = $3, fix_rank = $4, fixed_at = $5 WHERE repository_id = $1 AND number = $2",
         );
         query
@@ -101,9 +87,9 @@ impl Store {
             .map(drop)
     }
 
-    pub async fn record_thumbs(&self, request: &Request, up: u32, down: u32) -> sqlx::Result<()> {
+    pub async fn record_thumbs(&self, trigger: &Trigger, up: u32, down: u32) -> sqlx::Result<()> {
         let query = on_issue(
-            request,
+            trigger,
             "UPDATE scores SET thumbs_up = $3, thumbs_down = $4 WHERE repository_id = $1 AND number = $2",
         );
         query

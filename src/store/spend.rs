@@ -1,7 +1,13 @@
-//! The daily caps. An attempt's maximum is booked before it may pay and corrected after, so a
-//! crash can only make the books too high.
+//! The ledger of the daily caps.
+
+use async_trait::async_trait;
 
 use super::{DAY_MS, Store, now};
+use crate::diagnosis::CapScope;
+use crate::investigate::{Booking, Cost, Ledger, RunError};
+
+/// Only a run with a maximum can be booked, so there is one even if the operator set none.
+const DEFAULT_RUN_USD: f64 = 2.0;
 
 /// For one day in UTC.
 #[derive(Clone, Copy)]
@@ -17,31 +23,34 @@ pub struct Caps {
     pub reporter: Cap,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, strum::IntoStaticStr)]
-#[strum(serialize_all = "lowercase")]
-pub enum Scope {
-    Overall,
-    Repository,
-    Reporter,
-}
-
-pub struct Payer<'a> {
+/// Whom spend is counted against. An id is 0 where there is no job, or no repository on a forge.
+#[derive(Default)]
+pub struct Account {
     pub job: i64,
     pub repository_id: u64,
     /// `None` for a run that a maintainer asked for.
-    pub reporter: Option<&'a str>,
+    pub reporter: Option<String>,
 }
 
-pub struct Reservation(i64);
+pub struct DailyCaps {
+    pub store: Store,
+    pub caps: Caps,
+    pub account: Account,
+}
 
-impl Caps {
-    pub fn on(&self, payer: &Payer) -> impl Iterator<Item = (Scope, Cap)> + use<> {
-        let reporter = payer.reporter.map(|_| (Scope::Reporter, self.reporter));
+impl DailyCaps {
+    /// Those that apply to the account, the narrowest first.
+    fn applicable(&self) -> Vec<(CapScope, Cap)> {
+        let reporter = self
+            .account
+            .reporter
+            .as_ref()
+            .map(|_| (CapScope::Reporter, self.caps.reporter));
         let shared = [
-            (Scope::Repository, self.repository),
-            (Scope::Overall, self.overall),
+            (CapScope::Repository, self.caps.repository),
+            (CapScope::Overall, self.caps.overall),
         ];
-        reporter.into_iter().chain(shared)
+        reporter.into_iter().chain(shared).collect()
     }
 }
 
@@ -49,19 +58,26 @@ fn micro(usd: f64) -> i64 {
     (usd.min(1e9) * 1e6).round() as i64
 }
 
-impl Store {
-    /// Books `runs` and `usd`, or names the cap that has no room for them.
-    pub async fn reserve(
-        &self,
-        payer: &Payer<'_>,
-        runs: u64,
-        usd: f64,
-        caps: &Caps,
-    ) -> sqlx::Result<Result<Reservation, Scope>> {
+#[async_trait]
+impl Ledger for DailyCaps {
+    /// Never more than a whole day's cap, or no run could start.
+    fn run_limit(&self, max_usd: Option<f64>) -> f64 {
+        let tightest = self
+            .applicable()
+            .iter()
+            .map(|(_, cap)| cap.usd)
+            .fold(f64::INFINITY, f64::min);
+        // A default that took the whole cap would leave room for one run a day.
+        max_usd
+            .unwrap_or(DEFAULT_RUN_USD.min(tightest / 2.0))
+            .min(tightest)
+    }
+
+    async fn book(&self, runs: u64, usd: f64) -> Result<Result<Booking, CapScope>, RunError> {
         let at = now();
-        let reporter = payer.reporter.map(str::to_lowercase);
-        let mut transaction = self.exclusively().await?;
-        for (scope, cap) in caps.on(payer) {
+        let reporter = self.account.reporter.as_deref().map(str::to_lowercase);
+        let mut transaction = self.store.exclusively().await?;
+        for (scope, cap) in self.applicable() {
             let (used_runs, used_usd): (i64, i64) = sqlx::query_as(
                 "SELECT CAST(coalesce(sum(runs), 0) AS BIGINT), CAST(coalesce(sum(micro_usd), 0) AS BIGINT)
                  FROM spend WHERE at >= $1 AND ($2 = 'overall'
@@ -69,7 +85,7 @@ impl Store {
             )
             .bind(at - at % DAY_MS)
             .bind(<&str>::from(scope))
-            .bind(payer.repository_id.cast_signed())
+            .bind(self.account.repository_id.cast_signed())
             .bind(&reporter)
             .fetch_one(&mut *transaction)
             .await?;
@@ -79,28 +95,30 @@ impl Store {
             }
         }
         let id = sqlx::query_scalar(
-            "INSERT INTO spend (at, job_id, repository_id, reporter, runs, micro_usd)
-             VALUES ($1, $2, $3, $4, $5, $6) RETURNING id",
+            "INSERT INTO spend (at, job_id, repository_id, reporter, runs, micro_usd, cost)
+             VALUES ($1, $2, $3, $4, $5, $6, 'booked') RETURNING id",
         )
         .bind(at)
-        .bind(payer.job)
-        .bind(payer.repository_id.cast_signed())
+        .bind(self.account.job)
+        .bind(self.account.repository_id.cast_signed())
         .bind(&reporter)
         .bind(runs.cast_signed())
         .bind(micro(usd))
         .fetch_one(&mut *transaction)
         .await?;
         transaction.commit().await?;
-        Ok(Ok(Reservation(id)))
+        Ok(Ok(Booking(id)))
     }
 
-    /// Needs no lease: the money is gone whoever holds the job now.
-    pub async fn settle(&self, reservation: Reservation, runs: u64, usd: f64) -> sqlx::Result<()> {
-        let query = sqlx::query("UPDATE spend SET runs = $2, micro_usd = $3 WHERE id = $1");
-        let query = query
-            .bind(reservation.0)
+    /// This needs no lease, since the money is gone whoever holds the job now.
+    async fn settle(&self, booking: Booking, runs: u64, cost: Cost) -> Result<(), RunError> {
+        sqlx::query("UPDATE spend SET runs = $2, micro_usd = $3, cost = $4 WHERE id = $1")
+            .bind(booking.0)
             .bind(runs.cast_signed())
-            .bind(micro(usd));
-        query.execute(&self.pool).await.map(drop)
+            .bind(micro(cost.usd()))
+            .bind(<&str>::from(cost))
+            .execute(&self.store.pool)
+            .await?;
+        Ok(())
     }
 }

@@ -1,10 +1,15 @@
 //! These run on SQLite, or on PostgreSQL where `BUGSLEUTH_TEST_POSTGRES` names a server.
 
+use std::time::Duration;
+
 use sqlx::{AnyConnection, AssertSqlSafe, Connection};
 use tempfile::TempDir;
 use tokio::task::JoinSet;
 
 use super::*;
+use crate::diagnosis::{CapScope, Outcome, Record};
+use crate::forge::{Grant, RepositoryRef};
+use crate::investigate::{Cost, Ledger};
 
 const LONG: Duration = Duration::from_hours(1);
 
@@ -39,12 +44,12 @@ impl Fixture {
         }
     }
 
-    async fn admit(&self, request: Request) {
-        assert_eq!(self.inbox.put(request).await, Receipt::Stored);
-        while let Some(job) = self.store.claim(Step::Authorize, LONG).await.unwrap() {
+    async fn admit(&self, trigger: Trigger) {
+        assert_eq!(self.inbox.put(trigger).await, Receipt::Stored);
+        while let Some(job) = self.store.claim(Step::Admit, LONG).await.unwrap() {
             self.end(
                 &job,
-                Ending::Admitted {
+                JobResult::Admitted {
                     by_maintainer: true,
                 },
             )
@@ -56,8 +61,8 @@ impl Fixture {
         self.store.claim(Step::Diagnose, LONG).await.unwrap()
     }
 
-    async fn end(&self, job: &Job, ending: Ending) {
-        self.store.end_attempt(job, &ending).await.unwrap();
+    async fn end(&self, job: &Job, result: JobResult) {
+        self.store.end_attempt(job, &result).await.unwrap();
     }
 
     async fn states(&self) -> Vec<State> {
@@ -71,12 +76,14 @@ impl Fixture {
     }
 }
 
-fn label(repository: u64, issue: u64) -> Request {
-    Request {
+fn label(repository: u64, issue: u64) -> Trigger {
+    Trigger {
         delivery: None,
-        installation_id: repository,
-        repository_id: 5_000_000_000 + repository,
-        repository_name: "acme/shop".into(),
+        repository: RepositoryRef {
+            id: 5_000_000_000 + repository,
+            name: "acme/shop".into(),
+            grant: Grant(repository),
+        },
         issue,
         cause: Cause::Labeled,
         labels: vec!["bug".into()],
@@ -85,11 +92,11 @@ fn label(repository: u64, issue: u64) -> Request {
     }
 }
 
-fn command(comment_id: u64) -> Request {
+fn command(comment_id: u64) -> Trigger {
     let hint = Some("a zero \0 byte".into());
-    Request {
+    Trigger {
         cause: Cause::Command,
-        command: Some(Command { comment_id, hint }),
+        command: Some(CommandComment { comment_id, hint }),
         ..label(1, 1)
     }
 }
@@ -97,22 +104,22 @@ fn command(comment_id: u64) -> Request {
 #[tokio::test]
 async fn a_repeated_delivery_is_one_job_and_opened_with_labeled_one_run() {
     let fixture = Fixture::new().await;
-    let delivery = |id: &str, cause| Request {
+    let delivery = |id: &str, cause| Trigger {
         delivery: Some(id.into()),
         cause,
         ..label(1, 1)
     };
     fixture.admit(delivery("a", Cause::Opened)).await;
     fixture
-        .end(&fixture.next().await.unwrap(), Ending::Done)
+        .end(&fixture.next().await.unwrap(), JobResult::Done)
         .await;
-    for request in [
+    for trigger in [
         delivery("a", Cause::Opened),
         delivery("b", Cause::Labeled),
         delivery("c", Cause::Labeled),
     ] {
         tokio::time::sleep(Duration::from_millis(2)).await;
-        fixture.admit(request).await;
+        fixture.admit(trigger).await;
     }
     assert_eq!(
         fixture.states().await,
@@ -125,13 +132,13 @@ async fn an_issue_has_one_job_running_and_one_waiting() {
     let fixture = Fixture::new().await;
     fixture.admit(label(1, 1)).await;
     let first = fixture.next().await.unwrap();
-    for request in [command(1), command(2), label(1, 1), command(3)] {
-        fixture.admit(request).await;
+    for trigger in [command(1), command(2), label(1, 1), command(3)] {
+        fixture.admit(trigger).await;
     }
     let depth = fixture.store.depth().await.unwrap();
     assert_eq!((depth.running, depth.waiting), (1, 1));
     assert!(fixture.next().await.is_none());
-    fixture.end(&first, Ending::Done).await;
+    fixture.end(&first, JobResult::Done).await;
     let mut commands = fixture
         .store
         .commands_of(&fixture.next().await.unwrap())
@@ -157,14 +164,14 @@ async fn a_lapsed_lease_passes_on_with_the_checkpoint_and_fences_its_holder_out(
 
     for refused in [
         store.renew(stale.lease, LONG).await,
-        store.save_outcome(stale.lease, &outcome()).await,
+        store.save_output(stale.lease, &outcome()).await,
         store.intend_to_post(stale.lease, LONG).await,
-        store.end_attempt(&stale, &Ending::Done).await,
+        store.end_attempt(&stale, &JobResult::Done).await,
     ] {
-        assert!(refused.unwrap_err().is::<LeaseLost>());
+        assert!(matches!(refused, Err(LeaseError::Lost)));
     }
     assert!(fixture.next().await.is_none());
-    fixture.end(&job, Ending::Done).await;
+    fixture.end(&job, JobResult::Done).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -180,7 +187,7 @@ async fn racing_workers_claim_each_job_once() {
         .await
         .iter()
         .flatten()
-        .map(|job| job.request.issue)
+        .map(|job| job.trigger.issue)
         .collect();
     issues.sort_unstable();
     assert_eq!(issues, Vec::from_iter(0..20));
@@ -192,10 +199,10 @@ async fn repositories_take_turns_and_a_paused_one_sits_out() {
     for (issue, repository) in (0..).zip([1, 1, 1, 1, 2, 2, 3, 4]) {
         fixture.admit(label(repository, issue)).await;
     }
-    fixture.store.pause(4, LONG).await.unwrap();
+    fixture.store.pause(Grant(4), LONG).await.unwrap();
     let mut served = Vec::new();
     while let Some(job) = fixture.next().await {
-        served.push(job.request.installation_id);
+        served.push(job.trigger.repository.grant.0);
     }
     assert_eq!(served, [1, 2, 3, 1, 2, 1, 1]);
 }
@@ -209,25 +216,32 @@ async fn racing_reservations_never_pass_a_cap_and_settling_frees_the_rest() {
         repository: cap(100, 5.0),
         reporter: cap(1, 5.0),
     };
-    let reserve = |repository_id, reporter: Option<&'static str>| {
-        let store = store.store.clone();
-        let payer = Payer {
+    let ledger = |repository_id, reporter: Option<&str>| DailyCaps {
+        store: store.store.clone(),
+        caps,
+        account: Account {
             job: 1,
             repository_id,
-            reporter,
-        };
-        async move { store.reserve(&payer, 1, 1.0, &caps).await.unwrap() }
+            reporter: reporter.map(Into::into),
+        },
     };
-    let racing: JoinSet<_> = (0..16).map(|_| reserve(1, None)).collect();
+    let book = |repository_id, reporter| {
+        let ledger = ledger(repository_id, reporter);
+        async move { ledger.book(1, 1.0).await.unwrap() }
+    };
+    let racing: JoinSet<_> = (0..16).map(|_| book(1, None)).collect();
     let mut granted: Vec<_> = racing.join_all().await.into_iter().flatten().collect();
     assert_eq!(granted.len(), 5);
-    assert_eq!(reserve(1, None).await.err(), Some(Scope::Repository));
-    assert!(reserve(2, Some("name")).await.is_ok());
-    assert_eq!(reserve(3, Some("NAME")).await.err(), Some(Scope::Reporter));
-    assert!(reserve(2, None).await.is_ok());
-    assert_eq!(reserve(2, None).await.err(), Some(Scope::Overall));
-    store.store.settle(granted.remove(0), 1, 0.0).await.unwrap();
-    assert!(reserve(1, None).await.is_ok());
+    assert_eq!(book(1, None).await.err(), Some(CapScope::Repository));
+    assert!(book(2, Some("name")).await.is_ok());
+    assert_eq!(book(3, Some("NAME")).await.err(), Some(CapScope::Reporter));
+    assert!(book(2, None).await.is_ok());
+    assert_eq!(book(2, None).await.err(), Some(CapScope::Overall));
+    ledger(1, None)
+        .settle(granted.remove(0), 1, Cost::Known(0.0))
+        .await
+        .unwrap();
+    assert!(book(1, None).await.is_ok());
 }
 
 #[tokio::test]
@@ -254,7 +268,7 @@ async fn a_failed_job_is_retried_unless_a_later_one_has_answered() {
         fixture
             .end(
                 &job,
-                Ending::Failed {
+                JobResult::Failed {
                     error: "down\0".into(),
                 },
             )
@@ -283,14 +297,14 @@ async fn removing_and_expiring_touch_nothing_else() {
         fixture.admit(label(repository, 1)).await;
     }
     fixture
-        .end(&fixture.next().await.unwrap(), Ending::Done)
+        .end(&fixture.next().await.unwrap(), JobResult::Done)
         .await;
-    store.remove(2, None).await.unwrap();
+    store.remove(Grant(2), None).await.unwrap();
     store
-        .remove(2, Some(&[label(3, 1).repository_id]))
+        .remove(Grant(2), Some(&[label(3, 1).repository.id]))
         .await
         .unwrap();
-    assert_eq!(store.removed().await.unwrap(), [label(2, 1).repository_id]);
+    assert_eq!(store.removed().await.unwrap(), [label(2, 1).repository.id]);
     store.expire(LONG).await.unwrap();
     assert_eq!(fixture.states().await, [State::Done, State::Waiting]);
     tokio::time::sleep(Duration::from_millis(2)).await;
@@ -301,7 +315,13 @@ async fn removing_and_expiring_touch_nothing_else() {
 #[tokio::test]
 async fn replicas_share_the_pace_of_writes_and_their_chores() {
     let fixture = Fixture::new().await;
-    let book = async |installation| fixture.store.book_write(installation, LONG).await.unwrap();
+    let book = async |installation| {
+        fixture
+            .store
+            .book_write(Grant(installation), LONG)
+            .await
+            .unwrap()
+    };
     assert!(book(1).await.is_zero() && book(2).await.is_zero() && book(1).await > LONG / 2);
     let turn = async || fixture.store.take_turn("chore", LONG).await.unwrap();
     assert!(turn().await && !turn().await);
@@ -316,13 +336,15 @@ async fn on_postgres_replicas_may_start_together() {
     tokio::try_join!(open(), open(), open(), open()).unwrap();
 }
 
-fn outcome() -> Outcome {
-    let json = || "{}".to_owned();
-    Outcome {
-        answer: json(),
-        traits: json(),
-        finding: Some(json()),
-        cited_path: Some("a.py".into()),
+fn outcome() -> RunOutput {
+    let diagnosis = crate::diagnosis::tests::check(&[]).unwrap();
+    RunOutput {
+        answer: "{}".into(),
+        posting_facts: "{}".into(),
+        record: Some(Record {
+            outcome: Outcome::Diagnosed(diagnosis),
+            ..Record::default()
+        }),
     }
 }
 
@@ -332,18 +354,41 @@ async fn a_held_answer_is_cited_by_no_other_issue_until_it_is_published() {
     let store = &fixture.store;
     fixture.admit(label(1, 1)).await;
     let job = fixture.next().await.unwrap();
-    store.save_outcome(job.lease, &outcome()).await.unwrap();
-    fixture.end(&job, Ending::Held).await;
-    assert_eq!(store.citing(&label(1, 2), "a.py").await.unwrap(), []);
+    store.save_output(job.lease, &outcome()).await.unwrap();
+    fixture.end(&job, JobResult::Held).await;
+    assert!(
+        store
+            .citing(&label(1, 2), "cart.py")
+            .await
+            .unwrap()
+            .is_empty()
+    );
+    let held = store.held(&job.trigger).await.unwrap().unwrap();
     store
-        .mark_published(&store.held(&job.request).await.unwrap().unwrap())
+        .mark_published(held.lease.job, "asked", "Text")
         .await
         .unwrap();
+    let (issue, record) = store
+        .citing(&label(1, 2), "cart.py")
+        .await
+        .unwrap()
+        .remove(0);
     assert_eq!(
-        store.citing(&label(1, 2), "a.py").await.unwrap(),
-        [(1, "{}".into())]
+        (issue, record.to_json()),
+        (1, outcome().record.unwrap().to_json())
     );
-    assert!(store.held(&job.request).await.unwrap().is_none());
+    let decision = store
+        .job(held.lease.job)
+        .await
+        .unwrap()
+        .unwrap()
+        .decision
+        .unwrap();
+    assert_eq!(
+        (decision.kind, decision.written),
+        (DecisionKind::Posted, Some("Text".into()))
+    );
+    assert!(store.held(&job.trigger).await.unwrap().is_none());
 }
 
 #[tokio::test]
@@ -355,11 +400,11 @@ async fn a_question_is_taken_by_one_job() {
     let mut second = first.clone();
     second.lease.job += 1;
     store
-        .set_spoken(&first.request, true, Some(true))
+        .set_spoken(&first.trigger, true, Some(true))
         .await
         .unwrap();
-    store.set_spoken(&first.request, false, None).await.unwrap();
-    assert!(!store.has_spoken(&first.request).await.unwrap());
+    store.set_spoken(&first.trigger, false, None).await.unwrap();
+    assert!(!store.has_spoken(&first.trigger).await.unwrap());
     for (job, is_taken) in [(&first, true), (&first, true), (&second, false)] {
         assert_eq!(store.take_question(job).await.unwrap(), is_taken);
     }
@@ -370,10 +415,10 @@ async fn the_score_adds_up_by_repository_and_by_day() {
     let fixture = Fixture::new().await;
     let store = &fixture.store;
     for (issue, rank) in [(1, Some(1)), (2, Some(4)), (3, None)] {
-        let request = label(1, issue);
-        store.open_score(&request).await.unwrap();
-        store.record_fix(&request, "abc", rank).await.unwrap();
-        store.record_thumbs(&request, 2, 1).await.unwrap();
+        let trigger = label(1, issue);
+        store.open_score(&trigger).await.unwrap();
+        store.record_fix(&trigger, "abc", rank).await.unwrap();
+        store.record_thumbs(&trigger, 2, 1).await.unwrap();
     }
     let open = label(1, 4);
     fixture.admit(open.clone()).await;
@@ -394,9 +439,9 @@ async fn the_score_adds_up_by_repository_and_by_day() {
     assert_eq!(
         (
             store.spend_by_day().await.unwrap(),
-            store.findings(&open).await.unwrap()
+            store.records(&open).await.unwrap().len()
         ),
-        (vec![], vec![])
+        (vec![], 0)
     );
     assert!(store.claim_count(LONG, LONG).await.unwrap().is_none());
     assert_eq!(
@@ -405,7 +450,7 @@ async fn the_score_adds_up_by_repository_and_by_day() {
             .await
             .unwrap()
             .unwrap()
-            .request
+            .trigger
             .issue,
         4
     );

@@ -5,6 +5,7 @@ use std::time::Duration;
 use sqlx::AssertSqlSafe;
 
 use super::{Store, millis, now};
+use crate::forge::Grant;
 
 /// Each with its column for the issue.
 const TABLES_OF_ISSUES: [(&str, &str); 3] = [
@@ -16,14 +17,14 @@ const TABLES_OF_ISSUES: [(&str, &str); 3] = [
 const MIN_SPEND_AGE: Duration = Duration::from_hours(48);
 
 impl Store {
-    pub async fn register(&self, repository_id: u64, installation_id: u64) -> sqlx::Result<()> {
+    pub async fn register(&self, repository_id: u64, grant: Grant) -> sqlx::Result<()> {
         let query = sqlx::query(
             "INSERT INTO repositories (id, installation_id) VALUES ($1, $2)
              ON CONFLICT (id) DO UPDATE SET installation_id = $2 WHERE repositories.installation_id <> $2",
         );
         let query = query
             .bind(repository_id.cast_signed())
-            .bind(installation_id.cast_signed());
+            .bind(grant.0.cast_signed());
         query.execute(&self.pool).await.map(drop)
     }
 
@@ -41,14 +42,10 @@ impl Store {
 
     /// Deletes all that is stored of these repositories of the installation, or of all of them. One
     /// that has moved on to another installation is left alone.
-    pub async fn remove(
-        &self,
-        installation_id: u64,
-        repositories: Option<&[u64]>,
-    ) -> sqlx::Result<()> {
+    pub async fn remove(&self, grant: Grant, repositories: Option<&[u64]>) -> sqlx::Result<()> {
         let known = sqlx::query_scalar("SELECT id FROM repositories WHERE installation_id = $1");
         let mut removed: Vec<i64> = known
-            .bind(installation_id.cast_signed())
+            .bind(grant.0.cast_signed())
             .fetch_all(&self.pool)
             .await?;
         removed.retain(|id| repositories.is_none_or(|named| named.contains(&id.cast_unsigned())));

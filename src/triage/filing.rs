@@ -2,6 +2,7 @@
 //! twice whichever machine runs next.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::ensure;
@@ -12,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::group::{Group, version_order};
 use super::memory::StoredDiagnosis;
 use super::{Sorted, fingerprint, render};
-use crate::github::{Issue, ListedIssue, RepositoryClient};
+use crate::forge::{Issue, IssueFilter, IssueState, Repository};
 use crate::render::inert;
 
 /// Only people with the triage role can apply it, so a record under it is no stranger's forgery.
@@ -26,11 +27,7 @@ const WRITE_INTERVAL: Duration = Duration::from_secs(1);
 
 /// Whether the issue came from here with a diagnosis, so that the bot need not pay for another.
 pub fn has_diagnosis(issue: &Issue) -> bool {
-    issue.labels().any(|label| label == LABEL)
-        && issue
-            .body
-            .as_ref()
-            .is_some_and(|body| body.contains(DIAGNOSED))
+    issue.has_label(LABEL) && issue.body.contains(DIAGNOSED)
 }
 
 /// It is stored in issues, so fields added later need a default.
@@ -124,35 +121,33 @@ impl FiledGroup {
 }
 
 pub struct Filer {
-    github: RepositoryClient,
-    filed: Vec<(ListedIssue, FiledGroup)>,
+    repository: Arc<dyn Repository>,
+    filed: Vec<(Issue, FiledGroup)>,
     is_dry_run: bool,
 }
 
 impl Filer {
-    pub async fn open(github: RepositoryClient, is_dry_run: bool) -> anyhow::Result<Self> {
-        let mut issues = github
-            .issues(&[("state", "all"), ("labels", LABEL)], 100)
+    pub async fn open(repository: Arc<dyn Repository>, is_dry_run: bool) -> anyhow::Result<Self> {
+        let mut issues = repository
+            .issues(IssueFilter::Labelled(LABEL), 10_000)
             .await?;
-        issues.retain(|listed| listed.issue.labels().any(|label| label == LABEL));
-        issues.sort_by_key(|listed| std::cmp::Reverse(listed.number));
-        let record = |listed: ListedIssue| {
-            FiledGroup::parse(listed.issue.body.as_deref()?).map(|record| (listed, record))
-        };
+        issues.sort_by_key(|issue| std::cmp::Reverse(issue.number));
+        let filed_group =
+            |issue: Issue| FiledGroup::parse(&issue.body).map(|filed_group| (issue, filed_group));
         Ok(Self {
-            filed: issues.into_iter().filter_map(record).collect(),
-            github,
+            filed: issues.into_iter().filter_map(filed_group).collect(),
+            repository,
             is_dry_run,
         })
     }
 
     /// The number of the group's issue. Of equally good ones, the oldest.
     pub fn find(&self, group: &Group, items: &[Sorted]) -> Option<u64> {
-        let record = FiledGroup::from_group(group, items);
+        let filed_group = FiledGroup::from_group(group, items);
         let alike = self
             .filed
             .iter()
-            .filter_map(|(listed, filed)| Some((filed.likeness(&record)?, listed.number)));
+            .filter_map(|(issue, filed)| Some((filed.likeness(&filed_group)?, issue.number)));
         alike
             .max_by_key(|(likeness, _)| *likeness)
             .map(|(_, number)| number)
@@ -165,10 +160,10 @@ impl Filer {
         group: &Group,
         items: &[Sorted],
     ) -> anyhow::Result<Option<String>> {
-        let Some((listed, old)) = self
+        let Some((issue, old)) = self
             .filed
             .iter_mut()
-            .find(|(listed, _)| listed.number == number)
+            .find(|(issue, _)| issue.number == number)
         else {
             return Ok(None);
         };
@@ -176,10 +171,16 @@ impl Filer {
         if new == *old {
             return Ok(None);
         }
-        let newest =
-            |record: &FiledGroup| record.versions.last().map(|version| version_order(version));
-        let was_fixed =
-            listed.issue.is_closed() && listed.state_reason.as_deref() != Some("not_planned");
+        let newest = |filed_group: &FiledGroup| {
+            filed_group
+                .versions
+                .last()
+                .map(|version| version_order(version))
+        };
+        let was_fixed = matches!(
+            issue.state,
+            IssueState::Closed | IssueState::ClosedAsDuplicate
+        );
         let back_in = new.versions.last().filter(|_| {
             was_fixed && group.kind == super::item::Kind::Crash && newest(&new) > newest(old)
         });
@@ -190,25 +191,25 @@ impl Filer {
                     inert::code(version)
                 );
                 if !self
-                    .github
+                    .repository
                     .comments(number)
                     .await?
                     .iter()
-                    .any(|comment| comment.text() == note)
+                    .any(|comment| comment.text == note)
                 {
                     tokio::time::sleep(WRITE_INTERVAL).await;
-                    self.github.create_comment(number, &note).await?;
+                    self.repository.create_comment(number, &note).await?;
                 }
             }
             // Read anew, since people may have edited the rest while a model was at work.
             tokio::time::sleep(WRITE_INTERVAL).await;
-            let body = self.github.issue(number).await?.body.unwrap_or_default();
+            let body = self.repository.issue(number).await?.body;
             let (before, rest) = body.split_once(START).unwrap_or((&body, ""));
             let after = rest
                 .split_once(END)
                 .or(rest.split_once("-->"))
                 .map_or("", |(_, after)| after);
-            self.github
+            self.repository
                 .edit_issue(number, &format!("{before}{}{after}", new.to_markdown()))
                 .await?;
         }
@@ -232,17 +233,17 @@ impl Filer {
     pub async fn create(
         &mut self,
         group: &Group,
-        paid: Option<&StoredDiagnosis>,
+        diagnosis: Option<&StoredDiagnosis>,
         items: &[Sorted],
     ) -> anyhow::Result<Option<u64>> {
         if self.is_dry_run {
             return Ok(None);
         }
-        let repository = self.github.repository();
-        let record = FiledGroup::default().joined_by(&FiledGroup::from_group(group, items));
-        let mut body = record.to_markdown() + &render::evidence(group, repository.private);
+        let repository = self.repository.info();
+        let filed_group = FiledGroup::default().joined_by(&FiledGroup::from_group(group, items));
+        let mut body = filed_group.to_markdown() + &render::evidence(group, repository.is_private);
         if let Some(StoredDiagnosis { markdown, .. }) =
-            paid.filter(|paid| body.len() + paid.markdown.len() < 60_000)
+            diagnosis.filter(|diagnosis| body.len() + diagnosis.markdown.len() < 60_000)
         {
             body += &format!("\n\n{DIAGNOSED}\n\n{markdown}");
         }
@@ -254,15 +255,15 @@ impl Filer {
             .replace('#', "＃")
             .replace('`', "'");
         let created = self
-            .github
+            .repository
             .create_issue(&title, &body, &["bug", LABEL])
             .await?;
         let number = created.number;
         ensure!(
-            created.issue.labels().any(|label| label == LABEL),
+            created.has_label(LABEL),
             "GitHub left issue {number} without its labels, so it would be filed again: add `{LABEL}` to it, and use a token with write access"
         );
-        self.filed.push((created, record));
+        self.filed.push((created, filed_group));
         Ok(Some(number))
     }
 }
@@ -271,7 +272,7 @@ impl Filer {
 mod tests {
     use super::*;
 
-    fn record(items: std::ops::Range<u64>) -> FiledGroup {
+    fn filed_group(items: std::ops::Range<u64>) -> FiledGroup {
         FiledGroup {
             count: items.clone().count(),
             seen: items
@@ -283,18 +284,20 @@ mod tests {
 
     #[test]
     fn an_item_counts_once_however_the_exports_overlap() {
-        let filed = FiledGroup::default().joined_by(&record(0..10));
+        let filed = FiledGroup::default().joined_by(&filed_group(0..10));
         assert_eq!(
-            [0..10, 5..12, 20..23].map(|items| filed.joined_by(&record(items)).count),
+            [0..10, 5..12, 20..23].map(|items| filed.joined_by(&filed_group(items)).count),
             [10, 12, 13]
         );
         let large = FiledGroup::parse(
             &FiledGroup::default()
-                .joined_by(&record(0..9_000))
+                .joined_by(&filed_group(0..9_000))
                 .to_markdown(),
         )
         .unwrap();
-        assert!(large.joined_by(&record(0..9_000)) == large && large.to_markdown().len() < 25_000);
-        assert!((11_500..12_500).contains(&large.joined_by(&record(6_000..12_000)).count));
+        assert!(
+            large.joined_by(&filed_group(0..9_000)) == large && large.to_markdown().len() < 25_000
+        );
+        assert!((11_500..12_500).contains(&large.joined_by(&filed_group(6_000..12_000)).count));
     }
 }

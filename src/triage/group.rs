@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::item::{Crash, Kind};
 use super::{Sorted, cluster, digest, topics};
-use crate::diagnosis::Finding;
+use crate::diagnosis::Record;
 use crate::index::terms::{Analyzer, Term};
 use crate::report::Report;
 use crate::util::text;
@@ -44,7 +44,7 @@ pub struct Group {
     #[serde(skip)]
     pub members: Vec<usize>,
     #[serde(skip)]
-    pub finding: Option<Finding>,
+    pub record: Option<Record>,
 }
 
 /// The worst first. Items of the kind `other` have no group.
@@ -164,7 +164,7 @@ impl Group {
             note: None,
             issue: None,
             crash: None,
-            finding: None,
+            record: None,
             members,
         }
     }

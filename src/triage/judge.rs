@@ -56,29 +56,32 @@ pub fn is_foreign(item: &Item) -> bool {
                 >= 2)
 }
 
+/// The built-in classifier knows only English, whatever confidence it states.
+fn trust_in(sorted: &Sorted) -> f32 {
+    if is_foreign(&sorted.item) {
+        0.0
+    } else {
+        sorted.confidence
+    }
+}
+
+pub fn is_doubtful(sorted: &Sorted) -> bool {
+    let item = &sorted.item;
+    let has_words = item.crash.is_none() && !(item.title.is_empty() && item.text.is_empty());
+    has_words && trust_in(sorted) < DOUBTFUL
+}
+
 /// Asks about `limit` items at most, the foreign ones first. Returns how many more it would have asked about.
 pub async fn decide(
     model: &Model,
     items: &mut [Sorted],
     limit: usize,
-    allowance: Allowance,
+    mut allowance: Allowance,
 ) -> Result<usize, ModelError> {
-    let has_words =
-        |item: &Item| item.crash.is_none() && !(item.title.is_empty() && item.text.is_empty());
     let mut open: Vec<_> = items
         .iter_mut()
-        .filter(|sorted| has_words(&sorted.item))
-        .map(|sorted| {
-            (
-                if is_foreign(&sorted.item) {
-                    0.0
-                } else {
-                    sorted.confidence
-                },
-                sorted,
-            )
-        })
-        .filter(|(confidence, _)| *confidence < DOUBTFUL)
+        .filter(|sorted| is_doubtful(sorted))
+        .map(|sorted| (trust_in(sorted), sorted))
         .collect();
     open.sort_by(|a, b| a.0.total_cmp(&b.0));
     let mut left = open.len();
@@ -89,6 +92,7 @@ pub async fn decide(
             Conversation::with_schema(INSTRUCTIONS, strict_schema::<Reply>(), allowance);
         conversation.say(json!((1..).zip(batch.iter()).map(entry).collect::<Vec<_>>()).to_string());
         let reply = model.reply(&mut conversation, ToolUse::Allowed).await?;
+        allowance = allowance.less(&conversation.usage());
         let reply = reply.and_then(|reply| Reply::deserialize(object_in(&reply.text).ok()?).ok());
         let mut verdicts = reply.map_or_else(Vec::new, |reply| reply.items);
         for (number, (_, sorted)) in (1..).zip(batch) {

@@ -60,7 +60,7 @@ impl Memory {
         open().with_context(|| format!("cannot open the state {}", file.display()))
     }
 
-    pub fn paid_for(&self, group: &Group) -> Option<&StoredDiagnosis> {
+    pub fn diagnosis_of(&self, group: &Group) -> Option<&StoredDiagnosis> {
         let members = group
             .members
             .iter()

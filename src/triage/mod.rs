@@ -5,11 +5,13 @@ mod cluster;
 pub mod filing;
 pub mod group;
 pub mod item;
-pub mod judge;
+mod judge;
 pub mod memory;
+pub mod pipeline;
 mod privacy;
 pub mod read;
 pub mod render;
+pub mod sources;
 pub mod stores;
 mod topics;
 

@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 use super::Sorted;
 use super::group::Group;
 use super::item::Kind;
-use crate::diagnosis::Finding;
-use crate::render::{self, Context, Venue, inert};
+use crate::diagnosis::Record;
+use crate::render::{self, Venue, inert};
 use crate::util::text::{self, counted};
 
 const SHOWN_GROUPS: usize = 20;
@@ -37,7 +37,7 @@ struct GroupJson<'a> {
     #[serde(flatten)]
     group: &'a Group,
     #[serde(flatten)]
-    finding: Option<Value>,
+    record: Option<Value>,
 }
 
 pub fn json<'a>(items: &'a [Sorted], groups: &'a [Group], problems: &'a [String]) -> Json<'a> {
@@ -54,15 +54,15 @@ pub fn json<'a>(items: &'a [Sorted], groups: &'a [Group], problems: &'a [String]
             .iter()
             .for_each(|&position| items[position].group = Some(&group.id));
     }
-    let parts = |finding: &Finding| {
-        let all = finding.to_json();
+    let parts = |record: &Record| {
+        let all = render::json(record);
         json!({"outcome": all["outcome"], "commit": all["commit"], "suspects": all["suspects"], "diagnosis": all["diagnosis"]})
     };
     let groups = groups
         .iter()
         .map(|group| GroupJson {
             group,
-            finding: group.finding.as_ref().map(parts),
+            record: group.record.as_ref().map(parts),
         })
         .collect();
     Json {
@@ -159,11 +159,11 @@ pub fn terminal(items: &[Sorted], groups: &[Group]) -> String {
             .map(|text| format!("“{}”", text::clip(text, 120)))
             .collect();
         lines.extend(group.note.map(Into::into));
-        match &group.finding {
-            Some(finding) if finding.main_citation().is_some() => {
-                lines.extend(render::terminal(finding).lines().map(Into::into))
+        match &group.record {
+            Some(record) if record.main_citation().is_some() => {
+                lines.extend(render::terminal(record).lines().map(Into::into))
             }
-            Some(finding) => lines.extend(finding.leads.iter().take(3).map(|lead| {
+            Some(record) => lines.extend(record.leads.iter().take(3).map(|lead| {
                 let function = lead
                     .function
                     .as_ref()
@@ -184,16 +184,16 @@ pub fn terminal(items: &[Sorted], groups: &[Group]) -> String {
 
 pub fn markdown(items: &[Sorted], groups: &[Group]) -> String {
     let section = |(rank, group): (usize, &Group)| {
-        let finding = group
-            .finding
+        let record = group
+            .record
             .as_ref()
-            .map(|finding| finding_in_markdown(finding, None));
+            .map(|record| render::markdown(record, Venue::CommandLine));
         let title = inert::text(&group.title);
         format!(
             "\n\n## {rank}. {title}\n\n{}{}\n\n{}",
             inert::text(&heading(group)),
             evidence(group, true),
-            finding.unwrap_or_default().trim_end()
+            record.unwrap_or_default().trim_end()
         )
     };
     totals(items, groups)
@@ -218,22 +218,6 @@ pub(super) fn evidence(group: &Group, with_logs: bool) -> String {
         ),
     }
     blocks.iter().map(|block| format!("\n\n{block}")).collect()
-}
-
-pub fn finding_in_markdown(finding: &Finding, repository_url: Option<url::Url>) -> String {
-    let venue = if repository_url.is_some() {
-        Venue::Issue { has_model: true }
-    } else {
-        Venue::CommandLine
-    };
-    render::markdown(
-        finding,
-        &Context {
-            repository_url,
-            date: jiff::ZonedDateTime::now().date(),
-            venue,
-        },
-    )
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 pub mod blocking;
 pub mod data_dir;
+pub mod file;
 pub mod http;
 pub mod progress;
 pub mod secrets;

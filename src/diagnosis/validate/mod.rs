@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::draft::{AffectedFile, Assessment, Draft, Level, ProposedChange};
 use super::edit;
@@ -16,12 +16,13 @@ const MAX_ITEMS: usize = 10;
 /// A range may reach this many lines beyond its quote before it is narrowed.
 const MAX_RANGE_SLACK: u32 = 10;
 
-/// A draft whose every path, line and quote is true of the snapshot.
-#[derive(Debug, Serialize)]
-#[serde(transparent)]
+/// A draft whose every path, line and quote is true of the snapshot. It comes from [`validate`],
+/// or is read back from a record that holds one.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(try_from = "Checked")]
 pub struct Diagnosis(Checked);
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Checked {
     pub root_cause: String,
     /// Never empty. Each quote is the file's own whole lines.
@@ -29,29 +30,28 @@ pub struct Checked {
     pub proposed_changes: Vec<Change>,
     pub assessment: Assessment,
     pub confidence: Level,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub caveat: Option<String>,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub possible_vulnerability: bool,
     /// Why the confidence is lower than the explorer's own.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub doubts: Vec<&'static str>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub doubts: Vec<String>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Citation {
     #[serde(flatten)]
     pub place: AffectedFile,
     /// The line on which the quote starts.
-    #[serde(skip)]
+    #[serde(default)]
     pub quote_line: u32,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Change {
     #[serde(flatten)]
     pub proposal: ProposedChange,
-    #[serde(skip)]
     pub diff: Option<String>,
     /// The bytes that it replaces.
     #[serde(skip)]
@@ -89,6 +89,31 @@ impl Change {
     }
 }
 
+impl TryFrom<Checked> for Diagnosis {
+    type Error = &'static str;
+
+    fn try_from(mut stored: Checked) -> Result<Self, Self::Error> {
+        if stored.affected_files.is_empty() {
+            return Err("a diagnosis cites at least one place");
+        }
+        // The first format of the record did not say where in its range a quote starts.
+        for citation in &mut stored.affected_files {
+            citation.quote_line = citation.quote_line.max(citation.place.start_line);
+        }
+        Ok(Self(stored))
+    }
+}
+
+/// A check that a draft has failed, in words for the structurer.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum DraftError {
+    /// An entry of `affected_files` is not true of the code.
+    #[error("{0}")]
+    Citation(String),
+    #[error("{0}")]
+    Other(String),
+}
+
 impl std::ops::Deref for Diagnosis {
     type Target = Checked;
 
@@ -99,10 +124,11 @@ impl std::ops::Deref for Diagnosis {
 
 impl Diagnosis {
     /// One doubt rules out high confidence, and two rule out medium.
-    pub fn lower_confidence(&mut self, doubts: Vec<&'static str>) {
+    pub fn lower_confidence(&mut self, doubts: Vec<String>) {
         let ceiling = [Level::High, Level::Medium, Level::Low][doubts.len().min(2)];
         if ceiling < self.0.confidence {
-            (self.0.confidence, self.0.doubts) = (ceiling, doubts);
+            self.0.confidence = ceiling;
+            self.0.doubts = doubts;
         }
     }
 }
@@ -113,20 +139,30 @@ pub fn validate(
     draft: Draft,
     snapshot: &Snapshot,
     shown: Option<&Shown>,
-) -> Result<Diagnosis, Vec<String>> {
+) -> Result<Diagnosis, Vec<DraftError>> {
     let mut errors = Vec::new();
-    errors.extend(require_text("root_cause", &draft.root_cause).err());
-    errors.extend(require_text("assessment.rationale", &draft.assessment.rationale).err());
+    errors.extend(
+        require_text("root_cause", &draft.root_cause)
+            .err()
+            .map(DraftError::Other),
+    );
+    errors.extend(
+        require_text("assessment.rationale", &draft.assessment.rationale)
+            .err()
+            .map(DraftError::Other),
+    );
     let mut affected_files = check_each(
         "affected_files",
         draft.affected_files,
         &mut errors,
+        DraftError::Citation,
         |place| cite(place, snapshot, shown),
     );
     let mut proposed_changes = check_each(
         "proposed_changes",
         draft.proposed_changes,
         &mut errors,
+        DraftError::Other,
         |change| propose(change, snapshot, shown),
     );
     if !errors.is_empty() {
@@ -159,13 +195,14 @@ pub fn validate(
 fn check_each<T, U>(
     field: &str,
     items: Vec<T>,
-    errors: &mut Vec<String>,
+    errors: &mut Vec<DraftError>,
+    as_error: fn(String) -> DraftError,
     check: impl Fn(T) -> Result<U, String>,
 ) -> Vec<U> {
     if !(1..=MAX_ITEMS).contains(&items.len()) {
-        errors.push(format!(
+        errors.push(DraftError::Other(format!(
             "{field} must have between 1 and {MAX_ITEMS} entries."
-        ));
+        )));
         return Vec::new();
     }
     let checked = items
@@ -174,7 +211,7 @@ fn check_each<T, U>(
         .enumerate()
         .filter_map(|(index, result)| {
             result
-                .map_err(|error| errors.push(format!("{field}[{index}]: {error}")))
+                .map_err(|error| errors.push(as_error(format!("{field}[{index}]: {error}"))))
                 .ok()
         });
     checked.collect()

@@ -34,6 +34,7 @@ pub fn check(replacements: &[(&str, Value)]) -> Result<Diagnosis, Vec<String>> {
         &Snapshot::from_folder(folder.path()).unwrap(),
         Some(&shown),
     )
+    .map_err(|errors| errors.iter().map(DraftError::to_string).collect())
 }
 
 fn cited(first: u32, last: u32, quote: &str) -> Result<(u32, u32), Vec<String>> {

@@ -1,0 +1,203 @@
+//! A job's second step: investigate the issue, store the answer, and post it if that is the thing
+//! to do.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+
+use super::context::JobContext;
+use super::poster::Poster;
+use super::task::{isolated, persist};
+use crate::bot::exit::EarlyExit;
+use crate::bot::policy::command::SlashCommand;
+use crate::bot::policy::comment::Answer;
+use crate::bot::policy::posting::{Found, OurComment, PostingFacts};
+use crate::bot::policy::retry;
+use crate::bot::thread::Thread;
+use crate::bot::{Metrics, run};
+use crate::diagnosis::Record;
+use crate::explore::Exploration;
+use crate::forge::{Issue, Reaction};
+use crate::investigate::{Code, Hooks, Payer, Request, Revision, RunError, Start};
+use crate::model::meter::Spent;
+use crate::render;
+use crate::store::{Account, DailyCaps, DecisionKind, Job, JobResult, RunOutput, Store};
+
+pub async fn run(context: &Arc<JobContext>, job: &Job) -> Result<JobResult, EarlyExit> {
+    let thread = context.thread(job).await?;
+    let poster = Poster {
+        thread: &thread,
+        job,
+        store: &context.store,
+        metrics: &context.metrics,
+    };
+    let (answer, facts, error) = match &job.answer {
+        Some(stored) => (
+            serde_json::from_str(stored)?,
+            PostingFacts::from_json(job.posting_facts.as_deref()),
+            None,
+        ),
+        None => find_answer(context, &poster).await?,
+    };
+    let decision = poster.deliver(&answer, &facts).await?;
+    if facts.found != Found::Failure {
+        context.store.open_score(&job.trigger).await?;
+    }
+    if let Answer::Failure(public) = answer {
+        poster.react_to_commands(Reaction::Confused).await;
+        return Ok(JobResult::Failed {
+            error: error.map_or(public, |error| error.to_string()),
+        });
+    }
+    poster.react_to_commands(Reaction::Rocket).await;
+    Ok(match decision.kind {
+        DecisionKind::Held => JobResult::Held,
+        DecisionKind::Silent => JobResult::Silent {
+            reason: decision.reason,
+        },
+        _ => JobResult::Done,
+    })
+}
+
+/// Stores the answer that it returns. A run that has failed for good has an answer too, which
+/// comes with its error.
+async fn find_answer(
+    context: &Arc<JobContext>,
+    poster: &Poster<'_>,
+) -> Result<(Answer, PostingFacts, Option<RunError>), EarlyExit> {
+    let job = poster.job;
+    let issue = poster.thread.issue().await?;
+    if poster.our_comment().await? == OurComment::Removed {
+        return Err(EarlyExit::Skip(
+            "our comment was removed, and no command has come since",
+        ));
+    }
+    let investigated = isolated(investigate(
+        context.clone(),
+        poster.thread.clone(),
+        job.clone(),
+        issue,
+    ))
+    .await;
+    context.disk_changed.notify_one();
+    let (answer, facts, record, error) = match investigated
+        .unwrap_or_else(|panic| Err(panic.into()))
+    {
+        Ok(record) => {
+            tracing::info!("used {}", render::effort_and_cost(&record));
+            context
+                .metrics
+                .count_outcome(record.cap().map_or(record.outcome.name(), |_| "capped"));
+            (
+                Answer::from_record(&record),
+                PostingFacts::from_record(&record),
+                Some(record),
+                None,
+            )
+        }
+        Err(EarlyExit::Error(error)) => {
+            if retry::next_wait(error.retry, job.attempts, context.settings.retry_wait).is_some() {
+                announce_delay(poster, &error).await?;
+                return Err(error.into());
+            }
+            context.metrics.count_outcome("failed");
+            (
+                Answer::Failure(error.public.clone()),
+                PostingFacts::for_failure(),
+                None,
+                Some(error),
+            )
+        }
+        Err(skip) => return Err(skip),
+    };
+    let output = RunOutput {
+        answer: serde_json::to_string(&answer)?,
+        posting_facts: serde_json::to_string(&facts)?,
+        record,
+    };
+    persist(|| context.store.save_output(job.lease, &output)).await?;
+    Ok((answer, facts, error))
+}
+
+async fn announce_delay(poster: &Poster<'_>, error: &RunError) -> Result<(), EarlyExit> {
+    if retry::is_worth_telling(error.retry, poster.job.attempts) {
+        poster
+            .deliver(
+                &Answer::Delay(error.public.clone()),
+                &PostingFacts::for_failure(),
+            )
+            .await?;
+        poster.react_to_commands(Reaction::Confused).await;
+    }
+    Ok(())
+}
+
+async fn investigate(
+    context: Arc<JobContext>,
+    thread: Thread,
+    job: Job,
+    issue: Issue,
+) -> Result<Record, EarlyExit> {
+    let repository = &*thread.repository;
+    let config = run::config_for(&thread, &issue).await?;
+    let (reference, hint) = SlashCommand::from_trigger(&job.trigger).run_options();
+    let revision = reference.map_or(Revision::DefaultBranch, |name| {
+        Revision::BranchOrTag(name.into())
+    });
+    let code = Code::remote(context.remote(repository).await?, revision, &context.data);
+    let ledger = DailyCaps {
+        store: context.store.clone(),
+        caps: context.settings.caps,
+        account: Account {
+            job: job.lease.job,
+            repository_id: job.trigger.repository.id,
+            reporter: (!job.by_maintainer).then(|| issue.author.login.clone()),
+        },
+    };
+    let checkpoint = job
+        .exploration
+        .as_ref()
+        .and_then(|json| serde_json::from_str(json).ok());
+    let request = Request {
+        payer: Payer::Operator(&ledger),
+        start: Start::from_checkpoint(checkpoint),
+        hooks: &JobHooks {
+            job: &job,
+            store: &context.store,
+            metrics: &context.metrics,
+        },
+        ..run::request_for(repository, &issue, hint, &config, &code).await?
+    };
+    Ok(context.investigator.investigate(request).await?)
+}
+
+struct JobHooks<'a> {
+    job: &'a Job,
+    store: &'a Store,
+    metrics: &'a Metrics,
+}
+
+#[async_trait]
+impl Hooks for JobHooks<'_> {
+    async fn checkpoint(&self, exploration: &Exploration) -> Result<(), RunError> {
+        let json = serde_json::to_string(exploration)?;
+        Ok(persist(|| self.store.save_exploration(self.job.lease, &json)).await?)
+    }
+
+    /// The run is paid for by now, so a failure here only costs a remark.
+    async fn earlier_records(&self, path: &str) -> Vec<(u64, Record)> {
+        self.store
+            .citing(&self.job.trigger, path)
+            .await
+            .unwrap_or_default()
+    }
+
+    fn step_took(&self, step: &'static str, time: Duration) {
+        self.metrics.record_step(step, time);
+    }
+
+    fn spent(&self, spent: Spent) {
+        self.metrics.count_spend(spent);
+    }
+}

@@ -1,0 +1,15 @@
+//! One file for each kind of work that comes from the database. Any of it may be repeated after a
+//! crash or a failure at any point.
+
+pub(super) mod admit;
+mod context;
+pub(super) mod diagnose;
+mod poster;
+pub mod recheck;
+pub mod score;
+mod task;
+
+pub use self::context::JobContext;
+pub(super) use self::context::share_rate_limit;
+pub use self::task::{POLL, isolated};
+pub(super) use self::task::{persist, span};

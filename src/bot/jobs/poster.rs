@@ -1,0 +1,123 @@
+//! Posting a job's answer if that is the thing to do, and storing what was done and why.
+
+use tracing::Instrument;
+
+use super::task::persist;
+use crate::bot::Metrics;
+use crate::bot::exit::EarlyExit;
+use crate::bot::policy::comment::Answer;
+use crate::bot::policy::posting::{self, OurComment, PostDecision, PostingFacts, Situation};
+use crate::bot::thread::Thread;
+use crate::forge::Reaction;
+use crate::investigate::{Retry, RunError};
+use crate::store::{Decision, DecisionKind, Job, Store};
+
+pub struct Poster<'a> {
+    pub thread: &'a Thread,
+    pub job: &'a Job,
+    pub store: &'a Store,
+    pub metrics: &'a Metrics,
+}
+
+impl Poster<'_> {
+    pub async fn our_comment(&self) -> Result<OurComment, RunError> {
+        if !self.store.has_spoken(&self.job.trigger).await? {
+            Ok(OurComment::NoneYet)
+        } else if self.thread.our_comments().await?.is_empty() {
+            Ok(OurComment::Removed)
+        } else {
+            Ok(OurComment::Present)
+        }
+    }
+
+    /// Decides, writes what has been decided, and stores the decision however that went.
+    pub async fn deliver(
+        &self,
+        answer: &Answer,
+        facts: &PostingFacts,
+    ) -> Result<Decision, EarlyExit> {
+        let delivered = self.decide_and_write(answer, facts).await;
+        let unwritten = |kind, reason: String| Decision {
+            kind,
+            reason,
+            written: None,
+        };
+        let decision = match &delivered {
+            Ok(decision) => decision.clone(),
+            Err(EarlyExit::Skip(reason)) => unwritten(DecisionKind::Silent, reason.to_string()),
+            Err(EarlyExit::Error(error)) => {
+                unwritten(DecisionKind::FailedToPost, error.to_string())
+            }
+        };
+        persist(|| self.store.save_decision(self.job.lease, &decision)).await?;
+        delivered
+    }
+
+    /// Judges by the issue as it is now: it may have been locked, or labelled as a vulnerability,
+    /// during the run.
+    async fn decide_and_write(
+        &self,
+        answer: &Answer,
+        facts: &PostingFacts,
+    ) -> Result<Decision, EarlyExit> {
+        let issue = self.thread.issue().await?;
+        // What one run has seen, the next may overlook.
+        let earlier = self.store.held(&self.job.trigger).await?;
+        let sign = facts
+            .vulnerability(&issue)
+            .or(earlier.map(|held| format!("job {} is still held", held.lease.job)));
+        let decision = posting::decide(Situation {
+            is_shadow: self.thread.is_shadow,
+            comment: self.our_comment().await?,
+            by_maintainer: self.job.by_maintainer,
+            found: facts.found,
+            is_capped: matches!(answer, Answer::Capped { .. }),
+            is_sensitive: sign.is_some() && !self.thread.repository.info().is_private,
+        });
+        let is_result = matches!(answer, Answer::Diagnosis(_) | Answer::Suspects(_));
+        let is_asking =
+            (is_result && matches!(decision, PostDecision::Post(_))).then_some(facts.is_asking);
+        let written = match decision.to_write(answer) {
+            Some(answer) => Some(self.write(answer, is_asking).await?),
+            None => None,
+        };
+        let (kind, reason) = match decision {
+            PostDecision::Post(reason) => (DecisionKind::Posted, reason.into()),
+            PostDecision::PostSuspects => (
+                DecisionKind::Posted,
+                "over a cap, with confident suspects".into(),
+            ),
+            PostDecision::Hold { .. } => (
+                DecisionKind::Held,
+                format!("a possible vulnerability: {}", sign.unwrap_or_default()),
+            ),
+            PostDecision::Silence(reason) => (DecisionKind::Silent, reason.into()),
+        };
+        Ok(Decision {
+            kind,
+            reason,
+            written,
+        })
+    }
+
+    /// Returns the comment's whole text. `is_asking` is whether the comment now asks the reporter
+    /// something, if this answer changes that.
+    pub async fn write(&self, answer: Answer, is_asking: Option<bool>) -> Result<String, RunError> {
+        // Losing the lease ends the attempt, but must not part a write from the check after it.
+        let thread = self.thread.clone();
+        let task = tokio::spawn(async move { thread.write(&answer).await }.in_current_span());
+        let joined = self.metrics.time("post", task).await;
+        let written = joined.map_err(|panic| RunError::internal(Retry::Never, panic))??;
+        self.store
+            .set_spoken(&self.job.trigger, true, is_asking)
+            .await?;
+        Ok(written)
+    }
+
+    /// To the job's own command, and to those that were merged into it.
+    pub async fn react_to_commands(&self, reaction: Reaction) {
+        for comment in self.store.commands_of(self.job).await.unwrap_or_default() {
+            self.thread.react(comment, reaction).await;
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! Compares what we said with the fix that closed the issue, and counts the thumbs on our comment.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::context::JobContext;
+use crate::bot::exit::EarlyExit;
+use crate::bot::thread::Thread;
+use crate::diagnosis::Record;
+use crate::repo::fix::Fix;
+use crate::repo::mirror::Refs;
+use crate::store::{Job, JobResult, Store};
+use crate::util::blocking;
+use crate::util::progress::Progress;
+
+/// A forge sends no event for a reaction, so thumbs are also counted daily, for a while.
+const COUNT_EVERY: Duration = Duration::from_hours(24);
+const COUNT_FOR: Duration = Duration::from_hours(14 * 24);
+const PAUSE: Duration = Duration::from_secs(20);
+
+/// For an issue that has been closed.
+pub(in crate::bot) async fn run(context: &JobContext, job: &Job) -> Result<JobResult, EarlyExit> {
+    let store = &context.store;
+    let records = store.records(&job.trigger).await?;
+    if records.is_empty() {
+        return Ok(JobResult::Dropped);
+    }
+    let thread = context.thread(job).await?;
+    store.open_score(&job.trigger).await?;
+    count_thumbs(store, &thread).await?;
+    let issue = job.trigger.issue;
+    let closing = thread.repository.closing(issue).await?;
+    let remote = context.remote(&*thread.repository).await?;
+    let mirror = remote
+        .fetch(Refs::DefaultBranch, &context.data, &Progress::hidden())
+        .await?;
+    let (commit, rank) = blocking::run(move || {
+        let dirs = mirror.dirs;
+        let fix = closing
+            .fix(&dirs.mirror, issue)
+            .map_err(|_| EarlyExit::Skip("no fix was found to compare with"))?;
+        let record = record_to_score(&records, &fix, &dirs.mirror)
+            .ok_or(EarlyExit::Skip("every run came after the fix"))?;
+        let position = record
+            .named_files()
+            .iter()
+            .position(|path| fix.lines.contains_key(*path));
+        Ok::<_, EarlyExit>((fix.commit, position.map(|index| index + 1)))
+    })
+    .await?;
+    store.record_fix(&job.trigger, &commit, rank).await?;
+    Ok(JobResult::Done)
+}
+
+/// `records` are newest first. A run that read the fixed code proves nothing. As in the comment, a
+/// diagnosis outlasts a later run that found none.
+fn record_to_score<'a>(records: &'a [Record], fix: &Fix, mirror: &Path) -> Option<&'a Record> {
+    let before_fix = records
+        .iter()
+        .filter(|record| !fix.is_in(mirror, record.commit.as_deref().unwrap_or_default()));
+    before_fix.min_by_key(|record| record.diagnosis().is_none())
+}
+
+async fn count_thumbs(store: &Store, thread: &Thread) -> Result<(), EarlyExit> {
+    if let Some(comment) = thread.our_comments().await?.first() {
+        let (up, down) = thread
+            .repository
+            .thumbs(thread.trigger.issue, comment.id)
+            .await?;
+        store.record_thumbs(&thread.trigger, up, down).await?;
+    }
+    Ok(())
+}
+
+pub async fn keep_counting_thumbs(context: Arc<JobContext>) {
+    loop {
+        if let Ok(Some(job)) = context.store.claim_count(COUNT_FOR, COUNT_EVERY).await {
+            let counted =
+                async { count_thumbs(&context.store, &context.thread(&job).await?).await };
+            if let Err(exit) = counted.await {
+                tracing::debug!("cannot count the thumbs: {exit}");
+            }
+        }
+        tokio::time::sleep(PAUSE).await;
+    }
+}

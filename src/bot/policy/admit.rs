@@ -1,0 +1,83 @@
+//! Whether a trigger gets a run, given the repository's configuration and its sender's role.
+
+use super::command::SlashCommand;
+use crate::config::RepoConfig;
+use crate::forge::{Issue, IssueState, Permission, RepositoryInfo};
+use crate::store::{Cause, Trigger};
+use crate::triage::classifier::{self, SURE_BUG};
+use crate::triage::item::{Kind, Source};
+
+#[derive(Debug, PartialEq)]
+pub enum Admission<'a> {
+    /// The event asks for nothing in this repository.
+    Ignore,
+    /// The command's author lacks the role.
+    Refuse,
+    Run {
+        by_maintainer: bool,
+    },
+    Obey(SlashCommand<'a>),
+}
+
+/// Whether it is for us at all, which is known before any role is looked up.
+pub fn is_for_us(trigger: &Trigger, config: &RepoConfig) -> bool {
+    matches!(trigger.cause, Cause::Command | Cause::Reply)
+        || config.is_triggered_by(&trigger.labels)
+}
+
+/// `config` is `None` while the file has a mistake.
+pub fn by_role<'a>(
+    trigger: &'a Trigger,
+    config: Option<&RepoConfig>,
+    sender: Option<Permission>,
+) -> Admission<'a> {
+    let needed = config.map_or(Permission::Triage, |config| config.command_role);
+    if trigger.command.is_none() {
+        Admission::Run {
+            by_maintainer: sender.is_some(),
+        }
+    } else if sender < Some(needed) {
+        Admission::Refuse
+    } else if config.is_none() {
+        // The file may ask for a higher role, so no command is obeyed. The run reports the mistake.
+        Admission::Run {
+            by_maintainer: true,
+        }
+    } else {
+        Admission::Obey(SlashCommand::from_trigger(trigger))
+    }
+}
+
+/// Such an issue gets a run only if we label it ourselves.
+pub fn is_new_and_unlabelled(trigger: &Trigger) -> bool {
+    trigger.cause == Cause::Opened && trigger.labels.is_empty()
+}
+
+/// Whether a new issue is surely a bug, and nobody has classified it since it was opened.
+pub fn deserves_our_label(issue: &Issue, config: &RepoConfig) -> bool {
+    let guess = classifier::classify(Source::Issues, &issue.title, &issue.body);
+    let is_bug = matches!(guess.kind, Kind::Bug | Kind::Crash) && guess.confidence >= SURE_BUG;
+    is_bug
+        && issue.labels.is_empty()
+        && issue.type_name.is_none()
+        && config.objection(issue).is_none()
+}
+
+/// Why no comment can or should go on the issue as it stands.
+pub fn obstacle(
+    trigger: &Trigger,
+    repository: &RepositoryInfo,
+    issue: &Issue,
+) -> Option<&'static str> {
+    if issue.has_moved {
+        Some("the issue was transferred")
+    } else if repository.is_archived {
+        Some("the repository is archived")
+    } else if issue.is_locked {
+        Some("the issue is locked")
+    } else if issue.state != IssueState::Open && trigger.cause != Cause::Command {
+        Some("the issue is closed")
+    } else {
+        None
+    }
+}

@@ -1,0 +1,266 @@
+//! Whether an answer is posted. `docs/maintainers.md` gives the same rules in words.
+
+use serde::{Deserialize, Serialize};
+
+use super::comment::Answer;
+use crate::diagnosis::{Level, Outcome, Reason, Record, vulnerability};
+use crate::forge::Issue;
+use crate::locate::FoundBy;
+
+/// It does not say why, since that would point at the flaw.
+const HELD: &str = "**The result is held for review.** The bot's operator can read it, and a maintainer's \
+    `/diagnose publish` posts it here.";
+
+/// What a run contributes to the decision. It is stored, so fields added later need a default.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PostingFacts {
+    pub found: Found,
+    pub is_asking: bool,
+    suggests_vulnerability: bool,
+    /// What suggests it. Earlier releases did not store that.
+    sign: Option<String>,
+}
+
+impl PostingFacts {
+    pub fn from_record(record: &Record) -> Self {
+        let sign = vulnerability::in_record(record);
+        Self {
+            found: Found::from_record(record),
+            is_asking: record.is_asking(),
+            suggests_vulnerability: sign.is_some(),
+            sign,
+        }
+    }
+
+    pub fn for_failure() -> Self {
+        Self {
+            found: Found::Failure,
+            ..Self::default()
+        }
+    }
+
+    pub fn from_json(json: Option<&str>) -> Self {
+        json.and_then(|json| serde_json::from_str(json).ok())
+            .unwrap_or_default()
+    }
+
+    /// What suggests that the bug is a vulnerability, if anything does.
+    pub fn vulnerability(&self, issue: &Issue) -> Option<String> {
+        let unrecorded = || {
+            self.suggests_vulnerability
+                .then(|| "the run found signs of one".into())
+        };
+        vulnerability::in_labels(&issue.labels)
+            .or(self.sign.clone())
+            .or_else(unrecorded)
+    }
+}
+
+/// What a run has found, from the reader's side.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Found {
+    Diagnosis,
+    /// The model's own, about this report.
+    Question,
+    ConfidentSuspects,
+    #[default]
+    Little,
+    Failure,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum OurComment {
+    NoneYet,
+    Present,
+    /// Dismissed or deleted, with no command since.
+    Removed,
+}
+
+#[derive(Clone, Copy)]
+pub struct Situation {
+    pub is_shadow: bool,
+    pub comment: OurComment,
+    pub by_maintainer: bool,
+    pub found: Found,
+    pub is_capped: bool,
+    /// A possible vulnerability, in a public repository.
+    pub is_sensitive: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum PostDecision {
+    /// For this reason.
+    Post(&'static str),
+    /// The suspects, with no word of the cap.
+    PostSuspects,
+    /// Kept for the operator and for `/diagnose publish`.
+    Hold {
+        with_notice: bool,
+    },
+    Silence(&'static str),
+}
+
+pub fn decide(situation: Situation) -> PostDecision {
+    let found = situation.found;
+    if situation.is_shadow {
+        PostDecision::Silence("shadow mode")
+    } else if situation.comment == OurComment::Removed {
+        PostDecision::Silence("our comment was removed")
+    } else if situation.is_sensitive && found != Found::Failure {
+        PostDecision::Hold {
+            with_notice: situation.by_maintainer,
+        }
+    } else if situation.by_maintainer {
+        PostDecision::Post("a maintainer asked")
+    } else if found == Found::Failure {
+        PostDecision::Silence("no maintainer asked")
+    } else if situation.is_capped {
+        if found == Found::ConfidentSuspects && situation.comment == OurComment::NoneYet {
+            PostDecision::PostSuspects
+        } else {
+            PostDecision::Silence("over a cap, and no maintainer asked")
+        }
+    } else if found != Found::Little {
+        PostDecision::Post("enough was found")
+    } else if situation.comment == OurComment::Present {
+        // An edit notifies nobody, and the comment must not go on saying what no longer holds.
+        PostDecision::Post("our earlier comment no longer holds")
+    } else {
+        PostDecision::Silence("too little was found, and no maintainer asked")
+    }
+}
+
+impl PostDecision {
+    /// What goes into the comment, if anything does.
+    pub fn to_write(self, answer: &Answer) -> Option<Answer> {
+        match (self, answer) {
+            (Self::Post(_), _) => Some(answer.clone()),
+            (Self::PostSuspects, Answer::Capped { suspects, .. }) => {
+                Some(Answer::Suspects(suspects.clone()))
+            }
+            (Self::Hold { with_notice: true }, _) => Some(Answer::Notice(HELD.into())),
+            _ => None,
+        }
+    }
+}
+
+impl Found {
+    fn from_record(record: &Record) -> Self {
+        // The locator's score is the chance that the fix changes the file.
+        let least_score = match record.policy.min_confidence {
+            Level::Low => 0.6,
+            Level::Medium => 0.7,
+            Level::High => 0.8,
+        };
+        let best = record.suspects.files.first().filter(|_| {
+            record
+                .leads
+                .first()
+                .is_some_and(|lead| lead.found_by == FoundBy::Search)
+        });
+        match record.outcome {
+            Outcome::Diagnosed(_) => Self::Diagnosis,
+            Outcome::Inconclusive {
+                question: Some(_), ..
+            } => Self::Question,
+            Outcome::Inconclusive {
+                reason: Reason::NotThisCode,
+                ..
+            } => Self::Little,
+            _ if best.is_some_and(|best| best.score >= least_score) => Self::ConfidentSuspects,
+            _ => Self::Little,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Found::*;
+    use super::*;
+
+    const STRANGER: Situation = Situation {
+        is_shadow: false,
+        comment: OurComment::NoneYet,
+        by_maintainer: false,
+        found: Little,
+        is_capped: false,
+        is_sensitive: false,
+    };
+    const MAINTAINER: Situation = Situation {
+        by_maintainer: true,
+        ..STRANGER
+    };
+
+    /// For a diagnosis, a question, confident suspects, little and a failure: post, suspects, hold,
+    /// notice or silence.
+    fn row(situation: Situation) -> String {
+        let letter = |found| match decide(Situation { found, ..situation }) {
+            PostDecision::Post(_) => 'P',
+            PostDecision::PostSuspects => 'S',
+            PostDecision::Hold { with_notice: false } => 'H',
+            PostDecision::Hold { with_notice: true } => 'N',
+            PostDecision::Silence(_) => '-',
+        };
+        [Diagnosis, Question, ConfidentSuspects, Little, Failure]
+            .map(letter)
+            .iter()
+            .collect()
+    }
+
+    #[test]
+    fn the_table_holds() {
+        assert_eq!(row(MAINTAINER), "PPPPP");
+        assert_eq!(
+            row(Situation {
+                is_capped: true,
+                ..MAINTAINER
+            }),
+            "PPPPP"
+        );
+        assert_eq!(
+            row(Situation {
+                is_sensitive: true,
+                ..MAINTAINER
+            }),
+            "NNNNP"
+        );
+        assert_eq!(
+            row(Situation {
+                comment: OurComment::Removed,
+                ..MAINTAINER
+            }),
+            "-----"
+        );
+        assert_eq!(
+            row(Situation {
+                is_shadow: true,
+                ..MAINTAINER
+            }),
+            "-----"
+        );
+        assert_eq!(row(STRANGER), "PPP--");
+        assert_eq!(
+            row(Situation {
+                comment: OurComment::Present,
+                ..STRANGER
+            }),
+            "PPPP-"
+        );
+        assert_eq!(
+            row(Situation {
+                is_capped: true,
+                ..STRANGER
+            }),
+            "--S--"
+        );
+        assert_eq!(
+            row(Situation {
+                is_sensitive: true,
+                ..STRANGER
+            }),
+            "HHHH-"
+        );
+    }
+}

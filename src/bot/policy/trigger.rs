@@ -1,0 +1,74 @@
+//! Which events may ask for a diagnosis.
+
+use super::command;
+
+use crate::forge::{Event, EventKind, User};
+use crate::store::{Cause, CommandComment, Trigger};
+
+/// The job that an event may ask for, or why it asks for none. What takes the repository's
+/// configuration, the sender's role or our memory of the issue is left to a worker.
+pub fn from_event(delivery: Option<&str>, event: Event) -> Result<Trigger, &'static str> {
+    let author = event.author.as_ref().map(|author| &*author.login);
+    let is_reporter =
+        |user: Option<&User>| user.is_some_and(|user| !user.is_bot && Some(&*user.login) == author);
+    let mut actor = doubtful_sender(event.sender.as_ref(), event.author.as_ref());
+    let (cause, labels, command) = match event.kind {
+        EventKind::Opened(names) => (Cause::Opened, names, None),
+        EventKind::Labeled(names) if !names.is_empty() => (Cause::Labeled, names, None),
+        EventKind::Typed(names) if !names.is_empty() => (Cause::Typed, names, None),
+        EventKind::Closed => (Cause::Closed, Vec::new(), None),
+        EventKind::Edited if is_reporter(event.sender.as_ref()) => (Cause::Reply, Vec::new(), None),
+        EventKind::Commented(comment) if comment.author.is_bot => {
+            return Err("a bot wrote the comment");
+        }
+        EventKind::Commented(comment) => {
+            actor = Some(comment.author.login.clone());
+            match command::find(&comment.text) {
+                Some(hint) => {
+                    let hint = (!hint.is_empty()).then(|| hint.to_owned());
+                    (
+                        Cause::Command,
+                        Vec::new(),
+                        Some(CommandComment {
+                            comment_id: comment.id,
+                            hint,
+                        }),
+                    )
+                }
+                None if is_reporter(Some(&comment.author)) => (Cause::Reply, Vec::new(), None),
+                None => return Err("the comment holds no command"),
+            }
+        }
+        _ => return Err("the event asks for nothing"),
+    };
+    Ok(Trigger {
+        delivery: delivery.map(Into::into),
+        repository: event.repository,
+        issue: event.issue,
+        cause,
+        labels,
+        actor,
+        command,
+    })
+}
+
+/// Whether the trigger is for a run unless the repository has said otherwise.
+pub fn is_plainly_for_us(trigger: &Trigger) -> bool {
+    trigger.cause == Cause::Command
+        || trigger
+            .labels
+            .iter()
+            .any(|label| label.eq_ignore_ascii_case("bug"))
+}
+
+/// The sender, if their role must be looked up. Labelling someone else's issue takes the triage
+/// role, so the event itself proves it. But a template labels the reporter's own issue in their
+/// name, and a bot labels whatever a stranger's words lead it to.
+fn doubtful_sender(sender: Option<&User>, author: Option<&User>) -> Option<String> {
+    let is_doubtful =
+        |sender: &&User| sender.is_bot || author.is_none_or(|author| author.login == sender.login);
+    sender
+        .filter(is_doubtful)
+        .or(author.filter(|_| sender.is_none()))
+        .map(|user| user.login.clone())
+}

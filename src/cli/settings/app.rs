@@ -1,0 +1,113 @@
+//! The App's credentials: from the settings, or as `bugsleuth setup` has stored them.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Context;
+
+use super::common::given;
+use super::forge::ForgeArgs;
+use crate::forge::github::{App, AppWebhook, Credentials, GitHub};
+use crate::forge::{Forge, Webhook};
+use crate::util::data_dir::DataDir;
+
+#[derive(clap::Args)]
+pub struct CredentialsArgs {
+    /// Where `setup` keeps the App's credentials [default: credentials.json in the data folder]
+    #[arg(long, env = "BUGSLEUTH_CREDENTIALS_FILE", value_name = "PATH")]
+    credentials_file: Option<PathBuf>,
+}
+
+impl CredentialsArgs {
+    pub fn file(&self, data: &DataDir) -> PathBuf {
+        self.credentials_file
+            .clone()
+            .unwrap_or_else(|| data.root().join("credentials.json"))
+    }
+}
+
+#[derive(clap::Args)]
+pub struct AppArgs {
+    /// The App's ID or client ID, for an App that was not registered with `setup`
+    #[arg(long, env = "BUGSLEUTH_APP_ID", value_name = "ID")]
+    app_id: Option<String>,
+    /// The App's private key, as GitHub gave it
+    #[arg(
+        long,
+        env = "BUGSLEUTH_PRIVATE_KEY_FILE",
+        value_name = "PATH",
+        hide_env_values = true
+    )]
+    private_key_file: Option<PathBuf>,
+    /// The App's webhook secret. Prefer the variable: other users can see a flag
+    #[arg(
+        long,
+        env = "BUGSLEUTH_WEBHOOK_SECRET",
+        value_name = "SECRET",
+        hide_env_values = true
+    )]
+    webhook_secret: Option<String>,
+    #[command(flatten)]
+    stored: CredentialsArgs,
+    #[command(flatten)]
+    forge: ForgeArgs,
+}
+
+/// Who the bot is on its forge.
+pub struct BotAccess {
+    pub forge: Arc<dyn Forge>,
+    pub webhook: Arc<dyn Webhook>,
+    /// The file that holds the key, which a coding agent must not read.
+    pub key_file: PathBuf,
+}
+
+impl BotAccess {
+    fn from_app(app: App, secret: &str, key_file: PathBuf) -> Self {
+        Self {
+            forge: Arc::new(GitHub::App(app.clone())),
+            webhook: Arc::new(AppWebhook {
+                app,
+                secret: secret.into(),
+            }),
+            key_file,
+        }
+    }
+}
+
+impl AppArgs {
+    /// An ID in the settings names an App of its own, so then nothing stored is used.
+    pub fn load(&self, data: &DataDir) -> anyhow::Result<BotAccess> {
+        let file = self.stored.file(data);
+        if given(&self.app_id).is_none()
+            && (file.exists() || self.stored.credentials_file.is_some())
+        {
+            let stored = Credentials::read(&file)?;
+            let api = self
+                .forge
+                .api_or(Some(&stored.github_api_url), Some(&stored.github_url))?;
+            let app = App::with_key(api, &stored.app_id, stored.private_key.as_bytes());
+            let app = app.with_context(|| {
+                format!(
+                    "the key in {} is damaged: run `bugsleuth setup --replace`",
+                    file.display()
+                )
+            })?;
+            let secret = given(&self.webhook_secret).unwrap_or(&stored.webhook_secret);
+            return Ok(BotAccess::from_app(app, secret, file));
+        }
+        let unset = |variable| {
+            format!(
+                "{variable} is not set: run `bugsleuth setup` to register the App, or take it from your App's settings"
+            )
+        };
+        let app_id = given(&self.app_id).with_context(|| unset("BUGSLEUTH_APP_ID"))?;
+        let key_file = self
+            .private_key_file
+            .clone()
+            .with_context(|| unset("BUGSLEUTH_PRIVATE_KEY_FILE"))?;
+        let secret =
+            given(&self.webhook_secret).with_context(|| unset("BUGSLEUTH_WEBHOOK_SECRET"))?;
+        let app = App::new(self.forge.api()?, app_id, &key_file)?;
+        Ok(BotAccess::from_app(app, secret, key_file))
+    }
+}

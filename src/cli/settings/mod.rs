@@ -1,0 +1,17 @@
+//! Flags that several commands share, and the checked values that they become.
+
+mod agent;
+mod app;
+mod common;
+mod forge;
+mod model;
+mod operation;
+mod run;
+mod sources;
+
+pub use self::app::{AppArgs, CredentialsArgs};
+pub use self::common::{DataArgs, duration, given};
+pub use self::forge::ForgeArgs;
+pub use self::model::{FunnelArgs, MapArgs, ModelArgs};
+pub use self::operation::{CapArgs, DatabaseArgs, LimitArgs};
+pub use self::sources::SourceArgs;

@@ -1,0 +1,225 @@
+//! All that one run was given, found and cost. Every view is a pure function of it.
+
+use anyhow::bail;
+use indexmap::IndexSet;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use url::Url;
+
+use super::leads::{self, Lead};
+use super::outcome::{CapScope, NoModel, Outcome, Reason};
+use super::policy::Policy;
+use super::remarks::Remarks;
+use super::validate::{Citation, Diagnosis};
+use crate::locate::{SuspectFile, SuspectSymbol, Suspects};
+use crate::model::Usage;
+use crate::repo::snapshot::{Lines, Snapshot};
+use crate::report::Report;
+
+const VERSION: u64 = 2;
+
+/// It is stored. A field that is added needs a default, and any other change a new version.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Record {
+    pub version: u64,
+    pub report: Report,
+    pub policy: Policy,
+    /// Such as `https://github.com/owner/name`. Without it, places are named but not linked.
+    pub repository_url: Option<Url>,
+    pub commit: Option<String>,
+    /// In UTC.
+    pub date: Option<jiff::civil::Date>,
+    pub outcome: Outcome,
+    pub suspects: Suspects,
+    pub leads: Vec<Lead>,
+    /// The model that investigated, if one did.
+    pub explorer: Option<String>,
+    /// Its tool calls.
+    pub steps: Vec<String>,
+    /// Whether the write-up came from elsewhere, so that we cannot know what its author saw.
+    pub is_outside: bool,
+    /// What the checks and the second opinion said. It may quote a model.
+    pub checks: Vec<String>,
+    /// A diagnosis that was refuted or too doubtful to show.
+    pub withheld: Option<Diagnosis>,
+    pub remarks: Remarks,
+    pub usage: Usage,
+}
+
+impl Default for Record {
+    fn default() -> Self {
+        Self {
+            version: VERSION,
+            report: Report::default(),
+            policy: Policy::default(),
+            repository_url: None,
+            commit: None,
+            date: None,
+            outcome: Outcome::SuspectsOnly(NoModel::NotRecorded),
+            suspects: Suspects::default(),
+            leads: Vec::new(),
+            explorer: None,
+            steps: Vec::new(),
+            is_outside: false,
+            checks: Vec::new(),
+            withheld: None,
+            remarks: Remarks::default(),
+            usage: Usage::default(),
+        }
+    }
+}
+
+impl Record {
+    /// What is known before a model is asked. Blocks.
+    pub fn from_suspects(suspects: Suspects, snapshot: &Snapshot) -> Self {
+        let text_of = |path: &str| {
+            snapshot
+                .find(path)
+                .and_then(|file| snapshot.read(file).ok())
+                .unwrap_or_default()
+        };
+        Self {
+            commit: snapshot.commit(),
+            leads: leads::choose(&suspects, text_of),
+            suspects,
+            ..Self::default()
+        }
+    }
+
+    /// Reads any version that a release has stored.
+    pub fn from_json(json: &str) -> anyhow::Result<Self> {
+        let stored: Value = serde_json::from_str(json)?;
+        match stored["version"].as_u64() {
+            Some(1) => Ok(Version1::deserialize(stored)?.into()),
+            Some(VERSION) => Ok(Self::deserialize(stored)?),
+            _ => bail!("a newer release of bugsleuth wrote this record: upgrade this one"),
+        }
+    }
+
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(self).expect("plain data")
+    }
+
+    pub fn diagnosis(&self) -> Option<&Diagnosis> {
+        match &self.outcome {
+            Outcome::Diagnosed(diagnosis) => Some(diagnosis),
+            _ => None,
+        }
+    }
+
+    pub fn main_citation(&self) -> Option<&Citation> {
+        self.diagnosis()?.affected_files.first()
+    }
+
+    /// The daily cap that kept the models out of this run, if one did.
+    pub fn cap(&self) -> Option<CapScope> {
+        match self.outcome {
+            Outcome::SuspectsOnly(NoModel::Capped(scope)) => Some(scope),
+            _ => None,
+        }
+    }
+
+    /// The places that the comment names, in its order. Scores count these and no others.
+    pub fn named_places(&self) -> Vec<(&str, Option<Lines>)> {
+        let Some(diagnosis) = self.diagnosis() else {
+            let lines = |lead: &Lead| {
+                lead.function
+                    .as_ref()
+                    .map(|function| (function.start_line, function.end_line))
+            };
+            return self
+                .leads
+                .iter()
+                .map(|lead| (&*lead.path, lines(lead)))
+                .collect();
+        };
+        let places = diagnosis
+            .affected_files
+            .iter()
+            .map(|citation| &citation.place);
+        places
+            .map(|place| (&*place.path, Some((place.start_line, place.end_line))))
+            .collect()
+    }
+
+    pub fn named_files(&self) -> IndexSet<&str> {
+        self.named_places()
+            .into_iter()
+            .map(|(path, _)| path)
+            .collect()
+    }
+
+    /// Whether the two main citations share a line, wherever it has moved.
+    pub fn cites_the_same_as(&self, other: &Self) -> bool {
+        let Some((ours, theirs)) = self.main_citation().zip(other.main_citation()) else {
+            return false;
+        };
+        let theirs = &theirs.place.quote;
+        // A short line such as `return None` stands in many places, so it counts only as a whole quote.
+        let is_distinctive = |line: &&str| line.len() > 15 || *line == theirs.trim();
+        let mut lines = ours
+            .place
+            .quote
+            .lines()
+            .map(str::trim)
+            .filter(is_distinctive);
+        lines.any(|line| theirs.lines().any(|other| other.trim() == line))
+    }
+
+    /// Whether the comment asks the reporter for something.
+    pub fn is_asking(&self) -> bool {
+        match &self.outcome {
+            Outcome::Diagnosed(_) => false,
+            Outcome::Inconclusive { reason, question } => {
+                question.is_some() || *reason == Reason::NeedsInformation
+            }
+            Outcome::SuspectsOnly(_) => self.leads.is_empty(),
+        }
+    }
+}
+
+/// The JSON of `bugsleuth diagnose`, with the checks. It has no report, excerpts, diffs or remarks.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Version1 {
+    reason: Option<Reason>,
+    question: Option<String>,
+    commit: Option<String>,
+    vague: bool,
+    notes: Vec<String>,
+    suspects: Vec<SuspectFile>,
+    symbols: Vec<SuspectSymbol>,
+    diagnosis: Option<Diagnosis>,
+    usage: Usage,
+    checks: Vec<String>,
+}
+
+impl From<Version1> for Record {
+    fn from(old: Version1) -> Self {
+        let suspects = Suspects {
+            vague: old.vague,
+            notes: old.notes,
+            files: old.suspects,
+            symbols: old.symbols,
+            ..Suspects::default()
+        };
+        let outcome = match (old.diagnosis, old.reason) {
+            (Some(diagnosis), _) => Outcome::Diagnosed(diagnosis),
+            (None, Some(reason)) => Outcome::Inconclusive {
+                reason,
+                question: old.question,
+            },
+            (None, None) => Outcome::SuspectsOnly(NoModel::NotRecorded),
+        };
+        Self {
+            outcome,
+            commit: old.commit,
+            leads: leads::choose(&suspects, |_| String::new()),
+            suspects,
+            checks: old.checks,
+            usage: old.usage,
+            ..Self::default()
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! Files that people have attached to an issue. Each forge says which addresses are its own.
+
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use regex::Regex;
+use reqwest::{StatusCode, header, redirect};
+use url::Url;
+
+use crate::util::http;
+use crate::util::text::{self, WordList};
+
+const MAX_BYTES: usize = 8 << 20;
+const MAX_REDIRECTS: usize = 3;
+const TIMEOUT: Duration = Duration::from_secs(20);
+
+static MEDIA: WordList =
+    WordList::new("png jpg jpeg gif webp svg bmp heic mp4 mov webm mkv avi mp3 wav");
+static BINARY: WordList =
+    WordList::new("zip gz tgz tar xz bz2 zst 7z rar pdf docx xlsx pptx apk jar dmp db");
+
+#[derive(Debug, PartialEq)]
+pub enum Attachment {
+    File { name: String, url: Url },
+    Media,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+pub enum Unread {
+    #[error("not text")]
+    NotText,
+    #[error("over {} MiB", MAX_BYTES >> 20)]
+    TooLarge,
+    #[error("private or deleted")]
+    Private,
+    #[error("not stored on GitHub")]
+    Elsewhere,
+    #[error("the download failed")]
+    Failed,
+    #[error("one attachment too many")]
+    TooMany,
+}
+
+pub(super) fn addresses_in(markdown: &str) -> impl Iterator<Item = Url> {
+    static ADDRESS: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"https?://[^\s<>"'`)\]]+"#).expect("tested"));
+    ADDRESS
+        .find_iter(markdown)
+        .filter_map(|found| found.as_str().trim_end_matches(['.', ',']).parse().ok())
+}
+
+pub(super) fn is_media(name: &str) -> bool {
+    MEDIA.contains(&extension(name))
+}
+
+fn extension(name: &str) -> String {
+    name.rsplit_once('.')
+        .map_or("", |(_, end)| end)
+        .to_lowercase()
+}
+
+/// Follows only the redirects that `is_storage` allows.
+pub(super) async fn download(
+    url: &Url,
+    is_storage: impl Fn(&Url) -> bool + Send + Sync + 'static,
+) -> Result<String, Unread> {
+    if BINARY.contains(&extension(url.path())) {
+        return Err(Unread::NotText);
+    }
+
+    let policy = redirect::Policy::custom(move |hop| {
+        if hop.previous().len() <= MAX_REDIRECTS && is_storage(hop.url()) {
+            hop.follow()
+        } else {
+            hop.stop()
+        }
+    });
+    let client = http::builder()
+        .redirect(policy)
+        .timeout(TIMEOUT)
+        .build()
+        .map_err(|_| Unread::Failed)?;
+    let mut response = client
+        .get(url.clone())
+        .send()
+        .await
+        .map_err(|_| Unread::Failed)?;
+    let kind = response
+        .headers()
+        .get(header::CONTENT_TYPE)
+        .and_then(|kind| kind.to_str().ok())
+        .unwrap_or_default();
+    match response.status() {
+        status if status.is_redirection() => return Err(Unread::Elsewhere),
+        StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN | StatusCode::NOT_FOUND => {
+            return Err(Unread::Private);
+        }
+        status if !status.is_success() => return Err(Unread::Failed),
+        // The sign-in page.
+        _ if kind.starts_with("text/html") => return Err(Unread::Private),
+        _ if ["image/", "video/", "audio/"]
+            .iter()
+            .any(|media| kind.starts_with(media)) =>
+        {
+            return Err(Unread::NotText);
+        }
+        _ => {}
+    }
+    let mut bytes = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(|_| Unread::Failed)? {
+        bytes.extend_from_slice(&chunk);
+        if bytes.len() > MAX_BYTES {
+            return Err(Unread::TooLarge);
+        }
+    }
+    Some(text::decode(&bytes).into_owned())
+        .filter(|text| !text.contains('\0'))
+        .ok_or(Unread::NotText)
+}

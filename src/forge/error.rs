@@ -1,0 +1,51 @@
+//! Why a request to a forge failed.
+
+use std::time::Duration;
+
+use http::StatusCode;
+
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct ForgeError {
+    pub kind: ForgeErrorKind,
+    /// For the operator. It may name addresses and quote the server.
+    pub(super) message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ForgeErrorKind {
+    /// No answer came, or none in the forge's format.
+    NoAnswer,
+    /// For this long.
+    RateLimited(Duration),
+    Rejected(StatusCode),
+}
+
+impl ForgeError {
+    pub(super) fn with_remedy(mut self, remedy: &str) -> Self {
+        self.message += &format!(": {remedy}");
+        self
+    }
+
+    pub(super) fn status(&self) -> Option<StatusCode> {
+        match self.kind {
+            ForgeErrorKind::Rejected(status) => Some(status),
+            _ => None,
+        }
+    }
+
+    /// Whether what was asked for is deleted, or out of our sight.
+    pub fn is_gone(&self) -> bool {
+        matches!(
+            self.status(),
+            Some(StatusCode::NOT_FOUND | StatusCode::GONE)
+        )
+    }
+
+    /// Whether the same request may succeed later.
+    pub fn is_transient(&self) -> bool {
+        // A 401 passes with a fresh token, or once the operator mends the key.
+        self.status()
+            .is_none_or(|status| !status.is_client_error() || matches!(status.as_u16(), 401 | 408))
+    }
+}

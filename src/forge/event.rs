@@ -1,0 +1,42 @@
+//! What a forge tells us has happened.
+
+use super::issue::{Comment, User};
+use super::repository::{Grant, RepositoryRef};
+
+pub enum Delivery {
+    OnIssue(Box<Event>),
+    IssueDeleted {
+        repository_id: u64,
+        issue: u64,
+    },
+    /// The bot has been given these repositories.
+    Added(Vec<RepositoryRef>),
+    /// The bot has lost the repositories with these ids or, with none named, all of the grant.
+    Removed {
+        grant: Grant,
+        repositories: Option<Vec<u64>>,
+    },
+    /// It is well-formed and of no use to us, for this reason.
+    Ignored(&'static str),
+}
+
+/// Something that happened on an issue, never on a pull request.
+pub struct Event {
+    pub repository: RepositoryRef,
+    pub issue: u64,
+    pub author: Option<User>,
+    pub sender: Option<User>,
+    pub kind: EventKind,
+}
+
+pub enum EventKind {
+    /// With these labels and this issue type.
+    Opened(Vec<String>),
+    /// With the labels that were added.
+    Labeled(Vec<String>),
+    Typed(Vec<String>),
+    Commented(Comment),
+    /// The issue or one of its comments.
+    Edited,
+    Closed,
+}

@@ -1,0 +1,99 @@
+//! In whose name a request within a repository is made.
+
+use http::{Method, StatusCode};
+use secrecy::SecretString;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use url::Url;
+
+use super::api::{Api, ApiResponse};
+use super::hosts::Hosts;
+use super::installation::Installation;
+use super::json::UserJson;
+use crate::forge::error::{ForgeError, ForgeErrorKind};
+use crate::forge::repository::Grant;
+
+pub enum Caller {
+    /// A person, a workflow, or with no token anyone.
+    Token(Api, Option<SecretString>),
+    Installation(Installation),
+}
+
+impl Caller {
+    pub fn hosts(&self) -> &Hosts {
+        match self {
+            Self::Token(api, _) => api.hosts(),
+            Self::Installation(installation) => installation.app.hosts(),
+        }
+    }
+
+    pub fn grant(&self) -> Grant {
+        match self {
+            Self::Token(..) => Grant::OWN,
+            Self::Installation(installation) => Grant(installation.id),
+        }
+    }
+
+    pub async fn token(&self) -> Result<Option<SecretString>, ForgeError> {
+        match self {
+            Self::Token(_, token) => Ok(token.clone()),
+            Self::Installation(installation) => installation.token().await.map(Some),
+        }
+    }
+
+    pub async fn login(&self) -> Result<String, ForgeError> {
+        if let Self::Installation(installation) = self {
+            return installation.app.login().await;
+        }
+        match self.get::<UserJson>(&["user"]).await {
+            // A workflow's own token is no user's.
+            Err(error)
+                if error
+                    .status()
+                    .is_some_and(|status| status.is_client_error()) =>
+            {
+                Ok("github-actions[bot]".into())
+            }
+            user => Ok(user?.login),
+        }
+    }
+
+    pub async fn get<T: DeserializeOwned>(&self, path: &[&str]) -> Result<T, ForgeError> {
+        Ok(self
+            .send(Method::GET, self.hosts().api_url(path), None)
+            .await?
+            .value)
+    }
+
+    pub async fn send<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        url: Url,
+        body: Option<Value>,
+    ) -> Result<ApiResponse<T>, ForgeError> {
+        match self {
+            Self::Token(api, token) => {
+                let response = api.send(method, url, token.as_ref(), body).await;
+                response.map_err(|error| with_token_remedy(error, token.is_some()))
+            }
+            Self::Installation(installation) => installation.send(method, url, body).await,
+        }
+    }
+}
+
+fn with_token_remedy(error: ForgeError, has_token: bool) -> ForgeError {
+    use ForgeErrorKind::{RateLimited, Rejected};
+    let remedy = match error.kind {
+        RateLimited(_) if !has_token => "set GITHUB_TOKEN for a higher limit",
+        Rejected(StatusCode::UNAUTHORIZED) => "set GITHUB_TOKEN to a valid token",
+        Rejected(StatusCode::NOT_FOUND | StatusCode::FORBIDDEN) if has_token => {
+            "check the address, and that GITHUB_TOKEN has access to the repository and its issues"
+        }
+        Rejected(StatusCode::NOT_FOUND | StatusCode::FORBIDDEN) => {
+            "check the address, and set GITHUB_TOKEN if the repository is private"
+        }
+        Rejected(status) if status.is_server_error() => "try again later",
+        _ => return error,
+    };
+    error.with_remedy(remedy)
+}

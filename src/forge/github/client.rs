@@ -1,0 +1,99 @@
+//! Requests below one repository's address.
+
+use http::Method;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde_json::Value;
+use url::Url;
+
+use super::caller::Caller;
+use super::hosts::RepositoryName;
+use super::json::RepositoryJson;
+use crate::forge::error::ForgeError;
+use crate::forge::repository::RepositoryInfo;
+
+pub const PAGE_SIZE: u32 = 100;
+
+pub struct RepositoryClient {
+    pub caller: Caller,
+    pub name: RepositoryName,
+    pub info: RepositoryInfo,
+}
+
+impl RepositoryClient {
+    pub fn new(caller: Caller, found: RepositoryJson) -> Self {
+        let info = RepositoryInfo {
+            reference: found.to_ref(caller.grant()),
+            web_url: caller.hosts().web_url(&found.full_name),
+            is_private: found.private,
+            is_archived: found.archived,
+            bytes: found.size.saturating_mul(1024),
+        };
+        Self {
+            caller,
+            name: found.full_name,
+            info,
+        }
+    }
+
+    pub async fn get<T: DeserializeOwned>(&self, path: &[&str]) -> Result<T, ForgeError> {
+        self.call(Method::GET, path, None).await
+    }
+
+    pub async fn write(
+        &self,
+        method: Method,
+        path: &[&str],
+        body: Option<Value>,
+    ) -> Result<(), ForgeError> {
+        self.call::<IgnoredAny>(method, path, body).await.map(drop)
+    }
+
+    pub async fn call<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        path: &[&str],
+        body: Option<Value>,
+    ) -> Result<T, ForgeError> {
+        Ok(self.caller.send(method, self.url(path), body).await?.value)
+    }
+
+    pub async fn pages<T: DeserializeOwned>(
+        &self,
+        path: &[&str],
+        query: &[(&str, &str)],
+        max_pages: u32,
+    ) -> Result<Vec<T>, ForgeError> {
+        let mut items = Vec::new();
+        for page in 1..=max_pages {
+            let mut url = self.url(path);
+            let paging = [
+                ("per_page", PAGE_SIZE.to_string()),
+                ("page", page.to_string()),
+            ];
+            url.query_pairs_mut()
+                .extend_pairs(query)
+                .extend_pairs(paging);
+            let response = self.caller.send::<Vec<_>>(Method::GET, url, None).await?;
+            items.extend(response.value);
+            if response.next_page.is_none() {
+                break;
+            }
+        }
+        Ok(items)
+    }
+
+    pub async fn graphql(&self, query: Value) -> Result<Value, ForgeError> {
+        let url = self.caller.hosts().graphql_url();
+        Ok(self
+            .caller
+            .send(Method::POST, url, Some(query))
+            .await?
+            .value)
+    }
+
+    fn url(&self, path: &[&str]) -> Url {
+        self.caller
+            .hosts()
+            .api_url(&[&self.name.api_path(), path].concat())
+    }
+}

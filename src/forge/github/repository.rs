@@ -1,0 +1,221 @@
+//! A repository on GitHub.
+
+use async_trait::async_trait;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use http::{Method, StatusCode};
+use jiff::Timestamp;
+use serde_json::{Value, json};
+use url::Url;
+
+use super::client::{PAGE_SIZE, RepositoryClient};
+use super::json::{Access, CommentJson, IssueJson};
+use super::{attachments, closing};
+use crate::forge::{
+    Attachment, CONFIG_PATHS, Closing, Comment, FileContent, ForgeError, Issue, IssueFilter,
+    IssueState, Permission, Reaction, Repository, RepositoryInfo, Unread,
+};
+use crate::repo::mirror::Origin;
+use crate::repo::remote::Remote;
+
+/// GitHub closes a thread at 2,500 comments.
+const MAX_COMMENT_PAGES: u32 = 30;
+
+#[async_trait]
+impl Repository for RepositoryClient {
+    fn info(&self) -> &RepositoryInfo {
+        &self.info
+    }
+
+    async fn remote(&self) -> Result<Remote, ForgeError> {
+        let hosts = self.caller.hosts();
+        Ok(Remote {
+            host: hosts.name().into(),
+            id: self.info.reference.id,
+            name: self.name.to_string(),
+            origin: Origin {
+                url: hosts.git_url(&self.name),
+                token: self.caller.token().await?,
+            },
+        })
+    }
+
+    fn config_paths(&self) -> &'static [&'static str] {
+        &CONFIG_PATHS
+    }
+
+    async fn file(&self, path: &str) -> Result<FileContent, ForgeError> {
+        let path: Vec<_> = ["contents"].into_iter().chain(path.split('/')).collect();
+        let file: Value = match self.get(&path).await {
+            Err(error) if error.is_gone() => return Ok(FileContent::Missing),
+            file => file?,
+        };
+        let content = file["content"]
+            .as_str()
+            .filter(|_| file["encoding"] == "base64");
+        let bytes =
+            content.and_then(|content| BASE64_STANDARD.decode(content.replace('\n', "")).ok());
+        Ok(bytes.map_or(FileContent::Unreadable, FileContent::Bytes))
+    }
+
+    async fn permission(&self, login: &str) -> Result<Option<Permission>, ForgeError> {
+        match self
+            .get::<Access>(&["collaborators", login, "permission"])
+            .await
+        {
+            Err(error) if error.status() == Some(StatusCode::NOT_FOUND) => Ok(None),
+            access => Ok(access?.permission()),
+        }
+    }
+
+    async fn own_login(&self) -> Result<String, ForgeError> {
+        self.caller.login().await
+    }
+
+    async fn issue(&self, number: u64) -> Result<Issue, ForgeError> {
+        let issue: IssueJson = self.get(&["issues", &number.to_string()]).await?;
+        Ok(issue.into_issue(&self.name))
+    }
+
+    async fn issues(&self, filter: IssueFilter<'_>, limit: u32) -> Result<Vec<Issue>, ForgeError> {
+        let query = match filter {
+            IssueFilter::Labelled(label) => [("state", "all"), ("labels", label)],
+            IssueFilter::ClosedWithLabel(label) => [("state", "closed"), ("labels", label)],
+            IssueFilter::ClosedWithType(name) => [("state", "closed"), ("type", name)],
+        };
+        let listed: Vec<IssueJson> = self
+            .pages(&["issues"], &query, limit.div_ceil(PAGE_SIZE))
+            .await?;
+        // An older Enterprise Server ignores a filter that it does not know.
+        let fits = |issue: &Issue| match filter {
+            IssueFilter::Labelled(label) => issue.has_label(label),
+            IssueFilter::ClosedWithLabel(_) => issue.state != IssueState::Open,
+            IssueFilter::ClosedWithType(name) => {
+                issue.state != IssueState::Open
+                    && issue
+                        .type_name
+                        .as_ref()
+                        .is_some_and(|own| own.eq_ignore_ascii_case(name))
+            }
+        };
+        let issues = listed.into_iter().map(|issue| issue.into_issue(&self.name));
+        Ok(issues
+            .filter(|issue| !issue.is_pull_request && fits(issue))
+            .collect())
+    }
+
+    async fn create_issue(
+        &self,
+        title: &str,
+        body: &str,
+        labels: &[&str],
+    ) -> Result<Issue, ForgeError> {
+        let fields = json!({"title": title, "body": body, "labels": labels});
+        let created: IssueJson = self.call(Method::POST, &["issues"], Some(fields)).await?;
+        Ok(created.into_issue(&self.name))
+    }
+
+    async fn edit_issue(&self, issue: u64, body: &str) -> Result<(), ForgeError> {
+        let path = ["issues", &issue.to_string()];
+        self.write(Method::PATCH, &path, Some(json!({"body": body})))
+            .await
+    }
+
+    async fn add_label(&self, issue: u64, label: &str) -> Result<(), ForgeError> {
+        let path = ["issues", &issue.to_string(), "labels"];
+        self.write(Method::POST, &path, Some(json!({"labels": [label]})))
+            .await
+    }
+
+    async fn was_ever_labelled(&self, issue: u64) -> Result<bool, ForgeError> {
+        let events = closing::timeline(self, issue).await?;
+        Ok(events
+            .iter()
+            .any(|event| event["event"] == "labeled" || event["event"] == "typed"))
+    }
+
+    async fn closing(&self, issue: u64) -> Result<Closing, ForgeError> {
+        closing::find(self, issue).await
+    }
+
+    /// Only GraphQL tells this, and only to a token.
+    async fn was_edited_after(&self, issue: u64, time: Timestamp) -> Option<bool> {
+        self.caller.token().await.ok()??;
+        let query = json!({
+            "query": "query($owner: String!, $name: String!, $number: Int!) {
+                repository(owner: $owner, name: $name) { issue(number: $number) { lastEditedAt } } }",
+            "variables": {"owner": self.name.owner(), "name": self.name.name(), "number": issue},
+        });
+        let response = self.graphql(query).await.ok()?;
+        let edited = response.pointer("/data/repository/issue/lastEditedAt")?;
+        Some(closing::time(edited).is_some_and(|edited| edited > time))
+    }
+
+    async fn comments(&self, issue: u64) -> Result<Vec<Comment>, ForgeError> {
+        Ok(comments(self, issue)
+            .await?
+            .into_iter()
+            .map(Comment::from)
+            .collect())
+    }
+
+    async fn create_comment(&self, issue: u64, body: &str) -> Result<(), ForgeError> {
+        let path = ["issues", &issue.to_string(), "comments"];
+        self.write(Method::POST, &path, Some(json!({"body": body})))
+            .await
+    }
+
+    async fn edit_comment(&self, comment: u64, body: &str) -> Result<(), ForgeError> {
+        let path = ["issues", "comments", &comment.to_string()];
+        self.write(Method::PATCH, &path, Some(json!({"body": body})))
+            .await
+    }
+
+    async fn delete_comment(&self, comment: u64) -> Result<(), ForgeError> {
+        self.write(
+            Method::DELETE,
+            &["issues", "comments", &comment.to_string()],
+            None,
+        )
+        .await
+    }
+
+    async fn react(&self, comment: u64, reaction: Reaction) -> Result<(), ForgeError> {
+        let content = match reaction {
+            Reaction::Eyes => "eyes",
+            Reaction::Rocket => "rocket",
+            Reaction::Confused => "confused",
+            Reaction::ThumbsDown => "-1",
+        };
+        let path = ["issues", "comments", &comment.to_string(), "reactions"];
+        self.write(Method::POST, &path, Some(json!({"content": content})))
+            .await
+    }
+
+    async fn thumbs(&self, issue: u64, comment: u64) -> Result<(u32, u32), ForgeError> {
+        let found = comments(self, issue)
+            .await?
+            .into_iter()
+            .find(|other| other.id == comment);
+        Ok(found.map_or((0, 0), |comment| {
+            (comment.reactions.up, comment.reactions.down)
+        }))
+    }
+
+    fn attachments(&self, markdown: &str) -> Vec<Attachment> {
+        attachments::find(self.caller.hosts(), markdown)
+    }
+
+    async fn download(&self, url: &Url) -> Result<String, Unread> {
+        attachments::download(self.caller.hosts(), url).await
+    }
+}
+
+async fn comments(client: &RepositoryClient, issue: u64) -> Result<Vec<CommentJson>, ForgeError> {
+    client
+        .pages(
+            &["issues", &issue.to_string(), "comments"],
+            &[],
+            MAX_COMMENT_PAGES,
+        )
+        .await
+}

@@ -1,0 +1,124 @@
+//! The way into GitHub's repositories, as the App or with a token.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use http::StatusCode;
+use secrecy::SecretString;
+
+use super::api::Api;
+use super::app::App;
+use super::caller::Caller;
+use super::client::RepositoryClient;
+use super::hosts::{Hosts, RepositoryName};
+use super::installation::Installation;
+use super::json::RepositoryJson;
+use crate::forge::{Forge, ForgeError, ForgeErrorKind, Repository, RepositoryRef};
+
+pub enum GitHub {
+    App(App),
+    /// A person's or a workflow's. With none, public repositories can be read.
+    Token(Api, Option<SecretString>),
+}
+
+impl GitHub {
+    fn hosts(&self) -> &Hosts {
+        match self {
+            Self::App(app) => app.hosts(),
+            Self::Token(api, _) => api.hosts(),
+        }
+    }
+}
+
+#[async_trait]
+impl Forge for GitHub {
+    fn host(&self) -> &str {
+        self.hosts().name()
+    }
+
+    fn parse_repository(&self, text: &str) -> anyhow::Result<String> {
+        Ok(self.hosts().parse_repository(text)?.to_string())
+    }
+
+    fn parse_issue_url(&self, address: &str) -> anyhow::Result<(String, u64)> {
+        let (name, number) = self.hosts().parse_issue_url(address)?;
+        Ok((name.to_string(), number))
+    }
+
+    async fn find(&self, name: &str) -> Result<Arc<dyn Repository>, ForgeError> {
+        let caller = match self {
+            Self::Token(api, token) => Caller::Token(api.clone(), token.clone()),
+            // The App's tokens are narrowed by id, which only a delivery tells.
+            Self::App(app) => Caller::Token(app.api.clone(), None),
+        };
+        let found = caller.get(&checked(name)?.api_path()).await?;
+        Ok(Arc::new(RepositoryClient::new(caller, found)))
+    }
+
+    async fn open(&self, known: &RepositoryRef) -> Result<Arc<dyn Repository>, ForgeError> {
+        let Self::App(app) = self else {
+            return self.find(&known.name).await;
+        };
+        let name = checked(&known.name)?;
+        let mut opened = open_as(app, known.grant.0, known.id, &name).await;
+        if opened.as_ref().is_err_and(|error| !error.is_transient()) {
+            // A transfer to another owner puts the repository under that owner's installation.
+            match app.installation_of(&name).await {
+                Ok(id) if id != known.grant.0 => opened = open_as(app, id, known.id, &name).await,
+                Err(error) if error.is_transient() => opened = Err(error),
+                _ => {}
+            }
+        }
+        Ok(Arc::new(opened.map_err(with_app_remedy)?))
+    }
+}
+
+fn checked(name: &str) -> Result<RepositoryName, ForgeError> {
+    RepositoryName::try_from(name.to_owned()).map_err(|error| ForgeError {
+        kind: ForgeErrorKind::Rejected(StatusCode::NOT_FOUND),
+        message: error.to_string(),
+    })
+}
+
+/// The client's token reaches this repository alone, whatever else the installation covers. The
+/// repository is looked up first, since its name may have changed and writes are not redirected.
+async fn open_as(
+    app: &App,
+    installation_id: u64,
+    repository_id: u64,
+    name: &RepositoryName,
+) -> Result<RepositoryClient, ForgeError> {
+    let caller = Caller::Installation(Installation {
+        app: app.clone(),
+        id: installation_id,
+        repository_id,
+    });
+    caller.token().await?;
+    let found = match caller.get::<RepositoryJson>(&name.api_path()).await {
+        Ok(found) if found.id == repository_id => found,
+        Err(error) if !error.is_gone() => return Err(error),
+        // Another repository may have taken the name.
+        _ => {
+            caller
+                .get(&["repositories", &repository_id.to_string()])
+                .await?
+        }
+    };
+    Ok(RepositoryClient::new(caller, found))
+}
+
+fn with_app_remedy(error: ForgeError) -> ForgeError {
+    let remedy = match error.status() {
+        Some(StatusCode::UNAUTHORIZED) => {
+            "check BUGSLEUTH_APP_ID, BUGSLEUTH_PRIVATE_KEY_FILE and this machine's clock"
+        }
+        Some(status) if status.is_client_error() => {
+            "install the App on this repository, with write access to issues and read access to contents"
+        }
+        _ => "cannot reach the repository",
+    };
+    ForgeError {
+        message: format!("{remedy}: {error}"),
+        ..error
+    }
+}

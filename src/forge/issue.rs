@@ -1,0 +1,104 @@
+//! Issues and their comments.
+
+use std::path::Path;
+
+use anyhow::Context;
+use jiff::Timestamp;
+
+use crate::repo::fix::{self, Fix};
+
+#[derive(Clone, Debug)]
+pub struct User {
+    pub login: String,
+    pub is_bot: bool,
+}
+
+#[derive(Clone)]
+pub struct Issue {
+    pub number: u64,
+    pub title: String,
+    pub body: String,
+    pub author: User,
+    pub created_at: Option<Timestamp>,
+    pub labels: Vec<String>,
+    /// Its issue type, such as `Bug`.
+    pub type_name: Option<String>,
+    pub state: IssueState,
+    pub is_locked: bool,
+    pub is_assigned: bool,
+    pub is_pull_request: bool,
+    /// Whether it has been transferred to another repository.
+    pub has_moved: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum IssueState {
+    Open,
+    Closed,
+    ClosedAsDuplicate,
+    ClosedAsNotPlanned,
+}
+
+#[derive(Clone, Copy)]
+pub enum IssueFilter<'a> {
+    /// Open or closed.
+    Labelled(&'a str),
+    ClosedWithLabel(&'a str),
+    ClosedWithType(&'a str),
+}
+
+#[derive(Clone, Debug)]
+pub struct Comment {
+    pub id: u64,
+    pub author: User,
+    pub text: String,
+}
+
+#[derive(Clone, Copy)]
+pub enum Reaction {
+    Eyes,
+    Rocket,
+    Confused,
+    ThumbsDown,
+}
+
+/// What closed an issue.
+#[derive(Default)]
+pub struct Closing {
+    /// On the default branch: the fix itself, or the last commit that its pull request put there.
+    pub commit: Option<String>,
+    pub pull_request: Option<PullRequest>,
+    /// What the issue was called at first, if it has been renamed.
+    pub first_title: Option<String>,
+}
+
+pub struct PullRequest {
+    pub number: u64,
+    /// How many commits it put on the branch's first-parent line.
+    pub landed_commits: usize,
+}
+
+impl Issue {
+    pub fn has_label(&self, name: &str) -> bool {
+        self.labels.iter().any(|label| label == name)
+    }
+}
+
+impl Closing {
+    /// The change that closed the issue, by the forge's word or else by a commit's own. Blocks.
+    pub fn fix(&self, mirror: &Path, issue: u64) -> anyhow::Result<Fix> {
+        let commit = self
+            .commit
+            .clone()
+            .or_else(|| fix::announced(mirror, issue));
+        let count = self
+            .pull_request
+            .as_ref()
+            .map_or(1, |pull| pull.landed_commits);
+        Fix::read(
+            mirror,
+            &commit.context("no commit closed the issue")?,
+            count,
+        )
+    }
+}

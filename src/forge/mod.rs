@@ -1,0 +1,23 @@
+//! Where repositories and their issues are hosted. The rest of the crate sees only the types and
+//! traits here; what is particular to one forge lies in its folder.
+
+mod attachments;
+mod error;
+mod event;
+pub mod github;
+mod issue;
+mod report;
+mod repository;
+mod service;
+
+pub use self::attachments::{Attachment, Unread};
+pub use self::error::{ForgeError, ForgeErrorKind};
+pub use self::event::{Delivery, Event, EventKind};
+pub use self::issue::{
+    Closing, Comment, Issue, IssueFilter, IssueState, PullRequest, Reaction, User,
+};
+pub use self::report::read_report;
+pub use self::repository::{
+    CONFIG_PATHS, FileContent, Grant, Permission, Repository, RepositoryInfo, RepositoryRef,
+};
+pub use self::service::{Check, DeliveryError, Forge, MissedDelivery, Webhook};

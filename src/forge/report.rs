@@ -1,0 +1,69 @@
+//! From an issue to the report that an investigation starts with.
+
+use indexmap::IndexMap;
+
+use super::attachments::{Attachment, Unread};
+use super::issue::Comment;
+use super::repository::Repository;
+use crate::report::{self, EmptyReport, Report};
+use crate::util::{blocking, text};
+
+const MAX_ATTACHMENTS: usize = 5;
+
+/// The text, and the files that it links to.
+pub async fn read_report(
+    repository: &dyn Repository,
+    title: &str,
+    body: &str,
+    comments: Vec<Comment>,
+    hint: Option<&str>,
+) -> Result<Report, EmptyReport> {
+    let comments = comments.into_iter().map(|comment| report::Comment {
+        author: comment.author.login,
+        text: comment.text,
+    });
+    let report = Report::new(title, body, comments.collect(), hint)?;
+    Ok(with_attachments(repository, report).await)
+}
+
+async fn with_attachments(repository: &dyn Repository, mut report: Report) -> Report {
+    let mut files = IndexMap::new();
+    let mut media = 0;
+    for text in [&report.body, &report.discussion] {
+        for attachment in repository.attachments(text) {
+            match attachment {
+                Attachment::File { name, url } => drop(files.insert(url, name)),
+                Attachment::Media => media += 1,
+            }
+        }
+    }
+    // The newest come first, since the bot may have asked for them.
+    for (count, (url, name)) in files
+        .into_iter()
+        .rev()
+        .take(2 * MAX_ATTACHMENTS)
+        .enumerate()
+    {
+        let log = if count < MAX_ATTACHMENTS {
+            repository.download(&url).await
+        } else {
+            Err(Unread::TooMany)
+        };
+        report = blocking::run(move || {
+            match log {
+                Ok(log) => report.attach(&name, &log),
+                Err(why) => report
+                    .unread
+                    .push(format!("`{}` ({why})", name.replace('`', "'"))),
+            }
+            report
+        })
+        .await;
+    }
+    report.unread.extend(match media {
+        0 => None,
+        1 => Some("an image or video".into()),
+        _ => Some(text::counted(media, "image") + " or videos"),
+    });
+    report
+}

@@ -1,0 +1,135 @@
+//! One repository on a forge, and all that bugsleuth does in it.
+
+use async_trait::async_trait;
+use jiff::Timestamp;
+use serde::Deserialize;
+use url::Url;
+
+use super::attachments::{Attachment, Unread};
+use super::error::ForgeError;
+use super::issue::{Closing, Comment, Issue, IssueFilter, Reaction};
+use crate::repo::remote::Remote;
+
+/// Every place where a forge may keep the repository's configuration, the first choice first.
+pub const CONFIG_PATHS: [&str; 2] = [".github/bugsleuth.yml", ".github/bugsleuth.yaml"];
+
+/// The access by which the bot reaches some repositories, and which they share a rate limit
+/// under. Only a forge knows what the number means.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Grant(pub u64);
+
+impl Grant {
+    /// That of the bot's own credentials.
+    pub const OWN: Self = Self(0);
+}
+
+/// Enough to find a repository again.
+#[derive(Clone, Debug)]
+pub struct RepositoryRef {
+    /// It outlives renames and transfers, so all state is kept under it.
+    pub id: u64,
+    /// As the forge writes it.
+    pub name: String,
+    pub grant: Grant,
+}
+
+impl RepositoryRef {
+    pub fn is_owned_by(&self, owner: &str) -> bool {
+        self.name
+            .split_once('/')
+            .is_some_and(|(own, _)| own.eq_ignore_ascii_case(owner))
+    }
+}
+
+/// A repository as it is now.
+pub struct RepositoryInfo {
+    pub reference: RepositoryRef,
+    pub web_url: Url,
+    pub is_private: bool,
+    pub is_archived: bool,
+    /// Of its whole history.
+    pub bytes: u64,
+}
+
+/// The roles above that of a reader.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(rename = "Role")]
+pub enum Permission {
+    #[serde(alias = "Triage")]
+    Triage,
+    #[serde(alias = "Write")]
+    Write,
+    #[serde(alias = "Maintain")]
+    Maintain,
+    #[serde(alias = "Admin")]
+    Admin,
+}
+
+pub enum FileContent {
+    Missing,
+    /// A folder, a link, or a file too large for the API.
+    Unreadable,
+    Bytes(Vec<u8>),
+}
+
+#[async_trait]
+pub trait Repository: Send + Sync {
+    fn info(&self) -> &RepositoryInfo;
+
+    /// For git. Its token, if it has one, outlasts the longest fetch.
+    async fn remote(&self) -> Result<Remote, ForgeError>;
+
+    fn config_paths(&self) -> &'static [&'static str];
+
+    /// A file of the default branch.
+    async fn file(&self, path: &str) -> Result<FileContent, ForgeError>;
+
+    /// `None` for someone who may only read.
+    async fn permission(&self, login: &str) -> Result<Option<Permission>, ForgeError>;
+
+    /// The author of what we write.
+    async fn own_login(&self) -> Result<String, ForgeError>;
+
+    async fn issue(&self, number: u64) -> Result<Issue, ForgeError>;
+
+    /// Newest first, without pull requests. It stops at about `limit`.
+    async fn issues(&self, filter: IssueFilter<'_>, limit: u32) -> Result<Vec<Issue>, ForgeError>;
+
+    async fn create_issue(
+        &self,
+        title: &str,
+        body: &str,
+        labels: &[&str],
+    ) -> Result<Issue, ForgeError>;
+
+    async fn edit_issue(&self, issue: u64, body: &str) -> Result<(), ForgeError>;
+
+    async fn add_label(&self, issue: u64, label: &str) -> Result<(), ForgeError>;
+
+    async fn was_ever_labelled(&self, issue: u64) -> Result<bool, ForgeError>;
+
+    async fn closing(&self, issue: u64) -> Result<Closing, ForgeError>;
+
+    /// Whether the body was edited after this time, or `None` if the forge does not tell.
+    async fn was_edited_after(&self, issue: u64, time: Timestamp) -> Option<bool>;
+
+    /// Oldest first.
+    async fn comments(&self, issue: u64) -> Result<Vec<Comment>, ForgeError>;
+
+    async fn create_comment(&self, issue: u64, body: &str) -> Result<(), ForgeError>;
+
+    async fn edit_comment(&self, comment: u64, body: &str) -> Result<(), ForgeError>;
+
+    async fn delete_comment(&self, comment: u64) -> Result<(), ForgeError>;
+
+    async fn react(&self, comment: u64, reaction: Reaction) -> Result<(), ForgeError>;
+
+    /// How many thumbs a comment has, up and down.
+    async fn thumbs(&self, issue: u64, comment: u64) -> Result<(u32, u32), ForgeError>;
+
+    /// The attachments that a text links to.
+    fn attachments(&self, markdown: &str) -> Vec<Attachment>;
+
+    async fn download(&self, url: &Url) -> Result<String, Unread>;
+}

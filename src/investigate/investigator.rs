@@ -1,0 +1,204 @@
+//! The steps in order: check out, locate, explore, structure, validate, remark.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::code::Checkout;
+use super::error::RunError;
+use super::models::Models;
+use super::request::{Request, Start};
+use crate::diagnosis::{Judge, NoModel, Outcome, Record, Remarks, Trust};
+use crate::explore::{Exploration, Limits, Task};
+use crate::locate::locate_across;
+use crate::model::Allowance;
+use crate::repo::releases::Releases;
+use crate::util::{blocking, secrets, text};
+
+pub struct Investigator {
+    /// With none, no code leaves the machine and the result is the suspects.
+    pub models: Option<Models>,
+    pub limits: Limits,
+}
+
+/// All that can be had for free.
+struct Located {
+    checkout: Arc<Checkout>,
+    releases: Releases,
+    record: Record,
+}
+
+impl Investigator {
+    pub async fn investigate(&self, request: Request<'_>) -> Result<Record, RunError> {
+        let mut located = locate(&request).await?;
+        if located.checkout.codebase.snapshot().is_damaged() {
+            request.code.discard_if_damaged(located.checkout).await;
+            located = locate(&request).await?;
+        }
+        let Located {
+            checkout,
+            releases,
+            mut record,
+        } = located;
+        let concluded = async {
+            self.ask_models(&request, &checkout, &mut record).await?;
+            Ok(add_remarks(record, &request, &checkout, releases).await)
+        };
+        let record = concluded.await;
+        request.code.discard_if_damaged(checkout).await;
+        record
+    }
+
+    /// The only way by which code reaches a model.
+    async fn ask_models(
+        &self,
+        request: &Request<'_>,
+        checkout: &Checkout,
+        record: &mut Record,
+    ) -> Result<(), RunError> {
+        let asked = match &self.models {
+            _ if !request.policy.use_model => Err(NoModel::Forbidden),
+            None => Err(NoModel::NotNamed),
+            Some(models) => {
+                // Finishing an exploration that is paid for is no new run.
+                let runs = u64::from(checkpoint(request, record).is_none());
+                models
+                    .pay_for(request.payer, runs, request.hooks, |allowance| {
+                        self.diagnose(models, allowance, request, checkout, record)
+                    })
+                    .await?
+            }
+        };
+        asked.unwrap_or_else(|why| {
+            record.outcome = Outcome::SuspectsOnly(why);
+            Ok(())
+        })
+    }
+
+    /// Explores, and then has the explorer's report structured and validated.
+    async fn diagnose(
+        &self,
+        models: &Models,
+        allowance: Allowance,
+        request: &Request<'_>,
+        checkout: &Checkout,
+        record: &mut Record,
+    ) -> Result<(), RunError> {
+        let exploration = if let Some(earlier) = checkpoint(request, record) {
+            earlier.clone()
+        } else if let Start::WriteUp(markdown) = &request.start {
+            record.is_outside = true;
+            Exploration::from_write_up(markdown.clone(), record.commit.clone())
+        } else {
+            let task = Task {
+                codebase: checkout.codebase.clone(),
+                report: record.report.clone(),
+                suspects: record.suspects.clone(),
+                limits: self.limits,
+                allowance,
+            };
+            models.explore(task, &request.progress).await?
+        };
+        request.hooks.checkpoint(&exploration).await?;
+        let judge = Judge {
+            structurer: &models.structurer,
+            critic: models.critic(),
+            trust: Trust {
+                min_confidence: models
+                    .trust
+                    .min_confidence
+                    .max(request.policy.min_confidence),
+                ..models.trust
+            },
+            allowance,
+            progress: &request.progress,
+        };
+        Ok(judge
+            .conclude(record, &exploration, &checkout.codebase)
+            .await?)
+    }
+}
+
+/// An earlier attempt's exploration holds only for the commit that it explored.
+fn checkpoint<'a>(request: &'a Request, record: &Record) -> Option<&'a Exploration> {
+    match &request.start {
+        Start::Resume(earlier) if earlier.commit == record.commit => Some(earlier),
+        _ => None,
+    }
+}
+
+async fn locate(request: &Request<'_>) -> Result<Located, RunError> {
+    let policy = request.policy.clone();
+    let checkout = request
+        .code
+        .open(
+            &policy,
+            request.start.commit(),
+            request.hooks,
+            &request.progress,
+        )
+        .await?;
+    let mut report = request.report.clone();
+    report.notes = policy
+        .notes
+        .as_deref()
+        .map(|notes| secrets::withhold(text::printable(notes)));
+    report.language = policy.language.as_deref().map(text::one_line);
+    let repository_url = request.repository_url.clone();
+    let start = Instant::now();
+    let located = blocking::run(move || {
+        let snapshot = checkout.codebase.snapshot();
+        let project = match &repository_url {
+            Some(url) => text::file_name(url.path()).to_owned(),
+            None => checkout.folder_name(),
+        };
+        let releases = checkout
+            .tags
+            .named_in(&report, &project, &checkout.folder, snapshot);
+        let suspects = locate_across(&checkout.codebase, &report, &releases);
+        let today = jiff::Timestamp::now()
+            .to_zoned_datetime(jiff::tz::TimeZone::UTC)
+            .date();
+        let record = Record {
+            report,
+            policy,
+            repository_url,
+            date: Some(today),
+            ..Record::from_suspects(suspects, snapshot)
+        };
+        Located {
+            checkout,
+            releases,
+            record,
+        }
+    })
+    .await;
+    request.hooks.step_took("locate", start.elapsed());
+    Ok(located)
+}
+
+async fn add_remarks(
+    mut record: Record,
+    request: &Request<'_>,
+    checkout: &Checkout,
+    releases: Releases,
+) -> Record {
+    let codebase = checkout.codebase.clone();
+    record = blocking::run(move || {
+        record.remarks = Remarks::gather(
+            record.main_citation(),
+            &record.suspects,
+            codebase.snapshot(),
+            releases.reported.as_ref(),
+        );
+        record
+    })
+    .await;
+    if let Some(citation) = record.main_citation() {
+        let earlier = request.hooks.earlier_records(&citation.place.path).await;
+        let same = earlier
+            .iter()
+            .filter(|(_, other)| record.cites_the_same_as(other));
+        record.remarks.earlier_issue = same.map(|(number, _)| *number).min();
+    }
+    record
+}

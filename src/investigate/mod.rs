@@ -1,0 +1,19 @@
+//! The one way to run an investigation: a [`Request`] in, a `Record` out. `investigator.rs` has
+//! the steps in order.
+
+mod code;
+mod error;
+mod hooks;
+mod investigator;
+mod ledger;
+mod models;
+mod releases;
+mod request;
+
+pub use self::code::{Code, LocalCode, Revision};
+pub use self::error::{Retry, RunError};
+pub use self::hooks::{Hooks, NoHooks};
+pub use self::investigator::Investigator;
+pub use self::ledger::{Booking, Cost, Ledger, Payer};
+pub use self::models::{Explorer, Models};
+pub use self::request::{Request, Start};

@@ -1,0 +1,135 @@
+//! The checks of `bugsleuth doctor`. Each says what it found, or how to mend it.
+
+use std::sync::Arc;
+
+use anyhow::{Context, ensure};
+use bytesize::ByteSize;
+use serde_json::json;
+
+use crate::forge::{Check, Webhook};
+use crate::investigate::{Explorer, Investigator};
+use crate::model::{Allowance, Conversation, Model, ToolSpec, ToolUse};
+use crate::store::{self, Address, Store};
+use crate::util::data_dir::DataDir;
+
+const MIN_FREE: ByteSize = ByteSize::mb(500);
+
+/// What `serve` would run with. A part that the settings do not give is a failed check.
+pub struct Doctor {
+    pub webhook: anyhow::Result<Arc<dyn Webhook>>,
+    pub database: anyhow::Result<Address>,
+    pub data: DataDir,
+    pub investigator: anyhow::Result<Investigator>,
+    /// Whether a coding agent starts, if one is named.
+    pub agent: anyhow::Result<()>,
+}
+
+impl Doctor {
+    /// Hands over each result as soon as it is known, since a model may take a while.
+    pub async fn examine(self, mut show: impl FnMut(Check)) {
+        match self.webhook {
+            Ok(webhook) => webhook.check().await.into_iter().for_each(&mut show),
+            Err(error) => show(("Key", Err(error))),
+        }
+        show(("Database", database(self.database).await));
+        show(("Disk", disk(&self.data)));
+        let models = match self.investigator.map(|investigator| investigator.models) {
+            Ok(Some(models)) => models,
+            Ok(None) => {
+                return show((
+                    "Models",
+                    Ok(
+                        "none, so the bot posts ranked suspects; BUGSLEUTH_EXPLORER names one"
+                            .into(),
+                    ),
+                ));
+            }
+            Err(error) => return show(("Models", Err(error))),
+        };
+        let explorer = match &models.explorer {
+            Explorer::Model(model) => call_a_tool(model, true).await,
+            Explorer::Agent(agent) => self
+                .agent
+                .map(|()| format!("{} starts; its model was not asked", agent.name())),
+        };
+        show(("Explorer", explorer));
+        show(("Structurer", call_a_tool(&models.structurer, false).await));
+    }
+}
+
+async fn database(address: anyhow::Result<Address>) -> anyhow::Result<String> {
+    let store = Store::open(&address?).await?;
+    store
+        .set_mark("probe", store::now())
+        .await
+        .context("it takes no writes; check its disk and its permissions")?;
+    let depth = store.depth().await?;
+    Ok(format!(
+        "it takes writes; {} waiting, {} running",
+        depth.waiting, depth.running
+    ))
+}
+
+fn disk(data: &DataDir) -> anyhow::Result<String> {
+    let (folder, remedy) = (
+        data.root().display(),
+        "or set BUGSLEUTH_DATA_DIR to another folder",
+    );
+    tempfile::tempfile_in(data.root())
+        .with_context(|| format!("cannot write to {folder}; mend its permissions, {remedy}"))?;
+    let free = ByteSize(fs4::available_space(data.root())?);
+    ensure!(
+        free >= MIN_FREE,
+        "only {free} free in {folder}; lower BUGSLEUTH_MAX_DISK, {remedy}"
+    );
+    Ok(format!("{free} free in {folder}"))
+}
+
+async fn call_a_tool(model: &Model, needs_tools: bool) -> anyhow::Result<String> {
+    let parameters = json!({"type": "object", "properties": {}});
+    let tool = ToolSpec {
+        name: "ping",
+        description: "Confirms that tools work.",
+        parameters,
+    };
+    let allowance = Allowance {
+        tokens: Some(2_000),
+        usd: None,
+    };
+    let mut conversation = Conversation::with_tools(
+        "This is a test of tool calls.".into(),
+        vec![tool],
+        allowance,
+    );
+    conversation.say("Call the tool `ping`.".into());
+    let has_called = model
+        .reply(&mut conversation, ToolUse::Allowed)
+        .await?
+        .is_some_and(|reply| !reply.calls.is_empty());
+    let name = model.name();
+    ensure!(
+        has_called || !needs_tools,
+        "{name} answers but calls no tool; turn tool calls on in its server, or choose another model"
+    );
+    Ok(format!(
+        "{name} {}",
+        if has_called { "calls tools" } else { "answers" }
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_data_folder_that_takes_no_writes_is_named_with_its_remedy() {
+        let folder = tempfile::tempdir().unwrap();
+        let data = DataDir::open(folder.path().into()).unwrap();
+        folder.close().unwrap();
+        let message = disk(&data).unwrap_err().to_string();
+        assert!(
+            message.contains("cannot write to") && message.contains("BUGSLEUTH_DATA_DIR"),
+            "{message}"
+        );
+    }
+}

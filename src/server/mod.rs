@@ -1,0 +1,11 @@
+//! `bugsleuth serve`: its routes and background tasks. Beside it, `setup`'s page and `doctor`.
+
+mod admin;
+pub mod doctor;
+mod routes;
+mod serve;
+pub mod setup;
+mod tasks;
+mod webhook;
+
+pub use self::serve::{Server, ServerSettings};

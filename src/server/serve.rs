@@ -1,0 +1,131 @@
+//! Starts the workers, the background tasks and the routes, and stops them in order.
+
+use std::num::NonZeroU8;
+use std::sync::Arc;
+use std::time::Duration;
+
+use secrecy::SecretString;
+use tokio::net::TcpListener;
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+
+use super::tasks::janitor::Janitor;
+use super::tasks::redeliver::Redelivery;
+use super::tasks::warm;
+use super::webhook::Receiver;
+use super::{admin, routes};
+use crate::bot::Workers;
+use crate::bot::jobs::{self, JobContext};
+use crate::forge::Webhook;
+use crate::store::{Inbox, Step};
+
+/// How long stopping may take once the time for the jobs is up.
+const LAST_WAIT: Duration = Duration::from_secs(5);
+
+/// `docs/operations.md` explains each.
+pub struct ServerSettings {
+    pub workers: NonZeroU8,
+    pub max_queue: u64,
+    pub max_disk_bytes: u64,
+    pub keep_runs: Duration,
+    pub redeliver_every: Duration,
+    pub drain: Duration,
+    /// Turns the operator's pages on.
+    pub admin_token: Option<SecretString>,
+}
+
+pub struct Server {
+    pub context: Arc<JobContext>,
+    pub webhook: Arc<dyn Webhook>,
+    pub settings: ServerSettings,
+}
+
+impl Server {
+    /// Serves until `stop` returns, and then until the jobs under way are done, the time for that
+    /// is up, or `stop` returns again. Deliveries are stored to the last.
+    pub async fn serve(self, listener: TcpListener, mut stop: impl AsyncFnMut()) {
+        let workers = Workers {
+            context: self.context.clone(),
+            queue_changed: Arc::default(),
+            stopping: CancellationToken::new(),
+            out_of_time: CancellationToken::new(),
+        };
+        let mut working = JoinSet::new();
+        for _ in 0..self.settings.workers.get() {
+            working.spawn(workers.clone().work(Step::Admit));
+            working.spawn(workers.clone().work(Step::Diagnose));
+        }
+        let (to_warm, waiting) = warm::queue();
+        let _tasks = self.start_tasks(waiting);
+        let closing = CancellationToken::new();
+        let server = axum::serve(listener, self.router(&workers, to_warm));
+        let server = tokio::spawn(
+            server
+                .with_graceful_shutdown(closing.clone().cancelled_owned())
+                .into_future(),
+        );
+
+        stop().await;
+        tracing::info!("stopping once the jobs under way are done");
+        workers.stopping.cancel();
+        let mut drained = std::pin::pin!(working.join_all());
+        let is_drained = tokio::select! {
+            _ = &mut drained => true,
+            () = tokio::time::sleep(self.settings.drain) => false,
+            () = stop() => false,
+        };
+        workers.out_of_time.cancel();
+        closing.cancel();
+        let stopped = async {
+            if !is_drained {
+                drained.await;
+            }
+            server.await
+        };
+        tokio::time::timeout(LAST_WAIT, stopped).await.ok();
+    }
+
+    /// They end when the set is dropped.
+    fn start_tasks(&self, to_warm: warm::Waiting) -> JoinSet<()> {
+        let context = &self.context;
+        let janitor = Janitor {
+            store: context.store.clone(),
+            data: context.data.clone(),
+            host: context.forge.host().into(),
+            keep_runs: self.settings.keep_runs,
+            max_disk_bytes: self.settings.max_disk_bytes,
+            metrics: context.metrics.clone(),
+        };
+        let redelivery = Redelivery {
+            webhook: self.webhook.clone(),
+            store: context.store.clone(),
+            write_interval: context.settings.write_interval,
+        };
+        let mut tasks = JoinSet::new();
+        tasks.spawn(janitor.work(context.disk_changed.clone(), context.settings.lease));
+        tasks.spawn(redelivery.work(self.settings.redeliver_every));
+        tasks.spawn(warm::work(context.clone(), to_warm));
+        tasks.spawn(jobs::score::keep_counting_thumbs(context.clone()));
+        tasks.spawn(jobs::recheck::keep_rechecking(context.clone()));
+        tasks
+    }
+
+    fn router(&self, workers: &Workers, to_warm: warm::Sender) -> axum::Router {
+        let context = &self.context;
+        let receiver = Receiver {
+            webhook: self.webhook.clone(),
+            inbox: Inbox::open(context.store.clone(), self.settings.max_queue),
+            store: context.store.clone(),
+            settings: context.settings.clone(),
+            metrics: context.metrics.clone(),
+            to_warm,
+            queue_changed: workers.queue_changed.clone(),
+            disk_changed: context.disk_changed.clone(),
+        };
+        let pages =
+            self.settings.admin_token.clone().map(|token| {
+                admin::router(token, context.store.clone(), context.settings.is_shadow)
+            });
+        routes::router(receiver.into(), workers.stopping.clone()).merge(pages.unwrap_or_default())
+    }
+}

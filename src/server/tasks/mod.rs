@@ -1,0 +1,5 @@
+//! What the server does in the background, beside the jobs.
+
+pub mod janitor;
+pub mod redeliver;
+pub mod warm;

@@ -1,0 +1,134 @@
+//! `POST /webhook`. A response's text shows in the forge's list of recent deliveries.
+
+use std::sync::Arc;
+
+use axum::body::Bytes;
+use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode};
+use tokio::sync::Notify;
+
+use super::tasks::warm;
+use crate::bot::policy::trigger;
+use crate::bot::{BotSettings, Metrics};
+use crate::forge::{Delivery, DeliveryError, Event, Webhook};
+use crate::store::{Inbox, Receipt, Store};
+
+pub struct Receiver {
+    pub webhook: Arc<dyn Webhook>,
+    pub inbox: Inbox,
+    pub store: Store,
+    pub settings: BotSettings,
+    pub metrics: Arc<Metrics>,
+    pub to_warm: warm::Sender,
+    pub queue_changed: Arc<Notify>,
+    pub disk_changed: Arc<Notify>,
+}
+
+/// The names are labels in the metrics.
+#[derive(strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+enum DeliveryStatus {
+    Stored,
+    Noted,
+    Ignored(&'static str),
+    Malformed(String),
+    Unsigned(String),
+    QueueFull,
+    NotStored,
+}
+
+impl DeliveryStatus {
+    fn into_http(self) -> (StatusCode, String) {
+        match self {
+            Self::Stored => (StatusCode::ACCEPTED, "stored".into()),
+            Self::Noted => (StatusCode::OK, "noted".into()),
+            Self::Ignored(reason) => (StatusCode::OK, format!("ignored: {reason}")),
+            Self::Malformed(cause) => (StatusCode::BAD_REQUEST, cause),
+            Self::Unsigned(remedy) => (StatusCode::UNAUTHORIZED, remedy),
+            Self::QueueFull => (
+                StatusCode::TOO_MANY_REQUESTS,
+                "not stored: this repository's queue is at BUGSLEUTH_MAX_QUEUE".into(),
+            ),
+            Self::NotStored => (
+                StatusCode::SERVICE_UNAVAILABLE,
+                "not stored: the log has the cause".into(),
+            ),
+        }
+    }
+}
+
+pub async fn receive(
+    State(receiver): State<Arc<Receiver>>,
+    headers: HeaderMap,
+    body: Bytes,
+) -> (StatusCode, String) {
+    let delivery = receiver.webhook.delivery_id(&headers);
+    let status = match receiver.webhook.read(&headers, &body) {
+        Ok(parsed) => receiver.act_on(delivery, parsed).await,
+        Err(DeliveryError::Malformed(cause)) => DeliveryStatus::Malformed(cause),
+        Err(unsigned) => DeliveryStatus::Unsigned(unsigned.to_string()),
+    };
+    receiver.metrics.count_delivery((&status).into());
+    let (status, text) = status.into_http();
+    if status == StatusCode::OK {
+        tracing::debug!(delivery, "{text}");
+    } else {
+        tracing::info!(delivery, status = status.as_u16(), "{text}");
+    }
+    (status, text + "\n")
+}
+
+impl Receiver {
+    async fn act_on(&self, id: Option<&str>, delivery: Delivery) -> DeliveryStatus {
+        let noted = match delivery {
+            Delivery::OnIssue(event) => return self.enqueue(id, *event).await,
+            Delivery::Ignored(reason) => return DeliveryStatus::Ignored(reason),
+            Delivery::IssueDeleted {
+                repository_id,
+                issue,
+            } => self.store.remove_issue(repository_id, issue).await,
+            Delivery::Added(repositories) => {
+                for repository in repositories
+                    .into_iter()
+                    .filter(|added| self.settings.serves(added))
+                {
+                    // One that finds the queue full is fetched for its first issue instead.
+                    self.to_warm.try_send(repository).ok();
+                }
+                Ok(())
+            }
+            Delivery::Removed {
+                grant,
+                repositories,
+            } => {
+                let removed = self.store.remove(grant, repositories.as_deref()).await;
+                self.disk_changed.notify_one();
+                removed
+            }
+        };
+        if let Err(error) = noted {
+            tracing::error!(delivery = id, "cannot record the event: {error}");
+            return DeliveryStatus::NotStored;
+        }
+        DeliveryStatus::Noted
+    }
+
+    async fn enqueue(&self, id: Option<&str>, event: Event) -> DeliveryStatus {
+        if !self.settings.serves(&event.repository) {
+            return DeliveryStatus::Ignored("the owner is not in BUGSLEUTH_OWNERS");
+        }
+        let trigger = match trigger::from_event(id, event) {
+            Ok(trigger) => trigger,
+            Err(reason) => return DeliveryStatus::Ignored(reason),
+        };
+        let is_plain = trigger::is_plainly_for_us(&trigger);
+        let receipt = self.inbox.put(trigger).await;
+        self.queue_changed.notify_waiters();
+        match receipt {
+            Receipt::Stored if is_plain => DeliveryStatus::Stored,
+            Receipt::Stored => DeliveryStatus::Noted,
+            Receipt::QueueFull => DeliveryStatus::QueueFull,
+            Receipt::Failed => DeliveryStatus::NotStored,
+        }
+    }
+}

@@ -1,0 +1,312 @@
+//! The steps of triage in order: read, sort, group, investigate and file.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, bail, ensure};
+
+use super::filing::Filer;
+use super::group::{self, Group};
+use super::memory::{Memory, StoredDiagnosis};
+use super::sources::Sources;
+use super::{Sorted, fingerprint, judge};
+use crate::config::RepoConfig;
+use crate::diagnosis::{Policy, vulnerability};
+use crate::forge::{Forge, Repository};
+use crate::investigate::{Code, Investigator, LocalCode, NoHooks, Payer, Request};
+use crate::render::{self, Venue};
+use crate::store::{Account, Caps, DailyCaps, Store};
+use crate::util::data_dir::DataDir;
+use crate::util::progress::Progress;
+use crate::util::text::{self, counted};
+
+pub struct Pipeline {
+    pub investigator: Investigator,
+    /// Where the models' work is booked. It is there whenever a model is named.
+    pub store: Option<Store>,
+    pub caps: Caps,
+    /// With none, nothing is located.
+    pub code: Option<(LocalCode, DataDir)>,
+    /// How many of the worst groups get their suspects, and how many a diagnosis.
+    pub max_located: usize,
+    pub max_diagnosed: usize,
+    /// How many doubtful items the structurer may decide after one poll.
+    pub max_model_items: usize,
+    pub filing: Option<Filing>,
+}
+
+pub struct Filing {
+    pub forge: Arc<dyn Forge>,
+    pub repository: String,
+    pub is_dry_run: bool,
+    pub allows_public: bool,
+    pub max_issues: usize,
+}
+
+/// The repository that issues are filed in, as it is now.
+struct Tracker {
+    repository: Arc<dyn Repository>,
+    policy: Policy,
+    filer: Filer,
+}
+
+impl Pipeline {
+    /// Goes through the steps once or, with a time to wait between polls, for ever. `show` gets
+    /// all items, their groups and what went wrong, whenever there is news.
+    pub async fn run(
+        &self,
+        mut sources: Sources,
+        mut memory: Memory,
+        watch_every: Option<Duration>,
+        mut show: impl FnMut(&[Sorted], &[Group], &[String]) -> anyhow::Result<()>,
+    ) -> anyhow::Result<()> {
+        // What a failure or a restart has cut short is done again, news or none.
+        let mut is_unfinished = true;
+        loop {
+            let (has_news, problems) = self
+                .take_in(&mut sources, &mut memory, watch_every.is_some())
+                .await?;
+            if has_news || is_unfinished {
+                memory.save()?;
+                let mut groups = group::build(&memory.items);
+                let followed = self.follow_up(&mut groups, &mut memory).await;
+                let has_diagnosed = groups
+                    .iter()
+                    .flat_map(|group| &group.record)
+                    .any(|record| record.explorer.is_some());
+                if watch_every.is_none() || has_news || has_diagnosed {
+                    show(&memory.items, &groups, &problems)?;
+                }
+                if watch_every.is_none() {
+                    return followed;
+                }
+                is_unfinished = followed
+                    .inspect_err(|error| tracing::warn!("{error:#}"))
+                    .is_err();
+            }
+            tokio::time::sleep(watch_every.unwrap_or_default()).await;
+        }
+    }
+
+    /// Reads and sorts the new items. Returns whether there were any, and what went wrong.
+    async fn take_in(
+        &self,
+        sources: &mut Sources,
+        memory: &mut Memory,
+        is_watching: bool,
+    ) -> anyhow::Result<(bool, Vec<String>)> {
+        let polled = sources.poll(memory, is_watching).await;
+        if !is_watching && polled.sources_read == 0 {
+            ensure!(polled.failures.is_empty(), polled.failures.join("; "));
+            bail!("there is no file to read");
+        }
+        let mut problems = [polled.problems, polled.failures].concat();
+        let mut new = super::sort(polled.items, sources.mapping.as_ref());
+        problems.extend(self.judge(&mut new).await);
+        for problem in &problems {
+            anstream::eprintln!("warning: {}", text::one_line(problem));
+        }
+        let has_news = !new.is_empty();
+        memory.add(new);
+        Ok((has_news, problems))
+    }
+
+    fn ledger(&self, repository_id: u64) -> Option<DailyCaps> {
+        let account = Account {
+            repository_id,
+            ..Account::default()
+        };
+        Some(DailyCaps {
+            store: self.store.clone()?,
+            caps: self.caps,
+            account,
+        })
+    }
+
+    /// Has a model decide the doubtful items. Returns what the user should know of those that stay in doubt.
+    async fn judge(&self, items: &mut [Sorted]) -> Option<String> {
+        let Some((models, ledger)) = self.investigator.models.as_ref().zip(self.ledger(0)) else {
+            let foreign = items
+                .iter()
+                .filter(|sorted| judge::is_foreign(&sorted.item))
+                .count();
+            return (foreign > 0).then(|| format!("{} may be sorted wrongly for not being in English; BUGSLEUTH_STRUCTURER names a model for that", counted(foreign, "item")));
+        };
+        if !items.iter().any(judge::is_doubtful) {
+            return None;
+        }
+        let decided = models.pay_for(Payer::Operator(&ledger), 0, &NoHooks, |allowance| {
+            judge::decide(&models.structurer, items, self.max_model_items, allowance)
+        });
+        let cause = match decided.await {
+            Ok(Ok(Ok(0))) => return None,
+            Ok(Ok(Ok(left))) => {
+                return Some(format!(
+                    "the model did not decide {}; see --max-model-items",
+                    counted(left, "doubtful item")
+                ));
+            }
+            Ok(Ok(Err(error))) => error.to_string(),
+            Ok(Err(_)) => "a daily cap is reached".into(),
+            Err(error) => error.to_string(),
+        };
+        Some(format!("doubtful items keep the built-in verdict: {cause}"))
+    }
+
+    async fn follow_up(&self, groups: &mut [Group], memory: &mut Memory) -> anyhow::Result<()> {
+        let defects = groups.partition_point(Group::is_defect);
+        let groups = &mut groups[..defects];
+        let Some(filing) = &self.filing else {
+            return self.investigate(groups, memory, None).await;
+        };
+        let mut tracker = filing
+            .open()
+            .await
+            .with_context(|| format!("cannot read {}", filing.repository))?;
+        for group in groups.iter_mut() {
+            group.issue = tracker.filer.find(group, &memory.items);
+        }
+        self.investigate(groups, memory, Some(&tracker)).await?;
+        filing.file(&mut tracker, groups, memory).await
+    }
+
+    async fn investigate(
+        &self,
+        groups: &mut [Group],
+        memory: &mut Memory,
+        tracker: Option<&Tracker>,
+    ) -> anyhow::Result<()> {
+        let Some((local, data)) = &self.code else {
+            return Ok(());
+        };
+        let mut policy = RepoConfig::read(&local.path)?.policy();
+        if let Some(tracker) = tracker {
+            policy = tracker.policy.clone().and(policy);
+        }
+        let repository = tracker.map(|tracker| tracker.repository.info());
+        let ledger = self.ledger(repository.map_or(0, |info| info.reference.id));
+        let is_dry_run = self.filing.as_ref().is_some_and(|filing| filing.is_dry_run);
+        let progress = Progress::on_stderr();
+        let code = Code::local(local.clone(), data);
+        code.open(&policy, None, &NoHooks, &progress).await?;
+        for (rank, group) in groups.iter_mut().take(self.max_located).enumerate() {
+            let Some(report) = group.report() else {
+                continue;
+            };
+            let is_due = rank < self.max_diagnosed
+                && !is_dry_run
+                && group.issue.is_none()
+                && memory.diagnosis_of(group).is_none();
+            let request = |payer| Request {
+                repository_url: repository.map(|info| info.web_url.clone()),
+                payer,
+                progress: progress.clone(),
+                ..Request::new(report.clone(), &code, policy.clone())
+            };
+            let payer = ledger
+                .as_ref()
+                .filter(|_| is_due)
+                .map_or(Payer::Nobody, |ledger| Payer::Operator(ledger));
+            let record = match self.investigator.investigate(request(payer)).await {
+                Ok(record) => record,
+                Err(error) => {
+                    tracing::warn!("cannot diagnose group {}: {error}", group.id);
+                    self.investigator
+                        .investigate(request(Payer::Nobody))
+                        .await?
+                }
+            };
+            if record.explorer.is_some() {
+                let venue = if tracker.is_some() {
+                    Venue::Issue
+                } else {
+                    Venue::CommandLine
+                };
+                let diagnosis = StoredDiagnosis {
+                    markdown: render::markdown(&record, venue),
+                    is_sensitive: vulnerability::in_record(&record).is_some(),
+                };
+                memory
+                    .diagnosed
+                    .insert(fingerprint(&memory.items[group.members[0]].item), diagnosis);
+                memory.save()?;
+            }
+            group.record = Some(record);
+        }
+        progress.finish();
+        Ok(())
+    }
+}
+
+impl Filing {
+    async fn open(&self) -> anyhow::Result<Tracker> {
+        let repository = self
+            .forge
+            .find(&self.forge.parse_repository(&self.repository)?)
+            .await?;
+        ensure!(
+            repository.info().is_private || self.allows_public,
+            "it is public, so anyone could read these reports; add --allow-public to file them without logs"
+        );
+        Ok(Tracker {
+            policy: RepoConfig::load(&*repository).await??.policy(),
+            filer: Filer::open(repository.clone(), self.is_dry_run).await?,
+            repository,
+        })
+    }
+
+    async fn file(
+        &self,
+        tracker: &mut Tracker,
+        groups: &mut [Group],
+        memory: &Memory,
+    ) -> anyhow::Result<()> {
+        let mut passed_over = 0;
+        for (rank, group) in groups.iter_mut().enumerate() {
+            // An issue that was opened a moment ago may stand for this group as well.
+            group.issue = group
+                .issue
+                .or_else(|| tracker.filer.find(group, &memory.items));
+            let done = match group.issue {
+                Some(number) => tracker.filer.update(number, group, &memory.items).await,
+                None if rank < self.max_issues => tracker.create(group, memory).await.map(Some),
+                None => {
+                    passed_over += 1;
+                    continue;
+                }
+            };
+            if let Some(done) = done.with_context(|| format!("cannot file group {}", group.id))? {
+                anstream::eprintln!("{done}");
+            }
+        }
+        if passed_over > 0 {
+            anstream::eprintln!(
+                "Past --max-issues, and not filed: {}.",
+                counted(passed_over, "group")
+            );
+        }
+        Ok(())
+    }
+}
+
+impl Tracker {
+    /// Opens an issue for the group if that is safe, and says what it did.
+    async fn create(&mut self, group: &mut Group, memory: &Memory) -> anyhow::Result<String> {
+        let diagnosis = memory.diagnosis_of(group);
+        let is_sensitive = diagnosis.is_some_and(|diagnosis| diagnosis.is_sensitive)
+            || group
+                .report()
+                .is_some_and(|report| vulnerability::in_report(&report).is_some());
+        if is_sensitive && !self.repository.info().is_private {
+            return Ok(format!(
+                "Not filed in public, as a possible vulnerability: {}",
+                group.title
+            ));
+        }
+        group.issue = self.filer.create(group, diagnosis, &memory.items).await?;
+        Ok(match group.issue {
+            Some(number) => format!("Filed issue {number}: {}", group.title),
+            None => format!("Would file: {}", group.title),
+        })
+    }
+}
