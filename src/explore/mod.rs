@@ -5,31 +5,21 @@ pub mod agent;
 mod briefing;
 mod builtin;
 mod funnel;
+mod limits;
 pub mod mcp;
 mod room;
 mod session;
 mod shown;
 mod tools;
 
-use std::time::Duration;
-
 use serde::{Deserialize, Serialize};
 
 pub use self::briefing::{Briefing, briefing, quote_report};
 pub use self::builtin::{Task, explore};
 pub use self::funnel::Phase;
+pub use self::limits::Limits;
 pub use self::shown::Shown;
 use crate::model::Usage;
-
-#[derive(Clone, Copy)]
-pub struct Limits {
-    pub explore_calls: usize,
-    pub deep_dive_calls: usize,
-    /// 0 for no map.
-    pub map_tokens: usize,
-    pub result_tokens: usize,
-    pub time: Duration,
-}
 
 /// How the operator set up an `agent:` explorer.
 pub struct AgentSettings {

@@ -2,7 +2,6 @@
 //! words are indexed, and a file is parsed only when a question needs it.
 
 mod cache;
-pub mod declared;
 pub mod history;
 pub mod imports;
 mod scan;

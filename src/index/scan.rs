@@ -3,7 +3,7 @@
 
 use foldhash::HashMap;
 
-use super::declared;
+use super::symbols::declared;
 use super::terms::{Analyzer, Field, MAX_CODE_LINE_BYTES, Term, identifiers};
 
 /// How often each term occurs in a text.

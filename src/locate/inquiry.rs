@@ -13,7 +13,7 @@ use super::reading::Reading;
 use super::releases::ReleaseEvidence;
 use super::sheet::FeatureTable;
 use super::shortlist::{self, Kinds, leaders};
-use super::{graph, history, lexical, mentions, priors};
+use super::{graph, history, lexical, mentions};
 use crate::index::Codebase;
 use crate::index::terms::Analyzer;
 use crate::repo::releases::Releases;
@@ -105,7 +105,7 @@ impl<'a> Evidence<'a> {
             })
             .collect();
         Self {
-            substance: priors::substance(&query),
+            substance: query.substance(),
             codebase,
             clues,
             query,

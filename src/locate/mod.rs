@@ -31,13 +31,13 @@ use rayon::prelude::*;
 use self::features::{FILE_FEATURES, FUNCTION_FEATURES};
 pub use self::inquiry::Evidence;
 use self::ranker::{Weights, softmax};
+use self::suspects::MAX_SUSPECTS;
 pub use self::suspects::{FoundBy, SuspectFile, SuspectSymbol, Suspects};
 use crate::index::Codebase;
 use crate::repo::releases::Releases;
 use crate::report::Report;
 use crate::report::trace::Obscured;
 
-const LISTED: usize = 20;
 /// Parsing is the dearest step, and functions in the files after these hardly ever make the list.
 const PARSED_FILES: usize = 8;
 /// Features are relative to the best file's, so even a vague report has a favourite. This flattens it.
@@ -78,7 +78,7 @@ impl Evidence<'_> {
         ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
         let files: Vec<_> = ranked
             .into_iter()
-            .take(LISTED)
+            .take(MAX_SUSPECTS)
             .map(|(share, candidate)| SuspectFile {
                 file: candidate.file,
                 path: self.codebase.snapshot().path(candidate.file).to_owned(),
@@ -93,12 +93,12 @@ impl Evidence<'_> {
             .flat_map_iter(|file| self.rank_functions(file, weights))
             .collect();
         for file in rest {
-            if symbols.len() < LISTED {
+            if symbols.len() < MAX_SUSPECTS {
                 symbols.extend(self.rank_functions(file, weights));
             }
         }
         symbols.sort_by(|a, b| b.score.total_cmp(&a.score));
-        symbols.truncate(LISTED);
+        symbols.truncate(MAX_SUSPECTS);
         Suspects {
             vague,
             notes: self.notes(),

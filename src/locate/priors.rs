@@ -4,9 +4,7 @@
 use super::catalogs::is_catalog;
 use super::features::OfFile;
 use super::inquiry::{Candidate, Evidence};
-use super::query::{Query, View};
 use crate::repo::role::Role;
-use crate::report::vocabulary;
 
 /// Evidence that singles out a file with no help from the words around it.
 const POINTERS: [OfFile; 4] = [OfFile::Frame, OfFile::Named, OfFile::Emits, OfFile::Shows];
@@ -47,18 +45,4 @@ fn pointer(candidate: &Candidate) -> f32 {
         .iter()
         .map(|&feature| candidate.features[feature as usize])
         .fold(0.0, f32::max)
-}
-
-/// How much the report says in words that this repository uses and that not every report does.
-pub fn substance(query: &Query) -> f32 {
-    let rare = (query.source_count / 20).max(2);
-    query
-        .terms
-        .iter()
-        .filter(|term| vocabulary::weight(&term.word) == 1.0)
-        .map(|term| {
-            term.weight(View::All) / term.rarity
-                * if term.holders.len() <= rare { 2.0 } else { 1.0 }
-        })
-        .sum()
 }

@@ -106,6 +106,19 @@ impl Query {
         }
     }
 
+    /// How much the report says in words that this repository uses and that not every report does.
+    pub fn substance(&self) -> f32 {
+        let rare = (self.source_count / 20).max(2);
+        self.terms
+            .iter()
+            .filter(|term| vocabulary::weight(&term.word) == 1.0)
+            .map(|term| {
+                term.weight(View::All) / term.rarity
+                    * if term.holders.len() <= rare { 2.0 } else { 1.0 }
+            })
+            .sum()
+    }
+
     pub fn position(&self, term: Term) -> Option<usize> {
         self.positions.get(&term).copied()
     }

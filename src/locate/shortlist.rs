@@ -1,8 +1,8 @@
 //! Chooses the few dozen files that are worth reading, from what the index says about all of them.
 
-use super::LISTED;
 use super::features::{FileRow, OfFile};
 use super::sheet::{FeatureTable, best_by};
+use super::suspects::MAX_SUSPECTS;
 use crate::index::Codebase;
 use crate::repo::role::Role;
 use crate::repo::snapshot::FileId;
@@ -118,10 +118,12 @@ pub fn choose(sheet: &FeatureTable, kinds: &Kinds, changed: &[FileId]) -> Vec<Fi
     chosen.sort_unstable();
     chosen.dedup();
     // The list has its full length even where few files match.
-    if chosen.len() < LISTED {
+    if chosen.len() < MAX_SUSPECTS {
         let others = others.concat();
-        for file in roughly_best(&others, LISTED).chain(sources.iter().chain(&others).copied()) {
-            if chosen.len() < LISTED && !chosen.contains(&file) {
+        for file in
+            roughly_best(&others, MAX_SUSPECTS).chain(sources.iter().chain(&others).copied())
+        {
+            if chosen.len() < MAX_SUSPECTS && !chosen.contains(&file) {
                 chosen.push(file);
             }
         }

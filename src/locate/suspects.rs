@@ -5,6 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::repo::snapshot::FileId;
 
+/// How many files are listed, and how many functions.
+pub const MAX_SUSPECTS: usize = 20;
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Suspects {
     /// Whether the report says too little for the order to mean much.

@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use super::budget::largest_fitting;
 use super::folders::Tree;
-use super::largest_fitting;
 use super::selection::Pick;
 use crate::index::Codebase;
 use crate::index::imports::Resolver;

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use super::largest_fitting;
+use super::budget::largest_fitting;
 use super::selection::{Pick, Why};
 use crate::index::Codebase;
 use crate::index::symbols::{Kind, Outline, Symbol};

@@ -3,7 +3,7 @@
 use std::collections::BinaryHeap;
 use std::ops::Range;
 
-use super::largest_fitting;
+use super::budget::largest_fitting;
 use crate::repo::snapshot::{FileId, Snapshot};
 use crate::util::text::one_line;
 

@@ -3,6 +3,7 @@
 //! `selection` picks the few dozen files that are parsed. The three sections each shrink to the
 //! tokens that they are given, and say what they left out.
 
+mod budget;
 mod dependencies;
 mod files;
 mod folders;
@@ -15,6 +16,7 @@ use crate::index::imports::Resolver;
 use crate::locate::Suspects;
 use crate::repo::snapshot::FileId;
 use crate::util::tokens;
+use budget::largest_fitting;
 use folders::Tree;
 
 /// Shares of the budget, in percent. The files get the rest.
@@ -90,24 +92,4 @@ pub fn render(codebase: &Codebase, suspects: Option<&Suspects>, token_budget: us
     });
     let files = picks.iter().map(|pick| pick.file).collect();
     Map { text, files }
-}
-
-/// The text of the greatest size from 0 to `most` that fits the budget, or nothing.
-/// `text_of` must, by and large, grow with its argument.
-fn largest_fitting(most: usize, budget: usize, text_of: impl Fn(usize) -> String) -> String {
-    let fitting = |size| Some(text_of(size)).filter(|text| tokens::estimate(text) <= budget);
-    if let Some(whole) = fitting(most) {
-        return whole;
-    }
-    let mut best = String::new();
-    let mut low = 0;
-    let mut high = most;
-    while low < high {
-        let middle = low + (high - low) / 2;
-        match fitting(middle) {
-            Some(text) => (best, low) = (text, middle + 1),
-            None => high = middle,
-        }
-    }
-    best
 }

@@ -1,11 +1,6 @@
-//! Why a model gave no reply, and what the operator can do about it.
+//! Why a model gave no reply.
 
 use std::time::Duration;
-
-use secrecy::ExposeSecret;
-
-use super::Endpoint;
-use crate::util::text;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ModelErrorKind {
@@ -57,71 +52,7 @@ impl ModelErrorKind {
 #[error("{message}")]
 pub struct ModelError {
     pub kind: ModelErrorKind,
-    message: String,
-}
-
-impl ModelError {
-    pub(super) fn new(endpoint: &Endpoint, error: RequestError) -> Self {
-        let Endpoint {
-            model,
-            url,
-            key,
-            setting,
-        } = endpoint;
-        let (cause, remedy) = match error.kind {
-            ModelErrorKind::Unreachable => (
-                "cannot be reached",
-                format!("check that its server runs, and {setting}_URL"),
-            ),
-            ModelErrorKind::TimedOut => (
-                "did not answer in time",
-                "check its server, or raise BUGSLEUTH_MODEL_TIMEOUT".into(),
-            ),
-            ModelErrorKind::Busy => ("is overloaded or failing", "try again later".into()),
-            ModelErrorKind::BadKey if key.is_none() => {
-                ("needs a key", format!("set {setting}_API_KEY"))
-            }
-            ModelErrorKind::BadKey => ("refused the key", format!("check {setting}_API_KEY")),
-            ModelErrorKind::NoQuota => ("has no quota left", "add credit with its provider".into()),
-            ModelErrorKind::UnknownModel => (
-                "was not found",
-                format!(
-                    "check the name in {setting}, and that {setting}_URL ends where the API starts, as in /v1"
-                ),
-            ),
-            ModelErrorKind::ContextTooSmall => (
-                "has too small a context window",
-                "enlarge it, or give its size in BUGSLEUTH_CONTEXT_TOKENS".into(),
-            ),
-            ModelErrorKind::Rejected => (
-                "rejected the request",
-                format!("check that {setting} names a model with tool calls and JSON output"),
-            ),
-            ModelErrorKind::Garbled => (
-                "sent something that is not a reply",
-                format!("check that {setting}_URL is the base URL of its API"),
-            ),
-            ModelErrorKind::Refused => (
-                "declined to answer",
-                format!("name another model in {setting}"),
-            ),
-        };
-        // Servers quote a wrong key back.
-        let detail = match key {
-            Some(key) => error.detail.replace(key.expose_secret(), "[key]"),
-            None => error.detail,
-        };
-        let message = format!(
-            "the model {} at {} {cause} ({}); {remedy}",
-            model.name,
-            url.origin().ascii_serialization(),
-            text::clip(&text::one_line(&detail), 300),
-        );
-        Self {
-            kind: error.kind,
-            message,
-        }
-    }
+    pub(super) message: String,
 }
 
 /// Each server words it differently, but the number that follows or precedes these is the window.

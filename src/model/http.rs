@@ -7,12 +7,19 @@ use reqwest::{RequestBuilder, Response, StatusCode};
 use serde_json::Value;
 use url::Url;
 
-use super::RequestLimits;
 use super::error::{ModelErrorKind, RequestError};
 use crate::util::{http, text};
 
 const MAX_REPLY_BYTES: usize = 4 << 20;
 const MAX_RETRY_DELAY: Duration = Duration::from_secs(60);
+
+#[derive(Clone, Copy)]
+pub struct RequestLimits {
+    pub timeout: Duration,
+    pub retries: usize,
+    pub reply_tokens: u32,
+    pub window: Option<u64>,
+}
 
 pub struct Client {
     client: reqwest::Client,
@@ -36,11 +43,11 @@ impl Client {
         base: &Url,
         path: &str,
         body: &Value,
-        authorize: impl Fn(RequestBuilder) -> RequestBuilder,
+        add_headers: impl Fn(RequestBuilder) -> RequestBuilder,
     ) -> Result<Value, RequestError> {
         let mut url = base.clone();
         url.set_path(&format!("{}/{path}", base.path().trim_end_matches('/')));
-        (|| send(authorize(self.client.post(url.clone()).json(body))))
+        (|| send(add_headers(self.client.post(url.clone()).json(body))))
             .retry(
                 ExponentialBuilder::new()
                     .with_max_times(self.retries)

@@ -1,75 +1,30 @@
 //! Talking to language models. It knows nothing of bugs or repositories.
+//!
+//! `wire/` has one file for each wire format, and says how to add another.
 
-mod chat;
 mod conversation;
+mod endpoint;
 mod error;
 mod http;
-mod messages;
 pub mod meter;
-mod responses;
 mod usage;
 mod wire;
 
-use std::str::FromStr;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Duration;
-
-use secrecy::SecretString;
-use url::Url;
 
 pub use self::conversation::{Conversation, Reply, Stop, ToolCall, ToolSpec, ToolUse};
+pub use self::endpoint::Endpoint;
 use self::error::RequestError;
 pub use self::error::{ModelError, ModelErrorKind};
+pub use self::http::RequestLimits;
 pub use self::usage::{Allowance, Price, Prices, Usage};
-use self::wire::Ask;
-pub use self::wire::Wire;
+pub use self::wire::ModelName;
 use crate::util::tokens;
 
 /// A reply with less room than this could say nothing of use.
 const MIN_REPLY_TOKENS: u64 = 100;
 /// The instructions and the tools alone take half of this.
 pub const MIN_WINDOW: u64 = 3_000;
-
-/// A model as the operator names it, such as `chat:qwen3`.
-#[derive(Clone, Debug, PartialEq)]
-pub struct ModelName {
-    pub wire: Wire,
-    pub name: String,
-}
-
-impl FromStr for ModelName {
-    type Err = String;
-
-    fn from_str(setting: &str) -> Result<Self, String> {
-        let (wire, name) = match setting.trim().split_once(':').filter(|(_, name)| !name.is_empty()) {
-            Some(("chat", name)) => (Wire::Chat, name),
-            Some(("openai", name)) => (Wire::Responses, name),
-            Some(("anthropic", name)) => (Wire::Messages, name),
-            _ => return Err("write it as openai:MODEL, anthropic:MODEL, or chat:MODEL for any OpenAI-compatible server".into()),
-        };
-        Ok(Self {
-            wire,
-            name: name.into(),
-        })
-    }
-}
-
-#[derive(Clone)]
-pub struct Endpoint {
-    pub model: ModelName,
-    pub url: Url,
-    pub key: Option<SecretString>,
-    /// The variable that names this model, for messages that say what to mend.
-    pub setting: &'static str,
-}
-
-#[derive(Clone, Copy)]
-pub struct RequestLimits {
-    pub timeout: Duration,
-    pub retries: usize,
-    pub reply_tokens: u32,
-    pub window: Option<u64>,
-}
 
 pub struct Model {
     http: http::Client,
@@ -166,7 +121,7 @@ impl Model {
                 ) => {}
             Err(_) => pending.cancel(),
         }
-        let reply = reply.map_err(|error| ModelError::new(&self.endpoint, error))?;
+        let reply = reply.map_err(|error| self.endpoint.explain(error))?;
         conversation.record(&reply, self.price);
         Ok(Some(reply))
     }
@@ -185,12 +140,8 @@ impl Model {
                 ModelErrorKind::ContextTooSmall.with(format!("a prompt of about {size} tokens"))
             );
         }
-        let ask = Ask {
-            endpoint: &self.endpoint,
-            conversation,
-            tool_use,
-            reply_tokens,
-        };
-        ask.send(&self.http).await
+        self.endpoint
+            .send(&self.http, conversation, tool_use, reply_tokens)
+            .await
     }
 }

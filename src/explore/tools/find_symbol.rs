@@ -5,10 +5,10 @@ use std::ops::ControlFlow;
 use foldhash::HashSet;
 use rayon::prelude::*;
 
-use super::{Page, Tools, grep};
-use crate::index::symbols::{Language, Symbol};
+use super::{Page, grep};
+use crate::index::symbols::{Language, Symbol, declared};
 use crate::index::terms::{Analyzer, Term, identifiers};
-use crate::index::{Codebase, Field, declared};
+use crate::index::{Codebase, Field};
 use crate::repo::snapshot::FileId;
 
 const MAX_DEFINITIONS: usize = 20;
@@ -17,21 +17,26 @@ const CODE_LINES: u32 = 150;
 const MAX_USES: usize = 15;
 const USES_PER_FILE: usize = 4;
 
-pub fn run(tools: &Tools, name: &str, page: &mut Page) -> Result<(), String> {
+pub fn run(
+    codebase: &Codebase,
+    search_order: &[FileId],
+    name: &str,
+    page: &mut Page,
+) -> Result<(), String> {
     let name = dotted(name);
     let short_name = name.rsplit('.').next().unwrap_or(&name);
-    let files = holders(tools, short_name);
-    let worth_parsing = worth_parsing(&tools.codebase, &files, short_name);
-    let mut found = definitions(&tools.codebase, &worth_parsing, &name);
+    let files = holders(codebase, search_order, short_name);
+    let worth_parsing = worth_parsing(codebase, &files, short_name);
+    let mut found = definitions(codebase, &worth_parsing, &name);
     // The qualifier may be a module or a subclass, which a file's outline does not spell.
     if found.is_empty() && short_name != name {
-        found = definitions(&tools.codebase, &worth_parsing, short_name);
+        found = definitions(codebase, &worth_parsing, short_name);
     }
     if found.is_empty() {
         page.note(&format!("No definition of {name} was found."));
     }
-    show_definitions(&tools.codebase, &found, page);
-    show_uses(&tools.codebase, &files, short_name, &found, page)
+    show_definitions(codebase, &found, page);
+    show_uses(codebase, &files, short_name, &found, page)
 }
 
 /// `Cart::total()` and `Cart#total` as `Cart.total`.
@@ -44,20 +49,19 @@ fn dotted(name: &str) -> String {
 }
 
 /// The files that hold the name, by the word index, so that no other file need be parsed.
-pub(super) fn holders(tools: &Tools, short_name: &str) -> Vec<FileId> {
+pub(super) fn holders(
+    codebase: &Codebase,
+    search_order: &[FileId],
+    short_name: &str,
+) -> Vec<FileId> {
     let words = identifiers(short_name).map(|(_, word)| word);
     let indexed = words.filter(|word| Analyzer::default().whole(word).is_some());
     let Some(word) = indexed.max_by_key(|word| word.len()) else {
         // A name such as `_` or `$` has no term, so any file may hold it.
-        return tools.search_order().to_vec();
+        return search_order.to_vec();
     };
-    let holders: HashSet<_> = tools
-        .codebase
-        .files_with(Field::Text, word)
-        .into_iter()
-        .collect();
-    tools
-        .search_order()
+    let holders: HashSet<_> = codebase.files_with(Field::Text, word).into_iter().collect();
+    search_order
         .iter()
         .copied()
         .filter(|file| holders.contains(file))

@@ -8,7 +8,8 @@ use grep_searcher::{Searcher, sinks};
 use ignore::overrides::OverrideBuilder;
 use rayon::prelude::*;
 
-use super::{Page, Tools, read, resolve};
+use super::Page;
+use super::paths::{read, resolve};
 use crate::index::Codebase;
 use crate::repo::snapshot::FileId;
 use crate::util::secrets;
@@ -27,8 +28,14 @@ pub struct Hits {
     pub total: usize,
 }
 
-pub fn run(tools: &Tools, pattern: &str, path: &str, page: &mut Page) -> Result<(), String> {
-    let files = scope(tools, path)?;
+pub fn run(
+    codebase: &Codebase,
+    search_order: &[FileId],
+    pattern: &str,
+    path: &str,
+    page: &mut Page,
+) -> Result<(), String> {
+    let files = scope(codebase, search_order, path)?;
     let mut builder = matcher_builder();
     builder.case_smart(true);
     let matcher = builder.build(pattern).or_else(|_| {
@@ -46,12 +53,12 @@ pub fn run(tools: &Tools, pattern: &str, path: &str, page: &mut Page) -> Result<
         MAX_HITS_PER_FILE
     };
     let mut shown = 0;
-    let flow = search(&tools.codebase, &matcher, &files, per_file, |hits| {
+    let flow = search(codebase, &matcher, &files, per_file, |hits| {
         if shown >= MAX_HITS {
             return ControlFlow::Break(());
         }
         shown += hits.lines.len();
-        show(&tools.codebase, &hits, page)
+        show(codebase, &hits, page)
     });
     if flow.is_break() {
         page.note("[Cut: there are more hits. Narrow the pattern, or give a path.]");
@@ -71,13 +78,12 @@ pub fn matcher_builder() -> RegexMatcherBuilder {
     builder
 }
 
-fn scope(tools: &Tools, path: &str) -> Result<Vec<FileId>, String> {
-    let snapshot = tools.codebase.snapshot();
-    let all = tools
-        .search_order()
+fn scope(codebase: &Codebase, search_order: &[FileId], path: &str) -> Result<Vec<FileId>, String> {
+    let snapshot = codebase.snapshot();
+    let all = search_order
         .iter()
         .copied()
-        .filter(|&file| tools.codebase.length(file) > 0);
+        .filter(|&file| codebase.length(file) > 0);
     if let Some(file) = snapshot.find(path) {
         return read(snapshot, file).map(|_| vec![file]);
     }

@@ -1,6 +1,7 @@
 //! `list_dir`: one folder's files and subfolders.
 
-use super::{Page, read, resolve};
+use super::Page;
+use super::paths::{read, resolve};
 use crate::repo::snapshot::{Kind, Snapshot};
 use crate::util::text::counted;
 

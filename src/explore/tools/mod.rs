@@ -4,18 +4,17 @@ mod find_symbol;
 mod grep;
 mod list_dir;
 mod page;
+mod paths;
 mod read_file;
 mod request;
 
-use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 pub use self::page::Page;
 pub use self::request::{READ_FILE, ToolRequest, specs};
 use super::Shown;
 use crate::index::Codebase;
-use crate::repo::snapshot::{FileId, LeftOut, Snapshot};
-use crate::util::text;
+use crate::repo::snapshot::FileId;
 
 pub struct Tools {
     codebase: Arc<Codebase>,
@@ -36,18 +35,21 @@ impl Tools {
 
     /// The answer, and the lines that it shows.
     pub fn run(&self, request: &ToolRequest) -> (String, Shown) {
+        let codebase = &*self.codebase;
         let mut page = Page::new(self.result_tokens);
         let outcome = match request {
-            ToolRequest::Grep { pattern, path } => grep::run(self, pattern, path, &mut page),
+            ToolRequest::Grep { pattern, path } => {
+                grep::run(codebase, self.search_order(), pattern, path, &mut page)
+            }
             ToolRequest::ReadFile {
                 path,
                 start_line,
                 end_line,
-            } => read_file::run(&self.codebase, path, *start_line, *end_line, &mut page),
-            ToolRequest::ListDir { path } => {
-                list_dir::run(self.codebase.snapshot(), path, &mut page)
+            } => read_file::run(codebase, path, *start_line, *end_line, &mut page),
+            ToolRequest::ListDir { path } => list_dir::run(codebase.snapshot(), path, &mut page),
+            ToolRequest::FindSymbol { name } => {
+                find_symbol::run(codebase, self.search_order(), name, &mut page)
             }
-            ToolRequest::FindSymbol { name } => find_symbol::run(self, name, &mut page),
         };
         if let Err(problem) = outcome {
             page.note(&problem);
@@ -67,35 +69,6 @@ impl Tools {
             files
         })
     }
-}
-
-/// The file at `path`, or the files below it.
-fn resolve(snapshot: &Snapshot, path: &str) -> Result<Range<FileId>, String> {
-    let files = snapshot
-        .find(path)
-        .map_or_else(|| snapshot.below(path), |file| file..file + 1);
-    if !files.is_empty() {
-        return Ok(files);
-    }
-    let mut parents = path.rmatch_indices('/').map(|(slash, _)| &path[..slash]);
-    // A path that goes on past a link or a submodule.
-    if let Some(file) = parents.clone().find_map(|parent| snapshot.find(parent)) {
-        read(snapshot, file)?;
-    }
-    let mut problem = format!("{} is not in this repository.", text::clip(path, 300));
-    let nearest = snapshot.nearest(path);
-    if !nearest.is_empty() {
-        problem += &format!(" Nearest: {}", nearest.join(", "));
-    } else if let Some(folder) = parents.find(|parent| !snapshot.below(parent).is_empty()) {
-        problem += &format!(" The nearest folder is {folder}/");
-    }
-    Err(problem)
-}
-
-fn read(snapshot: &Snapshot, file: FileId) -> Result<String, String> {
-    snapshot
-        .read(file)
-        .map_err(|why: LeftOut| format!("{} is left out: it is {why}.", snapshot.path(file)))
 }
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! `read_file`: numbered lines of one file.
 
-use super::{Page, read, resolve};
+use super::Page;
+use super::paths::{read, resolve};
 use crate::index::Codebase;
 use crate::index::symbols::Kind;
 

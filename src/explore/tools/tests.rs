@@ -229,7 +229,8 @@ proptest! {
         let tools = Tools::new(Arc::new(fixture.codebase), &[], 2000);
         let definitions = |files: &[FileId], name| find_symbol::definitions(&tools.codebase, files, name);
         for name in NAMES {
-            let expected = definitions(tools.search_order(), name); let holders = find_symbol::holders(&tools, name);
+            let expected = definitions(tools.search_order(), name);
+            let holders = find_symbol::holders(&tools.codebase, tools.search_order(), name);
             let parsed = find_symbol::worth_parsing(&tools.codebase, &holders, name);
             prop_assert_eq!(definitions(&parsed, name), expected);
         }

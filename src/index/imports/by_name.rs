@@ -2,7 +2,8 @@
 
 use foldhash::HashSet;
 
-use super::{Resolver, ancestors, join, module_path, root_of, split_folder};
+use super::Resolver;
+use super::paths::{ancestors, join, module_path, root_of, split_folder};
 use crate::index::Field;
 use crate::index::symbols::Language;
 use crate::index::terms::identifiers;

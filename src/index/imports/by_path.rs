@@ -1,6 +1,7 @@
 //! Languages whose imports spell out a path.
 
-use super::{Resolver, SCRIPT_EXTENSIONS, import_name, join, root_of, split_folder};
+use super::Resolver;
+use super::paths::{SCRIPT_EXTENSIONS, import_name, join, root_of, split_folder};
 use crate::index::symbols::Language;
 use crate::repo::snapshot::FileId;
 

@@ -1,6 +1,6 @@
 //! The names by which a repository's own packages are imported.
 
-use super::{join, split_folder};
+use super::paths::{join, split_folder};
 use crate::index::symbols::Language;
 
 /// Imports that begin with `prefix` are found in `folder`.

@@ -23,9 +23,10 @@ use foldhash::HashSet;
 use tree_sitter::{Node, Tree};
 
 use super::language::Grammar;
+use super::outline::{Kind, Reference};
 use super::parse::{Budget, parse};
 use super::query::Captures;
-use super::{Kind, Reference, macros, names, references, signature};
+use super::{macros, names, references, signature};
 
 const MAX_NESTED_MACROS: usize = 4;
 const MAX_IMPORTS: usize = 1_000;

@@ -2,8 +2,8 @@
 
 use tree_sitter::Node;
 
-use super::Reference;
 use super::names::MAX_NAME_BYTES;
+use super::outline::Reference;
 
 /// Qualifiers and type arguments that are looked through.
 const MAX_DEPTH: usize = 8;

@@ -2,8 +2,8 @@
 
 use tree_sitter::Node;
 
-use super::Kind;
 use super::language::Grammar;
+use super::outline::Kind;
 
 const MAX_CHARS: usize = 160;
 /// How much source is read for one signature, indentation included.

@@ -5,9 +5,7 @@
 
 mod tokens;
 
-use std::ops::Range;
-
-use tokens::Token;
+use tokens::{Token, blank, is_builtin_type, starts_declaration};
 
 /// Tokens that are looked through for the bracket that closes another.
 const MAX_BRACKETED: usize = 200;
@@ -199,12 +197,6 @@ fn text_at<'a>(tokens: &[Token<'a>], position: usize) -> &'a str {
     tokens.get(position).map_or("", |token| token.text)
 }
 
-fn blank(masked: &mut [u8], bytes: Range<usize>) {
-    for byte in masked[bytes].iter_mut().filter(|byte| **byte != b'\n') {
-        *byte = b' ';
-    }
-}
-
 fn looks_like_macro(word: &str) -> bool {
     word.starts_with("__") || is_capitals(word)
 }
@@ -219,24 +211,4 @@ fn starts_statement(previous: &str) -> bool {
 
 fn follows_parameters(previous: &str) -> bool {
     matches!(previous, ")" | "const" | "noexcept" | "override")
-}
-
-#[rustfmt::skip]
-fn is_builtin_type(word: &str) -> bool {
-    matches!(
-        word,
-        "void" | "bool" | "char" | "short" | "int" | "long" | "float" | "double" | "signed"
-            | "unsigned" | "auto"
-    )
-}
-
-/// Keywords that never follow the name of a type, and so show the word before to be a macro.
-#[rustfmt::skip]
-fn starts_declaration(word: &str) -> bool {
-    is_builtin_type(word) || matches!(
-        word,
-        "static" | "inline" | "extern" | "constexpr" | "explicit" | "virtual" | "friend"
-            | "typedef" | "struct" | "union" | "enum" | "template" | "typename" | "namespace"
-            | "class" | "using" | "return" | "if" | "for" | "while" | "switch"
-    )
 }

@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use super::{blank, starts_declaration};
-
 /// Settling a branch reads all of it, so each level of nesting could cost a pass over the file.
 const MAX_NESTED_CONDITIONS: usize = 32;
 
@@ -44,6 +42,32 @@ pub(super) fn is_name(text: &str) -> bool {
             | "concept" | "requires" | "decltype" | "consteval" | "constinit" | "thread_local"
             | "co_await" | "co_return" | "co_yield" | "export" | "asm" | "__asm__"
     )
+}
+
+#[rustfmt::skip]
+pub(super) fn is_builtin_type(word: &str) -> bool {
+    matches!(
+        word,
+        "void" | "bool" | "char" | "short" | "int" | "long" | "float" | "double" | "signed"
+            | "unsigned" | "auto"
+    )
+}
+
+/// Keywords that never follow the name of a type, and so show the word before to be a macro.
+#[rustfmt::skip]
+pub(super) fn starts_declaration(word: &str) -> bool {
+    is_builtin_type(word) || matches!(
+        word,
+        "static" | "inline" | "extern" | "constexpr" | "explicit" | "virtual" | "friend"
+            | "typedef" | "struct" | "union" | "enum" | "template" | "typename" | "namespace"
+            | "class" | "using" | "return" | "if" | "for" | "while" | "switch"
+    )
+}
+
+pub(super) fn blank(masked: &mut [u8], bytes: Range<usize>) {
+    for byte in masked[bytes].iter_mut().filter(|byte| **byte != b'\n') {
+        *byte = b' ';
+    }
 }
 
 /// One branch of an `#if`.

@@ -5,6 +5,7 @@
 //! one only looks names up. `syntax.rs` says which part of the query language it reads, and a
 //! test holds the files to being valid for tree-sitter too.
 
+mod pattern;
 mod syntax;
 #[cfg(test)]
 mod tests;
@@ -12,6 +13,8 @@ mod tests;
 use std::num::NonZeroU16;
 
 use tree_sitter::{Language, Node};
+
+use self::pattern::{Pattern, Predicate, Shape, Step, Test};
 
 /// Levels of the syntax tree that are searched; only generated code goes deeper.
 const MAX_DEPTH: u32 = 100;
@@ -24,42 +27,6 @@ pub(super) struct Query {
     patterns: Vec<Pattern>,
     /// For each kind of node, the positions of the patterns that can start at it.
     by_kind: Vec<Vec<usize>>,
-}
-
-struct Pattern {
-    root: Step,
-    predicates: Vec<Predicate>,
-}
-
-struct Step {
-    shape: Shape,
-    field: Option<NonZeroU16>,
-    captures: Vec<&'static str>,
-    is_optional: bool,
-    /// No named sibling may stand between this step and the one before, or the parent's start.
-    is_anchored: bool,
-}
-
-enum Shape {
-    Node {
-        /// `None` for any named node.
-        kind: Option<u16>,
-        children: Vec<Step>,
-        absent_fields: Vec<NonZeroU16>,
-    },
-    /// Any node, named or not.
-    Any,
-    OneOf(Vec<Step>),
-}
-
-struct Predicate {
-    capture: &'static str,
-    test: Test,
-}
-
-enum Test {
-    AnyOf(Vec<String>),
-    NotMatch(regex::Regex),
 }
 
 struct Child<'tree> {
@@ -111,14 +78,6 @@ impl Query {
 }
 
 impl Step {
-    fn kinds(&self) -> Vec<u16> {
-        match &self.shape {
-            Shape::Node { kind, .. } => kind.iter().copied().collect(),
-            Shape::Any => Vec::new(),
-            Shape::OneOf(steps) => steps.iter().flat_map(Step::kinds).collect(),
-        }
-    }
-
     /// The captures of each way in which the node fits.
     fn matches<'tree>(&self, node: Node<'tree>) -> Vec<Captures<'tree>> {
         let mut ways = match &self.shape {

@@ -11,7 +11,7 @@ use std::num::NonZeroU16;
 use anyhow::{Context, Result, bail, ensure};
 use tree_sitter::Language;
 
-use super::{Pattern, Predicate, Shape, Step, Test};
+use super::pattern::{Pattern, Predicate, Shape, Step, Test};
 
 pub(super) fn read(language: &Language, source: &'static str) -> Result<Vec<Pattern>> {
     let mut reader = Reader {

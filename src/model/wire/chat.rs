@@ -2,13 +2,25 @@
 
 use serde_json::{Value, json};
 
-use super::conversation::Turn;
-use super::error::{ModelErrorKind, RequestError};
-use super::wire::{Ask, arguments, count, missing, visible_text};
-use super::{Reply, Stop, ToolCall, ToolUse, Usage, Wire};
+use super::adapter::{
+    TurnRequest, WireFormat, arguments, bearer_header, count, missing, visible_text,
+};
+use crate::model::conversation::Turn;
+use crate::model::error::{ModelErrorKind, RequestError};
+use crate::model::{Reply, Stop, ToolCall, ToolUse, Usage};
 
-pub fn request(ask: &Ask) -> Value {
-    let conversation = ask.conversation;
+pub const FORMAT: WireFormat = WireFormat {
+    default_url: "https://api.openai.com/v1",
+    key_variable: "OPENAI_API_KEY",
+    path: |_| "chat/completions",
+    add_headers: bearer_header,
+    request,
+    simplify,
+    parse: |response, next| parse(response, next.conversation.turns().len()),
+};
+
+fn request(next: &TurnRequest) -> Value {
+    let conversation = next.conversation;
     let mut messages = vec![json!({"role": "system", "content": conversation.system()})];
     messages.extend(conversation.turns().iter().map(|turn| match turn {
         Turn::User(text) => json!({"role": "user", "content": text}),
@@ -17,14 +29,14 @@ pub fn request(ask: &Ask) -> Value {
             json!({"role": "tool", "tool_call_id": call_id, "content": text})
         }
     }));
-    let mut request = json!({"model": ask.endpoint.model.name, "messages": messages});
+    let mut request = json!({"model": next.model, "messages": messages});
     // OpenAI's reasoning models reject the old name, and Ollama ignores the new one.
-    let is_openai = ask.endpoint.url.host() == Wire::Chat.default_url().host();
+    let is_openai = next.url.host() == FORMAT.default_url().host();
     if is_openai {
-        request["max_completion_tokens"] = ask.reply_tokens.into();
+        request["max_completion_tokens"] = next.reply_tokens.into();
         request["prompt_cache_key"] = conversation.cache_key().into();
     } else {
-        request["max_tokens"] = ask.reply_tokens.into();
+        request["max_tokens"] = next.reply_tokens.into();
     }
     if !conversation.tools().is_empty() {
         let tools = conversation.tools().iter().map(|tool| {
@@ -32,7 +44,7 @@ pub fn request(ask: &Ask) -> Value {
             json!({"type": "function", "function": function})
         });
         request["tools"] = tools.collect();
-        if ask.tool_use == ToolUse::Discouraged {
+        if next.tool_use == ToolUse::Discouraged {
             request["tool_choice"] = "none".into();
         }
     }
@@ -44,7 +56,7 @@ pub fn request(ask: &Ask) -> Value {
 }
 
 /// Some servers have JSON output but no schemas; the prompt holds the schema too.
-pub fn simplify(request: &mut Value, complaint: &str) -> bool {
+fn simplify(request: &mut Value, complaint: &str) -> bool {
     let lacks_schemas = complaint.contains("response_format") || complaint.contains("json_schema");
     let format = request.get_mut("response_format").filter(|_| lacks_schemas);
     format

@@ -6,11 +6,12 @@
 
 use foldhash::HashSet;
 
-use super::terms::{MAX_CODE_LINE_BYTES, identifiers};
+use super::names::UNNAMED;
+use crate::index::terms::{MAX_CODE_LINE_BYTES, identifiers};
 
 /// Whether the index can rule this name out: not `operator+`, nor the stand-in for no name.
 pub fn covers(name: &str) -> bool {
-    identifiers(name).next() == Some((0, name)) && name != super::symbols::UNNAMED
+    identifiers(name).next() == Some((0, name)) && name != UNNAMED
 }
 
 /// Every name that stands somewhere in `text` as a declared one might.

@@ -2,13 +2,25 @@
 
 use serde_json::{Value, json};
 
-use super::conversation::Turn;
-use super::error::{ModelErrorKind, RequestError};
-use super::wire::{Ask, arguments, count, missing, visible_text};
-use super::{Reply, Stop, ToolCall, ToolUse, Usage};
+use super::adapter::{
+    TurnRequest, WireFormat, arguments, bearer_header, count, missing, visible_text,
+};
+use crate::model::conversation::Turn;
+use crate::model::error::{ModelErrorKind, RequestError};
+use crate::model::{Reply, Stop, ToolCall, ToolUse, Usage};
 
-pub fn request(ask: &Ask) -> Value {
-    let conversation = ask.conversation;
+pub const FORMAT: WireFormat = WireFormat {
+    default_url: "https://api.openai.com/v1",
+    key_variable: "OPENAI_API_KEY",
+    path: |_| "responses",
+    add_headers: bearer_header,
+    request,
+    simplify,
+    parse: |response, next| parse(response, next.reply_tokens),
+};
+
+fn request(next: &TurnRequest) -> Value {
+    let conversation = next.conversation;
     let input = conversation.turns().iter().flat_map(|turn| match turn {
         Turn::User(text) => vec![json!({"role": "user", "content": text})],
         Turn::Assistant(items) => items.as_array().cloned().unwrap_or_default(),
@@ -17,10 +29,10 @@ pub fn request(ask: &Ask) -> Value {
         }
     });
     let mut request = json!({
-        "model": ask.endpoint.model.name,
+        "model": next.model,
         "instructions": conversation.system(),
         "input": input.collect::<Value>(),
-        "max_output_tokens": ask.reply_tokens,
+        "max_output_tokens": next.reply_tokens,
         "store": false,
         "include": ["reasoning.encrypted_content"],
         "prompt_cache_key": conversation.cache_key(),
@@ -32,7 +44,7 @@ pub fn request(ask: &Ask) -> Value {
                 "parameters": tool.parameters, "strict": false})
         });
         request["tools"] = tools.collect();
-        if ask.tool_use == ToolUse::Discouraged {
+        if next.tool_use == ToolUse::Discouraged {
             request["tool_choice"] = "none".into();
         }
     }
@@ -43,7 +55,7 @@ pub fn request(ask: &Ask) -> Value {
 }
 
 /// A model that does not reason has no reasoning to include, and says so.
-pub fn simplify(request: &mut Value, complaint: &str) -> bool {
+fn simplify(request: &mut Value, complaint: &str) -> bool {
     complaint
         .to_lowercase()
         .contains("encrypted content is not supported")

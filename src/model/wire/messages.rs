@@ -1,17 +1,46 @@
 //! Anthropic's Messages format.
 
+use reqwest::RequestBuilder;
 use serde_json::{Value, json};
+use url::Url;
 
-use super::conversation::Turn;
-use super::error::{ModelErrorKind, RequestError};
-use super::wire::{Ask, arguments, count, missing, visible_text};
-use super::{Reply, Stop, ToolCall, ToolUse, Usage};
+use super::adapter::{TurnRequest, WireFormat, arguments, count, missing, visible_text};
+use crate::model::conversation::Turn;
+use crate::model::error::{ModelErrorKind, RequestError};
+use crate::model::{Reply, Stop, ToolCall, ToolUse, Usage};
 
-pub fn request(ask: &Ask) -> Value {
-    let conversation = ask.conversation;
+pub const FORMAT: WireFormat = WireFormat {
+    default_url: "https://api.anthropic.com/v1",
+    key_variable: "ANTHROPIC_API_KEY",
+    path,
+    add_headers,
+    request,
+    simplify,
+    parse: |response, _| parse(response),
+};
+
+/// Anthropic's own clients take the address without its `/v1`, so operators give it either way.
+fn path(base: &Url) -> &'static str {
+    if base.path().ends_with("/v1") {
+        "messages"
+    } else {
+        "v1/messages"
+    }
+}
+
+fn add_headers(request: RequestBuilder, key: Option<&str>) -> RequestBuilder {
+    let request = request.header("anthropic-version", "2023-06-01");
+    match key {
+        Some(key) => request.header("x-api-key", key),
+        None => request,
+    }
+}
+
+fn request(next: &TurnRequest) -> Value {
+    let conversation = next.conversation;
     let mut request = json!({
-        "model": ask.endpoint.model.name,
-        "max_tokens": ask.reply_tokens,
+        "model": next.model,
+        "max_tokens": next.reply_tokens,
         "system": [{"type": "text", "text": conversation.system()}],
         "messages": messages(conversation.turns()),
     });
@@ -24,7 +53,7 @@ pub fn request(ask: &Ask) -> Value {
             json!({"name": tool.name, "description": tool.description, "input_schema": tool.parameters})
         });
         request["tools"] = tools.collect();
-        if ask.tool_use == ToolUse::Discouraged {
+        if next.tool_use == ToolUse::Discouraged {
             request["tool_choice"] = json!({"type": "none"});
         }
     }
@@ -57,7 +86,7 @@ fn messages(turns: &[Turn]) -> Vec<Value> {
 }
 
 /// Older models and compatible servers have no schema mode; the prompt holds the schema too.
-pub fn simplify(request: &mut Value, complaint: &str) -> bool {
+fn simplify(request: &mut Value, complaint: &str) -> bool {
     (complaint.contains("output_config") || complaint.contains("output format"))
         && request
             .as_object_mut()

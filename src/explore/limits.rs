@@ -1,0 +1,13 @@
+//! The bounds on one exploration.
+
+use std::time::Duration;
+
+#[derive(Clone, Copy)]
+pub struct Limits {
+    pub explore_calls: usize,
+    pub deep_dive_calls: usize,
+    /// 0 for no map.
+    pub map_tokens: usize,
+    pub result_tokens: usize,
+    pub time: Duration,
+}
