@@ -10,15 +10,15 @@ const MOMENTUM: f32 = 0.9;
 /// Many features say nearly the same; this spreads the weight among them.
 const WEIGHT_DECAY: f32 = 0.007;
 
-/// Rivals, of which at least one is right.
+/// Rows that are ranked against each other, of which at least one is right.
 #[derive(Clone)]
-pub struct List {
+pub struct RankingList {
     pub rows: Vec<Vec<f32>>,
     pub is_gold: Vec<bool>,
     pub weight: f32,
 }
 
-pub fn ranker(features: &[Feature], lists: &[List]) -> Ranker {
+pub fn ranker(features: &[Feature], lists: &[RankingList]) -> Ranker {
     let total: f32 = lists.iter().map(|list| list.weight).sum();
     let mut weights = vec![0.0; features.len()];
     let mut velocity = weights.clone();
@@ -99,7 +99,7 @@ mod tests {
 
     #[test]
     fn it_learns_which_feature_tells_and_which_misleads() {
-        let list = |noise: f32| List {
+        let list = |noise: f32| RankingList {
             rows: vec![vec![1.0, 0.0, noise], vec![0.0, 1.0, 1.0 - noise]],
             is_gold: vec![true, false],
             weight: 1.0,

@@ -8,11 +8,11 @@ use serde::Serialize;
 
 use super::case::Case;
 use super::clones::Clones;
-use super::fit::{self, List};
+use super::fit::{self, RankingList};
 use super::score::CaseScore;
 use super::summary::{FileScores, Summary};
 use crate::locate::Evidence;
-use crate::locate::features::{FILE_FEATURES, FUNCTION_FEATURES, Feature, Group};
+use crate::locate::features::{FILE_FEATURES, FUNCTION_FEATURES, Feature, FeatureGroup};
 use crate::locate::ranker::{Ranker, Weights, softmax};
 use crate::repo::role::Role;
 use crate::util::progress::Progress;
@@ -24,21 +24,25 @@ pub struct Training {
     /// From all the cases.
     pub weights: Weights,
     pub cross_validated: Summary,
-    pub groups: Vec<Worth>,
+    pub groups: Vec<GroupContribution>,
 }
 
 /// What the cross-validated figures lose when the rankers are trained without a group of features.
 #[derive(Serialize)]
-pub struct Worth {
-    pub group: Group,
+pub struct GroupContribution {
+    pub group: FeatureGroup,
     pub file_hit_at_1: f64,
     pub file_hit_at_5: f64,
     pub mrr: f64,
-    /// Of the gold function among the functions of its file.
+    /// The loss in the gold function's reciprocal rank among the functions of its file.
     pub function_mrr: f64,
 }
 
-struct Rival {
+/// The name by which `table.rs` imports it.
+pub use self::GroupContribution as Worth;
+
+/// A file or a function to be ranked, with whether the fix changed it.
+struct LabelledRow {
     features: Vec<f32>,
     is_gold: bool,
     is_source: bool,
@@ -46,12 +50,12 @@ struct Rival {
 }
 
 /// One ranking problem.
-struct Example {
+struct RankingExample {
     fold: usize,
-    all: List,
+    all: RankingList,
     priors: Vec<f32>,
     /// The source files of `all`, if one of them is right.
-    lesson: Option<List>,
+    training_list: Option<RankingList>,
 }
 
 pub fn train(cases: &[Case], clones: &Clones, progress: &Progress) -> anyhow::Result<Training> {
@@ -70,7 +74,8 @@ pub fn train(cases: &[Case], clones: &Clones, progress: &Progress) -> anyhow::Re
         gather(case, folds[&*case.repo], clones)
     });
     for (case, examples) in cases.iter().zip(gathered) {
-        // Weights from part of the cases would pass for the real thing.
+        // One failed case stops the training, because weights from only some cases would look like
+        // those from all.
         let (file, within_files) =
             examples.map_err(|error| error.context(format!("case {}", case.id)))?;
         files.push(file);
@@ -133,14 +138,14 @@ pub fn train(cases: &[Case], clones: &Clones, progress: &Progress) -> anyhow::Re
         .map(|figure| figure.map_or(0.0, |figure| figure.value))
     };
     let with_all = figures(&file_rankers, &function_rankers);
-    let groups = Group::ALL.map(|group| {
+    let groups = FeatureGroup::ALL.map(|group| {
         let without = figures(
             &cross_fit(FILE_FEATURES, &files, Some(group)),
             &cross_fit(FUNCTION_FEATURES, &functions, Some(group)),
         );
         let [file_hit_at_1, file_hit_at_5, mrr, function_mrr] =
             std::array::from_fn(|at| with_all[at] - without[at]);
-        Worth {
+        GroupContribution {
             group,
             file_hit_at_1,
             file_hit_at_5,
@@ -175,50 +180,54 @@ fn folds(cases: &[Case]) -> BTreeMap<&str, usize> {
 }
 
 /// The case's candidate files, and the functions of each gold file that has a gold one.
-fn gather(case: &Case, fold: usize, clones: &Clones) -> anyhow::Result<(Example, Vec<Example>)> {
+fn gather(
+    case: &Case,
+    fold: usize,
+    clones: &Clones,
+) -> anyhow::Result<(RankingExample, Vec<RankingExample>)> {
     let codebase = clones.codebase(case)?;
-    let inquiry = Evidence::gather(&codebase, &case.report()?, &Default::default());
-    let files = inquiry.candidates.iter().map(|candidate| {
+    let evidence = Evidence::gather(&codebase, &case.report()?, &Default::default());
+    let files = evidence.candidates.iter().map(|candidate| {
         let is_gold = case.is_gold(codebase.snapshot().path(candidate.file));
-        Rival {
+        LabelledRow {
             features: candidate.features.clone(),
             is_gold,
             is_source: codebase.role(candidate.file) == Role::Source,
-            prior: inquiry.prior(candidate),
+            prior: evidence.prior(candidate),
         }
     });
     let weight = 1.0 / case.gold_files.len() as f32;
     let functions = case.gold_files.iter().filter_map(|path| {
-        let rivals = inquiry
+        let labelled = evidence
             .functions(codebase.snapshot().find(path)?)
             .into_iter()
             .map(|function| {
                 let is_gold =
                     case.touches(path, function.symbol.start_line, function.symbol.end_line);
-                Rival {
+                LabelledRow {
                     features: function.features,
                     is_gold,
                     is_source: true,
                     prior: 0.0,
                 }
             });
-        Some(Example::new(fold, rivals.collect(), weight))
-            .filter(|example| example.lesson.is_some())
+        Some(RankingExample::new(fold, labelled.collect(), weight))
+            .filter(|example| example.training_list.is_some())
     });
     Ok((
-        Example::new(fold, files.collect(), 1.0),
+        RankingExample::new(fold, files.collect(), 1.0),
         functions.collect(),
     ))
 }
 
-impl Example {
-    fn new(fold: usize, rivals: Vec<Rival>, weight: f32) -> Self {
-        let list = |wanted: fn(&&Rival) -> bool| {
-            let rivals = rivals.iter().filter(wanted);
-            let (rows, is_gold) = rivals
-                .map(|rival| (rival.features.clone(), rival.is_gold))
+impl RankingExample {
+    fn new(fold: usize, labelled: Vec<LabelledRow>, weight: f32) -> Self {
+        let list = |wanted: fn(&&LabelledRow) -> bool| {
+            let labelled = labelled.iter().filter(wanted);
+            let (rows, is_gold) = labelled
+                .map(|row| (row.features.clone(), row.is_gold))
                 .unzip();
-            List {
+            RankingList {
                 rows,
                 is_gold,
                 weight,
@@ -227,12 +236,13 @@ impl Example {
         Self {
             fold,
             all: list(|_| true),
-            priors: rivals.iter().map(|rival| rival.prior).collect(),
-            lesson: Some(list(|rival| rival.is_source)).filter(|list| list.is_gold.contains(&true)),
+            priors: labelled.iter().map(|row| row.prior).collect(),
+            training_list: Some(list(|row| row.is_source))
+                .filter(|list| list.is_gold.contains(&true)),
         }
     }
 
-    /// Each rival's share and whether it is right, the best first.
+    /// Each row's share and whether it is right, the best first.
     fn ranked(&self, features: &[Feature], ranker: &Ranker) -> Vec<(f32, bool)> {
         let scores = ranker.scores(features, self.all.rows.iter().map(Vec::as_slice));
         let scores: Vec<_> = scores
@@ -250,7 +260,11 @@ impl Example {
 }
 
 /// For each fold, a ranker that has not seen it.
-fn cross_fit(features: &[Feature], examples: &[Example], without: Option<Group>) -> Vec<Ranker> {
+fn cross_fit(
+    features: &[Feature],
+    examples: &[RankingExample],
+    without: Option<FeatureGroup>,
+) -> Vec<Ranker> {
     let fit = |fold| {
         fit_on(
             features,
@@ -263,8 +277,8 @@ fn cross_fit(features: &[Feature], examples: &[Example], without: Option<Group>)
 
 fn fit_on<'a>(
     features: &[Feature],
-    examples: impl Iterator<Item = &'a Example>,
-    without: Option<Group>,
+    examples: impl Iterator<Item = &'a RankingExample>,
+    without: Option<FeatureGroup>,
 ) -> Ranker {
     let is_kept = |feature: &Feature| Some(feature.group) != without;
     let narrow = |row: &Vec<f32>| {
@@ -275,8 +289,8 @@ fn fit_on<'a>(
             .collect()
     };
     let lists: Vec<_> = examples
-        .filter_map(|example| example.lesson.as_ref())
-        .map(|list| List {
+        .filter_map(|example| example.training_list.as_ref())
+        .map(|list| RankingList {
             rows: list.rows.iter().map(narrow).collect(),
             is_gold: list.is_gold.clone(),
             weight: list.weight,
@@ -286,8 +300,8 @@ fn fit_on<'a>(
     fit::ranker(&kept, &lists)
 }
 
-fn held_out(features: &[Feature], examples: &[Example], rankers: &[Ranker]) -> FileScores {
-    let rank = |example: &Example| {
+fn held_out(features: &[Feature], examples: &[RankingExample], rankers: &[Ranker]) -> FileScores {
+    let rank = |example: &RankingExample| {
         let ranked = example.ranked(features, &rankers[example.fold]);
         ranked
             .iter()

@@ -94,7 +94,7 @@ pub fn quote_report(report: &Report, budget: usize) -> String {
     text
 }
 
-/// What to know before trusting the order, a line each.
+/// Says, one line each, what the explorer should know before it trusts the ranking.
 pub(super) fn caveats(suspects: &Suspects) -> String {
     let mut text = String::new();
     if suspects.vague {
@@ -122,7 +122,7 @@ pub(super) fn list_files(suspects: &Suspects, count: usize) -> String {
 
 fn excerpts(codebase: &Codebase, suspects: &Suspects, budget: usize) -> (String, Shown) {
     let mut page = Page::new(budget);
-    for (rank, symbol) in worth_showing(suspects).into_iter().enumerate() {
+    for (rank, symbol) in symbols_to_show(suspects).into_iter().enumerate() {
         let text = codebase.snapshot().read(symbol.file).unwrap_or_default();
         let SuspectSymbol {
             path,
@@ -154,8 +154,9 @@ fn excerpts(codebase: &Codebase, suspects: &Suspects, budget: usize) -> (String,
     page.finish()
 }
 
-/// The best functions, spread over the files: where the first file is wrong, all its functions are.
-fn worth_showing(suspects: &Suspects) -> Vec<&SuspectSymbol> {
+/// Chooses the best functions, but only a few from each file, because all of a file's functions are
+/// wrong if the file is.
+fn symbols_to_show(suspects: &Suspects) -> Vec<&SuspectSymbol> {
     let mut chosen: Vec<&SuspectSymbol> = Vec::new();
     for symbol in suspects.symbols.iter().filter(|_| !suspects.vague) {
         let mut same_file = chosen.iter().filter(|other| other.file == symbol.file);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tokio::time::{Instant, timeout_at};
 
-use super::room::{self, ContextBudget};
+use super::context_budget::{self, ContextBudget};
 use super::session::Session;
 use super::{Exploration, Limits, Phase, TranscriptEntry, briefing, tools};
 use crate::index::Codebase;
@@ -40,7 +40,7 @@ pub async fn explore(
     let mut restarts = 0;
     loop {
         let window = model.window();
-        let limits = room::fitted(&task.limits, window);
+        let limits = context_budget::fit_limits(&task.limits, window);
         let briefed = task.clone();
         let briefing = blocking::run(move || {
             briefing(
@@ -94,30 +94,33 @@ pub async fn explore(
     }
 }
 
-/// Gives the report, if one comes. Every turn spends a call or a reminder, or is the last.
+/// Returns the report, if the model writes one. The loop ends because every turn but the last
+/// spends a call or a reminder.
 async fn converse(
-    room: ContextBudget<'_>,
+    budget: ContextBudget<'_>,
     conversation: &mut Conversation,
     mut session: Session,
     deadline: Instant,
     progress: &Progress,
 ) -> Result<(Option<String>, Session), ModelError> {
     let mut reminders = 0;
-    let mut is_out_of_room = false;
+    let mut is_over_budget = false;
     loop {
-        if !is_out_of_room && session.phase() != Phase::Report && !room.allows_a_turn(conversation)
+        if !is_over_budget
+            && session.phase() != Phase::Report
+            && !budget.allows_a_turn(conversation)
         {
-            is_out_of_room = true;
+            is_over_budget = true;
             tell(WRITE_THE_REPORT, conversation, &mut session);
         }
-        let is_closed = is_out_of_room || session.phase() == Phase::Report;
-        // Changing the tool choice costs the prompt cache, so it waits until words have failed.
-        let tool_use = if is_out_of_room || (is_closed && reminders > 0) {
+        let is_closed = is_over_budget || session.phase() == Phase::Report;
+        // Changing the tool choice invalidates the prompt cache, so a reminder is tried first.
+        let tool_use = if is_over_budget || (is_closed && reminders > 0) {
             ToolUse::Discouraged
         } else {
             ToolUse::Allowed
         };
-        let reply = timeout_at(deadline, room.model.reply(conversation, tool_use)).await;
+        let reply = timeout_at(deadline, budget.model.reply(conversation, tool_use)).await;
         let Some(reply) = reply.unwrap_or(Ok(None))? else {
             return Ok((None, session));
         };
@@ -132,12 +135,12 @@ async fn converse(
                 None => return Ok((Some(reply.text), session)),
             }
         } else {
-            let admitted = if is_out_of_room {
+            let allowed = if is_over_budget {
                 0
             } else {
-                room.results(conversation, reply.calls.len()).max(1)
+                budget.results(conversation, reply.calls.len()).max(1)
             };
-            session = answer(&reply.calls, admitted, conversation, session, progress).await;
+            session = answer_calls(&reply.calls, allowed, conversation, session, progress).await;
             if !is_closed {
                 continue;
             }
@@ -151,15 +154,15 @@ async fn converse(
     }
 }
 
-/// Runs the first `admitted` calls, and refuses the rest.
-async fn answer(
+/// Runs the first `allowed` calls, and refuses the rest.
+async fn answer_calls(
     calls: &[ToolCall],
-    admitted: usize,
+    allowed: usize,
     conversation: &mut Conversation,
     mut session: Session,
     progress: &Progress,
 ) -> Session {
-    let running = calls[..admitted].to_vec();
+    let running = calls[..allowed].to_vec();
     let progress = progress.clone();
     let (results, session) =
         blocking::run(move || (session.run(&running, &progress), session)).await;

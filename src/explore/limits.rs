@@ -6,7 +6,7 @@ use std::time::Duration;
 pub struct Limits {
     pub explore_calls: usize,
     pub deep_dive_calls: usize,
-    /// 0 for no map.
+    /// With 0, the briefing has no map.
     pub map_tokens: usize,
     pub result_tokens: usize,
     pub time: Duration,

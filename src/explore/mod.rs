@@ -4,10 +4,10 @@
 pub mod agent;
 mod briefing;
 mod builtin;
+mod context_budget;
 mod funnel;
 mod limits;
 pub mod mcp;
-mod room;
 mod session;
 mod shown;
 mod tools;
@@ -61,7 +61,7 @@ pub enum TranscriptEntry {
 }
 
 impl Exploration {
-    /// For a report that something else wrote, out of our sight.
+    /// Wraps a report that was written elsewhere, so that no code counts as shown.
     pub fn from_write_up(markdown: String, commit: Option<String>) -> Self {
         Self {
             commit,

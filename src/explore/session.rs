@@ -1,4 +1,4 @@
-//! Runs an explorer's calls through the funnel, and keeps the record of what it saw.
+//! Runs an explorer's calls through the funnel, and keeps track of what it saw.
 
 use std::sync::Arc;
 
@@ -22,15 +22,15 @@ pub struct Session {
     pub transcript: Vec<TranscriptEntry>,
 }
 
-/// A call after the funnel has had its say.
-struct Admitted {
+/// A call that the funnel has counted, and has allowed or refused.
+struct CheckedCall {
     phase: Phase,
     summary: String,
     /// The error is the answer to a call that does not run.
     request: Result<ToolRequest, String>,
 }
 
-impl Admitted {
+impl CheckedCall {
     fn show(&self, progress: &Progress) {
         if self.request.is_ok() {
             progress.note(&format!("  {}", self.summary));
@@ -39,7 +39,7 @@ impl Admitted {
 }
 
 /// An answer that the explorer has not seen yet.
-pub struct Prepared {
+pub struct PreparedResult {
     number: usize,
     phase: Phase,
     summary: String,
@@ -68,16 +68,16 @@ impl Session {
 
     /// Answers the calls of one turn, in order. The last answer announces any change of phase.
     pub fn run(&mut self, calls: &[ToolCall], progress: &Progress) -> Vec<String> {
-        let admitted: Vec<_> = calls.iter().map(|call| self.admit(call)).collect();
-        admitted.iter().for_each(|call| call.show(progress));
-        let mut answers: Vec<_> = admitted
+        let checked: Vec<_> = calls.iter().map(|call| self.check(call)).collect();
+        checked.iter().for_each(|call| call.show(progress));
+        let mut answers: Vec<_> = checked
             .into_par_iter()
             .map(|call| self.answer(call))
             .collect();
         let last = answers.pop();
         let mut results: Vec<_> = answers
             .into_iter()
-            .map(|answer| self.record(answer))
+            .map(|answer| self.add_to_transcript(answer))
             .collect();
         results.extend(last.map(|last| self.deliver(last)));
         results
@@ -85,19 +85,23 @@ impl Session {
 
     /// Answers one call from a client that may no longer want the answer. Nothing counts as shown
     /// until the caller passes the answer to [`Self::deliver`].
-    pub fn prepare(&mut self, call: &ToolCall, progress: &Progress) -> Prepared {
-        let call = self.admit(call);
+    pub fn prepare(&mut self, call: &ToolCall, progress: &Progress) -> PreparedResult {
+        let call = self.check(call);
         call.show(progress);
         self.answer(call)
     }
 
-    fn answer(&self, call: Admitted) -> Prepared {
+    fn answer(&self, call: CheckedCall) -> PreparedResult {
         let answer = call.request.map(|request| self.tools.run(&request));
         self.prepared(call.phase, call.summary, answer)
     }
 
     /// As [`Self::prepare`], for a tool that the built-in explorer does not have.
-    pub fn prepare_other(&mut self, tool: &str, run: impl FnOnce() -> (String, Shown)) -> Prepared {
+    pub fn prepare_other(
+        &mut self,
+        tool: &str,
+        run: impl FnOnce() -> (String, Shown),
+    ) -> PreparedResult {
         self.calls += 1;
         let phase = self.funnel.phase();
         let answer = self.funnel.spend(tool).map_err(str::to_owned);
@@ -109,10 +113,10 @@ impl Session {
         phase: Phase,
         summary: String,
         answer: Result<(String, Shown), String>,
-    ) -> Prepared {
+    ) -> PreparedResult {
         let ran = answer.is_ok();
         let (text, shown) = answer.unwrap_or_else(|refusal| (refusal, Shown::default()));
-        Prepared {
+        PreparedResult {
             number: self.calls,
             phase,
             summary,
@@ -123,14 +127,14 @@ impl Session {
     }
 
     /// Records the answer as seen, and returns it with any change of phase.
-    pub fn deliver(&mut self, mut answer: Prepared) -> String {
+    pub fn deliver(&mut self, mut answer: PreparedResult) -> String {
         if let Some(announcement) = self.funnel.announcement() {
             answer.text = format!("{}\n\n{announcement}", answer.text);
         }
-        self.record(answer)
+        self.add_to_transcript(answer)
     }
 
-    fn record(&mut self, answer: Prepared) -> String {
+    fn add_to_transcript(&mut self, answer: PreparedResult) -> String {
         self.shown.extend(answer.shown);
         self.transcript.push(TranscriptEntry::Call {
             phase: answer.phase,
@@ -141,12 +145,13 @@ impl Session {
         answer.text
     }
 
-    /// The call stays spent, but asking again is no repeat.
-    pub fn discard(&mut self, answer: Prepared) {
+    /// Drops an answer that the client no longer wants. The call stays spent, but the same request
+    /// will not be refused as a repeat.
+    pub fn discard(&mut self, answer: PreparedResult) {
         self.answered.retain(|&(_, number)| number != answer.number);
     }
 
-    fn admit(&mut self, call: &ToolCall) -> Admitted {
+    fn check(&mut self, call: &ToolCall) -> CheckedCall {
         self.calls += 1;
         let phase = self.funnel.phase();
         let parsed = ToolRequest::parse(&call.name, &call.arguments);
@@ -167,7 +172,7 @@ impl Session {
             self.answered.push((request.clone(), self.calls));
             Ok(request)
         });
-        Admitted {
+        CheckedCall {
             phase,
             summary: text::clip(&summary, 200).into(),
             request,

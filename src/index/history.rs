@@ -10,24 +10,24 @@ use crate::util::text::file_name;
 
 /// Raise it when a stored commit would differ.
 pub const VERSION: u32 = 3;
-const ENTRY: &str = "commits";
+const CACHE_FILE: &str = "commits";
 
-/// Newest first; empty for a plain folder.
+/// The newest commit comes first. A plain folder has none.
 #[derive(Default)]
-pub struct History(pub Vec<Change>);
+pub struct History(pub Vec<IndexedCommit>);
 
-pub struct Change {
+pub struct IndexedCommit {
     pub subject: String,
-    /// Of the message, each once.
+    /// The distinct terms of the commit's message.
     pub terms: Vec<Term>,
-    /// Never empty.
+    /// This is never empty, because a commit that touches none of today's files is left out.
     pub files: Vec<FileId>,
 }
 
 impl History {
-    pub(super) fn load(snapshot: &Snapshot, shelf: &CacheFolder) -> Self {
-        let known = shelf
-            .get(ENTRY)
+    pub(super) fn load(snapshot: &Snapshot, cache_folder: &CacheFolder) -> Self {
+        let known = cache_folder
+            .get(CACHE_FILE)
             .and_then(|bytes| postcard::from_bytes(&bytes).ok());
         let Some(log) = history::log(snapshot, known.unwrap_or_default()) else {
             return Self::default();
@@ -35,7 +35,7 @@ impl History {
         if log.has_news
             && let Ok(bytes) = postcard::to_stdvec(&log.commits)
         {
-            shelf.put(ENTRY, &bytes);
+            cache_folder.put(CACHE_FILE, &bytes);
         }
         // A path that is gone has most likely moved to the one file that has its name.
         let mut by_name = HashMap::default();
@@ -50,7 +50,7 @@ impl History {
                 .or_else(|| *by_name.get(file_name(path))?)
         };
         let mut analyzer = Analyzer::default();
-        let changes = log
+        let commits = log
             .commits
             .iter()
             .filter_map(|Commit { message, paths, .. }| {
@@ -59,13 +59,13 @@ impl History {
                 let mut terms = Vec::new();
                 identifiers(message)
                     .for_each(|(_, word)| analyzer.terms(word, |term| terms.push(term)));
-                Some(Change {
+                Some(IndexedCommit {
                     subject: message.lines().next().unwrap_or_default().into(),
                     terms: distinct(terms),
                     files,
                 })
             });
-        Self(changes.collect())
+        Self(commits.collect())
     }
 }
 

@@ -1,5 +1,5 @@
-//! What is known about a snapshot's files. Words are cheap and parsing is dear, so every file's
-//! words are indexed, and a file is parsed only when a question needs it.
+//! What is known about a snapshot's files. Indexing words is cheap and parsing is slow, so every
+//! file's words are indexed, and a file is parsed only when its outline is needed.
 
 mod cache;
 pub mod history;

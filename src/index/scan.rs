@@ -8,16 +8,17 @@ use super::terms::{Analyzer, Field, MAX_CODE_LINE_BYTES, Term, identifiers};
 
 /// How often each term occurs in a text.
 #[derive(Default)]
-pub struct Counts {
+pub struct TermCounts {
     pub terms: HashMap<Term, u32>,
     /// The number of identifiers.
     pub length: u32,
 }
 
-impl Counts {
+impl TermCounts {
     /// Replaces the counts with those of `text`.
     pub fn scan(&mut self, text: &str, analyzer: &mut Analyzer) {
-        // Clearing costs as much as the largest file so far made the table.
+        // Clearing takes time in proportion to the table's capacity, so a large file must not leave
+        // it large.
         self.terms.clear();
         self.terms.shrink_to(4096);
         self.length = 0;
@@ -170,7 +171,7 @@ mod tests {
     use super::*;
 
     fn has(text: &str, field: Field, word: &str) -> bool {
-        let mut counts = Counts::default();
+        let mut counts = TermCounts::default();
         let mut analyzer = Analyzer::default();
         counts.scan(text, &mut analyzer);
         counts

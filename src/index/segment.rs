@@ -15,7 +15,7 @@ use std::sync::Mutex;
 
 use git2::Oid;
 
-use super::scan::Counts;
+use super::scan::TermCounts;
 use super::terms::Term;
 
 const ID_BYTES: usize = 20;
@@ -38,7 +38,7 @@ pub struct Builder {
 }
 
 impl Builder {
-    pub fn add(&mut self, id: Oid, counts: &Counts) {
+    pub fn add(&mut self, id: Oid, counts: &TermCounts) {
         let document = self.documents.len() as u32;
         self.documents.push(Document {
             id,
@@ -65,7 +65,9 @@ impl Builder {
         self.postings
             .sort_unstable_by_key(|&(term, document, _)| (term, document));
         let bits = (self.postings.len() / POSTINGS_PER_BUCKET).max(2).ilog2();
-        let [mut bytes, mut directory, mut list] = [const { Vec::<u8>::new() }; 3];
+        let mut bytes = Vec::<u8>::new();
+        let mut directory = Vec::<u8>::new();
+        let mut list = Vec::new();
         let mut by_term = self.postings.chunk_by(|a, b| a.0 == b.0).peekable();
         for bucket in 0..1 << bits {
             let start = bytes.len();
@@ -202,7 +204,8 @@ fn bucket_of(term: Term, bits: u32) -> u32 {
     (term.0 >> (64 - bits)) as u32
 }
 
-/// Seeded, so that neither a zeroed entry nor another bucket's passes.
+/// The checksum starts from the bucket's number, so that neither a zeroed entry nor another
+/// bucket's bytes pass it.
 fn checksum(bucket: u32, bytes: &[u8]) -> u32 {
     let mut hasher = crc32fast::Hasher::new_with_initial(bucket + 1);
     hasher.update(bytes);

@@ -24,7 +24,7 @@ pub enum Field {
 pub struct Term(pub(super) u64);
 
 impl Term {
-    fn of(bytes: impl Iterator<Item = u8>) -> Self {
+    fn from_bytes(bytes: impl Iterator<Item = u8>) -> Self {
         let fnv = bytes.fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| {
             (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3)
         });
@@ -34,24 +34,24 @@ impl Term {
 
     /// The term of a file that defines exactly this name, in this letter case.
     pub fn defining(name: &str) -> Self {
-        Self::of(name.bytes().chain([0]))
+        Self::from_bytes(name.bytes().chain([0]))
     }
 
     /// The same for a name that the file might declare, were it C or C++.
     pub fn declaring(name: &str) -> Self {
-        Self::of(name.bytes().chain([1]))
+        Self::from_bytes(name.bytes().chain([1]))
     }
 
     /// The term that a name of several words has as a whole.
     pub fn lowercase(word: &str) -> Self {
         if word.is_ascii() {
-            Self::of(
+            Self::from_bytes(
                 word.bytes()
                     .filter(|&b| b != b'_')
                     .map(|b| b.to_ascii_lowercase()),
             )
         } else {
-            Self::of(word.to_lowercase().bytes().filter(|&b| b != b'_'))
+            Self::from_bytes(word.to_lowercase().bytes().filter(|&b| b != b'_'))
         }
     }
 
@@ -67,39 +67,46 @@ pub fn identifiers(text: &str) -> impl Iterator<Item = (usize, &str)> {
     std::iter::from_fn(move || {
         let start = loop {
             match class_at(text, position)? {
-                (Class::Other, width) => position += width,
-                (Class::Ideograph, width) => {
+                (CharClass::Other, width) => position += width,
+                (CharClass::Ideograph, width) => {
                     position += width;
                     return Some((position - width, &text[position - width..position]));
                 }
-                (Class::Word, _) => break position,
+                (CharClass::Word, _) => break position,
             }
         };
-        while let Some((Class::Word, width)) = class_at(text, position) {
+        while let Some((CharClass::Word, width)) = class_at(text, position) {
             position += width;
         }
         Some((start, &text[start..position]))
     })
 }
 
-enum Class {
+enum CharClass {
     Word,
     Ideograph,
     Other,
 }
 
 #[inline]
-fn class_at(text: &str, position: usize) -> Option<(Class, usize)> {
+fn class_at(text: &str, position: usize) -> Option<(CharClass, usize)> {
     let byte = *text.as_bytes().get(position)?;
     if byte.is_ascii() {
         let is_word = byte.is_ascii_alphanumeric() || byte == b'_';
-        return Some((if is_word { Class::Word } else { Class::Other }, 1));
+        return Some((
+            if is_word {
+                CharClass::Word
+            } else {
+                CharClass::Other
+            },
+            1,
+        ));
     }
     let character = text[position..].chars().next()?;
     let class = match character {
-        '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' => Class::Ideograph,
-        _ if character.is_alphanumeric() => Class::Word,
-        _ => Class::Other,
+        '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' => CharClass::Ideograph,
+        _ if character.is_alphanumeric() => CharClass::Word,
+        _ => CharClass::Other,
     };
     Some((class, character.len_utf8()))
 }
@@ -177,7 +184,7 @@ impl Analyzer {
         *self
             .stems
             .entry(plain)
-            .or_insert_with(|| Term::of(stemmer.stem(&word.to_ascii_lowercase()).bytes()))
+            .or_insert_with(|| Term::from_bytes(stemmer.stem(&word.to_ascii_lowercase()).bytes()))
     }
 }
 

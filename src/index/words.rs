@@ -13,7 +13,7 @@ use git2::Oid;
 use rayon::prelude::*;
 
 use super::cache::CacheFolder;
-use super::scan::Counts;
+use super::scan::TermCounts;
 use super::segment::{Builder, Segment};
 use super::terms::{Analyzer, Term};
 use crate::repo::snapshot::{FileId, LeftOut, Snapshot};
@@ -27,60 +27,60 @@ const MAX_MINOR_SEGMENTS: usize = 16;
 const FILES_PER_THREAD: usize = 100;
 
 pub struct Words {
-    shelf: CacheFolder,
-    parts: Vec<Part>,
+    cache_folder: CacheFolder,
+    parts: Vec<LoadedSegment>,
     lengths: Vec<u32>,
     /// For each file, the next one with the same content.
-    twins: Vec<Option<FileId>>,
+    duplicates: Vec<Option<FileId>>,
 }
 
-/// A segment as this snapshot sees it.
-struct Part {
+/// A segment, with the files of this snapshot that its documents stand for.
+struct LoadedSegment {
     segment: Segment,
     path: Option<PathBuf>,
     /// For each document, the first file with that content, if the snapshot takes it from here.
     files: Vec<Option<FileId>>,
     /// What stands in for the segment once a read has found it damaged.
-    replacement: OnceLock<Vec<Part>>,
+    replacement: OnceLock<Vec<LoadedSegment>>,
 }
 
 /// Contents that no segment has supplied yet, each with its first file.
-type Wanted = HashMap<Oid, FileId>;
+type MissingContents = HashMap<Oid, FileId>;
 
 impl Words {
     pub fn open(snapshot: &Snapshot, cache: &Path, progress: &Progress) -> Self {
         let count = snapshot.files().len();
-        let mut wanted = Wanted::default();
-        let mut twins = vec![None; count];
+        let mut missing = MissingContents::default();
+        let mut duplicates = vec![None; count];
         for file in (0..count).rev() {
-            twins[file] = snapshot
+            duplicates[file] = snapshot
                 .content_id(file)
-                .and_then(|id| wanted.insert(id, file));
+                .and_then(|id| missing.insert(id, file));
         }
-        let shelf = CacheFolder::open(cache, "words", VERSION);
-        let mut parts = open_cached(&shelf, &mut wanted);
-        retire_minor(&mut parts, &mut wanted);
+        let cache_folder = CacheFolder::open(cache, "words", VERSION);
+        let mut parts = open_cached(&cache_folder, &mut missing);
+        discard_minor(&mut parts, &mut missing);
         parts.extend(index(
             snapshot,
-            &shelf,
-            wanted,
+            &cache_folder,
+            missing,
             progress,
             rayon::current_num_threads(),
         ));
         parts.retain(|part| part.live().next().is_some());
 
         let mut words = Self {
-            shelf,
+            cache_folder,
             parts,
             lengths: Vec::new(),
-            twins,
+            duplicates,
         };
         let mut lengths = vec![0; count];
         for part in &words.parts {
             for (document, first) in part.live() {
                 let length = part.segment.documents[document].length;
                 words
-                    .with_twins(first)
+                    .with_duplicates(first)
                     .for_each(|file| lengths[file] = length);
             }
         }
@@ -109,36 +109,43 @@ impl Words {
     }
 
     /// Returns whether the segment was sound.
-    fn collect(&self, part: &Part, term: Term, found: &mut Vec<(FileId, u32)>) -> bool {
+    fn collect(&self, part: &LoadedSegment, term: Term, found: &mut Vec<(FileId, u32)>) -> bool {
         let Ok(postings) = part.segment.postings(term) else {
             return false;
         };
         for (document, count) in postings {
             if let Some(&Some(first)) = part.files.get(document as usize) {
-                found.extend(self.with_twins(first).map(|file| (file, count)));
+                found.extend(self.with_duplicates(first).map(|file| (file, count)));
             }
         }
         true
     }
 
-    /// On this thread alone: the pool's other threads may be waiting for this very rebuild.
-    fn rebuild(&self, snapshot: &Snapshot, damaged: &Part) -> Vec<Part> {
-        let mut wanted = Wanted::default();
-        damaged.retire(&mut wanted);
-        index(snapshot, &self.shelf, wanted, &Progress::hidden(), 1)
+    /// Uses only this thread, because the pool's other threads may be waiting for this very
+    /// rebuild.
+    fn rebuild(&self, snapshot: &Snapshot, damaged: &LoadedSegment) -> Vec<LoadedSegment> {
+        let mut missing = MissingContents::default();
+        damaged.discard(&mut missing);
+        index(
+            snapshot,
+            &self.cache_folder,
+            missing,
+            &Progress::hidden(),
+            1,
+        )
     }
 
-    fn with_twins(&self, first: FileId) -> impl Iterator<Item = FileId> {
-        std::iter::successors(Some(first), |&file| self.twins[file])
+    fn with_duplicates(&self, first: FileId) -> impl Iterator<Item = FileId> {
+        std::iter::successors(Some(first), |&file| self.duplicates[file])
     }
 }
 
-impl Part {
-    fn new(segment: Segment, path: Option<PathBuf>, wanted: &mut Wanted) -> Self {
+impl LoadedSegment {
+    fn new(segment: Segment, path: Option<PathBuf>, missing: &mut MissingContents) -> Self {
         let files = segment
             .documents
             .iter()
-            .map(|document| wanted.remove(&document.id))
+            .map(|document| missing.remove(&document.id))
             .collect();
         Self {
             segment,
@@ -159,9 +166,10 @@ impl Part {
         self.segment.size * self.live().count() as u64 / self.files.len().max(1) as u64
     }
 
-    /// Deletes the segment and asks for its contents again. A process that has it open reads on.
-    fn retire(&self, wanted: &mut Wanted) {
-        wanted.extend(
+    /// Deletes the segment and marks its contents as missing. Another process that has the file
+    /// open can still read it.
+    fn discard(&self, missing: &mut MissingContents) {
+        missing.extend(
             self.live()
                 .map(|(document, file)| (self.segment.documents[document].id, file)),
         );
@@ -175,24 +183,24 @@ fn open_file(path: &Path) -> std::io::Result<Segment> {
     Segment::open(Box::new(std::fs::File::open(path)?))
 }
 
-fn open_cached(shelf: &CacheFolder, wanted: &mut Wanted) -> Vec<Part> {
+fn open_cached(cache_folder: &CacheFolder, missing: &mut MissingContents) -> Vec<LoadedSegment> {
     let mut parts = Vec::new();
-    for path in shelf.list() {
+    for path in cache_folder.list() {
         match open_file(&path) {
-            Ok(segment) => parts.push(Part::new(segment, Some(path), wanted)),
+            Ok(segment) => parts.push(LoadedSegment::new(segment, Some(path), missing)),
             Err(_) => drop(std::fs::remove_file(path)),
         }
     }
     parts
 }
 
-fn retire_minor(parts: &mut Vec<Part>, wanted: &mut Wanted) {
-    let total: u64 = parts.iter().map(Part::live_bytes).sum();
-    let is_minor = |part: &Part| part.live_bytes() <= (total / 8).min(2 << 20);
+fn discard_minor(parts: &mut Vec<LoadedSegment>, missing: &mut MissingContents) {
+    let total: u64 = parts.iter().map(LoadedSegment::live_bytes).sum();
+    let is_minor = |part: &LoadedSegment| part.live_bytes() <= (total / 8).min(2 << 20);
     if parts.iter().filter(|part| is_minor(part)).count() > MAX_MINOR_SEGMENTS {
         parts
             .extract_if(.., |part| is_minor(part))
-            .for_each(|part| part.retire(wanted));
+            .for_each(|part| part.discard(missing));
     }
 }
 
@@ -200,12 +208,12 @@ fn retire_minor(parts: &mut Vec<Part>, wanted: &mut Wanted) {
 /// sorting and writing all run in parallel.
 fn index(
     snapshot: &Snapshot,
-    shelf: &CacheFolder,
-    mut wanted: Wanted,
+    cache_folder: &CacheFolder,
+    mut missing: MissingContents,
     progress: &Progress,
     threads: usize,
-) -> Vec<Part> {
-    let mut queue: Vec<_> = wanted.iter().map(|(&id, &file)| (file, id)).collect();
+) -> Vec<LoadedSegment> {
+    let mut queue: Vec<_> = missing.iter().map(|(&id, &file)| (file, id)).collect();
     queue.sort_unstable();
     if queue.len() >= FILES_PER_THREAD {
         progress.step("Indexing");
@@ -218,7 +226,7 @@ fn index(
             .inspect(|_| progress.count(position as u64, queue.len() as u64))
             .copied()
     };
-    let work = || build_segments(snapshot, shelf, std::iter::from_fn(take));
+    let work = || build_segments(snapshot, cache_folder, std::iter::from_fn(take));
     let segments = match threads.min(queue.len() / FILES_PER_THREAD) {
         0 | 1 => work(),
         threads => (0..threads)
@@ -228,17 +236,17 @@ fn index(
     };
     segments
         .into_iter()
-        .map(|(segment, path)| Part::new(segment, path, &mut wanted))
+        .map(|(segment, path)| LoadedSegment::new(segment, path, &mut missing))
         .collect()
 }
 
 fn build_segments(
     snapshot: &Snapshot,
-    shelf: &CacheFolder,
+    cache_folder: &CacheFolder,
     queue: impl Iterator<Item = (FileId, Oid)>,
 ) -> Vec<(Segment, Option<PathBuf>)> {
     let mut analyzer = Analyzer::default();
-    let mut counts = Counts::default();
+    let mut counts = TermCounts::default();
     let mut builder = Builder::default();
     let mut segments = Vec::new();
     for (file, id) in queue {
@@ -249,16 +257,16 @@ fn build_segments(
             builder.add(id, &counts);
         }
         if builder.is_full() {
-            segments.push(store(shelf, std::mem::take(&mut builder)));
+            segments.push(store(cache_folder, std::mem::take(&mut builder)));
         }
     }
     if !builder.is_empty() {
-        segments.push(store(shelf, builder));
+        segments.push(store(cache_folder, builder));
     }
     segments
 }
 
-fn store(shelf: &CacheFolder, builder: Builder) -> (Segment, Option<PathBuf>) {
+fn store(cache_folder: &CacheFolder, builder: Builder) -> (Segment, Option<PathBuf>) {
     let bytes = builder.finish();
     // Names sort by age, so the old, large segments keep supplying what they hold.
     let name = format!(
@@ -266,7 +274,7 @@ fn store(shelf: &CacheFolder, builder: Builder) -> (Segment, Option<PathBuf>) {
         jiff::Timestamp::now().as_nanosecond(),
         crc32fast::hash(&bytes)
     );
-    match shelf
+    match cache_folder
         .write(&name, &[&bytes])
         .and_then(|path| Ok((open_file(&path)?, Some(path))))
     {

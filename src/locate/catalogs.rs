@@ -1,9 +1,9 @@
 //! Follows interface text through a resource file to the code that shows it.
 
+use super::feature_table::FeatureTable;
 use super::features::OfFile;
 use super::lexical::stem;
 use super::messages::{Matcher, literals};
-use super::sheet::FeatureTable;
 use crate::index::terms::identifiers;
 use crate::index::{Codebase, Field};
 use crate::repo::role::Role;
@@ -14,11 +14,11 @@ use crate::util::text::file_name;
 /// The report's own language matches best, so the other translations need not be read.
 const CATALOGS_READ: usize = 3;
 const MAX_KEYS: usize = 20;
-/// Text that more files show than this, such as "Cancel", places nothing.
+/// Text that more files show than this, such as "Cancel", points at none of them.
 const MAX_USERS: usize = 10;
 
 /// A key whose text the report shows.
-pub struct Entry {
+pub struct CatalogText {
     pub key: String,
     pub text: String,
     pub weight: f32,
@@ -28,8 +28,8 @@ pub fn score(
     codebase: &Codebase,
     matcher: &Matcher,
     resources: &[FileId],
-    sheet: &mut FeatureTable,
-) -> Vec<Entry> {
+    table: &mut FeatureTable,
+) -> Vec<CatalogText> {
     let snapshot = codebase.snapshot();
     let catalogs: Vec<_> = resources
         .iter()
@@ -37,11 +37,11 @@ pub fn score(
         .filter(|&file| is_catalog(snapshot.path(file)))
         .collect();
     let mut entries = Vec::new();
-    for file in sheet.best(&catalogs, OfFile::Coverage, CATALOGS_READ) {
+    for file in table.best(&catalogs, OfFile::Coverage, CATALOGS_READ) {
         let text = snapshot.read(file).unwrap_or_default();
         entries.extend(keyed_texts(&text).filter_map(|(key, text)| {
             let weight = matcher.weight(text);
-            (weight > 0.0).then(|| Entry {
+            (weight > 0.0).then(|| CatalogText {
                 key: key.into(),
                 text: text.into(),
                 weight,
@@ -64,8 +64,8 @@ pub fn score(
         files.sort_unstable();
         files.dedup();
         for &file in &files {
-            sheet.rows[file][OfFile::Shows] += entry.weight / files.len() as f32;
-            sheet.explain(file, OfFile::Shows, reason(&entry.text));
+            table.rows[file][OfFile::Shows] += entry.weight / files.len() as f32;
+            table.explain(file, OfFile::Shows, reason(&entry.text));
         }
     }
     entries

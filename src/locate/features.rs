@@ -7,7 +7,7 @@ use serde::Serialize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Group {
+pub enum FeatureGroup {
     Lexical,
     Symbol,
     Path,
@@ -17,7 +17,7 @@ pub enum Group {
     History,
 }
 
-impl Group {
+impl FeatureGroup {
     pub const ALL: [Self; 7] = [
         Self::Lexical,
         Self::Symbol,
@@ -34,18 +34,18 @@ impl Group {
 pub enum Scale {
     /// It is already between 0 and 1.
     Unit,
-    /// As a share of the best among its rivals.
+    /// As a share of the best value among the rows that are ranked together.
     Relative,
     /// By its logarithm, as a share of the best.
     LogRelative,
-    /// From 0 towards 1, which it is half-way to at this value.
+    /// It rises from 0 towards 1, and is one half at this value.
     HalfAt(f32),
 }
 
 #[derive(Clone, Copy)]
 pub struct Feature {
     pub name: &'static str,
-    pub group: Group,
+    pub group: FeatureGroup,
     scale: Scale,
 }
 
@@ -57,7 +57,7 @@ macro_rules! features {
 
         pub const $table: &[Feature] = {
             use Scale::*;
-            &[$(Feature { name: stringify!($name), group: Group::$group, scale: $scale }),*]
+            &[$(Feature { name: stringify!($name), group: FeatureGroup::$group, scale: $scale }),*]
         };
 
         #[derive(Clone, Copy)]
@@ -176,12 +176,13 @@ features! { OfFunction, FunctionRow, FUNCTION_FEATURES:
     NeighbourWords = Graph, Relative;
 }
 
-/// Scales `rows` in place. Only those for which `is_rival` holds set the standard, so that a
-/// changelog's many words do not flatten the differences between source files. Others may pass 1.
-pub fn scale(features: &[Feature], rows: &mut [Vec<f32>], is_rival: impl Fn(usize) -> bool) {
+/// Scales `rows` in place. The best value is taken only from rows for which `is_reference` holds,
+/// so that a changelog's many words do not flatten the differences between source files. Other rows
+/// may therefore exceed 1.
+pub fn scale(features: &[Feature], rows: &mut [Vec<f32>], is_reference: impl Fn(usize) -> bool) {
     for (column, feature) in features.iter().enumerate() {
-        let rivals = (0..rows.len()).filter(|&row| is_rival(row));
-        let best = rivals.map(|row| rows[row][column]).fold(1e-6, f32::max);
+        let references = (0..rows.len()).filter(|&row| is_reference(row));
+        let best = references.map(|row| rows[row][column]).fold(1e-6, f32::max);
         for row in rows.iter_mut() {
             let value = row[column];
             let scaled = match feature.scale {

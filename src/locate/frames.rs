@@ -9,8 +9,8 @@ use std::cmp::Reverse;
 
 use foldhash::HashMap;
 
-use self::name::Name;
-use self::origin::Origin;
+use self::name::FunctionName;
+use self::origin::FrameOrigin;
 use super::paths::{self, Paths};
 use crate::index::symbols::{Kind, Outline, Symbol};
 use crate::index::{Codebase, Field};
@@ -65,7 +65,7 @@ impl Located {
     /// the name decides, and the line only tells namesakes apart or stands in for a missing name.
     pub fn symbol(&self, outline: &Outline) -> Option<usize> {
         let function = self.function.as_deref().unwrap_or_default();
-        let name = Name::parse(function);
+        let name = FunctionName::parse(function);
         let symbols = || outline.symbols.iter().enumerate();
         let named = |is_wanted: fn(Kind) -> bool| {
             let fits = symbols()
@@ -107,7 +107,7 @@ struct Finder<'a> {
 impl Finder<'_> {
     fn files_of(&self, frame: &Frame) -> Vec<FileId> {
         let function = frame.function.as_deref().unwrap_or_default();
-        let name = Name::parse(function);
+        let name = FunctionName::parse(function);
         let files = match frame.path.as_deref().map(paths::normalize) {
             Some(path) if origin::is_jvm(&path) && name.segments.len() > 1 => {
                 self.in_package(&path, function)
@@ -136,8 +136,8 @@ impl Finder<'_> {
         files
     }
 
-    fn at_path(&self, path: &str, name: &Name) -> Vec<FileId> {
-        let origin = Origin::of(path);
+    fn at_path(&self, path: &str, name: &FunctionName) -> Vec<FileId> {
+        let origin = FrameOrigin::from_path(path);
         let mut files = self.paths.matching(path);
         if let (true, Some(stem)) = (files.is_empty(), path.strip_suffix(".js")) {
             // What ran was compiled from TypeScript.
@@ -149,17 +149,17 @@ impl Finder<'_> {
             );
         }
         match origin {
-            Origin::Platform => files.clear(),
-            Origin::Installed(package) => {
+            FrameOrigin::Platform => files.clear(),
+            FrameOrigin::Installed(package) => {
                 files.retain(|&file| package.holds(self.codebase.snapshot(), file));
             }
-            Origin::Unknown => self.drop_coincidences(&mut files, path, name),
+            FrameOrigin::Unknown => self.drop_coincidences(&mut files, path, name),
         }
         files
     }
 
     /// The reporter's own `main.py` or `src/index.js` is not the repository's.
-    fn drop_coincidences(&self, files: &mut Vec<FileId>, path: &str, name: &Name) {
+    fn drop_coincidences(&self, files: &mut Vec<FileId>, path: &str, name: &FunctionName) {
         const COMMON_FOLDERS: [&str; 6] = ["src", "lib", "app", "test", "tests", "utils"];
         if files.is_empty() {
             return;
@@ -183,7 +183,7 @@ impl Finder<'_> {
     }
 
     /// The file that defines a function of which only the qualified name is known.
-    fn defining(&self, name: &Name) -> Option<FileId> {
+    fn defining(&self, name: &FunctionName) -> Option<FileId> {
         let (function, qualifiers) = name.segments.split_last()?;
         let with = |field, word| self.codebase.files_with(field, word);
         let defines_function = with(Field::Definition, function);
@@ -234,7 +234,8 @@ impl Finder<'_> {
             .find(|&file| origin::declares(snapshot, file, name))
     }
 
-    /// Only C and its kin have such names, and every program has a `main`.
+    /// Only C and related languages print unqualified names. `main` is ignored because every
+    /// program has one.
     fn defining_unqualified(&self, function: &str, mut files: Vec<FileId>) -> Option<FileId> {
         files.retain(|&file| {
             let extension = self.path(file).rsplit('.').next();
@@ -250,7 +251,7 @@ impl Finder<'_> {
             .then_some(file)
     }
 
-    fn narrow(&self, mut files: Vec<FileId>, name: &Name) -> Vec<FileId> {
+    fn narrow(&self, mut files: Vec<FileId>, name: &FunctionName) -> Vec<FileId> {
         if let (2.., Some(function)) = (files.len(), name.last()) {
             let defines = self.codebase.files_with(Field::Definition, function);
             prefer(&mut files, |file| has(&defines, file));

@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
+use super::evidence::Evidence;
 use super::features::{self, FUNCTION_FEATURES, FunctionRow, OfFunction};
-use super::inquiry::Evidence;
+use super::line_matches::{LineMatches, on_lines, tally};
 use super::mentions::{closeness, frame_reason, prominence};
 use super::query::{View, rarity, saturate};
-use super::reading::{Reading, on, tally};
 use super::suspects::FoundBy;
 use super::{catalogs, reasons};
 use crate::index::symbols::{Kind, Outline, Symbol};
@@ -23,7 +23,7 @@ const BM25_VIEWS: [(OfFunction, View); 4] = [
     (OfFunction::CodeWords, View::Code),
 ];
 
-pub struct Function {
+pub struct FunctionCandidate {
     pub symbol: Symbol,
     /// Scaled, in the order of [`FUNCTION_FEATURES`].
     pub features: Vec<f32>,
@@ -33,7 +33,7 @@ pub struct Function {
 }
 
 /// A function while its evidence is gathered.
-struct Draft<'a> {
+struct FunctionEvidence<'a> {
     symbol: &'a Symbol,
     /// Counted from 0.
     lines: Range<usize>,
@@ -44,30 +44,31 @@ struct Draft<'a> {
 }
 
 impl Evidence<'_> {
-    pub fn functions(&self, file: FileId) -> Vec<Function> {
+    pub fn functions(&self, file: FileId) -> Vec<FunctionCandidate> {
         let unread;
-        let reading = match self
+        let matches = match self
             .candidates
             .iter()
             .find(|candidate| candidate.file == file)
         {
-            Some(candidate) => &candidate.reading,
+            Some(candidate) => &candidate.matches,
             None => {
                 let text = self.codebase.snapshot().read(file).unwrap_or_default();
-                unread = Reading::of(&text, &self.query, &self.matcher, &mut Analyzer::default());
+                unread =
+                    LineMatches::find(&text, &self.query, &self.matcher, &mut Analyzer::default());
                 &unread
             }
         };
         let outline = self.codebase.outline(file);
-        let mut drafts: Vec<_> = outline
+        let mut functions: Vec<_> = outline
             .symbols
             .iter()
             .filter(|symbol| symbol.kind == Kind::Function)
             .map(|symbol| {
                 let lines = symbol.start_line as usize - 1..symbol.end_line as usize;
-                Draft {
+                FunctionEvidence {
                     symbol,
-                    terms: tally(on(&reading.terms, &lines)),
+                    terms: tally(on_lines(&matches.terms, &lines)),
                     lines,
                     row: FunctionRow::EMPTY,
                     reasons: Vec::new(),
@@ -75,52 +76,57 @@ impl Evidence<'_> {
                 }
             })
             .collect();
-        self.score_pointers(file, &outline, &mut drafts);
-        self.score_messages(file, reading, &mut drafts);
-        self.score_names(&mut drafts);
-        self.score_words(reading, &mut drafts);
-        score_calls(&outline, &mut drafts);
+        self.score_pointers(file, &outline, &mut functions);
+        self.score_messages(file, matches, &mut functions);
+        self.score_names(&mut functions);
+        self.score_words(matches, &mut functions);
+        score_calls(&outline, &mut functions);
 
-        let mut rows: Vec<_> = drafts.iter().map(|draft| draft.row.0.to_vec()).collect();
+        let mut rows: Vec<_> = functions
+            .iter()
+            .map(|function| function.row.0.to_vec())
+            .collect();
         features::scale(FUNCTION_FEATURES, &mut rows, |_| true);
-        drafts
+        functions
             .into_iter()
             .zip(rows)
-            .map(|(mut draft, features)| {
-                draft
+            .map(|(mut function, features)| {
+                function
                     .reasons
-                    .extend(reasons::shared_words(&self.query, &draft.terms));
-                draft.reasons.truncate(reasons::MAX_REASONS);
-                Function {
-                    focus_line: draft
+                    .extend(reasons::shared_words(&self.query, &function.terms));
+                function.reasons.truncate(reasons::MAX_REASONS);
+                FunctionCandidate {
+                    focus_line: function
                         .focus_line
-                        .unwrap_or_else(|| self.weightiest_line(reading, &draft.lines)),
-                    found_by: if draft.row[OfFunction::Linked] > 0.0 {
+                        .unwrap_or_else(|| self.best_matching_line(matches, &function.lines)),
+                    found_by: if function.row[OfFunction::Linked] > 0.0 {
                         FoundBy::Reporter
                     } else {
                         FoundBy::Search
                     },
-                    symbol: draft.symbol.clone(),
+                    symbol: function.symbol.clone(),
                     features,
-                    reasons: draft.reasons,
+                    reasons: function.reasons,
                 }
             })
             .collect()
     }
 
     /// Stack frames and links to a line.
-    fn score_pointers(&self, file: FileId, outline: &Outline, drafts: &mut [Draft]) {
-        let holds = |draft: &Draft, line: u32| {
-            (draft.symbol.start_line..=draft.symbol.end_line).contains(&line)
+    fn score_pointers(&self, file: FileId, outline: &Outline, functions: &mut [FunctionEvidence]) {
+        let holds = |function: &FunctionEvidence, line: u32| {
+            (function.symbol.start_line..=function.symbol.end_line).contains(&line)
         };
         for frame in self.frames.iter().filter(|frame| frame.file == file) {
             let symbol = frame.symbol(outline).map(|index| &outline.symbols[index]);
-            if let Some(draft) = drafts.iter_mut().find(|draft| Some(draft.symbol) == symbol)
-                && draft.row[OfFunction::Frame] < closeness(frame)
+            if let Some(function) = functions
+                .iter_mut()
+                .find(|function| Some(function.symbol) == symbol)
+                && function.row[OfFunction::Frame] < closeness(frame)
             {
-                draft.row[OfFunction::Frame] = closeness(frame);
-                draft.reasons = vec![frame_reason(frame)];
-                draft.focus_line = frame.line.filter(|&line| holds(draft, line));
+                function.row[OfFunction::Frame] = closeness(frame);
+                function.reasons = vec![frame_reason(frame)];
+                function.focus_line = frame.line.filter(|&line| holds(function, line));
             }
         }
         for &(_, line) in self
@@ -128,21 +134,26 @@ impl Evidence<'_> {
             .iter()
             .filter(|(linked, _)| *linked == file)
         {
-            for draft in drafts
+            for function in functions
                 .iter_mut()
-                .filter(|draft| holds(draft, line) && draft.row[OfFunction::Linked] == 0.0)
+                .filter(|function| holds(function, line) && function.row[OfFunction::Linked] == 0.0)
             {
-                draft.row[OfFunction::Linked] = 1.0;
-                draft
+                function.row[OfFunction::Linked] = 1.0;
+                function
                     .reasons
                     .push(format!("the report points at line {line}"));
-                draft.focus_line.get_or_insert(line);
+                function.focus_line.get_or_insert(line);
             }
         }
     }
 
-    fn score_messages(&self, file: FileId, reading: &Reading, drafts: &mut [Draft]) {
-        let shows_text = self.sheet.rows[file][features::OfFile::Shows] > 0.0;
+    fn score_messages(
+        &self,
+        file: FileId,
+        matches: &LineMatches,
+        functions: &mut [FunctionEvidence],
+    ) {
+        let shows_text = self.table.rows[file][features::OfFile::Shows] > 0.0;
         let text = shows_text
             .then(|| self.codebase.snapshot().read(file).ok())
             .flatten()
@@ -153,33 +164,33 @@ impl Evidence<'_> {
             .filter_map(|(line, code)| {
                 Some((
                     line,
-                    self.entries
+                    self.catalog_texts
                         .iter()
                         .find(|entry| code.contains(&entry.key))?,
                 ))
             })
             .collect();
-        for draft in drafts {
-            draft.row[OfFunction::Echoed] = reading.echo_count(&draft.lines);
-            let literal = reading
-                .best_message(&draft.lines)
+        for function in functions {
+            function.row[OfFunction::Echoed] = matches.echo_count(&function.lines);
+            let literal = matches
+                .best_message(&function.lines)
                 .map(|(line, message)| (line, message.weight, reasons::message(message)));
-            let keyed = on(&shown, &draft.lines)
+            let keyed = on_lines(&shown, &function.lines)
                 .iter()
                 .map(|(line, entry)| (line, entry.weight, Some(catalogs::reason(&entry.text))));
             if let Some((&line, weight, reason)) =
                 keyed.chain(literal).max_by(|a, b| a.1.total_cmp(&b.1))
             {
-                draft.row[OfFunction::Emits] = weight;
-                draft.focus_line = draft
+                function.row[OfFunction::Emits] = weight;
+                function.focus_line = function
                     .focus_line
                     .or(reason.as_ref().map(|_| line as u32 + 1));
-                draft.reasons.extend(reason);
+                function.reasons.extend(reason);
             }
         }
     }
 
-    fn score_names(&self, drafts: &mut [Draft]) {
+    fn score_names(&self, functions: &mut [FunctionEvidence]) {
         let mut mentions: HashMap<&str, Vec<_>> = HashMap::default();
         for name in &self.clues.names {
             mentions.entry(&name.name).or_default().push(name);
@@ -191,12 +202,12 @@ impl Evidence<'_> {
         };
         let query = &self.query;
         let mut analyzer = Analyzer::default();
-        for Draft {
+        for FunctionEvidence {
             symbol,
             row,
             reasons,
             ..
-        } in drafts
+        } in functions
         {
             let name = symbol.short_name();
             let owner = symbol.name.rsplit('.').nth(1).unwrap_or_default();
@@ -231,16 +242,16 @@ impl Evidence<'_> {
         }
     }
 
-    fn score_words(&self, reading: &Reading, drafts: &mut [Draft]) {
+    fn score_words(&self, matches: &LineMatches, functions: &mut [FunctionEvidence]) {
         let mut holders = vec![0; self.query.terms.len()];
-        for &(position, _) in drafts.iter().flat_map(|draft| &draft.terms) {
+        for &(position, _) in functions.iter().flat_map(|function| &function.terms) {
             holders[position] += 1;
         }
-        let total = drafts.len();
+        let total = functions.len();
         let mut open_until = 0;
-        for Draft {
+        for FunctionEvidence {
             lines, terms, row, ..
-        } in &mut *drafts
+        } in &mut *functions
         {
             for &(position, count) in terms.iter() {
                 let term = &self.query.terms[position];
@@ -253,28 +264,28 @@ impl Evidence<'_> {
                 }
                 row[OfFunction::Coverage] += term.weight(View::All) * distinction;
             }
-            row[OfFunction::Pairs] = reading.pair_weight(&self.query, lines, false);
+            row[OfFunction::Pairs] = matches.pair_weight(&self.query, lines, false);
             row[OfFunction::Length] = lines.len() as f32;
-            row[OfFunction::Branches] = on(&reading.branches, lines).len() as f32;
+            row[OfFunction::Branches] = on_lines(&matches.branches, lines).len() as f32;
             row[OfFunction::IsNested] = f32::from(lines.end <= open_until);
             open_until = open_until.max(lines.end);
         }
-        for after in 1..drafts.len() {
-            drafts[after].row[OfFunction::NeighbourWords] +=
-                drafts[after - 1].row[OfFunction::Words];
-            drafts[after - 1].row[OfFunction::NeighbourWords] +=
-                drafts[after].row[OfFunction::Words];
+        for after in 1..functions.len() {
+            functions[after].row[OfFunction::NeighbourWords] +=
+                functions[after - 1].row[OfFunction::Words];
+            functions[after - 1].row[OfFunction::NeighbourWords] +=
+                functions[after].row[OfFunction::Words];
         }
     }
 
-    fn weightiest_line(&self, reading: &Reading, lines: &Range<usize>) -> u32 {
+    fn best_matching_line(&self, matches: &LineMatches, lines: &Range<usize>) -> u32 {
         let weight = |hits: &[(usize, usize)]| -> f32 {
             tally(hits)
                 .iter()
                 .map(|&(position, _)| self.query.terms[position].weight(View::All))
                 .sum()
         };
-        let by_line = on(&reading.terms, lines)
+        let by_line = on_lines(&matches.terms, lines)
             .chunk_by(|a, b| a.0 == b.0)
             .map(|hits| (hits[0].0, weight(hits)));
         by_line
@@ -285,12 +296,12 @@ impl Evidence<'_> {
     }
 }
 
-/// People name the function that they called; the fault is often in one that it calls.
-fn score_calls(outline: &Outline, drafts: &mut [Draft]) {
+/// People name the function that they called, but the bug is often in one that it calls.
+fn score_calls(outline: &Outline, functions: &mut [FunctionEvidence]) {
     let mut by_name: HashMap<&str, Vec<usize>> = HashMap::default();
-    for (index, draft) in drafts.iter().enumerate() {
+    for (index, function) in functions.iter().enumerate() {
         by_name
-            .entry(draft.symbol.short_name())
+            .entry(function.symbol.short_name())
             .or_default()
             .push(index);
     }
@@ -301,14 +312,14 @@ fn score_calls(outline: &Outline, drafts: &mut [Draft]) {
         .iter()
         .filter_map(|reference| Some((reference.line as usize - 1, by_name.get(&*reference.name)?)))
         .collect();
-    for caller in 0..drafts.len() {
-        let from = drafts[caller].row;
+    for caller in 0..functions.len() {
+        let from = functions[caller].row;
         let pointed_at = from[OfFunction::Named].max(from[OfFunction::Frame]);
-        let callees = on(&calls, &drafts[caller].lines)
+        let callees = on_lines(&calls, &functions[caller].lines)
             .iter()
             .flat_map(|call| call.1);
         for &callee in callees.filter(|&&callee| callee != caller) {
-            let called = &mut drafts[callee].row[OfFunction::CalledByNamed];
+            let called = &mut functions[callee].row[OfFunction::CalledByNamed];
             *called = called.max(pointed_at);
         }
     }

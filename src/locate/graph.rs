@@ -1,12 +1,12 @@
-//! How the candidates hang together with each other, and with the tests that
-//! match the report. It goes by who names whom in the word index, so nothing is parsed.
+//! How the candidates relate to each other, and to the tests that match the report. It looks up in
+//! the word index which file mentions which, so nothing is parsed.
 
 use foldhash::HashMap;
 
+use super::feature_table::{FeatureTable, best_by};
 use super::features::OfFile;
 use super::lexical::stem;
 use super::query::rarity;
-use super::sheet::{FeatureTable, best_by};
 use crate::index::imports::split_folder;
 use crate::index::terms::{Analyzer, Term, identifiers, parts};
 use crate::index::{Codebase, Field};
@@ -22,7 +22,7 @@ pub fn score_tested(
     codebase: &Codebase,
     tests: &Weighted,
     sources: &[FileId],
-    sheet: &mut FeatureTable,
+    table: &mut FeatureTable,
 ) {
     let path = |file| codebase.snapshot().path(file);
     let subjects: Vec<_> = tests
@@ -38,10 +38,10 @@ pub fn score_tested(
     }
     for (&(test, weight), files) in tests.iter().zip(namesakes) {
         for &file in &files {
-            let tested = &mut sheet.rows[file][OfFile::TestedBy];
+            let tested = &mut table.rows[file][OfFile::TestedBy];
             *tested = tested.max(weight / (files.len() as f32).sqrt());
             if weight > 0.8 && files.len() == 1 {
-                sheet.explain(
+                table.explain(
                     file,
                     OfFile::TestedBy,
                     format!("its test {} matches the report", path(test)),
@@ -67,11 +67,11 @@ pub fn score_links(
     codebase: &Codebase,
     candidates: &[FileId],
     best: &Weighted,
-    sheet: &mut FeatureTable,
+    table: &mut FeatureTable,
 ) {
     let path = |file| codebase.snapshot().path(file);
     let named = best_by(candidates, NAMED_FILES, |file| {
-        sheet.rows[file][OfFile::DefinesName]
+        table.rows[file][OfFile::DefinesName]
     });
     let mut analyzer = Analyzer::default();
     for &file in candidates {
@@ -80,14 +80,14 @@ pub fn score_links(
         };
         let users = codebase.postings(term);
         let importers = codebase.postings(term.within(Field::Import));
-        let rarity = rarity(users.len(), sheet.rows.len());
+        let rarity = rarity(users.len(), table.rows.len());
         let count_in = |other: FileId, postings: &[(FileId, u32)]| {
             let posting = postings
                 .iter()
                 .find(|posting| posting.0 == other && other != file);
             posting.map_or(0.0, |posting| posting.1 as f32)
         };
-        let row = &mut sheet.rows[file];
+        let row = &mut table.rows[file];
         row[OfFile::Importers] = importers.len() as f32;
         for &(other, weight) in &named {
             let count = count_in(other, &users);
@@ -97,8 +97,8 @@ pub fn score_links(
             .iter()
             .filter(|(other, _)| count_in(*other, &importers) > 0.0)
         {
-            sheet.rows[file][OfFile::ImportedByBest] += weight * rarity;
-            sheet.explain(
+            table.rows[file][OfFile::ImportedByBest] += weight * rarity;
+            table.explain(
                 file,
                 OfFile::ImportedByBest,
                 format!("named in the imports of {}", path(other)),
@@ -108,14 +108,14 @@ pub fn score_links(
 }
 
 /// Credits each candidate for the others in its folder.
-pub fn score_folders(codebase: &Codebase, candidates: &[FileId], sheet: &mut FeatureTable) {
+pub fn score_folders(codebase: &Codebase, candidates: &[FileId], table: &mut FeatureTable) {
     let folder = |file| split_folder(codebase.snapshot().path(file)).0;
     let mut totals: HashMap<&str, f32> = HashMap::default();
     for &file in candidates {
-        *totals.entry(folder(file)).or_default() += sheet.rough[file].powi(3);
+        *totals.entry(folder(file)).or_default() += table.rough[file].powi(3);
     }
     for &file in candidates {
-        let others = totals[folder(file)] - sheet.rough[file].powi(3);
-        sheet.rows[file][OfFile::FolderMates] = others.max(0.0).sqrt();
+        let others = totals[folder(file)] - table.rough[file].powi(3);
+        table.rows[file][OfFile::FolderMates] = others.max(0.0).sqrt();
     }
 }

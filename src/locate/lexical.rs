@@ -70,7 +70,7 @@ pub fn score_paths(codebase: &Codebase, query: &Query, rows: &mut [FileRow]) {
     }
 }
 
-/// What is too dear to work out for every path.
+/// Scores the features that are too slow to work out for every path.
 pub fn score_candidates(
     codebase: &Codebase,
     clues: &Clues,

@@ -1,11 +1,11 @@
 //! The files that a report points at outright: by a path, a stack frame or a name that they define.
 
+use super::feature_table::FeatureTable;
 use super::features::OfFile;
 use super::frames::Located;
 use super::lexical::stem;
 use super::paths::Paths;
 use super::query::rarity;
-use super::sheet::FeatureTable;
 use crate::index::terms::Term;
 use crate::index::{Codebase, Field};
 use crate::repo::role::Role;
@@ -18,31 +18,31 @@ const MAX_PLACES: usize = 200;
 const MAX_NAMESAKES: usize = 30;
 
 /// Returns the lines that the report links to.
-pub fn score_places(clues: &Clues, paths: &Paths, sheet: &mut FeatureTable) -> Vec<(FileId, u32)> {
+pub fn score_places(clues: &Clues, paths: &Paths, table: &mut FeatureTable) -> Vec<(FileId, u32)> {
     let mut lines = Vec::new();
     for place in clues.places.iter().take(MAX_PLACES) {
         let files = paths.matching(&place.path);
         for &file in files.iter().filter(|_| files.len() <= MAX_NAMESAKES) {
-            let named = &mut sheet.rows[file][OfFile::Named];
+            let named = &mut table.rows[file][OfFile::Named];
             *named = named.max(1.0 / files.len() as f32);
             lines.extend(place.line.map(|line| (file, line)));
             if files.len() <= 2 {
-                sheet.explain(file, OfFile::Named, "the report names this file".into());
+                table.explain(file, OfFile::Named, "the report names this file".into());
             }
         }
     }
     lines
 }
 
-pub fn score_frames(frames: &[Located], sheet: &mut FeatureTable) {
+pub fn score_frames(frames: &[Located], table: &mut FeatureTable) {
     let mut innermost_first: Vec<_> = frames.iter().collect();
     innermost_first.sort_by_key(|frame| frame.rank);
     for frame in innermost_first {
-        let row = &mut sheet.rows[frame.file];
+        let row = &mut table.rows[frame.file];
         row[OfFile::Frame] = row[OfFile::Frame].max(closeness(frame));
         row[OfFile::FirstFrame] = row[OfFile::FirstFrame].max(f32::from(frame.rank == 0));
         row[OfFile::InTrace] = 1.0;
-        sheet.explain(frame.file, OfFile::Frame, frame_reason(frame));
+        table.explain(frame.file, OfFile::Frame, frame_reason(frame));
     }
 }
 
@@ -54,13 +54,13 @@ pub fn frame_reason(frame: &Located) -> String {
     format!("frame {} of the stack trace", frame.rank + 1)
 }
 
-pub fn score_names(codebase: &Codebase, clues: &Clues, sheet: &mut FeatureTable) {
+pub fn score_names(codebase: &Codebase, clues: &Clues, table: &mut FeatureTable) {
     for name in &clues.names {
         let files = definers(codebase, &name.name);
         let members = members(codebase, name, &files);
         if let (Some(owner), 1..=2) = (&name.owner, members.len()) {
             for file in members {
-                sheet.explain(
+                table.explain(
                     file,
                     OfFile::DefinesName,
                     format!("defines `{owner}.{}`", name.name),
@@ -76,16 +76,16 @@ pub fn score_names(codebase: &Codebase, clues: &Clues, sheet: &mut FeatureTable)
         }
         let rarity = rarity(
             codebase.files_with(Field::Text, &name.name).len(),
-            sheet.rows.len(),
+            table.rows.len(),
         );
         for &file in &files {
             let share = 1.0 / files.len() as f32;
-            let rarest = &mut sheet.rows[file][OfFile::DefinesRarestName];
+            let rarest = &mut table.rows[file][OfFile::DefinesRarestName];
             *rarest = rarest.max(prominence(name.zone) * rarity * share.sqrt());
-            sheet.rows[file][feature] += share;
-            sheet.rows[file][OfFile::DefinesName] += share * prominence(name.zone);
+            table.rows[file][feature] += share;
+            table.rows[file][OfFile::DefinesName] += share * prominence(name.zone);
             if files.len() <= 3 {
-                sheet.explain(
+                table.explain(
                     file,
                     OfFile::DefinesName,
                     format!("defines `{}`", name.name),

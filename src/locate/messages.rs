@@ -52,8 +52,8 @@ impl Matcher {
         self.runs.contains(run)
     }
 
-    /// How much it says that the report shows this text: about its number of words, or 0 if it
-    /// does not. Anything may stand where the text has a placeholder.
+    /// The strength of the evidence that the report shows this text: about its number of words, or
+    /// 0 if the report does not. Anything may stand where the text has a placeholder.
     pub fn weight(&self, literal: &str) -> f32 {
         let fixed = || {
             fragments(literal)

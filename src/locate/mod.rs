@@ -1,26 +1,26 @@
 //! Ranks files and functions for a report, with no language model.
 //!
-//! `inquiry` gathers evidence, `features` names it, and `ranker` weighs it with weights that
+//! `evidence` gathers the values that `features` lists, and `ranker` weighs them with weights that
 //! `bugsleuth train` learned from fixed bugs.
 
 mod catalogs;
+mod evidence;
+mod feature_table;
 pub mod features;
 mod frames;
 mod functions;
 mod graph;
 mod history;
-mod inquiry;
 mod lexical;
+mod line_matches;
 mod mentions;
 mod messages;
 mod paths;
 mod priors;
 mod query;
 pub mod ranker;
-mod reading;
 mod reasons;
 mod releases;
-mod sheet;
 mod shortlist;
 mod suspects;
 #[cfg(test)]
@@ -28,8 +28,8 @@ mod tests;
 
 use rayon::prelude::*;
 
+pub use self::evidence::Evidence;
 use self::features::{FILE_FEATURES, FUNCTION_FEATURES};
-pub use self::inquiry::Evidence;
 use self::ranker::{Weights, softmax};
 use self::suspects::MAX_SUSPECTS;
 pub use self::suspects::{FoundBy, SuspectFile, SuspectSymbol, Suspects};
@@ -38,16 +38,17 @@ use crate::repo::releases::Releases;
 use crate::report::Report;
 use crate::report::trace::Obscured;
 
-/// Parsing is the dearest step, and functions in the files after these hardly ever make the list.
+/// Parsing is the slowest step, and functions in the files after these hardly ever make the list.
 const PARSED_FILES: usize = 8;
-/// Features are relative to the best file's, so even a vague report has a favourite. This flattens it.
+/// Features are relative to the best file's, so even a vague report has a clear first suspect. Its
+/// scores are multiplied by this to even them out.
 const VAGUE_TRUST: f32 = 0.3;
 
 pub fn locate(codebase: &Codebase, report: &Report) -> Suspects {
     locate_across(codebase, report, &Releases::default())
 }
 
-/// With the releases that the report names.
+/// Like [`locate`], but also uses the releases that the report names.
 pub fn locate_across(codebase: &Codebase, report: &Report, releases: &Releases) -> Suspects {
     Evidence::gather(codebase, report, releases).rank(Weights::shipped())
 }
@@ -83,7 +84,7 @@ impl Evidence<'_> {
                 file: candidate.file,
                 path: self.codebase.snapshot().path(candidate.file).to_owned(),
                 score: weights.calibration.chance(share).into(),
-                reasons: reasons::of_file(self, candidate),
+                reasons: reasons::for_file(self, candidate),
             })
             .collect();
 

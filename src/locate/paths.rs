@@ -42,7 +42,7 @@ impl<'a> Paths<'a> {
 
     /// The files of this name in any folder; sorted.
     pub fn named(&self, name: &str) -> Vec<FileId> {
-        let Names { first, next } = self.names.get_or_init(|| Names::of(self.snapshot));
+        let Names { first, next } = self.names.get_or_init(|| Names::new(self.snapshot));
         std::iter::successors(first.get(&hash(name)).copied(), |&file| next[file])
             .filter(|&file| file_name(self.snapshot.path(file)) == name)
             .collect()
@@ -50,7 +50,7 @@ impl<'a> Paths<'a> {
 }
 
 impl Names {
-    fn of(snapshot: &Snapshot) -> Self {
+    fn new(snapshot: &Snapshot) -> Self {
         let files = snapshot.files();
         let mut first = HashMap::default();
         first.reserve(files.len());

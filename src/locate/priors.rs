@@ -1,25 +1,25 @@
-//! What the training cases cannot teach: their answers are all source files, and their reports are
-//! hardly ever short.
+//! Hand-set corrections to the learned scores. Training cannot find them, because its answers are
+//! all source files and its reports are hardly ever short.
 
 use super::catalogs::is_catalog;
+use super::evidence::{Candidate, Evidence};
 use super::features::OfFile;
-use super::inquiry::{Candidate, Evidence};
 use crate::repo::role::Role;
 
 /// Evidence that singles out a file with no help from the words around it.
 const POINTERS: [OfFile; 4] = [OfFile::Frame, OfFile::Named, OfFile::Emits, OfFile::Shows];
 /// What a pointer adds to the score in a report that holds nothing else.
 const LONE_POINTER: f32 = 6.0;
-/// Two common words in the title, or one rare one.
+/// Below this a report is vague. Two common words in the title reach it, and so does one rare one.
 const ENOUGH_SUBSTANCE: f32 = 0.9;
 
 impl Evidence<'_> {
     /// Added to the learned score.
     pub fn prior(&self, candidate: &Candidate) -> f32 {
         let path = self.codebase.snapshot().path(candidate.file);
-        let row = &self.sheet.rows[candidate.file];
+        let row = &self.table.rows[candidate.file];
         let is_unrelated = row[OfFile::Words] + row[OfFile::StemWords] + pointer(candidate) == 0.0;
-        let handicap = match self.codebase.role(candidate.file) {
+        let penalty = match self.codebase.role(candidate.file) {
             _ if is_unrelated => 6.0,
             Role::Source => 0.0,
             // Translations and the settings of tools match many reports, and cause few bugs.
@@ -28,7 +28,7 @@ impl Evidence<'_> {
             Role::Example | Role::Generated | Role::Vendored => 4.0,
             Role::Test | Role::Doc => 5.0,
         };
-        LONE_POINTER * pointer(candidate) / (1.0 + (self.substance / 3.0).powi(2)) - handicap
+        LONE_POINTER * pointer(candidate) / (1.0 + (self.substance / 3.0).powi(2)) - penalty
     }
 
     pub(super) fn is_vague(&self) -> bool {

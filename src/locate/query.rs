@@ -26,7 +26,7 @@ pub enum View {
     Exact,
     /// With rarity counted twice.
     Rare,
-    /// Words that the code dwells on or defines, rather than drops in a comment.
+    /// Words that the code repeats or defines, rather than mentions once in a comment.
     Topical,
     Quoted,
 }
@@ -51,7 +51,7 @@ impl QueryTerm {
 }
 
 pub struct Query {
-    /// Only those that the repository holds, the weightiest first.
+    /// Only the terms that the repository holds, with the highest weight first.
     pub terms: Vec<QueryTerm>,
     positions: HashMap<Term, usize>,
     /// Terms that stand next to each other in the report, and whether they do so in the title.
@@ -61,14 +61,14 @@ pub struct Query {
 
 impl Query {
     pub fn new(codebase: &Codebase, clues: &Clues) -> Self {
-        let mut tally = Tally::default();
+        let mut counter = TermCounter::default();
         for passage in &clues.passages {
-            tally.add(&passage.text, passage.zone);
+            counter.add(&passage.text, passage.zone);
         }
         for quote in &clues.quotes {
-            tally.add_quote(quote);
+            counter.add_quote(quote);
         }
-        let mut counted: Vec<_> = tally.counts.into_iter().collect();
+        let mut counted: Vec<_> = counter.counts.into_iter().collect();
         counted.sort_by(|a, b| {
             b.1.prominence()
                 .total_cmp(&a.1.prominence())
@@ -91,7 +91,7 @@ impl Query {
             .enumerate()
             .map(|(at, term)| (term.term, at))
             .collect();
-        let pairs = tally
+        let pairs = counter
             .pairs
             .into_iter()
             .filter_map(|((a, b), in_title)| {
@@ -176,7 +176,7 @@ fn is_written_here(role: Role) -> bool {
 fn look_up(
     codebase: &Codebase,
     term: Term,
-    counts: Counts,
+    counts: ZoneCounts,
     written_count: usize,
 ) -> Option<QueryTerm> {
     let holders = codebase.postings(term);
@@ -204,7 +204,7 @@ fn look_up(
     let burst = (uses as f32 / files.max(1) as f32).max(1.0).ln().min(2.0) / 2.0;
     let topicality = (burst + f32::from(in_source(&definers).0 > 0)) / 2.0;
 
-    // A word that a log repeats fifty times is not fifty times as telling.
+    // A word that a log repeats fifty times is not fifty times as important.
     let level = |count: f32| count / (count + 2.0);
     let all = counts.prominence() / (counts.prominence() + 4.0);
     let weights = [
@@ -228,7 +228,7 @@ fn look_up(
 }
 
 #[derive(Default)]
-struct Counts {
+struct ZoneCounts {
     word: String,
     order: usize,
     is_compound: bool,
@@ -239,20 +239,20 @@ struct Counts {
     quoted: f32,
 }
 
-impl Counts {
+impl ZoneCounts {
     fn prominence(&self) -> f32 {
         TITLE_WEIGHT * self.title + 1.5 * self.span + self.prose + self.block.sqrt() * 0.7
     }
 }
 
 #[derive(Default)]
-struct Tally {
+struct TermCounter {
     analyzer: Analyzer,
-    counts: HashMap<Term, Counts>,
+    counts: HashMap<Term, ZoneCounts>,
     pairs: HashMap<(Term, Term), bool>,
 }
 
-impl Tally {
+impl TermCounter {
     fn add(&mut self, text: &str, zone: Zone) {
         let words: Vec<_> = identifiers(text).collect();
         let mut previous = None;
@@ -323,12 +323,12 @@ impl Tally {
         }
     }
 
-    fn count(&mut self, term: Term, word: &str, zone: Zone, weight: f32) -> &mut Counts {
+    fn count(&mut self, term: Term, word: &str, zone: Zone, weight: f32) -> &mut ZoneCounts {
         let order = self.counts.len();
-        let counts = self.counts.entry(term).or_insert_with(|| Counts {
+        let counts = self.counts.entry(term).or_insert_with(|| ZoneCounts {
             word: word.to_owned(),
             order,
-            ..Counts::default()
+            ..ZoneCounts::default()
         });
         *match zone {
             Zone::Title => &mut counts.title,

@@ -1,34 +1,34 @@
 //! Why something is a suspect, in plain words.
 
+use super::evidence::{Candidate, Evidence};
 use super::features::OfFile;
-use super::inquiry::{Candidate, Evidence};
+use super::line_matches::{Message, tally};
 use super::query::{Query, View, saturate};
-use super::reading::{Message, tally};
 use crate::report::vocabulary;
 use crate::util::text;
 
 pub const MAX_REASONS: usize = 3;
 const MAX_WORDS: usize = 4;
 /// Shorter literals match by chance too often to be shown as a reason.
-const TELLING_MESSAGE: f32 = 2.0;
+const MIN_MESSAGE_WEIGHT: f32 = 2.0;
 
-/// The hardest evidence first.
-pub fn of_file(inquiry: &Evidence, candidate: &Candidate) -> Vec<String> {
-    let noted = |feature| inquiry.sheet.reason(candidate.file, feature).cloned();
+/// Lists the strongest evidence first.
+pub fn for_file(evidence: &Evidence, candidate: &Candidate) -> Vec<String> {
+    let noted = |feature| evidence.table.reason(candidate.file, feature).cloned();
     let reasons = [
         noted(OfFile::Frame),
         noted(OfFile::Named),
         candidate
-            .reading
+            .matches
             .best_message(&(0..usize::MAX))
             .and_then(|(_, found)| message(found)),
-        inquiry
+        evidence
             .from_releases
             .has_changed(candidate.file)
-            .then(|| inquiry.from_releases.reason.clone()),
+            .then(|| evidence.from_releases.reason.clone()),
         noted(OfFile::Shows),
         noted(OfFile::DefinesName),
-        shared_words(&inquiry.query, &tally(&candidate.reading.terms)),
+        shared_words(&evidence.query, &tally(&candidate.matches.terms)),
         (candidate.features[OfFile::StemInTitle as usize] == 1.0)
             .then(|| "its name is in the title".into()),
         noted(OfFile::TestedBy),
@@ -39,7 +39,7 @@ pub fn of_file(inquiry: &Evidence, candidate: &Candidate) -> Vec<String> {
 }
 
 pub fn message(message: &Message) -> Option<String> {
-    (message.weight >= TELLING_MESSAGE)
+    (message.weight >= MIN_MESSAGE_WEIGHT)
         .then(|| format!("holds the text “{}”", text::clip(&message.text, 60)))
 }
 
@@ -58,13 +58,13 @@ pub fn shared_words(query: &Query, terms: &[(usize, u32)]) -> Option<String> {
         })
         .collect();
     // Numbers and everyday words count for the score, but explain nothing.
-    let tells = |word: &str| {
+    let is_specific = |word: &str| {
         word.chars().count() > 2
             && !word.starts_with(char::is_numeric)
             && vocabulary::weight(word) == 1.0
     };
-    if weighted.iter().any(|(word, _)| tells(word)) {
-        weighted.retain(|(word, _)| tells(word));
+    if weighted.iter().any(|(word, _)| is_specific(word)) {
+        weighted.retain(|(word, _)| is_specific(word));
     }
     weighted.sort_by(|a, b| b.1.total_cmp(&a.1));
     let mut words: Vec<String> = Vec::new();

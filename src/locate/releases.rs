@@ -9,33 +9,33 @@ use crate::repo::snapshot::{FileId, Lines, Snapshot};
 const FOLLOWED_FRAMES: usize = 12;
 const LISTED_FILES: usize = 15;
 /// An assumption, not a measurement: how often a regression is mended in a file that changed with it.
-const CHANGED_IS_GUILTY: f32 = 0.8;
+const FIX_IN_CHANGED_FILE: f32 = 0.8;
 const MAX_BOOST: f32 = 3.0;
 
 #[derive(Clone, Debug, Default)]
 pub struct ReleaseEvidence {
-    /// For the explorer, a line each.
+    /// Sentences for the explorer's briefing, one for each line.
     pub facts: Vec<String>,
     /// What stands in place of the trace's innermost line, if that has changed since the release.
     pub changed_frame: Option<(FileId, Lines)>,
-    /// Between the good release and the bad one, sorted.
+    /// The files that changed between the good release and the bad one, sorted.
     pub(super) changed: Vec<FileId>,
     pub(super) reason: String,
-    /// What that adds to a file's score: the more, the fewer files changed.
+    /// What such a change adds to a file's score. The fewer files changed, the more it adds.
     pub(super) boost: f32,
 }
 
 impl ReleaseEvidence {
     /// Also moves each frame to today's number of its line.
     pub(super) fn gather(releases: &Releases, today: &Snapshot, frames: &mut [Located]) -> Self {
-        let mut from_releases = Self {
+        let mut evidence = Self {
             changed: releases.changed_files(today),
             ..Self::default()
         };
         if let Some(release) = &releases.reported {
             let tag = &release.tag;
             let mut line_maps = HashMap::default();
-            from_releases.facts.push(format!(
+            evidence.facts.push(format!(
                 "The report is about {tag}. You read later code, which may have changed."
             ));
             for frame in frames.iter_mut().take(FOLLOWED_FRAMES) {
@@ -51,15 +51,13 @@ impl ReleaseEvidence {
                 let place = format!("{}:{old} of {tag}", today.path(frame.file));
                 match new {
                     Ok(new) if new == old => {}
-                    Ok(new) => from_releases
-                        .facts
-                        .push(format!("{place} is now line {new}.")),
+                    Ok(new) => evidence.facts.push(format!("{place} is now line {new}.")),
                     Err(lines) => {
-                        from_releases.facts.push(format!(
+                        evidence.facts.push(format!(
                             "{place} has since been changed; see line {}.",
                             lines.0
                         ));
-                        from_releases.changed_frame = from_releases
+                        evidence.changed_frame = evidence
                             .changed_frame
                             .or((frame.rank == 0).then_some((frame.file, lines)));
                     }
@@ -70,32 +68,32 @@ impl ReleaseEvidence {
         if let Some(good) = releases
             .last_good
             .as_ref()
-            .filter(|_| !from_releases.changed.is_empty())
+            .filter(|_| !evidence.changed.is_empty())
         {
             let bad = releases
                 .reported
                 .as_ref()
                 .map_or("today", |release| &release.tag);
-            let share = from_releases.changed.len() as f32 / today.files().len() as f32;
+            let share = evidence.changed.len() as f32 / today.files().len() as f32;
             let odds = |chance: f32| chance / (1.0 - chance);
-            from_releases.boost = (odds(CHANGED_IS_GUILTY) / odds(share))
+            evidence.boost = (odds(FIX_IN_CHANGED_FILE) / odds(share))
                 .ln()
                 .clamp(0.0, MAX_BOOST);
-            from_releases.reason = format!("changed between {} and {bad}", good.tag);
-            if from_releases.changed.len() <= LISTED_FILES {
-                let paths: Vec<_> = from_releases
+            evidence.reason = format!("changed between {} and {bad}", good.tag);
+            if evidence.changed.len() <= LISTED_FILES {
+                let paths: Vec<_> = evidence
                     .changed
                     .iter()
                     .map(|&file| today.path(file))
                     .collect();
-                from_releases.facts.push(format!(
+                evidence.facts.push(format!(
                     "It worked before. These files {}: {}",
-                    from_releases.reason,
+                    evidence.reason,
                     paths.join(", ")
                 ));
             }
         }
-        from_releases
+        evidence
     }
 
     pub(super) fn has_changed(&self, file: FileId) -> bool {

@@ -1,7 +1,7 @@
 //! Chooses the few dozen files that are worth reading, from what the index says about all of them.
 
+use super::feature_table::{FeatureTable, best_by};
 use super::features::{FileRow, OfFile};
-use super::sheet::{FeatureTable, best_by};
 use super::suspects::MAX_SUSPECTS;
 use crate::index::Codebase;
 use crate::repo::role::Role;
@@ -21,7 +21,7 @@ const ROUGH: [(OfFile, f32); 9] = [
 ];
 /// How many source files become candidates by their rough score, and how many of each other kind.
 const ROUGH_QUOTAS: (usize, usize) = (40, 4);
-/// And how many for leading in one feature.
+/// How many more become candidates for being the best in one feature.
 const SOURCE_QUOTAS: [(OfFile, usize); 9] = [
     (OfFile::RecentSimilar, 3),
     (OfFile::ChangedWithGuides, 3),
@@ -38,51 +38,52 @@ const LEADERS: usize = 5;
 
 /// The files that have any text, by what they are for.
 #[derive(Default)]
-pub struct Kinds {
+pub struct FilesByRole {
     pub sources: Vec<FileId>,
     pub resources: Vec<FileId>,
-    /// All the rest, the next two among them.
+    /// The files that are neither source nor resources, including `tests` and `guides`.
     others: Vec<FileId>,
     pub tests: Vec<FileId>,
     /// What shows how the code is used: tests, manual pages and examples.
     pub guides: Vec<FileId>,
 }
 
-impl Kinds {
-    pub fn of(codebase: &Codebase) -> Self {
-        let mut kinds = Self::default();
+impl FilesByRole {
+    pub fn new(codebase: &Codebase) -> Self {
+        let mut by_role = Self::default();
         for file in (0..codebase.snapshot().files().len()).filter(|&file| codebase.length(file) > 0)
         {
             let role = codebase.role(file);
             match role {
-                Role::Source => kinds.sources.push(file),
-                Role::Resource => kinds.resources.push(file),
-                _ => kinds.others.push(file),
+                Role::Source => by_role.sources.push(file),
+                Role::Resource => by_role.resources.push(file),
+                _ => by_role.others.push(file),
             }
-            kinds.tests.extend((role == Role::Test).then_some(file));
-            kinds
+            by_role.tests.extend((role == Role::Test).then_some(file));
+            by_role
                 .guides
                 .extend(matches!(role, Role::Test | Role::Doc | Role::Example).then_some(file));
         }
-        kinds
+        by_role
     }
 }
 
-pub fn score_roughly(kinds: &Kinds, sheet: &mut FeatureTable) {
-    let others = || [&kinds.resources[..], &kinds.others].concat();
-    let rivals = &if kinds.sources.is_empty() {
+pub fn score_roughly(by_role: &FilesByRole, table: &mut FeatureTable) {
+    let others = || [&by_role.resources[..], &by_role.others].concat();
+    let references = &if by_role.sources.is_empty() {
         others()
     } else {
-        kinds.sources.clone()
+        by_role.sources.clone()
     };
-    let parts = ROUGH.map(|(feature, weight)| (feature, weight, sheet.highest(rivals, feature)));
+    let parts =
+        ROUGH.map(|(feature, weight)| (feature, weight, table.highest(references, feature)));
     let rough = |row: &FileRow| -> f32 {
         parts
             .iter()
             .map(|&(feature, weight, best)| weight * (row[feature] / best).min(1.5))
             .sum()
     };
-    sheet.rough = sheet.rows.iter().map(rough).collect();
+    table.rough = table.rows.iter().map(rough).collect();
 }
 
 /// The best few, with weights that fall steeply from 1.
@@ -94,18 +95,18 @@ pub fn leaders(files: &[FileId], value: impl Fn(FileId) -> f32) -> Vec<(FileId, 
 }
 
 /// `changed` are the files that changed with a regression.
-pub fn choose(sheet: &FeatureTable, kinds: &Kinds, changed: &[FileId]) -> Vec<FileId> {
-    let sources = &kinds.sources;
-    let others = [&kinds.resources[..], &kinds.others];
+pub fn choose(table: &FeatureTable, by_role: &FilesByRole, changed: &[FileId]) -> Vec<FileId> {
+    let sources = &by_role.sources;
+    let others = [&by_role.resources[..], &by_role.others];
     let roughly_best = |files: &[FileId], count| {
-        best_by(files, count, |file| sheet.rough[file])
+        best_by(files, count, |file| table.rough[file])
             .into_iter()
             .map(|(file, _)| file)
     };
     let by_quota = |files: &[FileId], rough, quotas: &[(OfFile, usize)]| -> Vec<FileId> {
         let leading = quotas
             .iter()
-            .flat_map(|&(feature, count)| sheet.best(files, feature, count));
+            .flat_map(|&(feature, count)| table.best(files, feature, count));
         roughly_best(files, rough).chain(leading).collect()
     };
     let mut chosen = by_quota(sources, ROUGH_QUOTAS.0, &SOURCE_QUOTAS);

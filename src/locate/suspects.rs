@@ -1,4 +1,4 @@
-//! The result of locating. The fields that are not serialised hold only beside the snapshot that
+//! The result of locating. The fields that are not serialised are valid only for the snapshot that
 //! was searched.
 
 use serde::{Deserialize, Serialize};
@@ -57,8 +57,8 @@ pub enum FoundBy {
 }
 
 impl SuspectFile {
-    /// What its functions' scores add up to. It leans towards the likeliest files, so that they
-    /// get more of the places.
+    /// What its functions' scores add up to. The power favours the likeliest files, so that more of
+    /// their functions are listed.
     pub fn score_as_function(&self) -> f64 {
         self.score.powf(1.5)
     }

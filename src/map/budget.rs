@@ -19,7 +19,10 @@ pub(super) fn largest_fitting(
     while low < high {
         let middle = low + (high - low) / 2;
         match fitting(middle) {
-            Some(text) => (best, low) = (text, middle + 1),
+            Some(text) => {
+                best = text;
+                low = middle + 1;
+            }
             None => high = middle,
         }
     }

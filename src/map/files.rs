@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use super::budget::largest_fitting;
-use super::selection::{Pick, Why};
+use super::selection::{Pick, PickReason};
 use crate::index::Codebase;
 use crate::index::symbols::{Kind, Outline, Symbol};
 use crate::locate::Suspects;
@@ -13,7 +13,7 @@ use crate::util::text::{clip, one_line};
 use crate::util::tokens;
 
 const SIGNATURE_CHARS: usize = 90;
-/// Marking more than the best few would mark nothing.
+/// Only the best few are marked, because a mark on most symbols would tell the reader nothing.
 const MARKED_SYMBOLS: usize = 12;
 
 pub(super) fn render(
@@ -45,14 +45,18 @@ pub(super) fn render(
             return String::new();
         }
         let footer = footer(count);
-        let room = budget.saturating_sub(tokens::estimate(heading) + tokens::estimate(&footer));
-        format!("{heading}{}{footer}", share_out(&listings[..count], room))
+        let tokens_left =
+            budget.saturating_sub(tokens::estimate(heading) + tokens::estimate(&footer));
+        format!(
+            "{heading}{}{footer}",
+            divide_budget(&listings[..count], tokens_left)
+        )
     })
 }
 
-/// Every file gets its title, and the rest goes by weight. What one file leaves unused passes to
-/// the weightier ones, which are served last.
-fn share_out(listings: &[Listing], budget: usize) -> String {
+/// Every file gets its title, and the rest of the budget is divided by weight. Files that need
+/// least for their weight go first, so that what they leave unused passes to the others.
+fn divide_budget(listings: &[Listing], budget: usize) -> String {
     let titles: Vec<String> = listings.iter().map(|listing| listing.text(0)).collect();
     let mut spare = budget.saturating_sub(titles.iter().map(|title| tokens::estimate(title)).sum());
     let mut weight_left: usize = listings.iter().map(|listing| listing.weight).sum();
@@ -63,8 +67,9 @@ fn share_out(listings: &[Listing], budget: usize) -> String {
     for index in order {
         let listing = &listings[index];
         let least = tokens::estimate(&texts[index]);
-        let allowance = least + spare / weight_left * listing.weight;
-        texts[index] = largest_fitting(listing.rows.len(), allowance, |count| listing.text(count));
+        let file_budget = least + spare / weight_left * listing.weight;
+        texts[index] =
+            largest_fitting(listing.rows.len(), file_budget, |count| listing.text(count));
         spare = (spare + least).saturating_sub(tokens::estimate(&texts[index]));
         weight_left -= listing.weight;
     }
@@ -76,12 +81,12 @@ struct Listing {
     weight: usize,
     outline: Arc<Outline>,
     /// One for each symbol of the outline.
-    rows: Vec<Row>,
+    rows: Vec<SymbolRow>,
     /// Indices of the rows in the order in which they earn a place; a parent before its child.
     order: Vec<usize>,
 }
 
-struct Row {
+struct SymbolRow {
     parent: Option<usize>,
     depth: usize,
     suspect_rank: Option<usize>,
@@ -89,11 +94,11 @@ struct Row {
 
 impl Listing {
     fn new(codebase: &Codebase, pick: &Pick, suspects: Option<&Suspects>) -> Self {
-        let (note, weight) = match pick.why {
-            Why::Suspect(rank) => (format!(" (suspect {rank})"), 3 + 12 / rank),
-            Why::ImportedBy(rank) => (format!(" (imported by suspect {rank})"), 2),
-            Why::Imports(rank) => (format!(" (imports suspect {rank})"), 2),
-            Why::Key => (String::new(), 2),
+        let (note, weight) = match pick.reason {
+            PickReason::Suspect(rank) => (format!(" (suspect {rank})"), 3 + 12 / rank),
+            PickReason::ImportedBy(rank) => (format!(" (imported by suspect {rank})"), 2),
+            PickReason::Imports(rank) => (format!(" (imports suspect {rank})"), 2),
+            PickReason::Key => (String::new(), 2),
         };
         let marked = suspects.iter().flat_map(|suspects| &suspects.symbols);
         let marked: Vec<_> = marked.take(MARKED_SYMBOLS).collect();
@@ -145,7 +150,7 @@ impl Listing {
     }
 }
 
-fn rows(symbols: &[Symbol], suspect_rank: impl Fn(&Symbol) -> Option<usize>) -> Vec<Row> {
+fn rows(symbols: &[Symbol], suspect_rank: impl Fn(&Symbol) -> Option<usize>) -> Vec<SymbolRow> {
     let mut open: Vec<usize> = Vec::new();
     let rows = symbols.iter().enumerate().map(|(index, symbol)| {
         let holds = |outer: &Symbol| {
@@ -154,7 +159,7 @@ fn rows(symbols: &[Symbol], suspect_rank: impl Fn(&Symbol) -> Option<usize>) -> 
                 && inner_name.is_some_and(|name| name.starts_with('.'))
         };
         while open.pop_if(|outer| !holds(&symbols[*outer])).is_some() {}
-        let row = Row {
+        let row = SymbolRow {
             parent: open.last().copied(),
             depth: open.len(),
             suspect_rank: suspect_rank(symbol),
@@ -165,8 +170,8 @@ fn rows(symbols: &[Symbol], suspect_rank: impl Fn(&Symbol) -> Option<usize>) -> 
     rows.collect()
 }
 
-/// Suspects first. Among the rest, length stands for importance.
-fn by_importance(symbols: &[Symbol], rows: &[Row]) -> Vec<usize> {
+/// Suspects come first. Among the rest, a longer symbol is taken to be more important.
+fn by_importance(symbols: &[Symbol], rows: &[SymbolRow]) -> Vec<usize> {
     let mut ranked: Vec<usize> = (0..symbols.len()).collect();
     ranked.sort_by_cached_key(|&index| {
         let symbol = &symbols[index];
@@ -176,7 +181,7 @@ fn by_importance(symbols: &[Symbol], rows: &[Row]) -> Vec<usize> {
             .is_some_and(|parent| symbols[parent].kind == Kind::Function);
         let is_private =
             symbol.short_name().starts_with('_') || symbol.signature.starts_with("private ");
-        let worth = match symbol.kind {
+        let importance = match symbol.kind {
             _ if symbol.name.starts_with("tests.") => 0,
             Kind::Constant => 1,
             Kind::Function if is_local || is_private => 4,
@@ -186,7 +191,7 @@ fn by_importance(symbols: &[Symbol], rows: &[Row]) -> Vec<usize> {
         let length = symbol.end_line - symbol.start_line + 3;
         (
             row.suspect_rank.unwrap_or(usize::MAX),
-            Reverse(worth * length),
+            Reverse(importance * length),
         )
     });
     let mut order = Vec::new();

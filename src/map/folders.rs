@@ -7,16 +7,16 @@ use super::budget::largest_fitting;
 use crate::repo::snapshot::{FileId, Snapshot};
 use crate::util::text::one_line;
 
-/// Enough to fill any budget that is worth reading.
+/// This many folders fill any useful budget.
 const MAX_SHOWN: usize = 400;
 const ROOT: usize = 0;
 
 /// A folder that holds only one other is merged with it, so a Java package is one step.
 pub(super) struct Tree<'a> {
-    folders: Vec<Folder<'a>>,
+    folders: Vec<FolderNode<'a>>,
 }
 
-struct Folder<'a> {
+struct FolderNode<'a> {
     /// With its closing slash; empty for the root.
     path: &'a str,
     /// Paths are sorted, so the files below a folder are a run.
@@ -28,7 +28,7 @@ struct Folder<'a> {
 
 impl<'a> Tree<'a> {
     pub fn new(snapshot: &'a Snapshot, weights: &[u32]) -> Self {
-        let folder = |path, files: Range<FileId>| Folder {
+        let folder = |path, files: Range<FileId>| FolderNode {
             path,
             weight: weights[files.clone()].iter().copied().map(u64::from).sum(),
             files,
@@ -36,7 +36,7 @@ impl<'a> Tree<'a> {
         };
         let mut folders = vec![folder("", 0..weights.len())];
         let mut parent = ROOT;
-        while let Some(Folder { path, files, .. }) = folders.get(parent) {
+        while let Some(FolderNode { path, files, .. }) = folders.get(parent) {
             let depth = path.len();
             let mut files = files.clone();
             while let Some(first) = files.next() {

@@ -13,7 +13,8 @@ use crate::locate::Suspects;
 use crate::repo::role::Role;
 use crate::repo::snapshot::FileId;
 
-/// Budget for each file picked. With less, a file is little more than its path.
+/// One file is picked for each so many tokens. With fewer, a file would show little more than its
+/// path.
 const TOKENS_PER_FILE: usize = 160;
 const FEWEST_FILES: usize = 4;
 const MOST_FILES: usize = 40;
@@ -23,18 +24,18 @@ const SHORTLIST: usize = 400;
 const LEADING_SUSPECTS: usize = 3;
 const MOST_SUSPECTS: usize = 8;
 const LEAST_CHANCE: f64 = 0.05;
-/// Possible importers of each that are parsed to make sure.
+/// How many possible importers of each leading suspect are parsed to confirm the import.
 const IMPORTERS_CHECKED: usize = 4;
 const ENTRY_POINTS: [&str; 6] = ["main", "lib", "index", "app", "cli", "server"];
 
 pub(super) struct Pick {
     pub file: FileId,
-    pub why: Why,
+    pub reason: PickReason,
 }
 
 /// Each number is the rank of a suspect, from 1.
 #[derive(Clone, Copy)]
-pub(super) enum Why {
+pub(super) enum PickReason {
     Suspect(usize),
     ImportedBy(usize),
     Imports(usize),
@@ -43,7 +44,7 @@ pub(super) enum Why {
 
 impl Pick {
     pub fn is_suspect(&self) -> bool {
-        matches!(self.why, Why::Suspect(_))
+        matches!(self.reason, PickReason::Suspect(_))
     }
 }
 
@@ -66,38 +67,39 @@ pub(super) fn pick(
     suspects: Option<&Suspects>,
     budget: usize,
 ) -> Vec<Pick> {
-    let room = (budget / TOKENS_PER_FILE).clamp(FEWEST_FILES, MOST_FILES);
+    let max_files = (budget / TOKENS_PER_FILE).clamp(FEWEST_FILES, MOST_FILES);
     let mut picks = Vec::new();
     if let Some(suspects) = suspects {
-        let (for_suspects, for_neighbours) = match suspects.vague {
-            true => (room / 2, 0),
-            false => (likely(suspects).min(room * 3 / 5 + 1), room),
+        let (for_suspects, for_neighbours) = if suspects.vague {
+            (max_files / 2, 0)
+        } else {
+            (likely(suspects).min(max_files * 3 / 5 + 1), max_files)
         };
         picks.extend(
             (1..=for_suspects)
                 .zip(&suspects.files)
                 .map(|(rank, suspect)| Pick {
                     file: suspect.file,
-                    why: Why::Suspect(rank),
+                    reason: PickReason::Suspect(rank),
                 }),
         );
         parse_all(codebase, &picks);
         if for_neighbours > 0 {
             let neighbours = neighbours(codebase, resolver, lengths, &picks, suspects);
-            add_new(&mut picks, neighbours, room);
+            add_new(&mut picks, neighbours, max_files);
         }
     }
     // Beside good suspects, files that have nothing to do with the report are noise.
     let is_placed = suspects.is_some_and(|suspects| !suspects.vague) && picks.len() >= FEWEST_FILES;
-    if picks.len() < room && !is_placed {
+    if picks.len() < max_files && !is_placed {
         let key_files = key_files(codebase, lengths).into_iter();
         add_new(
             &mut picks,
             key_files.map(|file| Pick {
                 file,
-                why: Why::Key,
+                reason: PickReason::Key,
             }),
-            room,
+            max_files,
         );
     }
     parse_all(codebase, &picks);
@@ -114,9 +116,9 @@ fn likely(suspects: &Suspects) -> usize {
     count.clamp(LEADING_SUSPECTS, MOST_SUSPECTS)
 }
 
-fn add_new(picks: &mut Vec<Pick>, candidates: impl IntoIterator<Item = Pick>, room: usize) {
+fn add_new(picks: &mut Vec<Pick>, candidates: impl IntoIterator<Item = Pick>, max_files: usize) {
     for candidate in candidates {
-        if picks.len() < room && picks.iter().all(|pick| pick.file != candidate.file) {
+        if picks.len() < max_files && picks.iter().all(|pick| pick.file != candidate.file) {
             picks.push(candidate);
         }
     }
@@ -165,18 +167,16 @@ fn neighbours(
             .filter(|&file| resolver.imported_by(file).contains(&suspect.file))
             .collect();
         let imported = imported
-            .map(|file| (file, Why::ImportedBy(rank)))
+            .map(|file| (file, PickReason::ImportedBy(rank)))
             .enumerate();
         let importers = importers
             .into_iter()
-            .map(|file| (file, Why::Imports(rank)))
+            .map(|file| (file, PickReason::Imports(rank)))
             .enumerate();
         // Counting places in each list gives every suspect, and both directions, a turn.
-        found.extend(
-            imported
-                .chain(importers)
-                .map(|(place, (file, why))| ((order(&file).0, place + rank), Pick { file, why })),
-        );
+        found.extend(imported.chain(importers).map(|(place, (file, reason))| {
+            ((order(&file).0, place + rank), Pick { file, reason })
+        }));
     }
     found.sort_by_key(|&(order, _)| order);
     found.into_iter().map(|(_, pick)| pick).collect()
@@ -218,14 +218,14 @@ fn key_files(codebase: &Codebase, lengths: &[u32]) -> Vec<FileId> {
             .count();
         let stem = split_folder(path).1.split('.').next().unwrap_or_default();
         let is_entry_point = ENTRY_POINTS.contains(&stem) && path.matches('/').count() <= 2;
-        let pull = 1.0 + importers as f64 + if is_entry_point { 10.0 } else { 0.0 };
+        let popularity = 1.0 + importers as f64 + if is_entry_point { 10.0 } else { 0.0 };
         // A file that cannot be parsed has only its path to show.
-        let worth = if Language::from_path(path).is_some() {
+        let importance = if Language::from_path(path).is_some() {
             1.0
         } else {
             0.3
         };
-        worth * (pull * f64::from(lengths[file])).sqrt()
+        importance * (popularity * f64::from(lengths[file])).sqrt()
     };
     let mut scored: Vec<(f64, FileId)> = shortlist
         .par_iter()

@@ -12,14 +12,14 @@ pub struct Conversation {
     schema: Option<Value>,
     turns: Vec<Turn>,
     usage: Usage,
-    /// In tokens: the server's last count, and a guess for what came after.
+    /// The size in tokens: the server's last count, plus an estimate for what was added since.
     size: u64,
     allowance: Allowance,
 }
 
 pub(super) enum Turn {
     User(String),
-    /// As received, so that reasoning and signatures go back untouched.
+    /// The turn is kept as received, so that reasoning and signatures go back untouched.
     Assistant(Value),
     ToolResult {
         call_id: String,
@@ -65,11 +65,11 @@ pub enum Stop {
 
 impl Conversation {
     pub fn with_tools(system: String, tools: Vec<ToolSpec>, allowance: Allowance) -> Self {
-        let of_tool = |tool: &ToolSpec| {
+        let tool_size = |tool: &ToolSpec| {
             size_of_turn(tool.description) + size_of_turn(&tool.parameters.to_string())
         };
         Self {
-            size: size_of_turn(&system) + tools.iter().map(of_tool).sum::<u64>(),
+            size: size_of_turn(&system) + tools.iter().map(tool_size).sum::<u64>(),
             system,
             tools,
             schema: None,
@@ -114,7 +114,7 @@ impl Conversation {
         self.usage
     }
 
-    pub(super) fn record(&mut self, reply: &Reply, price: Option<Price>) {
+    pub(super) fn append_reply(&mut self, reply: &Reply, price: Option<Price>) {
         let is_counted = reply.usage.input_tokens > 0;
         let usage = Usage {
             turns: 1,
@@ -160,7 +160,7 @@ impl Conversation {
     }
 }
 
-/// With the few tokens that frame it.
+/// Includes the few tokens that a wire format puts around each turn.
 fn size_of_turn(text: &str) -> u64 {
     tokens::estimate(text) as u64 + 10
 }

@@ -19,7 +19,8 @@ pub enum ModelErrorKind {
     Refused,
 }
 
-/// A fault before it is tied to an endpoint.
+/// An error as the server or the network gave it. `Endpoint::explain` adds the model and the
+/// remedy.
 #[derive(Debug)]
 pub(super) struct RequestError {
     pub kind: ModelErrorKind,
@@ -56,7 +57,7 @@ pub struct ModelError {
 }
 
 /// Each server words it differently, but the number that follows or precedes these is the window.
-fn window_in(complaint: &str) -> Option<u64> {
+fn window_in(error_text: &str) -> Option<u64> {
     let numbers = |text: &str| -> Vec<u64> {
         text.split(|c: char| !c.is_ascii_digit())
             .filter_map(|digits| digits.parse().ok())
@@ -64,8 +65,8 @@ fn window_in(complaint: &str) -> Option<u64> {
     };
     let after = ["context length is", "context size", "context window of"]
         .iter()
-        .find_map(|phrase| complaint.split_once(phrase));
-    match (after, complaint.split_once(" maximum")) {
+        .find_map(|phrase| error_text.split_once(phrase));
+    match (after, error_text.split_once(" maximum")) {
         (Some((_, rest)), _) => numbers(rest).first().copied(),
         (None, Some((before, _))) => numbers(before).last().copied(),
         (None, None) => None,
@@ -78,13 +79,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_window_is_read_from_each_servers_complaint() {
-        for complaint in [
+    fn the_window_is_read_from_each_servers_error() {
+        for error_text in [
             "HTTP 400: request (9100 tokens) exceeds the available context size (8192 tokens)",
             "HTTP 400: This model's maximum context length is 8192 tokens. However, you requested 9100",
             "HTTP 400: prompt is too long: 9100 tokens > 8192 maximum",
         ] {
-            assert_eq!(window_in(complaint), Some(8192), "{complaint}");
+            assert_eq!(window_in(error_text), Some(8192), "{error_text}");
         }
         assert_eq!(window_in("HTTP 400: input exceeds the maximum"), None);
     }

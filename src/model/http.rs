@@ -126,7 +126,7 @@ fn transport_error(error: reqwest::Error) -> RequestError {
     kind.with(http::cause(error))
 }
 
-/// Providers disagree on status codes, so the body has a say.
+/// Providers disagree on status codes, so the body is searched too.
 fn classify(status: StatusCode, body: &str) -> ModelErrorKind {
     let body = body.to_lowercase();
     let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| body.contains(phrase));

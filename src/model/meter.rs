@@ -11,13 +11,13 @@ tokio::task_local! {
 
 #[derive(Clone, Copy, Default)]
 pub struct Spent {
-    /// Those that a provider has billed or may bill.
+    /// The requests that a provider has billed or may bill.
     pub requests: u64,
     /// Those of them that are on the meter at their maximum, since no answer said what they cost.
     pub unsettled: u64,
     pub input_tokens: u64,
     pub output_tokens: u64,
-    /// Of the models whose price is known.
+    /// This counts only the models whose price is known.
     pub usd: f64,
 }
 
@@ -29,7 +29,7 @@ pub async fn measure<T>(work: impl Future<Output = T>) -> (T, Spent) {
         .await
 }
 
-/// A request that is on the meter at its maximum, where it stays unless it is settled or cancelled.
+/// A request that is counted at its highest possible cost until it is settled or cancelled.
 pub struct Pending(f64);
 
 impl Pending {

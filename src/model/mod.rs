@@ -84,7 +84,7 @@ impl Model {
                 .map_or(0.0, |price| price.exchange_cost(size, reply_tokens))
         };
         let pending = meter::Pending::book(cost_of(wanted));
-        let mut reply = self.ask(conversation, tool_use, wanted).await;
+        let mut reply = self.request_turn(conversation, tool_use, wanted).await;
         if let Err(error) = &reply
             && error.kind == ModelErrorKind::ContextTooSmall
         {
@@ -95,11 +95,12 @@ impl Model {
                 let window = stated.unwrap_or(size / 4 * 3).max(MIN_WINDOW);
                 self.window.fetch_min(window, Ordering::Relaxed);
             }
-            // Some servers count the room that the reply may take, so asking for less can do.
+            // Some servers count the longest allowed reply against the window, so asking for a
+            // shorter one may succeed.
             if stated.is_some_and(|stated| {
                 size.saturating_add(MIN_REPLY_TOKENS) <= stated && stated - size < wanted
             }) {
-                reply = self.ask(conversation, tool_use, wanted).await;
+                reply = self.request_turn(conversation, tool_use, wanted).await;
             }
         }
         match &reply {
@@ -122,11 +123,11 @@ impl Model {
             Err(_) => pending.cancel(),
         }
         let reply = reply.map_err(|error| self.endpoint.explain(error))?;
-        conversation.record(&reply, self.price);
+        conversation.append_reply(&reply, self.price);
         Ok(Some(reply))
     }
 
-    async fn ask(
+    async fn request_turn(
         &self,
         conversation: &Conversation,
         tool_use: ToolUse,
@@ -134,7 +135,7 @@ impl Model {
     ) -> Result<Reply, RequestError> {
         let size = conversation.size();
         let reply_tokens = wanted.min(self.window().saturating_sub(size));
-        // Some servers would drop the start of the conversation without a word.
+        // The prompt is refused here, because some servers would silently drop its start.
         if reply_tokens < MIN_REPLY_TOKENS {
             return Err(
                 ModelErrorKind::ContextTooSmall.with(format!("a prompt of about {size} tokens"))

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 pub struct Usage {
     pub tool_calls: u64,
     pub turns: u64,
-    /// With those read from the cache and those written to it.
+    /// This includes the tokens read from the cache and those written to it.
     pub input_tokens: u64,
     pub cached_tokens: u64,
     #[serde(default)]
@@ -36,7 +36,7 @@ impl AddAssign for Usage {
         };
         self.tool_calls += more.tool_calls;
         self.turns += more.turns;
-        // A server may claim any number.
+        // The sums saturate, because a server may report any number.
         self.input_tokens = self.input_tokens.saturating_add(more.input_tokens);
         self.cached_tokens = self.cached_tokens.saturating_add(more.cached_tokens);
         self.cache_write_tokens = self

@@ -27,7 +27,7 @@ use tokio::time::sleep;
 use url::Url;
 
 use self::preset::{Launch, Preset};
-use self::process::Printed;
+use self::process::ProcessOutput;
 use self::sandbox::Sandbox;
 pub use self::socket::bridge;
 pub use self::supervisor::supervise;
@@ -39,12 +39,14 @@ use crate::model::Usage;
 use crate::util::{blocking, text, tokens};
 
 const PROMPT: &str = include_str!("prompt.md");
-/// Beyond one turn for each call: to find the tools, to get the briefing and to report.
+/// Besides a turn for each call, an agent needs some to find the tools, to get the briefing and to
+/// report.
 const SPARE_TURNS: usize = 8;
-/// Not every agent has a turn cap. One turn can hold many calls, so this is generous.
+/// Not every agent has a turn cap, so one that goes on calling the closed tools is stopped. The
+/// limit is generous because one turn can hold many calls.
 const MAX_CALLS_AFTER_CLOSING: usize = 20;
 const MAX_ANSWER_TOKENS: usize = 20_000;
-const MAX_COMPLAINT_TOKENS: usize = 250;
+const MAX_ERROR_TOKENS: usize = 250;
 const CHECK_TIME: Duration = Duration::from_secs(60);
 /// A value as short as `1` or `ollama` is no secret, and hiding it would garble the text.
 const MIN_SECRET_BYTES: usize = 8;
@@ -68,7 +70,8 @@ impl Agent {
         &self.name
     }
 
-    /// Starts a program as a run would, so that a sandbox that cannot work fails no job.
+    /// Starts the sandbox and the agent as a run would, so that a broken set-up shows at start-up
+    /// and not in the first job.
     pub async fn check(&self) -> anyhow::Result<()> {
         let sandbox = (
             &self.bugsleuth,
@@ -88,7 +91,7 @@ impl Agent {
                 arguments,
                 ..Launch::default()
             };
-            let printed = self
+            let output = self
                 .run(
                     &Workspace::create()?,
                     program,
@@ -98,9 +101,9 @@ impl Agent {
                 )
                 .await?;
             ensure!(
-                printed.status.is_some_and(|status| status.success()),
+                output.status.is_some_and(|status| status.success()),
                 "{remedy}{}",
-                self.quote(&printed.stderr)
+                self.quote(&output.stderr)
             );
         }
         Ok(())
@@ -125,54 +128,55 @@ impl Agent {
         let launch = self
             .preset
             .fill(&self.values(&workspace, &system_prompt, limits));
-        let prompt = match self.preset.uses("system_prompt") {
-            true => PROMPT.into(),
-            false => format!("{system_prompt}\n{PROMPT}"),
+        let prompt = if self.preset.uses("system_prompt") {
+            PROMPT.into()
+        } else {
+            format!("{system_prompt}\n{PROMPT}")
         };
         let server = Server::new(tools);
-        let printed = tokio::select! {
-            printed = self.run(&workspace, &self.program, launch, &prompt, stop) => printed?,
+        let output = tokio::select! {
+            output = self.run(&workspace, &self.program, launch, &prompt, stop) => output?,
             error = socket::host(listener, server.clone()) => bail!("the agent's socket failed: {error}"),
         };
 
-        let mut record = blocking::run(move || server.toolbox().record()).await;
-        let markdown = self.report_in(&printed)?;
-        let last_words = || self.quote(markdown.as_ref().unwrap_or(&printed.stderr));
+        let mut log = blocking::run(move || server.toolbox().record()).await;
+        let markdown = self.report_in(&output)?;
+        let quoted_output = || self.quote(markdown.as_ref().unwrap_or(&output.stderr));
         ensure!(
-            record.calls > 0,
+            log.calls > 0,
             "{} called none of bugsleuth's tools{}, so it saw no code; check that it starts the MCP \
              server and that its model can call tools{}",
             self.name,
-            if printed.status.is_none() {
+            if output.status.is_none() {
                 " in time"
             } else {
                 ""
             },
-            last_words()
+            quoted_output()
         );
         ensure!(
-            record.is_briefed,
+            log.is_briefed,
             "{} never called `locate`, so it did not read the bug report{}",
             self.name,
-            last_words()
+            quoted_output()
         );
-        record
-            .transcript
+        log.transcript
             .extend(markdown.clone().map(|text| TranscriptEntry::Reply { text }));
         Ok(Exploration {
-            commit: record.commit,
+            commit: log.commit,
             explorer: self.name.clone(),
             markdown,
-            shown: record.shown,
-            transcript: record.transcript,
+            shown: log.shown,
+            transcript: log.transcript,
             usage: Usage {
-                tool_calls: record.calls,
-                ..self.preset.output.usage(&printed.stdout)
+                tool_calls: log.calls,
+                ..self.preset.output.usage(&output.stdout)
             },
         })
     }
 
-    /// No bug report is among them: agents act on `@path` and `/command` in a prompt.
+    /// The values of the preset's placeholders. The bug report is not among them, because agents
+    /// act on `@path` and `/command` in a prompt.
     fn values(&self, workspace: &Workspace, system_prompt: &str, limits: &Limits) -> Value {
         let url = self
             .url
@@ -201,7 +205,7 @@ impl Agent {
         launch: Launch,
         prompt: &str,
         stop: impl Future<Output = ()>,
-    ) -> anyhow::Result<Printed> {
+    ) -> anyhow::Result<ProcessOutput> {
         workspace
             .write(prompt, &launch.files)
             .context("cannot write the agent's files")?;
@@ -220,13 +224,13 @@ impl Agent {
     }
 
     /// `None` where the agent ran out of time or turns, or had nothing to say.
-    fn report_in(&self, printed: &Printed) -> anyhow::Result<Option<String>> {
+    fn report_in(&self, output: &ProcessOutput) -> anyhow::Result<Option<String>> {
         let layout = &self.preset.output;
-        let Some(status) = printed.status else {
+        let Some(status) = output.status else {
             return Ok(None);
         };
         if status.success() {
-            let answer = layout.answer(&printed.stdout);
+            let answer = layout.answer(&output.stdout);
             if answer.is_none() {
                 tracing::warn!(
                     "{} printed no report where its preset looks for one",
@@ -235,17 +239,18 @@ impl Agent {
             }
             return Ok(answer.map(|text| tokens::shorten(&self.redact(&text), MAX_ANSWER_TOKENS)));
         }
-        let complaint = layout.complaint(&printed.stdout, &printed.stderr);
+        let error_text = layout.error_text(&output.stdout, &output.stderr);
         ensure!(
-            layout.is_out_of_turns(&complaint),
+            layout.is_out_of_turns(&error_text),
             "{} failed ({status}){}",
             self.name,
-            self.quote(&complaint)
+            self.quote(&error_text)
         );
         Ok(None)
     }
 
-    /// The end of an error message. Secrets go before the cut, which could split one.
+    /// Quotes the agent's output, to be appended to an error message. Secrets are hidden before the
+    /// text is shortened, because a cut could split one and leave its half unrecognised.
     fn quote(&self, words: &str) -> String {
         let words = text::one_line(&self.redact(words));
         if words.is_empty() {
@@ -253,7 +258,7 @@ impl Agent {
         }
         format!(
             ". It said: {}",
-            text::one_line(&tokens::shorten(&words, MAX_COMPLAINT_TOKENS))
+            text::one_line(&tokens::shorten(&words, MAX_ERROR_TOKENS))
         )
     }
 

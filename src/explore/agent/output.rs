@@ -1,4 +1,4 @@
-//! Finds the answer, the usage and any complaint in what an agent printed.
+//! Finds the answer, the usage and any error in what an agent printed.
 
 use std::collections::BTreeMap;
 
@@ -11,8 +11,8 @@ use crate::model::Usage;
 /// value or one on each line, and the last value that has a pointer counts.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Layout {
-    /// With none, the whole output is the answer.
+pub struct OutputLayout {
+    /// Without this pointer, the whole output is the answer.
     answer: Option<String>,
     answer_when: BTreeMap<String, String>,
     error: Vec<String>,
@@ -24,7 +24,7 @@ pub struct Layout {
     output_tokens: Vec<String>,
 }
 
-impl Layout {
+impl OutputLayout {
     pub fn answer(&self, stdout: &str) -> Option<String> {
         let answer = match &self.answer {
             None => stdout.to_owned(),
@@ -57,7 +57,7 @@ impl Layout {
     }
 
     /// Why a run failed, in the agent's own words.
-    pub fn complaint(&self, stdout: &str, stderr: &str) -> String {
+    pub fn error_text(&self, stdout: &str, stderr: &str) -> String {
         let values = json_values(stdout);
         self.error
             .iter()
@@ -65,10 +65,10 @@ impl Layout {
             .unwrap_or_else(|| stderr.trim().into())
     }
 
-    pub fn is_out_of_turns(&self, complaint: &str) -> bool {
+    pub fn is_out_of_turns(&self, error_text: &str) -> bool {
         self.out_of_turns
             .as_ref()
-            .is_some_and(|words| complaint.contains(words))
+            .is_some_and(|words| error_text.contains(words))
     }
 }
 

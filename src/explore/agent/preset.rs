@@ -9,7 +9,7 @@ use regex::{Captures, Regex};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::output::Layout;
+use super::output::OutputLayout;
 
 pub const BUILT_IN: [(&str, &str); 4] = [
     ("claude-code", include_str!("presets/claude-code.toml")),
@@ -50,11 +50,11 @@ pub struct Preset {
     environment: BTreeMap<String, String>,
     #[serde(default)]
     pub pass_environment: Vec<String>,
-    /// By path below the throwaway home.
+    /// The text of each file to write, by its path below the throwaway home.
     #[serde(default)]
     files: BTreeMap<String, String>,
     #[serde(default)]
-    pub output: Layout,
+    pub output: OutputLayout,
 }
 
 #[derive(Debug, Deserialize)]
@@ -157,7 +157,7 @@ fn placeholders(template: &str) -> impl Iterator<Item = &str> {
         .filter_map(|found| Some(found.get(1)?.as_str()))
 }
 
-/// In one pass, so that a value is never read as a template.
+/// Replaces all placeholders in one pass, so that a value is never read as a template.
 fn fill(template: &str, values: &Value) -> Option<String> {
     if placeholders(template).any(|name| values[name].is_null()) {
         return None;
@@ -193,7 +193,7 @@ mod tests {
     }
 
     #[test]
-    fn mistakes_are_named() {
+    fn errors_are_named() {
         for (line, expected) in [
             ("argument = []", "line 2: unknown field `argument`"),
             ("arguments = ['{{modle}}']", "{{modle}} is none of"),

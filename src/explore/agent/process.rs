@@ -12,13 +12,13 @@ use tokio::time::timeout;
 
 use super::workspace::Workspace;
 
-/// The answer comes last, after an echo of every tool result.
+/// Only the end of the output is kept: the answer comes last, after an echo of every tool result.
 const KEPT_STDOUT_BYTES: usize = 4 << 20;
 const KEPT_STDERR_BYTES: usize = 64 << 10;
-/// For the supervisor to end the agent's processes, and for their pipes to close.
+/// How long the supervisor has to end the agent's processes, and their pipes have to close.
 const GRACE: Duration = Duration::from_secs(5);
 
-pub struct Printed {
+pub struct ProcessOutput {
     /// `None` where the command was stopped.
     pub status: Option<ExitStatus>,
     pub stdout: String,
@@ -32,7 +32,7 @@ pub async fn run(
     command: Vec<OsString>,
     environment: Vec<(String, String)>,
     stop: impl Future<Output = ()>,
-) -> io::Result<Printed> {
+) -> io::Result<ProcessOutput> {
     let mut supervisor = Command::new(bugsleuth)
         .arg("supervise")
         .arg(workspace.root())
@@ -46,32 +46,34 @@ pub async fn run(
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
-        // Out of Ctrl-C's reach, so that it lives to tidy up.
+        // In a group of its own the supervisor does not get Ctrl-C, so it survives to tidy up.
         .process_group(0)
         .spawn()?;
-    let lifeline = supervisor.stdin.take();
-    let pipes = (supervisor.stdout.take(), supervisor.stderr.take());
+    // Closing this pipe is what tells the supervisor to end the agent.
+    let stdin_pipe = supervisor.stdin.take();
+    let stdout_pipe = supervisor.stdout.take();
+    let stderr_pipe = supervisor.stderr.take();
     let mut stdout = Vec::new();
     let mut stderr = Vec::new();
     let status = {
         let mut finished = std::pin::pin!(async {
             let (status, (), ()) = tokio::join!(
                 supervisor.wait(),
-                keep_end(pipes.0, &mut stdout, KEPT_STDOUT_BYTES),
-                keep_end(pipes.1, &mut stderr, KEPT_STDERR_BYTES),
+                keep_end(stdout_pipe, &mut stdout, KEPT_STDOUT_BYTES),
+                keep_end(stderr_pipe, &mut stderr, KEPT_STDERR_BYTES),
             );
             status
         });
         tokio::select! {
             status = &mut finished => Some(status?),
             () = stop => {
-                drop(lifeline);
+                drop(stdin_pipe);
                 timeout(GRACE, finished).await.ok();
                 None
             }
         }
     };
-    Ok(Printed {
+    Ok(ProcessOutput {
         status,
         stdout: String::from_utf8_lossy(&stdout).into(),
         stderr: String::from_utf8_lossy(&stderr).into(),

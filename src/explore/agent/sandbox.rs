@@ -28,9 +28,9 @@ const ISOLATION: &str = "--unshare-all --share-net --die-with-parent --new-sessi
 
 pub struct Sandbox {
     pub bubblewrap: PathBuf,
-    /// Beyond the system's own folders.
+    /// What the agent may read besides the system's own folders.
     pub readable: Vec<PathBuf>,
-    /// Covered up even where they lie in a readable folder.
+    /// These are hidden even where they lie in a readable folder.
     pub hidden: Vec<PathBuf>,
 }
 
@@ -76,9 +76,10 @@ impl Sandbox {
             // Through a link such as /lib, one secret can have two paths.
             for secret in &hidden {
                 if let Ok(below) = secret.strip_prefix(&real) {
-                    let cover = match secret.is_dir() {
-                        true => Mount::EmptyFolder,
-                        false => Mount::EmptyFile,
+                    let cover = if secret.is_dir() {
+                        Mount::EmptyFolder
+                    } else {
+                        Mount::EmptyFile
                     };
                     mounts.push((path.iter().chain(below).collect(), cover));
                 }

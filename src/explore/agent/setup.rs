@@ -1,4 +1,4 @@
-//! From the operator's settings to an agent that can start. Mistakes surface here, before any run.
+//! Turns the operator's settings into an agent that can start, so that errors show before any run.
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};

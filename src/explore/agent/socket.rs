@@ -1,5 +1,5 @@
 //! The two ends of the socket by which an agent reaches the tools. The snapshot, the funnel and the
-//! record stay in bugsleuth's own process, so the agent needs no access to any of them.
+//! call log stay in bugsleuth's own process, so the agent needs no access to any of them.
 
 use std::io::{self, Read, Write};
 use std::net::Shutdown;

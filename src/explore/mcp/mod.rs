@@ -1,7 +1,7 @@
 //! The tools over the Model Context Protocol, for an editor or for a coding agent that explores.
 
-mod browser;
-mod guided;
+mod editor_tools;
+mod funnel_tools;
 #[cfg(test)]
 mod tests;
 
@@ -17,8 +17,8 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::{Value, json};
 use tokio::io::{AsyncRead, AsyncWrite};
 
-pub use self::browser::EditorTools;
-pub use self::guided::FunnelTools;
+pub use self::editor_tools::EditorTools;
+pub use self::funnel_tools::FunnelTools;
 use super::{Limits, Shown, tools};
 use crate::model::{ToolCall, ToolSpec};
 use crate::util::blocking;
@@ -26,8 +26,8 @@ use crate::util::blocking;
 const LOCATE: &str = "locate";
 const MAP: &str = "map";
 
-/// Clients cut longer results without telling us; Grok Build, the strictest, at 20,000 bytes.
-/// The rest is room for a change of phase.
+/// Clients cut long results without telling us; Grok Build, the strictest, does so at 20,000 bytes.
+/// The margin is for the note that announces a change of phase.
 const MAX_RESULT_BYTES: usize = 19_000;
 /// Leaves room under [`MAX_RESULT_BYTES`] for the remarks that a full page still takes.
 const MAX_RESULT_TOKENS: usize = 5_500;
@@ -144,8 +144,8 @@ fn within_client_caps(limits: &Limits) -> Limits {
     }
 }
 
-/// The last resort for a result that its budget did not bound. Which lines the cut spared is not
-/// known here, so none counts as shown.
+/// Cuts a result that is too long in spite of its budget. Which lines survive the cut is not known
+/// here, so none counts as shown.
 fn cut_to_cap(text: &mut String, shown: &mut Shown) {
     if text.len() > MAX_RESULT_BYTES {
         text.truncate(text.floor_char_boundary(MAX_RESULT_BYTES));

@@ -68,7 +68,7 @@ pub(super) fn holders(
         .collect()
 }
 
-/// The holders, less the C and C++ files whose outline cannot have the name.
+/// Leaves out of `holders` the C and C++ files whose outline cannot have the name.
 pub(super) fn worth_parsing(
     codebase: &Codebase,
     holders: &[FileId],

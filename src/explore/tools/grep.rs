@@ -16,9 +16,9 @@ use crate::util::secrets;
 use crate::util::text::counted;
 
 const MAX_HITS: usize = 50;
-/// Where several files are searched, so that one cannot fill the page.
+/// This applies where several files are searched, so that one cannot fill the page.
 const MAX_HITS_PER_FILE: usize = 8;
-/// Small first, since the suspects often fill the page; then large, to keep every core busy.
+/// Batches start small, since the suspects often fill the page, and grow to keep every core busy.
 const BATCH_SIZES: (usize, usize) = (32, 2048);
 
 /// The lines of one file that match.
@@ -103,7 +103,7 @@ fn scope(codebase: &Codebase, search_order: &[FileId], path: &str) -> Result<Vec
                 .filter(|&file| !glob.matched(snapshot.path(file), false).is_ignore())
                 .collect())
         }
-        Err(problem) => Err(problem),
+        Err(error) => Err(error),
     }
 }
 
@@ -189,7 +189,7 @@ pub fn show(codebase: &Codebase, hits: &Hits, page: &mut Page) -> ControlFlow<()
             current = place;
         }
         go_on(page.code_line(path, *number, line))?;
-        // Half a statement would cost a call to see the rest.
+        // A statement that goes on gets its next line too, which saves the model a call.
         if line.trim_end().ends_with(['(', '='])
             && hits.lines.iter().all(|(other, _)| *other != number + 1)
         {

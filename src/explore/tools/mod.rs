@@ -51,8 +51,8 @@ impl Tools {
                 find_symbol::run(codebase, self.search_order(), name, &mut page)
             }
         };
-        if let Err(problem) = outcome {
-            page.note(&problem);
+        if let Err(error) = outcome {
+            page.note(&error);
         }
         page.finish()
     }

@@ -1,5 +1,5 @@
-//! A tool's answer. All code reaches the explorer through here, so the cap on its size and the
-//! record of what was shown cannot disagree.
+//! A tool's answer. All code reaches the explorer through here, so the lines that count as shown
+//! are exactly those that fitted.
 
 use crate::explore::Shown;
 use crate::util::{text, tokens};

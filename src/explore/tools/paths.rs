@@ -18,14 +18,14 @@ pub fn resolve(snapshot: &Snapshot, path: &str) -> Result<Range<FileId>, String>
     if let Some(file) = parents.clone().find_map(|parent| snapshot.find(parent)) {
         read(snapshot, file)?;
     }
-    let mut problem = format!("{} is not in this repository.", text::clip(path, 300));
+    let mut error = format!("{} is not in this repository.", text::clip(path, 300));
     let nearest = snapshot.nearest(path);
     if !nearest.is_empty() {
-        problem += &format!(" Nearest: {}", nearest.join(", "));
+        error += &format!(" Nearest: {}", nearest.join(", "));
     } else if let Some(folder) = parents.find(|parent| !snapshot.below(parent).is_empty()) {
-        problem += &format!(" The nearest folder is {folder}/");
+        error += &format!(" The nearest folder is {folder}/");
     }
-    Err(problem)
+    Err(error)
 }
 
 pub fn read(snapshot: &Snapshot, file: FileId) -> Result<String, String> {

@@ -26,7 +26,7 @@ fn call_with_budget(budget: usize, tool: &str, arguments: Value) -> (String, Sho
     let tools = Tools::new(Arc::new(fixture.codebase), &suspects, budget);
     match ToolRequest::parse(tool, &arguments.to_string()) {
         Ok(request) => tools.run(&request),
-        Err(problem) => (problem, Shown::default()),
+        Err(error) => (error, Shown::default()),
     }
 }
 
@@ -255,7 +255,7 @@ fn mangled_arguments_get_an_answer_within_the_budget() {
     testing::for_mangled_json(200, &sample, |arguments| {
         for tool in ["grep", "read_file", "list_dir", "find_symbol"] {
             let answer = ToolRequest::parse(tool, &arguments.to_string())
-                .map_or_else(|problem| problem, |request| tools.run(&request).0);
+                .map_or_else(|error| error, |request| tools.run(&request).0);
             assert!(
                 (1..400).contains(&crate::util::tokens::estimate(&answer)),
                 "{answer}"

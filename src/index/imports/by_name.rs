@@ -26,7 +26,8 @@ impl Resolver<'_> {
         }
         modules.find_map(|module| {
             let candidates = self.ending_in(module, &["py"]).filter(|&(file, root)| {
-                // Or `import json` would find any `json.py`, however deep in a package.
+                // Without these checks, `import json` would find any `json.py`, however deep in a
+                // package.
                 let is_package = join(root, "__init__.py").and_then(|path| self.find(&path));
                 let is_lone_file =
                     !module.contains('/') && !self.path(file).ends_with("/__init__.py");
@@ -116,7 +117,8 @@ impl Resolver<'_> {
                 let mut module = own;
                 let mut rest = path.trim_start_matches("self/");
                 while let Some(after) = rest.strip_prefix("super") {
-                    (module, rest) = (split_folder(module).0, after.trim_start_matches('/'));
+                    module = split_folder(module).0;
+                    rest = after.trim_start_matches('/');
                 }
                 self.rust_item(module, rest)
             }

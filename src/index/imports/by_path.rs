@@ -8,7 +8,8 @@ use crate::repo::snapshot::FileId;
 impl Resolver<'_> {
     pub(super) fn script(&self, from: &str, import: &str) -> Option<FileId> {
         if !import.starts_with('.') {
-            // An alias for the source root, or a path from it. A single word is a package.
+            // The import starts at the source root, with or without an alias for it. A single word
+            // names a package instead.
             let aliased = ["@/", "~/"]
                 .iter()
                 .find_map(|alias| import.strip_prefix(alias));
@@ -34,7 +35,7 @@ impl Resolver<'_> {
                 .beside(from, import)
                 .or_else(|| self.anywhere(from, import, |_| true));
         };
-        // Or `<time.h>` would find any `time.h`.
+        // A bare name must lie in `include/`, or `<time.h>` would find any `time.h`.
         let is_searched = |root: &str| path.contains('/') || root_of(root, "include/").is_some();
         self.anywhere(from, path, is_searched)
     }

@@ -22,7 +22,7 @@ use crate::repo::snapshot::FileId;
 pub struct Resolver<'a> {
     codebase: &'a Codebase,
     by_import_name: HashMap<&'a str, Vec<FileId>>,
-    /// Longest prefix first.
+    /// The longest prefix comes first, so that a nested package wins over the one around it.
     packages: Vec<Package>,
 }
 

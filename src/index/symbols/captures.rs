@@ -24,7 +24,7 @@ use tree_sitter::{Node, Tree};
 
 use super::language::Grammar;
 use super::outline::{Kind, Reference};
-use super::parse::{Budget, parse};
+use super::parse::{ParseBudget, parse};
 use super::query::Captures;
 use super::{macros, names, references, signature};
 
@@ -45,15 +45,15 @@ pub(super) struct Definition {
 }
 
 #[derive(Default)]
-pub(super) struct Found {
+pub(super) struct Extracted {
     pub definitions: Vec<Definition>,
     pub imports: Vec<String>,
     pub references: Vec<Reference>,
 }
 
-pub(super) fn find(grammar: &Grammar, text: &str) -> Found {
-    let budget = Budget::for_text(text);
-    let mut found = Found::default();
+pub(super) fn find(grammar: &Grammar, text: &str) -> Extracted {
+    let budget = ParseBudget::for_text(text);
+    let mut found = Extracted::default();
     let masked = grammar.language.is_c_family().then(|| macros::mask(text));
     let parsed = masked.as_deref().unwrap_or(text.as_bytes());
     let mut parts = vec![None];
@@ -83,17 +83,17 @@ fn search(
     grammar: &Grammar,
     text: &str,
     tree: &Tree,
-    found: &mut Found,
+    found: &mut Extracted,
 ) -> Vec<tree_sitter::Range> {
     let source = |node: Node| text.get(node.byte_range()).unwrap_or_default();
     let mut candidates = Vec::new();
     let mut parts = Vec::new();
     for (pattern, captures) in grammar.query().matches(tree.root_node(), text) {
-        let captured = Captured::of(captures);
+        let captured = Captured::new(captures);
         parts.extend(captured.items.and_then(inside_brackets));
         let reference = captured
             .reference
-            .and_then(|node| references::of(node, text));
+            .and_then(|node| references::from_expression(node, text));
         found.references.extend(reference);
         if let Some(module) = captured.import
             && found.imports.len() < MAX_IMPORTS
@@ -125,7 +125,7 @@ fn search(
                 start_line: first_line(grammar, node),
                 end_line: last_line(node),
                 signature: kind
-                    .map(|kind| signature::of(grammar, node, kind, text))
+                    .map(|kind| signature::for_definition(grammar, node, kind, text))
                     .unwrap_or_default(),
             });
         }
@@ -148,7 +148,7 @@ struct Captured<'tree> {
 }
 
 impl<'tree> Captured<'tree> {
-    fn of(captures: Captures<'tree>) -> Self {
+    fn new(captures: Captures<'tree>) -> Self {
         let mut captured = Self::default();
         for (name, node) in captures {
             match name {

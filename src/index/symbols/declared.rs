@@ -2,14 +2,16 @@
 //!
 //! Parsing every file in Linux that calls `kfree` takes over half a minute. So the index notes the
 //! names that a file may declare, and an outline holds no others: a file without the note need not
-//! be parsed. What that takes from an outline is the parser's guess at code that macros obscure.
+//! be parsed. The only symbols that this drops are the parser's guesses at code that macros
+//! obscure.
 
 use foldhash::HashSet;
 
 use super::names::UNNAMED;
 use crate::index::terms::{MAX_CODE_LINE_BYTES, identifiers};
 
-/// Whether the index can rule this name out: not `operator+`, nor the stand-in for no name.
+/// Whether the index can rule this name out. It cannot for a name such as `operator+`, or for the
+/// one given to unnamed definitions.
 pub fn covers(name: &str) -> bool {
     identifiers(name).next() == Some((0, name)) && name != UNNAMED
 }
@@ -26,7 +28,8 @@ pub fn names(text: &str) -> HashSet<&str> {
     text.lines().flat_map(in_line).collect()
 }
 
-/// Errs towards yes. `previous` is the word before this one on its line, with its end's offset.
+/// Whether `word` may be declared here; in doubt, it may. `previous` is the word before it on its
+/// line, with the offset of that word's end.
 #[inline]
 pub fn is_possible(line: &str, previous: Option<(usize, &str)>, offset: usize, word: &str) -> bool {
     let (gap_start, previous) = previous.unwrap_or_default();

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use super::query::Query;
+use super::query::TreeQuery;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Language {
@@ -61,10 +61,10 @@ pub(super) struct Grammar {
 
 impl Grammar {
     /// Read on first use.
-    pub fn query(&self) -> &'static Query {
-        static QUERIES: [OnceLock<Query>; COUNT] = [const { OnceLock::new() }; COUNT];
+    pub fn query(&self) -> &'static TreeQuery {
+        static QUERIES: [OnceLock<TreeQuery>; COUNT] = [const { OnceLock::new() }; COUNT];
         QUERIES[self.language as usize].get_or_init(|| {
-            Query::new(&(self.load)(), self.query_source)
+            TreeQuery::new(&(self.load)(), self.query_source)
                 .unwrap_or_else(|error| panic!("the built-in {} query: {error}", self.name))
         })
     }

@@ -73,12 +73,12 @@ fn is_minified(text: &str) -> bool {
 
 /// Prefixes each name with those of the definitions around it. Expects source order.
 fn qualify(definitions: Vec<Definition>) -> Vec<Symbol> {
-    struct Scope {
+    struct OpenDefinition {
         name: String,
         end_byte: usize,
         is_local: bool,
     }
-    let mut open: Vec<Scope> = Vec::new();
+    let mut open: Vec<OpenDefinition> = Vec::new();
     let mut symbols = Vec::new();
     for definition in definitions {
         while open
@@ -93,7 +93,7 @@ fn qualify(definitions: Vec<Definition>) -> Vec<Symbol> {
             Some(scope) => format!("{}.{}", scope.name, definition.name),
             None => definition.name,
         };
-        open.push(Scope {
+        open.push(OpenDefinition {
             name: name.clone(),
             end_byte: definition.bytes.end,
             is_local: is_local || definition.kind == Some(Kind::Function),

@@ -19,9 +19,9 @@ const MIN_STEPS: usize = 50_000;
 const MAX_STEPS: usize = 3_000_000;
 
 /// The work that all parses of one file may do together.
-pub(super) struct Budget(Cell<usize>);
+pub(super) struct ParseBudget(Cell<usize>);
 
-impl Budget {
+impl ParseBudget {
     pub fn for_text(text: &str) -> Self {
         let steps = text.len().saturating_mul(STEPS_PER_BYTE);
         Self(Cell::new(steps.clamp(MIN_STEPS, MAX_STEPS)))
@@ -45,7 +45,7 @@ pub(super) fn parse(
     grammar: &Grammar,
     text: &[u8],
     part: Option<Range>,
-    budget: &Budget,
+    budget: &ParseBudget,
 ) -> Option<Tree> {
     let mut read = |offset: usize, _| {
         let _ = budget.spend(STEPS_PER_CHUNK);
@@ -63,7 +63,7 @@ pub(super) fn parse(
 }
 
 pub(super) fn count_errors(grammar: &Grammar, text: &str) -> Option<usize> {
-    let tree = parse(grammar, text.as_bytes(), None, &Budget::for_text(text))?;
+    let tree = parse(grammar, text.as_bytes(), None, &ParseBudget::for_text(text))?;
     let mut count = 0;
     let mut pending = vec![tree.root_node()];
     while let Some(node) = pending.pop() {

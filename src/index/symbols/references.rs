@@ -9,7 +9,7 @@ use super::outline::Reference;
 const MAX_DEPTH: usize = 8;
 
 /// `None` where what is called has no name, as in `handlers[0]()`.
-pub(super) fn of(expression: Node, text: &str) -> Option<Reference> {
+pub(super) fn from_expression(expression: Node, text: &str) -> Option<Reference> {
     let last = std::iter::successors(Some(expression), |&node| last_segment(node))
         .take(MAX_DEPTH)
         .last()?;

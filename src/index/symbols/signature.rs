@@ -10,7 +10,7 @@ const MAX_CHARS: usize = 160;
 const MAX_SOURCE_BYTES: usize = 1_000;
 const MAX_NODES: usize = 400;
 
-pub(super) fn of(grammar: &Grammar, node: Node, kind: Kind, text: &str) -> String {
+pub(super) fn for_definition(grammar: &Grammar, node: Node, kind: Kind, text: &str) -> String {
     let mut header = keywords_before(node, text).to_owned();
     header.push_str(&up_to_body(grammar, node, text));
     let header = match kind {
@@ -50,9 +50,9 @@ fn up_to_body(grammar: &Grammar, node: Node, text: &str) -> String {
     let mut header = String::new();
     let mut copied_to = node.start_byte();
     let mut copy = |from: usize, to: usize| {
-        let room = MAX_SOURCE_BYTES.saturating_sub(header.len());
+        let bytes_left = MAX_SOURCE_BYTES.saturating_sub(header.len());
         let piece = text.get(from..to).unwrap_or_default();
-        header.push_str(&piece[..piece.floor_char_boundary(room)]);
+        header.push_str(&piece[..piece.floor_char_boundary(bytes_left)]);
     };
     // Where the grammar names no body, the first brace outside parentheses opens it.
     let body = node.child_by_field_name("body");

@@ -2,13 +2,13 @@
 
 use crate::index::symbols::{Kind, Symbol};
 
-pub(super) struct Name<'a> {
+pub(super) struct FunctionName<'a> {
     /// Outermost first. For a constructor they end with its type.
     pub segments: Vec<&'a str>,
     pub is_constructor: bool,
 }
 
-impl<'a> Name<'a> {
+impl<'a> FunctionName<'a> {
     pub fn parse(printed: &'a str) -> Self {
         // Ruby's `block in total` and Swift's `closure #1 in Cart.total`.
         let text = printed.rsplit(" in ").next().unwrap_or(printed);

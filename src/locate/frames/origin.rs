@@ -1,18 +1,18 @@
 //! Tells the repository's own code from a library's code of the same name.
 
-use super::name::Name;
+use super::name::FunctionName;
 use crate::repo::snapshot::{FileId, Snapshot};
 use crate::util::text::file_name;
 
-pub(super) enum Origin<'a> {
+pub(super) enum FrameOrigin<'a> {
     /// A standard library or runtime.
     Platform,
     /// A package that may be this repository's.
-    Installed(Package<'a>),
+    Installed(InstalledPackage<'a>),
     Unknown,
 }
 
-pub(super) enum Package<'a> {
+pub(super) enum InstalledPackage<'a> {
     /// With the file's path from the folder that packages are installed in.
     Python(&'a str),
     /// With the file's path as an import would spell it, apart from a version.
@@ -24,10 +24,10 @@ pub(super) enum Package<'a> {
     },
 }
 
-impl<'a> Origin<'a> {
+impl<'a> FrameOrigin<'a> {
     /// Expects a normalised path.
-    pub fn of(path: &'a str) -> Self {
-        match Package::of(path) {
+    pub fn from_path(path: &'a str) -> Self {
+        match InstalledPackage::from_path(path) {
             Some(package) => Self::Installed(package),
             None if is_platform(path) => Self::Platform,
             None => Self::Unknown,
@@ -35,8 +35,8 @@ impl<'a> Origin<'a> {
     }
 }
 
-impl<'a> Package<'a> {
-    fn of(path: &'a str) -> Option<Self> {
+impl<'a> InstalledPackage<'a> {
+    fn from_path(path: &'a str) -> Option<Self> {
         let manifest = |file, name| Some(Self::Manifest { file, name });
         let below = |folder| below(path, folder);
         if let Some(file) = below("site-packages").or_else(|| below("dist-packages")) {
@@ -157,7 +157,7 @@ pub(super) fn has_moved(source: &str, function: &str) -> bool {
 }
 
 /// Whether the file's package, namespace or crate is the one that `name` starts with.
-pub(super) fn declares(snapshot: &Snapshot, file: FileId, name: &Name) -> bool {
+pub(super) fn declares(snapshot: &Snapshot, file: FileId, name: &FunctionName) -> bool {
     let path = snapshot.path(file);
     let source = snapshot.read(file).unwrap_or_default();
     let (Some(&root), Some(function)) = (name.segments.first(), name.last()) else {

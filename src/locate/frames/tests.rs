@@ -20,7 +20,7 @@ fn check(files: &[(&str, &str)], cases: &[(&str, &str)]) {
 }
 
 #[test]
-fn of_installed_python_only_the_own_package_matches() {
+fn installed_python_matches_only_the_repositorys_own_package() {
     check(
         &[
             ("src/shop/__init__.py", ""),

@@ -56,8 +56,9 @@ fn request(next: &TurnRequest) -> Value {
 }
 
 /// Some servers have JSON output but no schemas; the prompt holds the schema too.
-fn simplify(request: &mut Value, complaint: &str) -> bool {
-    let lacks_schemas = complaint.contains("response_format") || complaint.contains("json_schema");
+fn simplify(request: &mut Value, error_text: &str) -> bool {
+    let lacks_schemas =
+        error_text.contains("response_format") || error_text.contains("json_schema");
     let format = request.get_mut("response_format").filter(|_| lacks_schemas);
     format
         .map(|format| *format = json!({"type": "json_object"}))

@@ -46,7 +46,8 @@ fn request(next: &TurnRequest) -> Value {
     });
     // Writing the cache costs extra, which only a conversation of several turns earns back.
     if !conversation.tools().is_empty() {
-        // One mark after what all runs share, and one that the server moves along by itself.
+        // The first cache mark ends the part that all runs share. The server moves the second along
+        // as the conversation grows.
         request["system"][0]["cache_control"] = json!({"type": "ephemeral"});
         request["cache_control"] = json!({"type": "ephemeral"});
         let tools = conversation.tools().iter().map(|tool| {
@@ -74,7 +75,7 @@ fn messages(turns: &[Turn]) -> Vec<Value> {
         Turn::Assistant(content) => content.clone(),
     };
     let message = |turns: &[Turn]| match turns {
-        // The server sends empty replies, but does not take them back.
+        // The server may send an empty reply, but rejects a request that holds one.
         [Turn::Assistant(content)] if *content == json!([]) => None,
         [Turn::Assistant(content)] => Some(json!({"role": "assistant", "content": content})),
         ours => Some(json!({"role": "user", "content": ours.iter().map(block).collect::<Value>()})),
@@ -86,8 +87,8 @@ fn messages(turns: &[Turn]) -> Vec<Value> {
 }
 
 /// Older models and compatible servers have no schema mode; the prompt holds the schema too.
-fn simplify(request: &mut Value, complaint: &str) -> bool {
-    (complaint.contains("output_config") || complaint.contains("output format"))
+fn simplify(request: &mut Value, error_text: &str) -> bool {
+    (error_text.contains("output_config") || error_text.contains("output format"))
         && request
             .as_object_mut()
             .is_some_and(|fields| fields.shift_remove("output_config").is_some())

@@ -55,8 +55,8 @@ fn request(next: &TurnRequest) -> Value {
 }
 
 /// A model that does not reason has no reasoning to include, and says so.
-fn simplify(request: &mut Value, complaint: &str) -> bool {
-    complaint
+fn simplify(request: &mut Value, error_text: &str) -> bool {
+    error_text
         .to_lowercase()
         .contains("encrypted content is not supported")
         && request
@@ -72,10 +72,10 @@ pub fn parse(response: &Value, reply_tokens: u64) -> Result<Reply, RequestError>
         .as_array()
         .ok_or_else(|| missing(response, "output"))?
         .clone();
-    // Reasoning that was cut off leads to nothing, and the server refuses to take it back.
+    // The server rejects reasoning that no output follows, so what was cut off is dropped.
     while items.pop_if(|item| item["type"] == "reasoning").is_some() {}
-    let of_type = |kind: &'static str| items.iter().filter(move |item| item["type"] == kind);
-    let parts: Vec<_> = of_type("message")
+    let with_type = |kind: &'static str| items.iter().filter(move |item| item["type"] == kind);
+    let parts: Vec<_> = with_type("message")
         .filter_map(|item| item["content"].as_array())
         .flatten()
         .cloned()
@@ -97,7 +97,7 @@ pub fn parse(response: &Value, reply_tokens: u64) -> Result<Reply, RequestError>
         None if usage.output_tokens >= reply_tokens => Stop::CutOff,
         None => Stop::Finished,
     };
-    let calls = of_type("function_call").map(|call| ToolCall {
+    let calls = with_type("function_call").map(|call| ToolCall {
         id: call["call_id"].as_str().unwrap_or_default().into(),
         name: call["name"].as_str().unwrap_or_default().into(),
         arguments: arguments(&call["arguments"]),

@@ -34,7 +34,8 @@ pub(super) fn mask(text: &str) -> Vec<u8> {
                 name_by_first_argument(after, &mut masked);
             }
         }
-        (previous, rest) = (token.text, after);
+        previous = token.text;
+        rest = after;
     }
     masked
 }

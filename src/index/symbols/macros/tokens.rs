@@ -1,8 +1,8 @@
-//! Splits C or C++ into tokens, and settles its preprocessor directives on the way.
+//! Splits C or C++ into tokens, and handles its preprocessor directives on the way.
 
 use std::ops::Range;
 
-/// Settling a branch reads all of it, so each level of nesting could cost a pass over the file.
+/// Closing a branch reads all of it, so each level of nesting could cost a pass over the file.
 const MAX_NESTED_CONDITIONS: usize = 32;
 
 pub(super) struct Token<'a> {
@@ -96,7 +96,7 @@ pub(super) fn read<'a>(text: &'a str, masked: &mut [u8]) -> Vec<Token<'a>> {
             length
         } else if byte == b'#' && follows_line_break {
             let length = directive_length(rest);
-            settle(
+            apply_directive(
                 text,
                 start..start + length,
                 &mut branches,
@@ -119,7 +119,7 @@ pub(super) fn read<'a>(text: &'a str, masked: &mut [u8]) -> Vec<Token<'a>> {
     tokens
 }
 
-fn settle(
+fn apply_directive(
     text: &str,
     directive: Range<usize>,
     branches: &mut Vec<Branch>,

@@ -14,7 +14,7 @@ use std::num::NonZeroU16;
 
 use tree_sitter::{Language, Node};
 
-use self::pattern::{Pattern, Predicate, Shape, Step, Test};
+use self::pattern::{Condition, NodePattern, Pattern, Predicate, Shape};
 
 /// Levels of the syntax tree that are searched; only generated code goes deeper.
 const MAX_DEPTH: u32 = 100;
@@ -23,7 +23,7 @@ const MAX_SIBLING_GAP: usize = 1_000;
 
 pub(super) type Captures<'tree> = Vec<(&'static str, Node<'tree>)>;
 
-pub(super) struct Query {
+pub(super) struct TreeQuery {
     patterns: Vec<Pattern>,
     /// For each kind of node, the positions of the patterns that can start at it.
     by_kind: Vec<Vec<usize>>,
@@ -34,7 +34,7 @@ struct Child<'tree> {
     field: Option<NonZeroU16>,
 }
 
-impl Query {
+impl TreeQuery {
     pub fn new(language: &Language, source: &'static str) -> anyhow::Result<Self> {
         let patterns = syntax::read(language, source)?;
         let mut by_kind = vec![Vec::new(); language.node_kind_count()];
@@ -77,12 +77,15 @@ impl Query {
     }
 }
 
-impl Step {
+impl NodePattern {
     /// The captures of each way in which the node fits.
     fn matches<'tree>(&self, node: Node<'tree>) -> Vec<Captures<'tree>> {
         let mut ways = match &self.shape {
             Shape::Any => vec![Vec::new()],
-            Shape::OneOf(steps) => steps.iter().flat_map(|step| step.matches(node)).collect(),
+            Shape::OneOf(patterns) => patterns
+                .iter()
+                .flat_map(|pattern| pattern.matches(node))
+                .collect(),
             Shape::Node {
                 kind,
                 children,
@@ -124,33 +127,35 @@ fn children_of(node: Node) -> Vec<Child> {
     children
 }
 
-/// `reach` is the number of siblings among which the first step is sought.
+/// `reach` is the number of siblings among which the first pattern is sought.
 fn match_in_order<'tree>(
-    steps: &[Step],
+    patterns: &[NodePattern],
     siblings: &[Child<'tree>],
     reach: usize,
 ) -> Vec<Captures<'tree>> {
-    let Some((step, later_steps)) = steps.split_first() else {
+    let Some((pattern, later_patterns)) = patterns.split_first() else {
         return vec![Vec::new()];
     };
     let mut ways = Vec::new();
     for (position, sibling) in siblings.iter().enumerate().take(reach) {
-        if step.field.is_none() || step.field == sibling.field {
-            for first in step.matches(sibling.node) {
-                let rest = match_in_order(later_steps, &siblings[position + 1..], MAX_SIBLING_GAP);
+        if pattern.field.is_none() || pattern.field == sibling.field {
+            for first in pattern.matches(sibling.node) {
+                let rest =
+                    match_in_order(later_patterns, &siblings[position + 1..], MAX_SIBLING_GAP);
                 ways.extend(rest.iter().map(|rest| [first.as_slice(), rest].concat()));
                 // A later sibling could only repeat these matches.
-                if first.is_empty() && !later_steps.first().is_some_and(|next| next.is_anchored) {
+                if first.is_empty() && !later_patterns.first().is_some_and(|next| next.is_anchored)
+                {
                     return ways;
                 }
             }
         }
-        if step.is_anchored && sibling.node.is_named() {
+        if pattern.is_anchored && sibling.node.is_named() {
             break;
         }
     }
-    if ways.is_empty() && step.is_optional {
-        return match_in_order(later_steps, siblings, reach);
+    if ways.is_empty() && pattern.is_optional {
+        return match_in_order(later_patterns, siblings, reach);
     }
     ways
 }
@@ -160,9 +165,9 @@ impl Predicate {
         let mut tested = captures.iter().filter(|(name, _)| *name == self.capture);
         tested.all(|(_, node)| {
             let source = text.get(node.byte_range()).unwrap_or_default();
-            match &self.test {
-                Test::AnyOf(words) => words.iter().any(|word| word == source),
-                Test::NotMatch(regex) => !regex.is_match(source),
+            match &self.condition {
+                Condition::AnyOf(words) => words.iter().any(|word| word == source),
+                Condition::NotMatch(regex) => !regex.is_match(source),
             }
         })
     }

@@ -1,8 +1,8 @@
 //! Reads the part of tree-sitter's query language that our files use.
 //!
 //! ```text
-//! step      = ["."] [field ":"] shape ["?"] {"@" capture}
-//! shape     = "(" (kind | "_") {step | "!" field | predicate} ")" | "[" {step} "]" | string | "_"
+//! pattern   = ["."] [field ":"] shape ["?"] {"@" capture}
+//! shape     = "(" (kind | "_") {pattern | "!" field | predicate} ")" | "[" {pattern} "]" | string | "_"
 //! predicate = "(#any-of?" "@" capture {string} ")" | "(#not-match?" "@" capture string ")"
 //! ```
 
@@ -11,33 +11,33 @@ use std::num::NonZeroU16;
 use anyhow::{Context, Result, bail, ensure};
 use tree_sitter::Language;
 
-use super::pattern::{Pattern, Predicate, Shape, Step, Test};
+use super::pattern::{Condition, NodePattern, Pattern, Predicate, Shape};
 
 pub(super) fn read(language: &Language, source: &'static str) -> Result<Vec<Pattern>> {
-    let mut reader = Reader {
+    let mut parser = QueryParser {
         language,
         rest: source,
         predicates: Vec::new(),
     };
     let mut patterns = Vec::new();
-    while !reader.upcoming().is_empty() {
-        let root = reader.step()?;
+    while !parser.upcoming().is_empty() {
+        let root = parser.node_pattern()?;
         ensure!(!root.kinds().is_empty(), "a pattern starts at any node");
-        let predicates = std::mem::take(&mut reader.predicates);
+        let predicates = std::mem::take(&mut parser.predicates);
         patterns.push(Pattern { root, predicates });
     }
     Ok(patterns)
 }
 
-struct Reader<'a> {
+struct QueryParser<'a> {
     language: &'a Language,
     rest: &'static str,
     /// Those of the pattern that is being read.
     predicates: Vec<Predicate>,
 }
 
-impl Reader<'_> {
-    fn step(&mut self) -> Result<Step> {
+impl QueryParser<'_> {
+    fn node_pattern(&mut self) -> Result<NodePattern> {
         let is_anchored = self.skip(".");
         let mut field = None;
         if self.upcoming().starts_with(char::is_alphabetic) {
@@ -50,7 +50,7 @@ impl Reader<'_> {
         while self.skip("@") {
             captures.push(self.word());
         }
-        Ok(Step {
+        Ok(NodePattern {
             shape,
             field,
             captures,
@@ -67,7 +67,7 @@ impl Reader<'_> {
         }
         if self.skip("[") {
             while !self.skip("]") {
-                children.push(self.step()?);
+                children.push(self.node_pattern()?);
             }
             return Ok(Shape::OneOf(children));
         }
@@ -80,7 +80,7 @@ impl Reader<'_> {
                     let predicate = self.predicate()?;
                     self.predicates.push(predicate);
                 } else {
-                    children.push(self.step()?);
+                    children.push(self.node_pattern()?);
                 }
             }
             (name != "_").then(|| self.kind(name, true)).transpose()?
@@ -104,12 +104,12 @@ impl Reader<'_> {
         while !self.skip(")") {
             strings.push(self.string()?);
         }
-        let test = match (name, strings.as_slice()) {
-            ("any-of", _) => Test::AnyOf(strings),
-            ("not-match", [regex]) => Test::NotMatch(regex::Regex::new(regex)?),
+        let condition = match (name, strings.as_slice()) {
+            ("any-of", _) => Condition::AnyOf(strings),
+            ("not-match", [regex]) => Condition::NotMatch(regex::Regex::new(regex)?),
             _ => bail!("unknown predicate {name}"),
         };
-        Ok(Predicate { capture, test })
+        Ok(Predicate { capture, condition })
     }
 
     fn kind(&self, name: &str, is_named: bool) -> Result<u16> {

@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 
 use tree_sitter::{Parser, QueryCursor, StreamingIterator};
 
-use super::Query;
+use super::TreeQuery;
 use crate::index::symbols::tests::samples;
 
 #[test]
@@ -39,7 +39,7 @@ fn queries_capture_what_tree_sitter_would() {
 }
 
 #[test]
-fn a_faulty_query_is_refused() {
+fn an_invalid_query_is_refused() {
     for source in [
         "(no_such_node)",
         "(call no_such_field: (_))",
@@ -49,7 +49,7 @@ fn a_faulty_query_is_refused() {
         "(expression)",
         "(call (_) @a (#eq? @a \"b\"))",
     ] {
-        let query = Query::new(&tree_sitter_python::LANGUAGE.into(), source);
+        let query = TreeQuery::new(&tree_sitter_python::LANGUAGE.into(), source);
         assert!(query.is_err(), "{source}");
     }
 }

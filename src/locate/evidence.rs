@@ -3,16 +3,16 @@
 
 use rayon::prelude::*;
 
-use super::catalogs::{self, Entry};
+use super::catalogs::{self, CatalogText};
+use super::feature_table::FeatureTable;
 use super::features::{self, FILE_FEATURES, OfFile};
 use super::frames::{self, Located};
+use super::line_matches::LineMatches;
 use super::messages::Matcher;
 use super::paths::Paths;
 use super::query::Query;
-use super::reading::Reading;
 use super::releases::ReleaseEvidence;
-use super::sheet::FeatureTable;
-use super::shortlist::{self, Kinds, leaders};
+use super::shortlist::{self, FilesByRole, leaders};
 use super::{graph, history, lexical, mentions};
 use crate::index::Codebase;
 use crate::index::terms::Analyzer;
@@ -22,7 +22,8 @@ use crate::repo::snapshot::{FileId, Snapshot};
 use crate::report::Report;
 use crate::report::clues::Clues;
 
-/// A template or a style sheet that matches far better than any code may pass it all.
+/// Scaled features are capped at 1, but a resource's at this, so that a template or a style sheet
+/// that matches far better than any code can come first.
 const RESOURCE_LIMIT: f32 = 1.25;
 const MAX_TEMPLATES: usize = 20;
 
@@ -35,8 +36,8 @@ pub struct Evidence<'a> {
     pub(super) frames: Vec<Located>,
     pub(super) from_releases: ReleaseEvidence,
     pub(super) linked_lines: Vec<(FileId, u32)>,
-    pub(super) entries: Vec<Entry>,
-    pub(super) sheet: FeatureTable,
+    pub(super) catalog_texts: Vec<CatalogText>,
+    pub(super) table: FeatureTable,
     pub candidates: Vec<Candidate>,
 }
 
@@ -44,64 +45,64 @@ pub struct Candidate {
     pub file: FileId,
     /// Scaled, in the order of [`FILE_FEATURES`].
     pub features: Vec<f32>,
-    pub(super) reading: Reading,
+    pub(super) matches: LineMatches,
 }
 
 impl<'a> Evidence<'a> {
     pub fn gather(codebase: &'a Codebase, report: &Report, releases: &Releases) -> Self {
         let snapshot = codebase.snapshot();
-        let (past, (clues, query, mut sheet)) = rayon::join(
+        let (commits, (clues, query, mut table)) = rayon::join(
             || codebase.history(),
             || {
                 let clues = Clues::from_report(report, &issue_templates(snapshot));
                 let query = Query::new(codebase, &clues);
-                let mut sheet = FeatureTable::new(snapshot.files().len());
-                lexical::score_words(codebase, &query, &mut sheet.rows);
-                lexical::score_paths(codebase, &query, &mut sheet.rows);
-                (clues, query, sheet)
+                let mut table = FeatureTable::new(snapshot.files().len());
+                lexical::score_words(codebase, &query, &mut table.rows);
+                lexical::score_paths(codebase, &query, &mut table.rows);
+                (clues, query, table)
             },
         );
         let matcher = Matcher::new(&clues);
         let paths = Paths::new(snapshot);
         let mut frames = frames::locate(codebase, &paths, &clues.traces);
         let from_releases = ReleaseEvidence::gather(releases, snapshot, &mut frames);
-        let linked_lines = mentions::score_places(&clues, &paths, &mut sheet);
-        mentions::score_frames(&frames, &mut sheet);
-        mentions::score_names(codebase, &clues, &mut sheet);
-        history::score(past, &query, &mut sheet);
+        let linked_lines = mentions::score_places(&clues, &paths, &mut table);
+        mentions::score_frames(&frames, &mut table);
+        mentions::score_names(codebase, &clues, &mut table);
+        history::score(commits, &query, &mut table);
 
-        let kinds = Kinds::of(codebase);
-        let entries = catalogs::score(codebase, &matcher, &kinds.resources, &mut sheet);
-        shortlist::score_roughly(&kinds, &mut sheet);
-        let by_words = |files| leaders(files, |file| sheet.rows[file][OfFile::Words]);
-        let tests = by_words(&kinds.tests);
-        let guides = by_words(&kinds.guides);
-        let best = leaders(&kinds.sources, |file| sheet.rough[file]);
-        graph::score_tested(codebase, &tests, &kinds.sources, &mut sheet);
-        history::score_companions(past, &guides, &mut sheet);
+        let by_role = FilesByRole::new(codebase);
+        let catalog_texts = catalogs::score(codebase, &matcher, &by_role.resources, &mut table);
+        shortlist::score_roughly(&by_role, &mut table);
+        let by_words = |files| leaders(files, |file| table.rows[file][OfFile::Words]);
+        let tests = by_words(&by_role.tests);
+        let guides = by_words(&by_role.guides);
+        let best = leaders(&by_role.sources, |file| table.rough[file]);
+        graph::score_tested(codebase, &tests, &by_role.sources, &mut table);
+        history::score_companions(commits, &guides, &mut table);
 
-        let files = shortlist::choose(&sheet, &kinds, &from_releases.changed);
-        let ((), readings) = rayon::join(
+        let files = shortlist::choose(&table, &by_role, &from_releases.changed);
+        let ((), all_matches) = rayon::join(
             || {
-                graph::score_links(codebase, &files, &best, &mut sheet);
-                graph::score_folders(codebase, &files, &mut sheet);
-                let rows = &mut sheet.rows;
-                lexical::score_candidates(codebase, &clues, &query, &kinds.sources, &files, rows);
+                graph::score_links(codebase, &files, &best, &mut table);
+                graph::score_folders(codebase, &files, &mut table);
+                let rows = &mut table.rows;
+                lexical::score_candidates(codebase, &clues, &query, &by_role.sources, &files, rows);
             },
             || read_all(snapshot, &files, &query, &matcher),
         );
-        for (&file, reading) in files.iter().zip(&readings) {
-            reading.score(&query, &mut sheet.rows[file]);
+        for (&file, matches) in files.iter().zip(&all_matches) {
+            matches.score(&query, &mut table.rows[file]);
         }
-        let rows = scaled_rows(codebase, &files, &sheet);
+        let rows = scaled_rows(codebase, &files, &table);
         let candidates = files
             .into_iter()
             .zip(rows)
-            .zip(readings)
-            .map(|((file, features), reading)| Candidate {
+            .zip(all_matches)
+            .map(|((file, features), matches)| Candidate {
                 file,
                 features,
-                reading,
+                matches,
             })
             .collect();
         Self {
@@ -113,8 +114,8 @@ impl<'a> Evidence<'a> {
             frames,
             from_releases,
             linked_lines,
-            entries,
-            sheet,
+            catalog_texts,
+            table,
             candidates,
         }
     }
@@ -143,21 +144,21 @@ fn read_all(
     files: &[FileId],
     query: &Query,
     matcher: &Matcher,
-) -> Vec<Reading> {
+) -> Vec<LineMatches> {
     let read = |analyzer: &mut _, &file| {
         let text = snapshot.read(file).unwrap_or_default();
-        Reading::of(&text, query, matcher, analyzer)
+        LineMatches::find(&text, query, matcher, analyzer)
     };
     let files = files.par_iter().with_min_len(4);
     files.map_init(Analyzer::default, read).collect()
 }
 
-fn scaled_rows(codebase: &Codebase, files: &[FileId], sheet: &FeatureTable) -> Vec<Vec<f32>> {
+fn scaled_rows(codebase: &Codebase, files: &[FileId], table: &FeatureTable) -> Vec<Vec<f32>> {
     let roles: Vec<_> = files.iter().map(|&file| codebase.role(file)).collect();
     let has_source = roles.contains(&Role::Source);
     let mut rows: Vec<_> = files
         .iter()
-        .map(|&file| sheet.rows[file].0.to_vec())
+        .map(|&file| table.rows[file].0.to_vec())
         .collect();
     features::scale(FILE_FEATURES, &mut rows, |row| {
         !has_source || roles[row] == Role::Source

@@ -1,4 +1,4 @@
-//! The evidence on every file, as it is gathered.
+//! The feature values of every file, filled in as the evidence is gathered.
 
 use foldhash::HashMap;
 
@@ -21,7 +21,7 @@ impl FeatureTable {
         }
     }
 
-    /// Puts a feature's value in plain words. The first words given stand.
+    /// Notes a reason to show for the feature. If there is one already, it is kept.
     pub fn explain(&mut self, file: FileId, feature: OfFile, reason: String) {
         self.reasons
             .entry((file, feature as usize))

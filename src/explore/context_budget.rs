@@ -14,13 +14,14 @@ const MIN_RESULT_TOKENS: usize = 200;
 /// A run with more calls than this seldom makes them all.
 const PLANNED_CALLS: usize = 12;
 
-/// `limits` with a map and tool results so small that a whole run fits in `window`.
-pub fn fitted(limits: &Limits, window: u64) -> Limits {
+/// Shrinks the map and the tool results until a whole run fits in `window`.
+pub fn fit_limits(limits: &Limits, window: u64) -> Limits {
     let free = window
         .saturating_sub(INSTRUCTION_TOKENS + 2 * REPORT_TOKENS)
         .min(1 << 30) as usize;
     let map_tokens = limits.map_tokens.min(free / 8);
-    // The report and the first excerpts take up to three results' worth, and few results are full.
+    // The report and the first excerpts take as much as three results. Calls count for two thirds
+    // each, because few results are full.
     let results = 3 + (limits.explore_calls + limits.deep_dive_calls).min(PLANNED_CALLS) * 2 / 3;
     Limits {
         map_tokens,
@@ -53,7 +54,7 @@ impl<'a> ContextBudget<'a> {
         self.allows_report(left, size.saturating_add(CALL_TOKENS + self.result_tokens))
     }
 
-    /// How many of `wanted` full results would.
+    /// How many of `wanted` full results would still leave room for the report.
     pub fn results(&self, conversation: &Conversation, wanted: usize) -> usize {
         let size = |count: usize| {
             conversation

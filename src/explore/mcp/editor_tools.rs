@@ -21,18 +21,18 @@ use crate::util::progress::Progress;
 const LISTED_SUSPECTS: usize = 10;
 
 /// Gives the files as they are now, and their cache folder.
-type Look = dyn Fn() -> anyhow::Result<(Snapshot, PathBuf)> + Send;
+type OpenSnapshot = dyn Fn() -> anyhow::Result<(Snapshot, PathBuf)> + Send;
 
 pub struct EditorTools {
-    look: Box<Look>,
+    open_snapshot: Box<OpenSnapshot>,
     codebase: Option<Arc<Codebase>>,
     limits: Limits,
 }
 
 impl EditorTools {
-    pub fn new(look: Box<Look>, limits: &Limits) -> Self {
+    pub fn new(open_snapshot: Box<OpenSnapshot>, limits: &Limits) -> Self {
         Self {
-            look,
+            open_snapshot,
             codebase: None,
             limits: within_client_caps(limits),
         }
@@ -40,7 +40,7 @@ impl EditorTools {
 
     /// Listing the files is cheap; the index is opened again only if one has changed.
     fn current(&mut self) -> anyhow::Result<Arc<Codebase>> {
-        let (snapshot, cache) = (self.look)()?;
+        let (snapshot, cache) = (self.open_snapshot)()?;
         let unchanged = self.codebase.take().filter(|known| {
             known.snapshot().files() == snapshot.files()
                 && known.snapshot().commit() == snapshot.commit()

@@ -16,7 +16,7 @@ use crate::model::{ToolCall, ToolSpec};
 use crate::report::Report;
 use crate::util::progress::Progress;
 
-/// With smaller budgets than this, what is left of a briefing is the part that has none.
+/// Shrinking stops here, because what is then left of a briefing does not depend on the budget.
 const MIN_RESULT_TOKENS: usize = 200;
 
 pub struct FunnelTools {
@@ -52,7 +52,8 @@ impl FunnelTools {
         let mut briefing = fitting_briefing(&codebase, report, &suspects, limits);
         cut_to_cap(&mut briefing.text, &mut briefing.shown);
         Self {
-            // Held back from the session, since the client may never ask for it.
+            // The briefing's lines do not count as shown yet, since the client may never ask for
+            // it.
             briefing: (briefing.text.clone(), take(&mut briefing.shown)),
             session: Session::new(codebase.clone(), briefing, &limits),
             codebase,
@@ -100,7 +101,7 @@ impl Toolbox for FunnelTools {
     fn call(&mut self, call: &ToolCall, is_wanted: &dyn Fn() -> bool) -> Result<String, String> {
         const CANCELLED: &str = "Cancelled.";
         self.calls += 1;
-        // The built-in explorer gets its briefing for nothing too.
+        // The first `locate` spends no call, because the built-in explorer's briefing is free too.
         if call.name == LOCATE && !self.is_briefed {
             if !is_wanted() {
                 return Err(CANCELLED.into());

@@ -9,7 +9,7 @@ use super::messages::{ECHO_WORDS, Matcher, literals};
 use super::query::{Query, View, saturate};
 use crate::index::terms::{Analyzer, Term, identifiers, parts};
 
-/// About one function.
+/// A window is about as long as one function.
 const WINDOW_LINES: usize = 24;
 const USUAL_LINES: f32 = 300.0;
 /// Longer lines are data or minified code.
@@ -17,7 +17,7 @@ const MAX_LINE_BYTES: usize = 1_000;
 
 /// Each list is in line order, and lines count from 0.
 #[derive(Default)]
-pub struct Reading {
+pub struct LineMatches {
     /// Positions in the query.
     pub terms: Vec<(usize, usize)>,
     pub pairs: Vec<(usize, (usize, usize))>,
@@ -35,8 +35,8 @@ pub struct Message {
     pub weight: f32,
 }
 
-/// The entries of one of a reading's lists that lie on `lines`.
-pub fn on<'a, T>(entries: &'a [(usize, T)], lines: &Range<usize>) -> &'a [(usize, T)] {
+/// The entries of a list in line order that lie on `lines`.
+pub fn on_lines<'a, T>(entries: &'a [(usize, T)], lines: &Range<usize>) -> &'a [(usize, T)] {
     let before = |line| entries.partition_point(|entry| entry.0 < line);
     &entries[before(lines.start)..before(lines.end.max(lines.start))]
 }
@@ -48,9 +48,9 @@ struct Word {
     parts: Range<usize>,
 }
 
-impl Reading {
-    pub fn of(text: &str, query: &Query, matcher: &Matcher, analyzer: &mut Analyzer) -> Self {
-        let mut reading = Self::default();
+impl LineMatches {
+    pub fn find(text: &str, query: &Query, matcher: &Matcher, analyzer: &mut Analyzer) -> Self {
+        let mut matches = Self::default();
         let mut words: HashMap<&str, Word> = HashMap::default();
         let mut in_docstring = false;
         let mut word_parts: Vec<Option<usize>> = Vec::new();
@@ -61,7 +61,7 @@ impl Reading {
         {
             let mut run = [Term::lowercase(""); ECHO_WORDS];
             let mut previous = None;
-            let terms_before = reading.terms.len();
+            let terms_before = matches.terms.len();
             let is_live = !is_comment(content, &mut in_docstring);
             for (index, (_, identifier)) in identifiers(content).enumerate() {
                 let word = words.entry(identifier).or_insert_with(|| {
@@ -77,23 +77,23 @@ impl Reading {
                         parts: start..word_parts.len(),
                     }
                 });
-                reading
+                matches
                     .terms
                     .extend(word.whole.map(|position| (line, position)));
                 for &part in &word_parts[word.parts.clone()] {
-                    reading.terms.extend(part.map(|position| (line, position)));
+                    matches.terms.extend(part.map(|position| (line, position)));
                     let pair = previous
                         .zip(part)
                         .filter(|pair| query.pairs.contains_key(pair));
-                    reading.pairs.extend(pair.map(|pair| (line, pair)));
+                    matches.pairs.extend(pair.map(|pair| (line, pair)));
                     previous = part;
                 }
                 run = [run[1], run[2], run[3], word.spelling];
                 if index + 1 >= ECHO_WORDS
-                    && reading.terms.len() > terms_before
+                    && matches.terms.len() > terms_before
                     && matcher.echoes(&run)
                 {
-                    reading.echoes.push((line, run));
+                    matches.echoes.push((line, run));
                 }
                 if is_live
                     && index < 2
@@ -102,20 +102,20 @@ impl Reading {
                         "if" | "elif" | "for" | "while" | "case" | "when" | "match"
                     )
                 {
-                    reading.branches.push((line, ()));
+                    matches.branches.push((line, ()));
                 }
             }
             if is_live {
-                reading.live_lines += 1;
-                reading
+                matches.live_lines += 1;
+                matches
                     .live_terms
-                    .extend_from_slice(&reading.terms[terms_before..]);
+                    .extend_from_slice(&matches.terms[terms_before..]);
             }
-            if is_live && reading.terms.len() > terms_before {
+            if is_live && matches.terms.len() > terms_before {
                 for literal in literals(content) {
                     let weight = matcher.weight(literal);
                     if weight > 0.0 {
-                        reading.messages.push((
+                        matches.messages.push((
                             line,
                             Message {
                                 text: literal.to_owned(),
@@ -126,7 +126,7 @@ impl Reading {
                 }
             }
         }
-        reading
+        matches
     }
 
     pub fn score(&self, query: &Query, row: &mut FileRow) {
@@ -143,7 +143,7 @@ impl Reading {
         let on_branches: Vec<_> = self
             .branches
             .iter()
-            .flat_map(|&(line, ())| on(&self.terms, &(line..line + 1)))
+            .flat_map(|&(line, ())| on_lines(&self.terms, &(line..line + 1)))
             .copied()
             .collect();
         row[OfFile::LiveWords] = bm25(&self.live_terms);
@@ -157,7 +157,7 @@ impl Reading {
 
     pub fn pair_weight(&self, query: &Query, lines: &Range<usize>, title_only: bool) -> f32 {
         let weight = |position: usize| query.terms[position].weight(View::All);
-        tally(on(&self.pairs, lines))
+        tally(on_lines(&self.pairs, lines))
             .into_iter()
             .filter(|(pair, _)| !title_only || query.pairs[pair])
             .map(|((a, b), count)| {
@@ -167,7 +167,7 @@ impl Reading {
     }
 
     pub fn echo_count(&self, lines: &Range<usize>) -> f32 {
-        tally(on(&self.echoes, lines)).len() as f32
+        tally(on_lines(&self.echoes, lines)).len() as f32
     }
 
     pub fn message_weight(&self, lines: &Range<usize>) -> f32 {
@@ -176,7 +176,7 @@ impl Reading {
     }
 
     pub fn best_message(&self, lines: &Range<usize>) -> Option<&(usize, Message)> {
-        on(&self.messages, lines)
+        on_lines(&self.messages, lines)
             .iter()
             .rev()
             .max_by(|a, b| a.1.weight.total_cmp(&b.1.weight))
@@ -202,7 +202,7 @@ fn best_stretch(terms: &[(usize, usize)], query: &Query, view: View) -> f32 {
     best
 }
 
-/// By the look of the line, in any language.
+/// Guesses from how the line starts, so that it works in any language.
 fn is_comment(line: &str, in_docstring: &mut bool) -> bool {
     let line = line.trim_ascii_start();
     let was_in_docstring = *in_docstring;
