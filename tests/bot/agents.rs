@@ -23,17 +23,19 @@ fn serve(scene: &Scene, script: &str) -> Command {
     command
 }
 
-fn has_bubblewrap() -> bool {
+/// `serve` would refuse to start too, but the test would only learn that at its deadline.
+fn assert_bubblewrap_starts() {
     let trial = "--unshare-all --ro-bind / / --proc /proc true".split(' ');
     let output = Command::new("bwrap").env("PATH", PATH).args(trial).output();
-    output.is_ok_and(|output| output.status.success())
+    let output = output.expect("bubblewrap is not installed");
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success(), "bubblewrap cannot start: {stderr}");
 }
 
 #[test]
-fn the_sandbox_hides_the_secrets_even_in_a_folder_that_it_shows() {
-    if !has_bubblewrap() {
-        return eprintln!("skipped: bubblewrap is missing or cannot run here");
-    }
+#[ignore = "needs bubblewrap"]
+fn in_the_sandbox_secrets_are_hidden_even_in_a_readable_folder() {
+    assert_bubblewrap_starts();
     let (scene, _) = Scene::new();
     std::fs::create_dir(scene.path("home")).unwrap();
     std::fs::write(scene.path("home/diary"), "dear diary").unwrap();
