@@ -1,6 +1,7 @@
 //! `bugsleuth triage`
 
 use std::io::{BufRead, BufReader};
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex};
 
@@ -68,6 +69,37 @@ fn crashes_group_whatever_their_lines_and_are_located() {
         worst["suspects"][0]["path"] == "Cart.java"
             && result["problems"][0].as_str().unwrap().contains("d.bin")
     );
+}
+
+/// The released program wrote `state-1.json` from these four samples, and gave these group ids.
+#[test]
+fn the_first_state_format_knows_its_items_and_its_crashes_are_located() {
+    const SAMPLES: [&str; 4] = ["logcat.txt", "shop.crash", "traces.txt", "reviews.csv"];
+    const IDS: &str = "e3a58e83f323 7d477aad3487 8ea98f7c8fda 5c8874c748d9 b745da4ecf09 \
+        1d5ed44df52a 37a029a3d128 f2749c0730f2";
+    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/triage");
+    let code = "package com.example.shop\nclass Cart {\n  fun total() = items[0]\n}\n";
+    let (folder, mut command) = triage(&[("in/Cart.kt", code)]);
+    for name in SAMPLES.iter().chain(&["state-1.json"]) {
+        std::fs::copy(fixtures.join(name), folder.path().join(name)).unwrap();
+    }
+    let fresh = json_of(command.args(SAMPLES).args(["--repo", "in"]));
+    let stored = json_of(command.args(["--state", "state-1.json"]));
+    for result in [fresh, stored] {
+        let groups = result["groups"].as_array().unwrap();
+        let ids: Vec<_> = groups
+            .iter()
+            .flat_map(|group| group["id"].as_str())
+            .collect();
+        assert_eq!(ids.join(" "), IDS);
+        // An item whose fingerprint had changed would be here twice.
+        assert_eq!(result["items"].as_array().unwrap().len(), 9);
+        let suspect = &groups[4]["suspects"][0];
+        assert!(
+            suspect["path"] == "Cart.kt" && suspect.to_string().contains("stack trace"),
+            "{suspect:#}"
+        );
+    }
 }
 
 #[test]
