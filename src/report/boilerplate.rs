@@ -14,7 +14,7 @@ static SETUP_WORDS: WordList = WordList::new(
 const MAX_SETUP_WORDS: usize = 12;
 const MAX_HEADING_WORDS: usize = 12;
 
-/// Reads a report from top to bottom.
+/// Must be given a report's lines in order, because a heading decides about the lines below it.
 pub struct Filter {
     template_lines: HashSet<String>,
     in_setup: bool,
@@ -28,7 +28,7 @@ impl Filter {
             letters(label.unwrap_or(line))
         });
         Self {
-            // Short lines, such as a form's options, are answers as well.
+            // A short line of a template, such as a form's option, may also be the reporter's answer.
             template_lines: lines.filter(|line| line.len() > 15).collect(),
             in_setup: false,
         }
@@ -39,7 +39,8 @@ impl Filter {
         let word_count = line.split_whitespace().count();
         if !is_fenced && is_heading(line) && word_count <= MAX_HEADING_WORDS {
             let has_setup_word = words(line).any(|word| SETUP_WORDS.contains(&word));
-            // Forms are long-winded where people are not: "Where did you get the app from".
+            // A form's heading can be long and still say nothing about the bug, as in "Where did
+            // you get the app from", so only its specific words are counted.
             let is_generic = words(line)
                 .filter(|word| vocabulary::weight(word) == 1.0)
                 .count()
@@ -52,10 +53,10 @@ impl Filter {
         let ticked = ["- [", "* ["]
             .iter()
             .find_map(|mark| line.strip_prefix(mark));
-        let pledge =
+        let checkbox =
             ticked.and_then(|rest| rest.split_once("] ").filter(|(tick, _)| tick.len() < 3));
-        (self.in_setup && (word_count <= MAX_SETUP_WORDS || pledge.is_some()))
-            || pledge.is_some_and(|(_, text)| text.starts_with("I ") || text.starts_with("I'"))
+        (self.in_setup && (word_count <= MAX_SETUP_WORDS || checkbox.is_some()))
+            || checkbox.is_some_and(|(_, text)| text.starts_with("I ") || text.starts_with("I'"))
             || line == "_No response_"
             || (line.starts_with('[')
                 && (line.ends_with(" commented]") || line.ends_with(" attached]")))
@@ -63,7 +64,7 @@ impl Filter {
             || (!self.template_lines.is_empty()
                 && self
                     .template_lines
-                    .contains(&letters(pledge.map_or(line, |(_, text)| text))))
+                    .contains(&letters(checkbox.map_or(line, |(_, text)| text))))
     }
 }
 
@@ -119,7 +120,7 @@ mod tests {
     }
 
     #[test]
-    fn pledges_set_up_and_stock_headings_go() {
+    fn ticked_boxes_set_up_and_stock_headings_go() {
         let report = "- [x] I searched for duplicates\n### Device model\nPixel 8\n\
             ### Steps to reproduce\nOpen the queue\n_No response_\nnumpy==1.26.4\n\
             **Shuffle skips locked items**\nrate = 1.5";

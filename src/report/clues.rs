@@ -3,31 +3,14 @@
 use super::Report;
 use super::boilerplate::Filter;
 use super::names::{self, Name, Place};
+pub use super::passage::{Passage, Zone};
 use super::trace::{self, Trace};
-
-/// Where in the report some text stands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Zone {
-    /// Or the maintainer's hint.
-    Title,
-    /// Inline code.
-    Span,
-    Prose,
-    /// Pasted code, output or a log.
-    Block,
-}
-
-#[derive(Debug, PartialEq)]
-pub struct Passage {
-    pub zone: Zone,
-    pub text: String,
-}
 
 #[derive(Debug, Default)]
 pub struct Clues {
     /// All that is left to search for, in reading order.
     pub passages: Vec<Passage>,
-    /// The same as whole lines, in which to recognise a program's own words.
+    /// The same text as whole lines, so that a message can be matched with the code that prints it.
     pub lines: Vec<String>,
     /// Error messages and whatever stands in quotation marks.
     pub quotes: Vec<String>,
@@ -120,7 +103,7 @@ fn is_fence(line: &str) -> bool {
         || (line.starts_with("```") && !line.trim_start_matches('`').contains('`'))
 }
 
-/// Many trackers and many people use no fences.
+/// Many people paste code without a fence, and some trackers have no fences at all.
 fn looks_like_code(line: &str) -> bool {
     let text = line.trim_start();
     let symbols = text
@@ -153,7 +136,7 @@ fn is_error(line: &str) -> bool {
     .any(|mark| line.contains(mark))
 }
 
-/// An apostrophe inside a word opens and closes nothing.
+/// The texts between quotation marks. An apostrophe inside a word is not such a mark.
 fn quoted(line: &str) -> impl Iterator<Item = &str> {
     let is_mark = |&(at, mark): &(usize, char)| {
         let in_word = line[..at].ends_with(char::is_alphanumeric)

@@ -12,10 +12,11 @@ use crate::util::{text, tokens};
 const KEPT_TOKENS: usize = 2_000;
 const MAX_LINE_CHARS: usize = 300;
 const MAX_FRAME_LINES: usize = 60;
-/// Around a trace stand its error and its causes.
+/// This many lines are kept around each frame, because the error and its causes stand there.
 const TRACE_MARGIN: usize = 2;
 
-/// Traces before other errors, and later ones before earlier, since a log is attached for its end.
+/// Shortens a long log. Traces are kept before other errors, and later ones before earlier ones,
+/// because people attach a log for what happened at its end.
 pub fn reduce(log: &str) -> String {
     static ERROR: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(
@@ -48,19 +49,19 @@ pub fn reduce(log: &str) -> String {
     let mut kept = vec![false; lines.len()];
     let mut seen = HashSet::default();
     let mut spent = 0;
-    for passage in traces.chain(errors.chain(last).map(|line| vec![line])) {
-        // The same crash again differs only in its times and addresses.
-        let inner = passage
-            .get(TRACE_MARGIN..passage.len().saturating_sub(TRACE_MARGIN))
-            .unwrap_or(&passage);
-        let gist: String = inner
+    for excerpt in traces.chain(errors.chain(last).map(|line| vec![line])) {
+        // A repeated crash differs only in its times and addresses, so only letters are compared.
+        let inner = excerpt
+            .get(TRACE_MARGIN..excerpt.len().saturating_sub(TRACE_MARGIN))
+            .unwrap_or(&excerpt);
+        let letters: String = inner
             .iter()
             .flat_map(|&line| lines[line].matches(char::is_alphabetic))
             .collect();
         if spent > KEPT_TOKENS {
             break;
-        } else if seen.insert(gist) {
-            for line in passage {
+        } else if seen.insert(letters) {
+            for line in excerpt {
                 spent += if std::mem::replace(&mut kept[line], true) {
                     0
                 } else {

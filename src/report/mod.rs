@@ -4,6 +4,7 @@ mod boilerplate;
 pub mod clues;
 mod log;
 pub mod names;
+mod passage;
 pub mod trace;
 pub mod version;
 pub mod vocabulary;
@@ -33,11 +34,11 @@ pub struct Report {
     pub hint: Option<String>,
     /// The attached files that were read, each under its name.
     pub logs: String,
-    /// Those that were not, each with the reason.
+    /// The attached files that were not read, each with the reason.
     pub unread: Vec<String>,
     /// What the maintainers want known about the project.
     pub notes: Option<String>,
-    /// To answer in.
+    /// The language to answer in.
     pub language: Option<String>,
 }
 
@@ -122,7 +123,8 @@ fn visible(markdown: &str) -> String {
     lines.collect::<Vec<_>>().join("\n").trim_end().to_owned()
 }
 
-/// Only there is `<!--` a comment; in a code span or block it is part of the evidence.
+/// The parts that Markdown treats as HTML. Only in these does `<!--` start a comment; in a code
+/// span or block it is part of the evidence.
 fn html_ranges(markdown: &str) -> impl Iterator<Item = Range<usize>> {
     Parser::new(markdown)
         .into_offset_iter()

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::clues::{Passage, Zone};
+use super::passage::{Passage, Zone};
 use super::vocabulary;
 
 /// A log can name thousands of things; those that come first say the most.
@@ -74,7 +74,7 @@ fn in_text(text: &str, zone: Zone) -> Vec<(Option<&str>, &str)> {
     found
 }
 
-/// The line without its web addresses, and those.
+/// Returns the line without its web addresses, and the addresses that were taken out.
 pub fn split_addresses(line: &str) -> (String, Vec<&str>) {
     let mut kept = String::new();
     let mut addresses = Vec::new();
@@ -94,7 +94,8 @@ pub fn split_addresses(line: &str) -> (String, Vec<&str>) {
     (kept + rest, addresses)
 }
 
-/// The end of an address names what a manual page is about; an upload's or a thread's says nothing.
+/// The last part of a manual page's address names its subject. That of an upload or a thread is
+/// only an id, so it gives an empty text.
 pub fn subject_of_address(address: &str) -> &str {
     let is_opaque = [
         "/issues",

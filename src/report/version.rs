@@ -7,7 +7,8 @@ use regex::Regex;
 use super::Report;
 use crate::util::text::WordList;
 
-/// What may stand before the project's own version, where another word names another product.
+/// Words that may stand before the project's own version. Any other word there is taken for the
+/// name of another product, as in "Python 3.9".
 static NEUTRAL: WordList = WordList::new(
     "version versions v ver release tag app application library package in on with since from to at of and \
      but is was using use am m running until before after fine ok good bad broken works worked working \
@@ -81,7 +82,8 @@ impl Versions {
                         };
                         list.push(found[1].to_owned());
                     }
-                    // "Upgraded from 1.0 to 1.1", "works in 1.0 and crashes in 1.1".
+                    // Only the first version of a clause can be the good one, as in "upgraded from
+                    // 1.0 to 1.1" and "works in 1.0 and crashes in 1.1".
                     is_good = false;
                 }
             }

@@ -1,11 +1,12 @@
-//! Puts texts that share their telling words together, in time that grows with their number.
+//! Puts texts that share distinctive words together, in time that is linear in their number.
 
 use foldhash::HashMap;
 
 use crate::index::terms::Term;
 
-/// The cosine from which a text joins a cluster, and from which two clusters are one.
+/// The least cosine at which a text joins a cluster.
 const JOINS: f32 = 0.4;
+/// The least cosine at which two clusters merge.
 const MERGES: f32 = 0.45;
 /// A text is compared with this many clusters for each of its words, which keeps the work linear.
 const CLUSTERS_PER_TERM: usize = 8;
@@ -20,14 +21,14 @@ pub fn cluster(texts: &[Vec<Term>]) -> Vec<Vec<usize>> {
         .iter()
         .flatten()
         .for_each(|&term| *counts.entry(term).or_default() += 1.0);
-    // Here a word that recurs marks a common complaint, and one that stands alone marks nothing.
+    // Unlike in a search, a word that occurs once weighs little, because it joins no two texts.
     let weight =
         |term| counts[&term].ln_1p().min(3.0) * (texts.len() as f32 / counts[&term]).ln_1p().sqrt();
     let vectors: Vec<_> = texts
         .iter()
         .map(|terms| unit(terms.iter().map(|&term| (term, weight(term))).collect()))
         .collect();
-    // The most typical texts go first and found the clusters.
+    // The most typical texts go first, so that they start the clusters.
     let typicality: Vec<f32> = vectors
         .iter()
         .map(|vector| {
@@ -93,7 +94,7 @@ fn unit(mut vector: Vector) -> Vector {
     vector
 }
 
-/// Each joins the nearest cluster so far, or founds one. Those with no words share one.
+/// Each part joins the nearest cluster so far, or starts a new one. Parts with no words share one.
 fn gather(parts: impl Iterator<Item = (Vector, Vec<usize>)>, least: f32) -> Vec<Cluster> {
     let mut clusters = vec![Cluster::default()];
     let mut by_term = HashMap::<Term, Vec<usize>>::default();

@@ -18,11 +18,22 @@ use crate::util::text::file_name;
 const SIGNATURE_FRAMES: usize = 3;
 const EXAMPLES: usize = 3;
 const KEYWORDS: usize = 4;
-/// For the order: a crash costs a user more than another bug does.
+/// When groups are ordered, a crash counts this many times, because it costs a user more.
 const CRASH_WEIGHT: usize = 2;
-const NO_SUBJECT: &str = "These name no subject, so they may be about anything.";
 
-/// What is not skipped is an entry of `groups` in the JSON.
+/// What a reader should know about how a group was formed.
+#[derive(Clone, Copy, PartialEq, Serialize, strum::Display, strum::IntoStaticStr)]
+#[serde(into = "&'static str")]
+pub enum GroupNote {
+    #[strum(to_string = "These name no subject, so they may be about anything.")]
+    NoSubject,
+    #[strum(
+        to_string = "The names are obfuscated or unsymbolicated, so other versions are grouped apart. Give --mapping, or symbolicate the logs."
+    )]
+    Obscured,
+}
+
+/// The fields that are not skipped make up one element of `groups` in the JSON output.
 #[derive(Serialize)]
 pub struct Group {
     pub id: String,
@@ -35,7 +46,7 @@ pub struct Group {
     pub last_date: Option<Timestamp>,
     pub examples: Vec<String>,
     pub keywords: Vec<String>,
-    pub note: Option<&'static str>,
+    pub note: Option<GroupNote>,
     /// The number of its issue.
     pub issue: Option<u64>,
     #[serde(skip)]
@@ -47,7 +58,7 @@ pub struct Group {
     pub record: Option<Record>,
 }
 
-/// The worst first. Items of the kind `other` have no group.
+/// Returns the groups, the worst first. Items of the kind `other` have no group.
 pub fn build(items: &[Sorted]) -> Vec<Group> {
     let words: Vec<_> = items
         .par_iter()
@@ -69,7 +80,8 @@ pub fn build(items: &[Sorted]) -> Vec<Group> {
                 .or_default()
                 .push(position),
             (None, Kind::Other) => {}
-            // One person says "crashes" where the next says "fails".
+            // Crashes and bugs are clustered together, because one person says "crashes" where the
+            // next says "fails".
             (None, kind) => by_kind
                 .entry(kind.max(Kind::Bug))
                 .or_default()
@@ -105,7 +117,8 @@ pub fn build(items: &[Sorted]) -> Vec<Group> {
     groups
 }
 
-/// Obscured names mean something only within one build, so then the version is part of it.
+/// The text that all crashes of one group share. Obscured names mean something only within one
+/// build, so for them it includes the version. Filed issues record its digest: it must not change.
 fn signature(crash: &Crash, sorted: &Sorted) -> String {
     let frames = crash
         .frames
@@ -202,9 +215,7 @@ impl Group {
         );
         Self {
             examples: examples(crashes().map(|(_, crash)| crash.message.clone())),
-            note: crash.is_obscured.then_some(
-                "The names are obfuscated or unsymbolicated, so other versions are grouped apart. Give --mapping, or symbolicate the logs.",
-            ),
+            note: crash.is_obscured.then_some(GroupNote::Obscured),
             crash: Some(crash),
             ..Self::new(signature, Kind::Crash, &title, members, items)
         }
@@ -219,7 +230,7 @@ impl Group {
         for (term, word) in members.iter().flat_map(|&position| &words[position]) {
             counts.entry(*term).or_insert((0, word)).0 += 1;
         }
-        // The item with most of the group's words and fewest others speaks for it.
+        // The item with most of the group's words and fewest others gives the group its title.
         let typicality = |position: usize| {
             let shared: usize = words[position].iter().map(|(term, _)| counts[term].0).sum();
             (100.0 * shared as f32 / (words[position].len() as f32 + 1.0).sqrt()) as usize
@@ -256,14 +267,14 @@ impl Group {
         Self {
             examples,
             keywords,
-            note: words[members[0]].is_empty().then_some(NO_SUBJECT),
+            note: words[members[0]].is_empty().then_some(GroupNote::NoSubject),
             ..Self::new(&key, kind, &title, members, items)
         }
     }
 
     /// Whether it is something to locate and to file.
     pub fn is_defect(&self) -> bool {
-        self.kind <= Kind::Bug && self.note != Some(NO_SUBJECT)
+        self.kind <= Kind::Bug && self.note != Some(GroupNote::NoSubject)
     }
 
     /// The group as one bug report.

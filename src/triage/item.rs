@@ -41,7 +41,7 @@ pub enum Kind {
 /// It has no field for who wrote it, or on which device, so neither can reach any output.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Item {
-    /// As it came. Where it came with none, `FILE:NUMBER`.
+    /// The id that the item came with, or `FILE:NUMBER` if it had none.
     pub id: serde_json::Value,
     /// Whether the id came with it, and so names it in every export.
     pub has_own_id: bool,
@@ -65,7 +65,8 @@ pub struct Crash {
     /// The root cause's type or signal, such as `java.lang.IllegalStateException` or `EXC_BAD_ACCESS`.
     pub exception: String,
     pub message: String,
-    /// Innermost first. The app's own, or where it has none, the first few of any code.
+    /// The frames that it is grouped by, innermost first. They are the app's own, or the first few
+    /// of any code if the app has none.
     pub frames: Vec<Frame>,
     /// Whether the frames' names or addresses mean something only within one build.
     pub is_obscured: bool,

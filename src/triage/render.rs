@@ -158,7 +158,7 @@ pub fn terminal(items: &[Sorted], groups: &[Group]) -> String {
             .filter(|text| **text != group.title)
             .map(|text| format!("“{}”", text::clip(text, 120)))
             .collect();
-        lines.extend(group.note.map(Into::into));
+        lines.extend(group.note.map(|note| note.to_string()));
         match &group.record {
             Some(record) if record.main_citation().is_some() => {
                 lines.extend(render::terminal(record).lines().map(Into::into))
@@ -205,7 +205,11 @@ pub fn markdown(items: &[Sorted], groups: &[Group]) -> String {
 
 /// Blocks of Markdown, each after an empty line.
 pub(super) fn evidence(group: &Group, with_logs: bool) -> String {
-    let mut blocks: Vec<_> = group.note.map(inert::text).into_iter().collect();
+    let mut blocks: Vec<_> = group
+        .note
+        .map(|note| inert::text(note.into()))
+        .into_iter()
+        .collect();
     match &group.crash {
         Some(crash) => {
             blocks.extend(with_logs.then(|| inert::block("text", &text::clip(&crash.trace, 6_000))))

@@ -1,4 +1,4 @@
-//! Pulls reviews from Google Play and App Store Connect.
+//! Pulls reviews from Google Play and App StoreAccount Connect.
 
 use std::path::Path;
 use std::time::Duration;
@@ -14,7 +14,7 @@ use super::item::Item;
 use super::read::{self, Batch};
 use crate::util::text;
 
-/// Play allows 200 requests an hour.
+/// Play allows 200 requests an hour, and `--watch` polls four times an hour by default.
 const MAX_PAGES: usize = 50;
 const TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -22,10 +22,10 @@ pub struct Feed {
     pub name: &'static str,
     reviews: Url,
     key: EncodingKey,
-    store: Store,
+    account: StoreAccount,
 }
 
-enum Store {
+enum StoreAccount {
     Play { account: String, token_url: String },
     Apple { issuer: String, key_id: String },
 }
@@ -35,7 +35,7 @@ fn read_key(file: &Path) -> anyhow::Result<String> {
     Ok(text::decode(&bytes).into_owned())
 }
 
-fn below(base: &Url, path: &[&str], query: &[(&str, &str)]) -> anyhow::Result<Url> {
+fn url_under(base: &Url, path: &[&str], query: &[(&str, &str)]) -> anyhow::Result<Url> {
     let mut url = base.clone();
     url.path_segments_mut()
         .map_err(|()| anyhow!("{base} is no HTTP address"))?
@@ -64,7 +64,7 @@ impl Feed {
             .with_context(unusable)?;
         Ok(Self {
             name: "Google Play",
-            reviews: below(
+            reviews: url_under(
                 base,
                 &["androidpublisher", "v3", "applications", package, "reviews"],
                 &[("maxResults", "100")],
@@ -72,7 +72,7 @@ impl Feed {
             key: EncodingKey::from_rsa_pem(account.private_key.as_bytes())
                 .ok()
                 .with_context(unusable)?,
-            store: Store::Play {
+            account: StoreAccount::Play {
                 account: account.client_email,
                 token_url: account.token_uri,
             },
@@ -88,33 +88,33 @@ impl Feed {
     ) -> anyhow::Result<Self> {
         let key = EncodingKey::from_ec_pem(read_key(key_file)?.as_bytes()).ok();
         Ok(Self {
-            name: "App Store Connect",
-            reviews: below(
+            name: "App StoreAccount Connect",
+            reviews: url_under(
                 base,
                 &["v1", "apps", app, "customerReviews"],
                 &[("sort", "-createdDate"), ("limit", "200")],
             )?,
             key: key.with_context(|| {
                 format!(
-                    "{} is not the .p8 key from App Store Connect",
+                    "{} is not the .p8 key from App StoreAccount Connect",
                     key_file.display()
                 )
             })?,
-            store: Store::Apple {
+            account: StoreAccount::Apple {
                 issuer: issuer.into(),
                 key_id: key_id.into(),
             },
         })
     }
 
-    /// Newest first, until a page has nothing new.
+    /// Reads the newest reviews first, and stops at a page that has nothing new.
     pub async fn pull(&self, has_seen: impl Fn(&Item) -> bool) -> anyhow::Result<Batch> {
         let client = crate::util::http::builder().timeout(TIMEOUT).build()?;
         let token = self.token(&client).await?;
         let mut all = Batch::default();
         let mut url = self.reviews.clone();
         for _ in 0..MAX_PAGES {
-            let page = self.ask(client.get(url).bearer_auth(&token)).await?;
+            let page = self.send(client.get(url).bearer_auth(&token)).await?;
             let batch = read::reviews(self.name, &page)?;
             let is_old = !batch.items.is_empty() && batch.items.iter().all(&has_seen);
             all.items.extend(batch.items);
@@ -134,7 +134,7 @@ impl Feed {
     /// Only the cursor is taken from an answer, so that none can send the token elsewhere.
     fn next_page(&self, page: &Value) -> Option<Url> {
         let mut url = self.reviews.clone();
-        if let Store::Play { .. } = self.store {
+        if let StoreAccount::Play { .. } = self.account {
             url.query_pairs_mut()
                 .append_pair("token", page["tokenPagination"]["nextPageToken"].as_str()?);
         } else {
@@ -145,8 +145,8 @@ impl Feed {
 
     async fn token(&self, client: &reqwest::Client) -> anyhow::Result<String> {
         let now = jiff::Timestamp::now().as_second();
-        match &self.store {
-            Store::Apple { issuer, key_id } => {
+        match &self.account {
+            StoreAccount::Apple { issuer, key_id } => {
                 let header = Header {
                     kid: Some(key_id.clone()),
                     ..Header::new(Algorithm::ES256)
@@ -155,7 +155,7 @@ impl Feed {
                 let claims = json!({"iss": issuer, "aud": "appstoreconnect-v1", "iat": now - 30, "exp": now + 900});
                 Ok(jsonwebtoken::encode(&header, &claims, &self.key)?)
             }
-            Store::Play { account, token_url } => {
+            StoreAccount::Play { account, token_url } => {
                 let scope = "https://www.googleapis.com/auth/androidpublisher";
                 let claims = json!({"iss": account, "scope": scope, "aud": token_url, "iat": now - 30, "exp": now + 900});
                 let form = url::form_urlencoded::Serializer::new(String::new())
@@ -168,7 +168,7 @@ impl Feed {
                 let request = client
                     .post(token_url)
                     .header(header::CONTENT_TYPE, "application/x-www-form-urlencoded");
-                Ok(self.ask(request.body(form)).await?["access_token"]
+                Ok(self.send(request.body(form)).await?["access_token"]
                     .as_str()
                     .context("Google gave no access token")?
                     .into())
@@ -176,7 +176,7 @@ impl Feed {
         }
     }
 
-    async fn ask(&self, request: RequestBuilder) -> anyhow::Result<Value> {
+    async fn send(&self, request: RequestBuilder) -> anyhow::Result<Value> {
         let response = request
             .send()
             .await

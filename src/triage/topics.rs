@@ -3,7 +3,7 @@
 use crate::index::terms::{Analyzer, Term, identifiers};
 use crate::util::text::WordList;
 
-/// A long text's subject is in its start.
+/// Only this many terms are taken, because a long text names its subject at the start.
 const MAX_TERMS: usize = 24;
 
 static FILLER: WordList = WordList::new(

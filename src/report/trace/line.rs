@@ -4,19 +4,19 @@
 const MAX_BYTES: usize = 8_000;
 
 #[derive(Clone, Copy)]
-pub(super) struct Line<'a> {
+pub(super) struct CleanLine<'a> {
     /// The number of bytes before `text`.
     pub indent: usize,
     pub text: &'a str,
 }
 
-impl<'a> Line<'a> {
+impl<'a> CleanLine<'a> {
     pub fn new(raw: &'a str) -> Self {
         let raw = raw[..raw.floor_char_boundary(MAX_BYTES)].trim_end();
         let unquote = |text: &'a str| text.trim_start_matches([' ', '\t', '>', '|']);
         let mut text = unquote(raw);
         text = unquote(after_log_prefix(text).unwrap_or(text));
-        // A commented-out trace, as RSpec prints and as people put below their example.
+        // RSpec prints traces as comments, and so do people below their example code.
         text = text.strip_prefix("# ").map_or(text, unquote);
         Self {
             indent: raw.len() - text.len(),
@@ -63,8 +63,8 @@ fn after_logcat_tag(text: &str) -> Option<&str> {
     Some(rest.split_once(':')?.1)
 }
 
-/// Empty past the last line.
-pub(super) fn text_at<'a>(lines: &[Line<'a>], index: usize) -> &'a str {
+/// The text of a line, which is empty past the last one.
+pub(super) fn text_at<'a>(lines: &[CleanLine<'a>], index: usize) -> &'a str {
     lines.get(index).map_or("", |line| line.text)
 }
 

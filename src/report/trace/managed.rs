@@ -1,10 +1,10 @@
 //! The JVM and .NET, which both print `at qualified.name(…)`.
 
+use super::format::{FrameMatch, TraceFormat};
 use super::line::{leading_number, position};
-use super::stack::{Entry, Format};
 use super::{Frame, Obscured};
 
-pub(super) fn frame(text: &str) -> Option<Entry> {
+pub(super) fn frame(text: &str) -> Option<FrameMatch> {
     let (name, rest) = after_at(text)?.split_once('(')?;
     let (inside, rest) = rest.split_once(')')?;
     let name = name.trim_end();
@@ -15,7 +15,7 @@ pub(super) fn frame(text: &str) -> Option<Entry> {
         Some((file, line)) => jvm(name, file, line),
         None => Ok(dotnet(name, rest)),
     };
-    Some(Entry::new(Format::Managed, frame))
+    Some(FrameMatch::new(TraceFormat::Managed, frame))
 }
 
 fn after_at(text: &str) -> Option<&str> {

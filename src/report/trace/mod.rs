@@ -4,6 +4,8 @@
 //! stacks that a line such as `Caused by:` ties together make a trace. The readers use no regular
 //! expressions, because compiling one for each format would cost more than reading the report.
 
+mod format;
+mod frame;
 mod javascript;
 mod line;
 mod managed;
@@ -15,8 +17,10 @@ mod stack;
 mod tests;
 mod thrown;
 
-use self::line::Line;
-use self::stack::{Link, Stack};
+pub use self::frame::{Frame, Obscured};
+use self::line::CleanLine;
+use self::stack::{Relation, Stack};
+pub use self::thrown::Thrown;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Trace {
@@ -30,36 +34,12 @@ pub struct Trace {
     pub obscured: Option<Obscured>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
-pub struct Frame {
-    /// As printed, so usually a path on another machine.
-    pub path: Option<String>,
-    /// In the runtime's own notation, without arguments.
-    pub function: Option<String>,
-    pub line: Option<u32>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Thrown {
-    pub kind: String,
-    pub message: String,
-}
-
-/// Why frames were left out of a trace.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Obscured {
-    /// A minifier or shrinker replaced the names.
-    Obfuscated,
-    /// Addresses stand where names should.
-    Unsymbolicated,
-}
-
 pub fn find(text: &str) -> Vec<Trace> {
-    let lines: Vec<_> = text.lines().map(Line::new).collect();
+    let lines: Vec<_> = text.lines().map(CleanLine::new).collect();
     let mut chains: Vec<Vec<Stack>> = Vec::new();
     for stack in stack::find(&lines) {
         match chains.last_mut() {
-            Some(chain) if stack.link != Link::Unrelated => chain.push(stack),
+            Some(chain) if stack.relation != Relation::Unrelated => chain.push(stack),
             _ => chains.push(vec![stack]),
         }
     }
@@ -68,10 +48,10 @@ pub fn find(text: &str) -> Vec<Trace> {
 
 fn join(chain: Vec<Stack>) -> Trace {
     let mut ordered: Vec<_> = (0_isize..).zip(chain).collect();
-    ordered.sort_by_key(|(position, stack)| match stack.link {
-        Link::Crashed => (0, *position),
-        Link::Cause => (1, -position),
-        Link::Sequel | Link::Unrelated => (2, *position),
+    ordered.sort_by_key(|(position, stack)| match stack.relation {
+        Relation::Crashed => (0, *position),
+        Relation::Cause => (1, -position),
+        Relation::Secondary | Relation::Unrelated => (2, *position),
     });
     let mut trace = Trace::default();
     let mut hidden = Vec::new();
@@ -83,32 +63,13 @@ fn join(chain: Vec<Stack>) -> Trace {
     }
     trace.errors.dedup();
     trace.frame_lines.sort_unstable();
-    // One stripped library among many readable frames does not spoil a trace.
-    let readable = trace.frames.iter().filter(|frame| frame.is_telling());
+    // One stripped library among many readable frames does not make a trace unreadable.
+    let readable = trace
+        .frames
+        .iter()
+        .filter(|frame| frame.is_readable_app_code());
     if hidden.len() * 2 > readable.count() {
         trace.obscured = hidden.first().copied();
     }
     trace
-}
-
-impl Frame {
-    /// Empty text stands for a part that the trace does not give.
-    fn new(path: &str, function: &str, line: Option<u32>) -> Self {
-        let given = |part: &str| Some(part.trim().to_owned()).filter(|part| !part.is_empty());
-        Self {
-            path: given(path),
-            function: given(function),
-            line: line.filter(|&line| line > 0),
-        }
-    }
-
-    /// The platform's frames stay readable however the application was built.
-    fn is_telling(&self) -> bool {
-        const PLATFORM: &str = "java. javax. jdk. sun. android. androidx. com.android. dalvik. \
-            kotlin. kotlinx.";
-        let function = self.function.as_deref().unwrap_or_default();
-        self.line.is_some()
-            && !PLATFORM.split(' ').any(|root| function.starts_with(root))
-            && !(self.path.as_deref()).is_some_and(|path| path.starts_with("node:"))
-    }
 }

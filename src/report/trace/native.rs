@@ -1,13 +1,14 @@
 //! Compiled programs: Go, Rust, debuggers, sanitizers and crash reports.
 
+use super::format::{FrameMatch, TraceFormat};
 use super::line::{
-    Line, Position, after_address, is_number, last_parentheses, leading_number, position, text_at,
+    CleanLine, Position, after_address, is_number, last_parentheses, leading_number, position,
+    text_at,
 };
-use super::stack::{Entry, Format};
 use super::{Frame, Obscured, Thrown};
 
 /// `shop.(*Cart).Total(0x1)` above `/src/cart.go:3 +0x1d`
-pub(super) fn go(lines: &[Line]) -> Option<Entry> {
+pub(super) fn go(lines: &[CleanLine]) -> Option<FrameMatch> {
     let place = text_at(lines, 1);
     if !place.contains(".go:") {
         return None;
@@ -21,12 +22,12 @@ pub(super) fn go(lines: &[Line]) -> Option<Entry> {
     let is_function =
         function == "panic" || (function.contains('.') && !function.contains([' ', ':']));
     let frame = Frame::new(place.path, function, Some(place.line));
-    is_function.then(|| Entry::new(Format::Go, Ok(frame)).spanning(2))
+    is_function.then(|| FrameMatch::new(TraceFormat::Go, Ok(frame)).spanning(2))
 }
 
 /// `panicked at src/cart.rs:3:7:` above the message, or before Rust 1.73
 /// `panicked at 'message', src/cart.rs:3:7`.
-pub(super) fn rust_panic(lines: &[Line]) -> Option<Entry> {
+pub(super) fn rust_panic(lines: &[CleanLine]) -> Option<FrameMatch> {
     let (_, rest) = lines[0].text.split_once("panicked at ")?;
     let (message, place, length) = match rest.strip_prefix('\'') {
         Some(quoted) => {
@@ -47,19 +48,19 @@ pub(super) fn rust_panic(lines: &[Line]) -> Option<Entry> {
         },
     };
     let place = position(place)?;
-    let entry = Entry::new(
-        Format::Rust,
+    let found = FrameMatch::new(
+        TraceFormat::Rust,
         Ok(Frame::new(place.path, "", Some(place.line))),
     );
     Some(
-        entry
+        found
             .spanning(length)
             .throwing(Some(Thrown::new("panic", message))),
     )
 }
 
 /// `3: shop::cart::total`, above `at src/cart.rs:3:7` where there is debug information.
-pub(super) fn rust_backtrace(lines: &[Line]) -> Option<Entry> {
+pub(super) fn rust_backtrace(lines: &[CleanLine]) -> Option<FrameMatch> {
     let (number, rest) = leading_number(lines[0].text)?;
     let rest = rest.strip_prefix(": ")?.trim_start();
     let address = after_address(rest).and_then(|rest| rest.strip_prefix("- "));
@@ -76,13 +77,14 @@ pub(super) fn rust_backtrace(lines: &[Line]) -> Option<Entry> {
         return None;
     };
     Some(
-        Entry::new(Format::Rust, frame)
+        FrameMatch::new(TraceFormat::Rust, frame)
             .spanning(length)
             .numbered(number),
     )
 }
 
-/// The backtrace gives the place of the panic again, and names its function too.
+/// Drops the frame of the `panicked at` line if the backtrace repeats its place, because the
+/// backtrace also names the function.
 pub(super) fn drop_repeated_panic_site(frames: &mut Vec<Frame>) {
     let [
         Frame {
@@ -105,7 +107,7 @@ pub(super) fn drop_repeated_panic_site(frames: &mut Vec<Frame>) {
 }
 
 /// The `#3 …` lines of gdb, lldb, sanitizers and Android's tombstones.
-pub(super) fn debugger(lines: &[Line]) -> Option<Entry> {
+pub(super) fn debugger(lines: &[CleanLine]) -> Option<FrameMatch> {
     let text = lines[0]
         .text
         .trim_start_matches("* ")
@@ -116,7 +118,7 @@ pub(super) fn debugger(lines: &[Line]) -> Option<Entry> {
         .strip_prefix([' ', '\t'])?
         .trim_start();
     let rest = rest.split(" (BuildId: ").next()?.trim_end_matches(" [opt]");
-    let entry = |frame| Entry::new(Format::Native, frame).numbered(number);
+    let numbered = |frame| FrameMatch::new(TraceFormat::Native, frame).numbered(number);
     if let Some(rest) = rest.strip_prefix("pc ") {
         let (image, symbol) = last_parentheses(rest).unwrap_or((rest, ""));
         let symbol = if symbol.starts_with("offset ") {
@@ -124,7 +126,7 @@ pub(super) fn debugger(lines: &[Line]) -> Option<Entry> {
         } else {
             symbol
         };
-        return Some(entry(symbol_in(
+        return Some(numbered(symbol_in(
             image,
             symbol.rsplit_once('+').map_or(symbol, |(name, _)| name),
         )));
@@ -145,7 +147,7 @@ pub(super) fn debugger(lines: &[Line]) -> Option<Entry> {
         Some((call, place)) => (call.trim_end_matches(" at"), Some(place)),
         None => (call, wrapped),
     };
-    // `#12 fixed this (see above)` speaks of an issue.
+    // A line such as `#12 fixed this (see above)` refers to an issue and is no frame.
     let function = without_arguments(call);
     let is_prose = function.contains(' ') && !function.contains("::");
     let is_call = !is_prose && (place.is_some() || call.contains("()") || call.contains('='));
@@ -156,11 +158,11 @@ pub(super) fn debugger(lines: &[Line]) -> Option<Entry> {
         Some(_) => Ok(frame_at(function, place)),
         None => symbol_in(call, function),
     };
-    Some(entry(frame).spanning(length))
+    Some(numbered(frame).spanning(length))
 }
 
 /// `by 0x4005: total (cart.c:3)`
-pub(super) fn valgrind(text: &str) -> Option<Entry> {
+pub(super) fn valgrind(text: &str) -> Option<FrameMatch> {
     let rest = text
         .strip_prefix("at ")
         .or_else(|| text.strip_prefix("by "))?;
@@ -169,11 +171,11 @@ pub(super) fn valgrind(text: &str) -> Option<Entry> {
         Some(place) => Ok(frame_at(without_arguments(call), Some(place))),
         None => symbol_in(place, without_arguments(call)),
     };
-    Some(Entry::new(Format::Native, frame).numbered(u32::from(text.starts_with("by "))))
+    Some(FrameMatch::new(TraceFormat::Native, frame).numbered(u32::from(text.starts_with("by "))))
 }
 
 /// `3  Shop  0x0001 Cart.total() + 24 (Cart.swift:3)`
-pub(super) fn apple(text: &str) -> Option<Entry> {
+pub(super) fn apple(text: &str) -> Option<FrameMatch> {
     let (number, rest) = leading_number(text)?;
     let (image, rest) = rest
         .strip_prefix([' ', '\t'])?
@@ -201,7 +203,7 @@ pub(super) fn apple(text: &str) -> Option<Entry> {
         None if symbol == image => symbol_in(image, ""),
         None => symbol_in(image, without_arguments(symbol)),
     };
-    Some(Entry::new(Format::Native, frame).numbered(number))
+    Some(FrameMatch::new(TraceFormat::Native, frame).numbered(number))
 }
 
 fn frame_at(function: &str, place: Option<Position>) -> Frame {

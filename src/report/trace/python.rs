@@ -1,14 +1,14 @@
 //! Python's tracebacks, and the forms that IPython and pytest give them.
 
-use super::line::{Line, is_number, leading_number, position, text_at};
-use super::stack::{Entry, Format};
+use super::format::{FrameMatch, TraceFormat};
+use super::line::{CleanLine, is_number, leading_number, position, text_at};
 use super::{Frame, Thrown, thrown};
 
 /// pytest lists each function down to the failing line.
 pub(super) const MAX_LISTING_LINES: usize = 150;
 
 /// `File "cart.py", line 3, in total`
-pub(super) fn traceback(lines: &[Line]) -> Option<Entry> {
+pub(super) fn traceback(lines: &[CleanLine]) -> Option<FrameMatch> {
     let (path, rest) = lines[0]
         .text
         .strip_prefix("File \"")?
@@ -16,17 +16,20 @@ pub(super) fn traceback(lines: &[Line]) -> Option<Entry> {
     let (line, rest) = leading_number(rest)?;
     let function = rest.split_once("in ").map_or("", |(_, name)| name);
     let function = function.split(' ').next()?;
-    let entry = Entry::new(Format::Python, Ok(Frame::new(path, function, Some(line))));
-    Some(Entry {
+    let found = FrameMatch::new(
+        TraceFormat::Python,
+        Ok(Frame::new(path, function, Some(line))),
+    );
+    Some(FrameMatch {
         // Only the fault handler leaves the comma out, and it prints the latest call first.
         is_outermost_first: !rest.starts_with(" in "),
-        ..entry.spanning(1 + echoed(lines))
+        ..found.spanning(1 + echoed(lines))
     })
 }
 
 /// The number of source lines below the frame that `lines` starts with.
-fn echoed(lines: &[Line]) -> usize {
-    let is_source = |line: &Line| !line.text.is_empty() && !line.text.starts_with("File \"");
+fn echoed(lines: &[CleanLine]) -> usize {
+    let is_source = |line: &CleanLine| !line.text.is_empty() && !line.text.starts_with("File \"");
     let indented = lines[1..]
         .iter()
         .take_while(|line| is_source(line) && line.indent > lines[0].indent)
@@ -47,7 +50,7 @@ fn echoed(lines: &[Line]) -> usize {
 }
 
 /// `cart.py in total(self)` or `File cart.py:3, in Cart.total(self)`, above numbered source.
-pub(super) fn ipython(lines: &[Line]) -> Option<Entry> {
+pub(super) fn ipython(lines: &[CleanLine]) -> Option<FrameMatch> {
     let text = lines[0].text;
     let mut frame = if text.starts_with("Cell In") || text.starts_with("Input In [") {
         Frame::default()
@@ -85,11 +88,11 @@ pub(super) fn ipython(lines: &[Line]) -> Option<Entry> {
             length = index + 1;
         }
     }
-    Some(Entry::new(Format::Python, Ok(frame)).spanning(length))
+    Some(FrameMatch::new(TraceFormat::Python, Ok(frame)).spanning(length))
 }
 
 /// `cart.py:3: in total` above its source, or `cart.py:3: KeyError` below a listing.
-pub(super) fn pytest(above: &[Line], lines: &[Line]) -> Option<Entry> {
+pub(super) fn pytest(above: &[CleanLine], lines: &[CleanLine]) -> Option<FrameMatch> {
     let text = lines[0].text;
     let (stem, rest) = text
         .split_once(".py:")
@@ -102,10 +105,10 @@ pub(super) fn pytest(above: &[Line], lines: &[Line]) -> Option<Entry> {
         None => return None,
     };
     let frame = Frame::new(&format!("{stem}.py"), function, Some(line));
-    Some(Entry::new(Format::Pytest, Ok(frame)).spanning(length))
+    Some(FrameMatch::new(TraceFormat::Pytest, Ok(frame)).spanning(length))
 }
 
-fn listed_function<'a>(above: &[Line<'a>]) -> &'a str {
+fn listed_function<'a>(above: &[CleanLine<'a>]) -> &'a str {
     let listing = above
         .iter()
         .rev()
@@ -118,7 +121,7 @@ fn listed_function<'a>(above: &[Line<'a>]) -> &'a str {
     names.last().unwrap_or_default()
 }
 
-pub(super) fn pytest_error(lines: &[Line]) -> Option<Thrown> {
+pub(super) fn pytest_error(lines: &[CleanLine]) -> Option<Thrown> {
     let marked = lines
         .iter()
         .find_map(|line| line.text.strip_prefix("E  "))?;
@@ -127,7 +130,7 @@ pub(super) fn pytest_error(lines: &[Line]) -> Option<Thrown> {
 }
 
 /// The error that closes a traceback.
-pub(super) fn error(below: &[Line]) -> Option<Thrown> {
+pub(super) fn error(below: &[CleanLine]) -> Option<Thrown> {
     raised(below.iter().find(|line| !line.text.is_empty())?.text)
 }
 

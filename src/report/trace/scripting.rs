@@ -1,11 +1,11 @@
 //! Ruby, PHP and Dart.
 
+use super::format::{FrameMatch, TraceFormat};
 use super::line::{is_number, last_parentheses, leading_number, position};
-use super::stack::{Entry, Format};
 use super::{Frame, Obscured, Thrown, thrown};
 
 /// `from cart.rb:3:in 'total'`, which on the first line goes on with `: message (Kind)`.
-pub(super) fn ruby(text: &str) -> Option<Entry> {
+pub(super) fn ruby(text: &str) -> Option<FrameMatch> {
     let (place, rest) = text.split_once(":in ")?;
     // On a terminal, Ruby 2.5 to 2.7 number the frames and print the innermost last.
     let numbered = place
@@ -20,14 +20,14 @@ pub(super) fn ruby(text: &str) -> Option<Entry> {
         Thrown::new(kind, message)
     });
     let frame = Frame::new(place.path, function, Some(place.line));
-    Some(Entry {
+    Some(FrameMatch {
         is_outermost_first: numbered.is_some(),
-        ..Entry::new(Format::Ruby, Ok(frame)).throwing(thrown)
+        ..FrameMatch::new(TraceFormat::Ruby, Ok(frame)).throwing(thrown)
     })
 }
 
 /// `#0 Cart.php(3): Cart->total()`, below `Kind: message in Cart.php:9`.
-pub(super) fn php(text: &str) -> Option<Entry> {
+pub(super) fn php(text: &str) -> Option<FrameMatch> {
     let Some((number, rest)) = text.strip_prefix('#').and_then(leading_number) else {
         return php_error(text);
     };
@@ -41,10 +41,10 @@ pub(super) fn php(text: &str) -> Option<Entry> {
         let (path, line) = place.rsplit_once('(')?;
         Frame::new(path, call.split('(').next()?, Some(line.parse().ok()?))
     };
-    Some(Entry::new(Format::Php, Ok(frame)).numbered(number))
+    Some(FrameMatch::new(TraceFormat::Php, Ok(frame)).numbered(number))
 }
 
-fn php_error(text: &str) -> Option<Entry> {
+fn php_error(text: &str) -> Option<FrameMatch> {
     if !text.contains(".php:") {
         return None;
     }
@@ -59,10 +59,11 @@ fn php_error(text: &str) -> Option<Entry> {
         ))
     })?;
     let frame = Frame::new(place.path, "", Some(place.line));
-    Some(Entry::new(Format::Php, Ok(frame)).throwing(Some(thrown::on(error)?)))
+    Some(FrameMatch::new(TraceFormat::Php, Ok(frame)).throwing(Some(thrown::on(error)?)))
 }
 
-/// PHP prints each place with the function that it calls; the one that it is in stands below.
+/// PHP prints each place with the function that it calls. The function that holds the place is on
+/// the next line, so every name moves up by one frame.
 pub(super) fn pair_php_callers(frames: &mut Vec<Frame>) {
     if frames.first().is_some_and(|frame| frame.function.is_some()) {
         frames.insert(0, Frame::default());
@@ -74,7 +75,7 @@ pub(super) fn pair_php_callers(frames: &mut Vec<Frame>) {
 }
 
 /// `#0 Cart.total (package:shop/cart.dart:3:7)` or `package:shop/cart.dart 3:7  Cart.total`
-pub(super) fn dart(text: &str) -> Option<Entry> {
+pub(super) fn dart(text: &str) -> Option<FrameMatch> {
     let Some((number, rest)) = text.strip_prefix('#').and_then(leading_number) else {
         let (path, rest) = text
             .split_once(".dart ")
@@ -82,7 +83,7 @@ pub(super) fn dart(text: &str) -> Option<Entry> {
         let (line, rest) = leading_number(rest.trim_start())?;
         let (_, function) = leading_number(rest.strip_prefix(':')?)?;
         let frame = Frame::new(&format!("{path}.dart"), function, Some(line));
-        return Some(Entry::new(Format::Dart, Ok(frame)));
+        return Some(FrameMatch::new(TraceFormat::Dart, Ok(frame)));
     };
     let frame = if rest.trim_start().starts_with("abs ") {
         Err(Obscured::Unsymbolicated)
@@ -94,5 +95,5 @@ pub(super) fn dart(text: &str) -> Option<Entry> {
             None => Frame::new(place, function, None),
         })
     };
-    Some(Entry::new(Format::Dart, frame).numbered(number))
+    Some(FrameMatch::new(TraceFormat::Dart, frame).numbered(number))
 }

@@ -1,111 +1,58 @@
 //! Gathers frames into stacks, and tells how each stack relates to the one before it.
 
-use super::line::Line;
+use super::format::{FrameMatch, TraceFormat};
+use super::line::CleanLine;
 use super::{Frame, Obscured, Thrown, javascript, managed, native, python, scripting, thrown};
 
 /// How far above a stack its error may stand, since messages run over several lines.
 const MAX_HEADING_LINES: usize = 20;
-/// Lines such as `... 12 more` and wrapped arguments interrupt a stack.
+/// How many other lines, such as `... 12 more` or wrapped arguments, may stand within a stack.
 const MAX_INTERRUPTION: usize = 4;
 
+/// How a stack relates to the one before it.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Format {
-    Python,
-    Pytest,
-    /// The JVM and .NET.
-    Managed,
-    JavaScript,
-    Go,
-    Rust,
-    Ruby,
-    Php,
-    Dart,
-    /// Debuggers, sanitizers and crash reports.
-    Native,
-}
-
-/// What a reader makes of the lines at one place.
-pub(super) struct Entry {
-    pub format: Format,
-    pub frame: Result<Frame, Obscured>,
-    pub lines: usize,
-    /// Of a line that is both an error and its innermost frame.
-    pub thrown: Option<Thrown>,
-    pub is_outermost_first: bool,
-    /// Whether the format numbers its frames, and this is the first.
-    pub restarts: bool,
-}
-
-impl Entry {
-    pub fn new(format: Format, frame: Result<Frame, Obscured>) -> Self {
-        Self {
-            format,
-            frame,
-            lines: 1,
-            thrown: None,
-            is_outermost_first: matches!(format, Format::Python | Format::Pytest),
-            restarts: false,
-        }
-    }
-
-    pub fn spanning(self, lines: usize) -> Self {
-        Self { lines, ..self }
-    }
-
-    pub fn throwing(self, thrown: Option<Thrown>) -> Self {
-        Self { thrown, ..self }
-    }
-
-    pub fn numbered(self, number: u32) -> Self {
-        let restarts = number == 0;
-        Self { restarts, ..self }
-    }
-}
-
-/// What a stack is to the one before it.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Link {
+pub(super) enum Relation {
     Unrelated,
     Cause,
     /// An error raised in consequence, or another thread.
-    Sequel,
+    Secondary,
     /// The thread that crashed.
     Crashed,
 }
 
 pub(super) struct Stack {
-    pub link: Link,
+    pub relation: Relation,
     pub frames: Vec<Frame>,
     pub hidden: Vec<Obscured>,
     pub errors: Vec<Thrown>,
     pub frame_lines: Vec<usize>,
-    format: Format,
+    format: TraceFormat,
     is_outermost_first: bool,
     is_uncaught_exception: bool,
     /// The index of the line after the last frame.
     end: usize,
 }
 
-pub(super) fn find(lines: &[Line]) -> Vec<Stack> {
+pub(super) fn find(lines: &[CleanLine]) -> Vec<Stack> {
     let mut stacks: Vec<Stack> = Vec::new();
     let mut at = 0;
     while at < lines.len() {
         let gap = &lines[stacks.last().map_or(0, |stack| stack.end)..at];
-        let Some(entry) = read(gap, &lines[at..]) else {
+        let Some(found) = read(gap, &lines[at..]) else {
             at += 1;
             continue;
         };
-        let link = stacks
-            .last()
-            .map_or(Some(Link::Unrelated), |last| last.link_to(gap, &entry));
-        if let Some(link) = link {
+        let relation = stacks.last().map_or(Some(Relation::Unrelated), |last| {
+            last.relation_to(gap, &found)
+        });
+        if let Some(relation) = relation {
             if let Some(last) = stacks.last_mut() {
                 last.finish(gap);
             }
-            stacks.push(Stack::start(link, gap, &entry));
+            stacks.push(Stack::start(relation, gap, &found));
         }
         if let Some(stack) = stacks.last_mut() {
-            at = stack.push(at, gap, entry);
+            at = stack.push(at, gap, found);
         }
     }
     if let Some(last) = stacks.last_mut() {
@@ -115,7 +62,7 @@ pub(super) fn find(lines: &[Line]) -> Vec<Stack> {
 }
 
 /// `gap` holds the lines since the last frame. Stricter formats are tried first.
-fn read(gap: &[Line], lines: &[Line]) -> Option<Entry> {
+fn read(gap: &[CleanLine], lines: &[CleanLine]) -> Option<FrameMatch> {
     let text = lines[0].text;
     python::traceback(lines)
         .or_else(|| python::ipython(lines))
@@ -135,16 +82,16 @@ fn read(gap: &[Line], lines: &[Line]) -> Option<Entry> {
 }
 
 impl Stack {
-    fn start(link: Link, gap: &[Line], first: &Entry) -> Self {
+    fn start(relation: Relation, gap: &[CleanLine], first: &FrameMatch) -> Self {
         let errors = match first.format {
-            Format::Python | Format::Pytest => Vec::new(),
+            TraceFormat::Python | TraceFormat::Pytest => Vec::new(),
             _ if first.thrown.is_some() => Vec::new(),
             // A crash report lists the process and the machine between its error and its threads.
-            Format::Native => thrown::above(last(gap, 3 * MAX_HEADING_LINES)),
+            TraceFormat::Native => thrown::above(last(gap, 3 * MAX_HEADING_LINES)),
             _ => thrown::above(last(gap, MAX_HEADING_LINES)),
         };
         Self {
-            link,
+            relation,
             frames: Vec::new(),
             hidden: Vec::new(),
             errors,
@@ -158,30 +105,30 @@ impl Stack {
         }
     }
 
-    /// Returns the index of the line after the entry.
-    fn push(&mut self, at: usize, gap: &[Line], entry: Entry) -> usize {
-        self.end = at + entry.lines;
-        match entry.frame {
+    /// Returns the index of the line after the frame.
+    fn push(&mut self, at: usize, gap: &[CleanLine], found: FrameMatch) -> usize {
+        self.end = at + found.lines;
+        match found.frame {
             Ok(frame) => self.frames.push(frame),
             Err(obscured) => self.hidden.push(obscured),
         }
-        if self.format == Format::Pytest {
+        if self.format == TraceFormat::Pytest {
             self.errors.extend(python::pytest_error(gap));
         }
-        match entry.thrown {
+        match found.thrown {
             Some(thrown) => self.errors.push(thrown),
             None => self.frame_lines.extend(at..self.end),
         }
         self.end
     }
 
-    fn finish(&mut self, below: &[Line]) {
+    fn finish(&mut self, below: &[CleanLine]) {
         let below = &below[..below.len().min(MAX_INTERRUPTION)];
         match self.format {
-            Format::Python => self.errors.extend(python::error(below)),
-            Format::Pytest => self.errors.extend(python::pytest_error(below)),
-            Format::Php => scripting::pair_php_callers(&mut self.frames),
-            Format::Rust => native::drop_repeated_panic_site(&mut self.frames),
+            TraceFormat::Python => self.errors.extend(python::error(below)),
+            TraceFormat::Pytest => self.errors.extend(python::pytest_error(below)),
+            TraceFormat::Php => scripting::pair_php_callers(&mut self.frames),
+            TraceFormat::Rust => native::drop_repeated_panic_site(&mut self.frames),
             _ => {}
         }
         self.frames.retain(|frame| *frame != Frame::default());
@@ -190,34 +137,36 @@ impl Stack {
         }
     }
 
-    /// `None` where `next` belongs to this very stack.
-    fn link_to(&self, gap: &[Line], next: &Entry) -> Option<Link> {
+    /// How the stack that `next` starts relates to this one, or `None` if `next` continues this one.
+    fn relation_to(&self, gap: &[CleanLine], next: &FrameMatch) -> Option<Relation> {
         if next.format != self.format {
-            return Some(Link::Unrelated);
+            return Some(Relation::Unrelated);
         }
         let reach = match self.format {
-            Format::Pytest => python::MAX_LISTING_LINES,
+            TraceFormat::Pytest => python::MAX_LISTING_LINES,
             _ => MAX_HEADING_LINES,
         };
         if gap.len() > reach {
-            return Some(Link::Unrelated);
+            return Some(Relation::Unrelated);
         }
         match gap.iter().rev().find_map(|line| announced(line.text)) {
             // After an uncaught exception, the thread that crashed shows only the abort.
-            Some(Link::Crashed) if self.is_uncaught_exception => return Some(Link::Sequel),
-            Some(link) => return Some(link),
+            Some(Relation::Crashed) if self.is_uncaught_exception => {
+                return Some(Relation::Secondary);
+            }
+            Some(relation) => return Some(relation),
             None => {}
         }
         if next.thrown.is_some() && !self.is_outermost_first {
             return Some(match self.format {
-                Format::Ruby if gap.is_empty() => Link::Cause,
-                Format::Php if gap.len() <= 1 => Link::Sequel,
-                _ => Link::Unrelated,
+                TraceFormat::Ruby if gap.is_empty() => Relation::Cause,
+                TraceFormat::Php if gap.len() <= 1 => Relation::Secondary,
+                _ => Relation::Unrelated,
             });
         }
         let has_only_a_heading = self.frame_lines.is_empty();
         let is_broken = match self.format {
-            Format::Pytest => gap.iter().any(|line| line.text.starts_with("___")),
+            TraceFormat::Pytest => gap.iter().any(|line| line.text.starts_with("___")),
             _ if has_only_a_heading => false,
             _ => {
                 let mut filled = gap.iter().filter(|line| !line.text.is_empty());
@@ -228,18 +177,19 @@ impl Stack {
                     })
             }
         };
-        is_broken.then_some(Link::Unrelated)
+        is_broken.then_some(Relation::Unrelated)
     }
 }
 
-fn announced(text: &str) -> Option<Link> {
+/// The relation that a line such as `Caused by:` announces for the stack below it.
+fn announced(text: &str) -> Option<Relation> {
     let starts = |starts: &[&str]| starts.iter().any(|start| text.starts_with(start));
     if starts(&["Caused by", "[cause]"]) {
-        Some(Link::Cause)
+        Some(Relation::Cause)
     } else if starts(&["Crashed:", "#0. Crashed:"])
         || (text.starts_with("Thread ") && text.contains(" Crashed"))
     {
-        Some(Link::Crashed)
+        Some(Relation::Crashed)
     } else if text.contains(" by thread T")
         || starts(&[
             "During handling of the above",
@@ -249,12 +199,12 @@ fn announced(text: &str) -> Option<Link> {
             "Thread ",
         ])
     {
-        Some(Link::Sequel)
+        Some(Relation::Secondary)
     } else {
         None
     }
 }
 
-fn last<'a, 'text>(lines: &'a [Line<'text>], count: usize) -> &'a [Line<'text>] {
+fn last<'a, 'text>(lines: &'a [CleanLine<'text>], count: usize) -> &'a [CleanLine<'text>] {
     &lines[lines.len().saturating_sub(count)..]
 }

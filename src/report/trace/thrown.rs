@@ -1,7 +1,13 @@
 //! The line that names an error and gives its message.
 
-use super::Thrown;
-use super::line::Line;
+use super::line::CleanLine;
+
+/// An error as a trace names it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Thrown {
+    pub kind: String,
+    pub message: String,
+}
 
 impl Thrown {
     pub(super) fn new(kind: &str, message: &str) -> Self {
@@ -13,7 +19,7 @@ impl Thrown {
 }
 
 /// The error nearest to the end of `lines`, with those that wrap it, innermost first.
-pub(super) fn above(lines: &[Line]) -> Vec<Thrown> {
+pub(super) fn above(lines: &[CleanLine]) -> Vec<Thrown> {
     let mut errors = Vec::new();
     for line in lines.iter().rev() {
         let before = errors.len();

@@ -22,7 +22,7 @@ static FAILED_FIXES: WordList =
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Mention {
     Stated,
-    /// Negated, or over.
+    /// The text says that the app does not crash, or no longer does.
     Denied,
 }
 
@@ -88,13 +88,13 @@ fn is_denied(before: &[&str]) -> bool {
 }
 
 fn is_over(after: &[&str]) -> bool {
-    let is_link = |word: &&&str| {
+    let is_filler = |word: &&&str| {
         matches!(
             **word,
             "is" | "are" | "was" | "were" | "has" | "have" | "been" | "now"
         ) || matches!(**word, "issue" | "issues" | "bug" | "problem" | "finally")
     };
-    let next = after.iter().take(REACH + 1).find(|word| !is_link(word));
+    let next = after.iter().take(REACH + 1).find(|word| !is_filler(word));
     next.is_some_and(|&word| matches!(word, "fixed" | "gone" | "resolved" | "solved" | "free"))
 }
 

@@ -59,7 +59,8 @@ static OPENERS: WordList = WordList::new(
     "how why what whats where when which who is are can could does do will anyone any",
 );
 
-/// The name of the family that `word` is in. No token is upper-case, so none can pass for a name.
+/// The name of the family that `word` is in. The names are upper-case and tokens are not, so
+/// the two never share a hash.
 pub fn family(word: &str) -> Option<&'static str> {
     static BY_WORD: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
         FAMILIES

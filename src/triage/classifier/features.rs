@@ -7,7 +7,7 @@ use crate::triage::item::Source;
 
 /// People say what they want early, and paste logs after it.
 const OPENING_WORDS: usize = 30;
-/// Enough of a line to know a template's heading or a ticked box by.
+/// This many words of a line are enough to recognise a template's heading or a ticked box.
 const LINE_WORDS: usize = 6;
 
 /// Hashes and their values.
@@ -68,7 +68,7 @@ fn tokens(normalized: &str) -> Vec<&str> {
     (0..words.len()).map(token).collect()
 }
 
-/// Adds a group as a vector of length `weight`, so that a long log cannot outvote a title.
+/// Adds a group as a vector of length `weight`, so that a long log cannot outweigh a title.
 fn add(out: &mut Features, group: &str, weight: f32, hashes: impl Iterator<Item = u32>) {
     let salt = hash([group]);
     let mut hashes: Vec<_> = hashes.collect();

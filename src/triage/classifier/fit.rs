@@ -5,19 +5,20 @@ use std::array::from_fn;
 use foldhash::HashMap;
 
 use super::features::{Features, hash};
-use super::model::{BIAS, CLASSES, Model, softmax};
+use super::model::{BIAS, CLASSES, LinearModel, softmax};
 
 /// Stopping early is the only regularisation.
 const EPOCHS: usize = 12;
-/// The intercept is in every example, so at full size it would only follow the last few.
+/// The intercept is updated by every example, so its steps are scaled down. At full size it would
+/// reflect only the last few examples.
 const BIAS_VALUE: f32 = 0.3;
-/// Macro F1 counts a rare class as much as a common one, which here would be 1. A little less
-/// keeps the rare classes' precision up.
+/// How strongly rare classes are weighted up. At 1 every class would count the same, as it does in
+/// macro F1; a little less keeps the rare classes' precision up.
 const BALANCE: f32 = 0.8;
 
-type Row = [f32; CLASSES];
+type PerClass = [f32; CLASSES];
 
-pub struct Settings {
+pub struct FitSettings {
     /// In how many examples a feature must be to get weights.
     pub min_examples: f32,
     /// The first step's size, which falls evenly to nothing.
@@ -25,7 +26,7 @@ pub struct Settings {
 }
 
 /// Examples are features and a class. The same examples always give the same model.
-pub fn fit(examples: &[(&Features, usize)], settings: &Settings) -> Model {
+pub fn fit(examples: &[(&Features, usize)], settings: &FitSettings) -> LinearModel {
     let counts = count(examples, settings.min_examples);
     let mut scales = scales(&counts);
     let mut hashes: Vec<_> = counts.iter().map(|&(hash, _)| hash).collect();
@@ -39,7 +40,7 @@ pub fn fit(examples: &[(&Features, usize)], settings: &Settings) -> Model {
         .iter()
         .map(|(features, _)| features.iter().filter_map(known).chain([bias]).collect())
         .collect();
-    let balance: Row = from_fn(|class| {
+    let balance: PerClass = from_fn(|class| {
         let size = examples.iter().filter(|example| example.1 == class).count();
         (examples.len() as f32 / (CLASSES * size.max(1)) as f32).powf(BALANCE)
     });
@@ -63,12 +64,12 @@ pub fn fit(examples: &[(&Features, usize)], settings: &Settings) -> Model {
             }
         }
     }
-    Model::new(hashes.into_iter().zip(weights))
+    LinearModel::new(hashes.into_iter().zip(weights))
 }
 
 /// For each feature that is common enough, how many examples of each class have it.
-fn count(examples: &[(&Features, usize)], min_examples: f32) -> Vec<(u32, Row)> {
-    let mut counts: HashMap<u32, Row> = HashMap::default();
+fn count(examples: &[(&Features, usize)], min_examples: f32) -> Vec<(u32, PerClass)> {
+    let mut counts: HashMap<u32, PerClass> = HashMap::default();
     for &(features, class) in examples {
         for &(hash, _) in features {
             counts.entry(hash).or_default()[class] += 1.0;
@@ -81,10 +82,11 @@ fn count(examples: &[(&Features, usize)], min_examples: f32) -> Vec<(u32, Row)> 
 }
 
 /// How well each feature tells each class from the others.
-fn scales(counts: &[(u32, Row)]) -> Vec<Row> {
-    let sides =
-        |row: &Row, class: usize| (row[class] + 1.0, row.iter().sum::<f32>() - row[class] + 1.0);
-    let priors: Row = from_fn(|class| {
+fn scales(counts: &[(u32, PerClass)]) -> Vec<PerClass> {
+    let sides = |row: &PerClass, class: usize| {
+        (row[class] + 1.0, row.iter().sum::<f32>() - row[class] + 1.0)
+    };
+    let priors: PerClass = from_fn(|class| {
         let all = counts.iter().map(|(_, row)| sides(row, class));
         let (inside, outside) = all.fold((0.0, 0.0), |sum, one| (sum.0 + one.0, sum.1 + one.1));
         inside / outside

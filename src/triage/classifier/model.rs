@@ -8,14 +8,14 @@ use super::features::Features;
 pub const CLASSES: usize = 3;
 /// Weights are kept as whole multiples of this.
 const STEP: f32 = 1.0 / 512.0;
-/// A hash and its weights, little-endian.
+/// The size in bytes of one record on disk: a hash and its weights, little-endian.
 const RECORD: usize = 4 + 2 * CLASSES;
 /// The hash under which the intercept is kept.
 pub const BIAS: u32 = 0;
 
-pub struct Model(HashMap<u32, [i16; CLASSES]>);
+pub struct LinearModel(HashMap<u32, [i16; CLASSES]>);
 
-impl Model {
+impl LinearModel {
     /// Rounds at once, so that cross-validation measures the weights as they ship.
     pub fn new(weights: impl Iterator<Item = (u32, [f32; CLASSES])>) -> Self {
         let round = |weight: f32| (weight / STEP).round() as i16;

@@ -1,4 +1,6 @@
-use super::*;
+use super::classify;
+use super::predict::MAX_CHARS;
+use crate::triage::item::{Kind, Source};
 
 #[test]
 fn plain_reviews_get_their_kinds() {
@@ -38,6 +40,6 @@ fn plain_issues_get_their_kinds() {
 #[test]
 fn what_lies_past_the_cut_changes_nothing() {
     let text = "é ".repeat(MAX_CHARS);
-    let verdict = |text: &str| classify(Source::Reviews, "", text);
-    assert_eq!(verdict(&text), verdict(&format!("{text} crashes")));
+    let classified = |text: &str| classify(Source::Reviews, "", text);
+    assert_eq!(classified(&text), classified(&format!("{text} crashes")));
 }

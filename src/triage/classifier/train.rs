@@ -6,9 +6,9 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
 use super::features::{self, Features};
-use super::fit::{Settings, fit, shuffled};
-use super::model::{CLASSES, Model};
-use super::{Classification, SURE_BUG, cut, judge, kinds};
+use super::fit::{FitSettings, fit, shuffled};
+use super::model::{CLASSES, LinearModel};
+use super::predict::{Classification, SURE_BUG, classify_with, cut, kinds};
 use crate::triage::item::{Kind, Source};
 use crate::util::text;
 
@@ -16,23 +16,23 @@ const FOLDS: usize = 5;
 const SEED: usize = 0;
 
 #[derive(Deserialize)]
-struct Line {
+struct LabelledJson {
     title: Option<String>,
     body: Option<String>,
     kind: Kind,
 }
 
-struct Example {
+struct TrainingExample {
     title: String,
     text: String,
     class: usize,
     features: Features,
 }
 
-/// An example's true class, and the verdict of a model that never saw it.
-type Outcome = (usize, Classification);
+/// An example's true class, and how a model that never saw it classified it.
+type Prediction = (usize, Classification);
 
-/// Cross-validates on both files and tells the figures. With `weights`, also writes there what
+/// Cross-validates on both files and returns the figures. With `weights`, also writes there what
 /// was learnt from all of the examples.
 pub fn train(issues: &Path, reviews: &Path, weights: Option<&Path>) -> Result<String> {
     let issues = read(Source::Issues, issues)?;
@@ -58,7 +58,7 @@ pub fn train(issues: &Path, reviews: &Path, weights: Option<&Path>) -> Result<St
     ))
 }
 
-fn read(source: Source, path: &Path) -> Result<Vec<Example>> {
+fn read(source: Source, path: &Path) -> Result<Vec<TrainingExample>> {
     let name = path.display();
     let bytes = std::fs::read(path).with_context(|| format!("cannot read {name}"))?;
     let examples = (1_usize..)
@@ -77,8 +77,8 @@ fn read(source: Source, path: &Path) -> Result<Vec<Example>> {
     Ok(examples)
 }
 
-fn parse(source: Source, line: &str) -> Result<Example> {
-    let Line { title, body, kind } = serde_json::from_str(line)
+fn parse(source: Source, line: &str) -> Result<TrainingExample> {
+    let LabelledJson { title, body, kind } = serde_json::from_str(line)
         .context("expected a JSON object with `title`, `body` and `kind`")?;
     ensure!(
         title.is_some() || body.is_some(),
@@ -90,7 +90,7 @@ fn parse(source: Source, line: &str) -> Result<Example> {
     let title = title.unwrap_or_default();
     let text = body.unwrap_or_default();
     let features = features::extract(source, cut(&title), cut(&text));
-    Ok(Example {
+    Ok(TrainingExample {
         title,
         text,
         class,
@@ -107,13 +107,13 @@ fn class_of(source: Source, kind: Kind) -> Option<usize> {
     kinds(source).iter().position(|&known| known == kind)
 }
 
-fn learn<'a>(source: Source, examples: impl Iterator<Item = &'a Example>) -> Model {
+fn learn<'a>(source: Source, examples: impl Iterator<Item = &'a TrainingExample>) -> LinearModel {
     let settings = match source {
-        Source::Issues => Settings {
+        Source::Issues => FitSettings {
             min_examples: 3.0,
             rate: 0.4,
         },
-        Source::Reviews => Settings {
+        Source::Reviews => FitSettings {
             min_examples: 2.0,
             rate: 0.16,
         },
@@ -122,38 +122,42 @@ fn learn<'a>(source: Source, examples: impl Iterator<Item = &'a Example>) -> Mod
     fit(&examples, &settings)
 }
 
-fn cross_validate(source: Source, examples: &[Example]) -> Vec<Outcome> {
+fn cross_validate(source: Source, examples: &[TrainingExample]) -> Vec<Prediction> {
     let order = shuffled(examples.len(), SEED);
-    let mut dealt: Vec<_> = order.into_iter().map(|at| &examples[at]).collect();
-    // Dealing the classes out one after another gives each fold its share of each.
-    dealt.sort_by_key(|example| example.class);
-    let mut outcomes = Vec::new();
+    let mut ordered: Vec<_> = order.into_iter().map(|at| &examples[at]).collect();
+    // The folds take examples in turn, so sorting by class gives each fold its share of each class.
+    ordered.sort_by_key(|example| example.class);
+    let mut predictions = Vec::new();
     for fold in 0..FOLDS {
-        let others = dealt
+        let others = ordered
             .iter()
             .enumerate()
             .filter(|(at, _)| at % FOLDS != fold);
         let model = learn(source, others.map(|(_, &example)| example));
-        let held_out = dealt.iter().skip(fold).step_by(FOLDS);
-        outcomes
-            .extend(held_out.map(|one| (one.class, judge(&model, source, &one.title, &one.text))));
+        let held_out = ordered.iter().skip(fold).step_by(FOLDS);
+        predictions.extend(held_out.map(|one| {
+            (
+                one.class,
+                classify_with(&model, source, &one.title, &one.text),
+            )
+        }));
     }
-    outcomes
+    predictions
 }
 
-/// Of the verdicts for `class` whose confidence is at least `floor`.
+/// Counts a prediction of `class` only if its confidence is at least `floor`.
 fn precision_and_recall(
     source: Source,
-    outcomes: &[Outcome],
+    predictions: &[Prediction],
     class: usize,
     floor: f32,
 ) -> (f32, f32) {
     let mut right = 0;
     let mut called = 0;
     let mut actual = 0;
-    for (truth, verdict) in outcomes {
+    for (truth, predicted) in predictions {
         let is_called =
-            class_of(source, verdict.kind) == Some(class) && verdict.confidence >= floor;
+            class_of(source, predicted.kind) == Some(class) && predicted.confidence >= floor;
         right += usize::from(is_called && *truth == class);
         called += usize::from(is_called);
         actual += usize::from(*truth == class);
@@ -162,9 +166,9 @@ fn precision_and_recall(
     (share_of(called), share_of(actual))
 }
 
-fn macro_f1(source: Source, outcomes: &[Outcome]) -> f32 {
+fn macro_f1(source: Source, predictions: &[Prediction]) -> f32 {
     let f1 = |class| {
-        let (precision, recall) = precision_and_recall(source, outcomes, class, 0.0);
+        let (precision, recall) = precision_and_recall(source, predictions, class, 0.0);
         2.0 * precision * recall / (precision + recall).max(f32::EPSILON)
     };
     (0..CLASSES).map(f1).sum::<f32>() / CLASSES as f32

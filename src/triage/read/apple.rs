@@ -3,8 +3,10 @@
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
 
-use super::crash::{self, Call};
-use super::{Crashes, date, list, pattern, scalar};
+use super::crash::{self, CrashFrame, Crashes};
+use super::date;
+use super::pattern::pattern;
+use super::value::{list, scalar};
 use crate::triage::item::Item;
 
 /// `None` unless the first line is the header of an `.ips` file.
@@ -60,7 +62,7 @@ fn ips_body(header: &Value, body: &str) -> Result<Item> {
         let line = frame["sourceLine"]
             .as_u64()
             .and_then(|line| line.try_into().ok());
-        Call::native(
+        CrashFrame::native(
             name,
             frame["imageOffset"].as_u64().unwrap_or_default(),
             frame["symbol"].as_str(),
@@ -157,7 +159,7 @@ fn report(lines: &[&str]) -> Result<Item> {
                     let image = images
                         .iter()
                         .find(|image| (image.start..=image.end).contains(&address))?;
-                    Some(Call::native(
+                    Some(CrashFrame::native(
                         image.name,
                         address - image.start,
                         None,
@@ -206,7 +208,7 @@ fn hex(text: &str) -> Option<u64> {
 }
 
 /// `3  Shop  0x0001 Cart.total() + 24 (Cart.swift:3)`, or `… 0x1000 + 24` without symbols.
-fn call(line: &str, is_own: impl Fn(&str) -> bool) -> Option<Call> {
+fn call(line: &str, is_own: impl Fn(&str) -> bool) -> Option<CrashFrame> {
     let found = pattern!(
         r"^[0-9]+\s+(.+?)\s+0x[0-9a-fA-F]+\s+(.+?)(?: \+ ([0-9]+))?(?: \(([^()]+):([0-9]+)\))?(?: \[inlined\])?$"
     )
@@ -218,7 +220,13 @@ fn call(line: &str, is_own: impl Fn(&str) -> bool) -> Option<Call> {
         .and_then(|offset| offset.parse().ok())
         .unwrap_or_default();
     let place = part(4).zip(part(5).and_then(|line| line.parse().ok()));
-    Some(Call::native(image, offset, symbol, place, is_own(image)))
+    Some(CrashFrame::native(
+        image,
+        offset,
+        symbol,
+        place,
+        is_own(image),
+    ))
 }
 
 struct Image<'a> {

@@ -1,14 +1,20 @@
-//! What every crash format ends in: the app's own frames, named alike in every log of one crash.
+//! Builds a `Crash` from the frames of any format. It picks the app's own frames, and names them
+//! the same way in every log of one crash, so that the logs fall into one group.
 
-use super::pattern;
+use anyhow::Result;
+
+use super::pattern::pattern;
 use crate::report::trace::Frame;
 use crate::triage::item::{Crash, Item};
 use crate::util::text::{clip, one_line};
 
-/// Enough to tell apart crashes that never reach the app's code.
-const FOREIGN_FRAMES: usize = 5;
-/// A stack overflow prints thousands.
-pub(super) const MOST_FRAMES: usize = 64;
+/// How many frames are kept of a crash that never reaches the app's code, to tell it from others.
+const LIBRARY_FRAMES: usize = 5;
+/// A stack overflow prints thousands of frames, and the first ones say it all.
+pub(super) const MAX_FRAMES: usize = 64;
+
+/// Each crash of a log, or why it cannot be read, with the line at which it starts.
+pub(super) type Crashes = Vec<(usize, Result<Item>)>;
 
 /// Ordered by how surely a frame is the app's.
 #[derive(Clone, Copy, PartialEq, PartialOrd, Eq, Ord)]
@@ -18,15 +24,15 @@ pub(super) enum Owner {
     App,
 }
 
-pub(super) struct Call {
+pub(super) struct CrashFrame {
     pub frame: Frame,
     pub owner: Owner,
     pub is_obscured: bool,
-    /// Its line in `Crash::trace`. A native frame's lacks its number.
+    /// Its line in `Crash::trace`. A native frame gets its number when the lines are joined.
     pub printed: String,
 }
 
-impl Call {
+impl CrashFrame {
     /// A frame of any language that names its source.
     pub fn source(path: &str, function: &str, line: Option<u32>) -> Self {
         let is_library = pattern!(
@@ -78,11 +84,11 @@ impl Call {
             Some(symbol) => pattern!(r"([\w>=])\(.*").replace(symbol, "$1").into_owned(),
             None => format!("{image}+{offset:#x}"),
         };
-        // Every stack ends in these, so they would unite crashes that share nothing else.
-        let is_entry = name == "main" || name.ends_with("$main");
+        // Every stack ends in `main`, so as an app frame it would group unrelated crashes.
+        let is_main = name == "main" || name.ends_with("$main");
         Self {
             frame: frame(&path, &name, line),
-            owner: if is_own && !is_entry {
+            owner: if is_own && !is_main {
                 Owner::App
             } else {
                 Owner::Library
@@ -96,7 +102,8 @@ impl Call {
     }
 }
 
-/// Without what differs between builds: counters, hashes, and the folders above the file.
+/// A frame for grouping, without what differs between builds: counters, hashes, and the folders
+/// above the file.
 pub(super) fn frame(path: &str, function: &str, line: Option<u32>) -> Frame {
     let counters = pattern!(
         r"(?:\$_?|-)[0-9]+|::h[0-9a-f]{16}$| #[0-9]+|specialized |\.(?:cold|isra|part|llvm)\.[0-9]+|(_block_invoke|\.func|[bd]__|DisplayClass)[0-9_.]*[0-9]"
@@ -138,11 +145,11 @@ pub(super) fn heading(exception: &str, message: &str) -> String {
 }
 
 /// `calls` are innermost first.
-pub(super) fn new(exception: &str, text: &str, calls: Vec<Call>) -> Crash {
+pub(super) fn new(exception: &str, text: &str, calls: Vec<CrashFrame>) -> Crash {
     let exception = message(exception);
     let message = message(text);
     let mut trace = heading(&exception, &message);
-    for (number, Call { printed, .. }) in calls.iter().take(MOST_FRAMES).enumerate() {
+    for (number, CrashFrame { printed, .. }) in calls.iter().take(MAX_FRAMES).enumerate() {
         trace += &match printed.starts_with(char::is_whitespace) {
             true => format!("\n{printed}"),
             false => format!("\n{number}  {printed}"),
@@ -150,9 +157,9 @@ pub(super) fn new(exception: &str, text: &str, calls: Vec<Call>) -> Crash {
     }
     let best = calls.iter().map(|call| call.owner).max();
     let count = if best == Some(Owner::Library) {
-        FOREIGN_FRAMES
+        LIBRARY_FRAMES
     } else {
-        MOST_FRAMES
+        MAX_FRAMES
     };
     let own: Vec<_> = calls
         .into_iter()
@@ -162,7 +169,7 @@ pub(super) fn new(exception: &str, text: &str, calls: Vec<Call>) -> Crash {
     Crash {
         exception,
         message,
-        is_obscured: own.iter().take(FOREIGN_FRAMES).any(|call| call.is_obscured),
+        is_obscured: own.iter().take(LIBRARY_FRAMES).any(|call| call.is_obscured),
         frames: own.into_iter().map(|call| call.frame).collect(),
         trace,
     }

@@ -4,12 +4,12 @@ use jiff::Timestamp;
 use jiff::civil::{Date, Time};
 use jiff::tz::Offset;
 
-use super::pattern;
+use super::pattern::pattern;
 
-pub(super) enum Reading {
+pub(super) enum ParsedDate {
     Certain(Timestamp),
     /// Both ways to read `01/02/2024`, of which at least one is a date.
-    Ordered {
+    Ambiguous {
         day_first: Option<Timestamp>,
         month_first: Option<Timestamp>,
     },
@@ -17,15 +17,15 @@ pub(super) enum Reading {
 
 pub(super) fn certain(text: &str) -> Option<Timestamp> {
     match read(text)? {
-        Reading::Certain(date) => Some(date),
-        Reading::Ordered { .. } => None,
+        ParsedDate::Certain(date) => Some(date),
+        ParsedDate::Ambiguous { .. } => None,
     }
 }
 
-pub(super) fn read(text: &str) -> Option<Reading> {
+pub(super) fn read(text: &str) -> Option<ParsedDate> {
     let text = text.trim();
     if let Some(date) = text.parse().ok().or_else(|| epoch(text)) {
-        return Some(Reading::Certain(date));
+        return Some(ParsedDate::Certain(date));
     }
     let text = text.to_lowercase();
     let (day, time, offset) = split_time(&text)?;
@@ -58,7 +58,7 @@ pub(super) fn read(text: &str) -> Option<Reading> {
             let day_first = numeric(year, second, first);
             let month_first = numeric(year, first, second);
             if day_first != month_first {
-                return Some(Reading::Ordered {
+                return Some(ParsedDate::Ambiguous {
                     day_first,
                     month_first,
                 });
@@ -67,7 +67,7 @@ pub(super) fn read(text: &str) -> Option<Reading> {
         }
         _ => None,
     };
-    date.map(Reading::Certain)
+    date.map(ParsedDate::Certain)
 }
 
 fn epoch(text: &str) -> Option<Timestamp> {

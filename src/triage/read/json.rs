@@ -3,8 +3,9 @@
 use anyhow::{Result, bail, ensure};
 use serde_json::{Deserializer, Value};
 
-use super::rows::{Columns, Field, Rows, TEXT_HINT};
-use super::{Mapping, pattern, sentry, stores};
+use super::pattern::pattern;
+use super::rows::{Columns, ItemField, Rows, TEXT_HINT};
+use super::{Mapping, sentry, stores};
 
 /// A log may start with a bracket too, and JSON Lines with a bad line.
 pub(super) fn starts(text: &str) -> bool {
@@ -21,7 +22,7 @@ fn is_lines(text: &str) -> bool {
 }
 
 pub(super) fn read(text: &str, mapping: Option<&Mapping>, rows: &mut Rows) -> Result<()> {
-    let mut reader = Reader {
+    let mut reader = JsonReader {
         mapping,
         rows,
         has_known: false,
@@ -61,14 +62,14 @@ pub(super) fn read(text: &str, mapping: Option<&Mapping>, rows: &mut Rows) -> Re
     Ok(())
 }
 
-struct Reader<'a, 'b> {
+struct JsonReader<'a, 'b> {
     mapping: Option<&'a Mapping>,
     rows: &'a mut Rows<'b>,
     has_known: bool,
     has_unknown: bool,
 }
 
-impl Reader<'_, '_> {
+impl JsonReader<'_, '_> {
     fn value(&mut self, value: &Value, numbers: &mut impl Iterator<Item = usize>) {
         if let Some(members) = members(value) {
             return members
@@ -82,7 +83,7 @@ impl Reader<'_, '_> {
             stores::read(value, row, self.rows);
         } else if sentry::is_event(value) {
             self.rows.push_crash(row, sentry::read(value, self.mapping));
-        } else if columns.has_text() || columns.has(Field::Rating) {
+        } else if columns.has_text() || columns.has(ItemField::Rating) {
             let cell = |position| fields.clone().nth(position).map(|(_, cell)| cell.clone());
             self.rows
                 .push_record(row, &columns, |position| cell(position).unwrap_or_default());
@@ -110,5 +111,5 @@ fn members(value: &Value) -> Option<&[Value]> {
     let keys = value.as_object()?.keys().map(String::as_str);
     let wrapped = WRAPPERS.iter().find_map(|key| value[key].as_array());
     let members = wrapped.map(Vec::as_slice).or_else(|| stores::page(value));
-    members.filter(|_| !Columns::new(keys).has(Field::Text))
+    members.filter(|_| !Columns::new(keys).has(ItemField::Text))
 }

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use super::crash::{self, Call, MOST_FRAMES, Owner};
-use super::{Mapping, pattern};
+use super::Mapping;
+use super::crash::{self, CrashFrame, MAX_FRAMES, Owner};
+use super::pattern::pattern;
 use crate::triage::item::Crash;
 
 const LIBRARIES: &str = "java. javax. jakarta. jdk. sun. com.sun. android. androidx. com.android. \
@@ -45,8 +46,8 @@ pub(super) fn find(lines: &[&str]) -> Vec<Chain> {
     for (index, line) in lines.iter().enumerate() {
         let text = line.trim();
         let indent = line.len() - line.trim_start().len();
-        let free = chains.last().map_or(0, |chain| chain.lines.end);
-        let gap = &lines[free.max(index.saturating_sub(MESSAGE_LINES))..index];
+        let previous_end = chains.last().map_or(0, |chain| chain.lines.end);
+        let gap = &lines[previous_end.max(index.saturating_sub(MESSAGE_LINES))..index];
         let is_near = gap.len() < MESSAGE_LINES;
         let is_adjacent = is_in_message || gap.iter().all(|line| line.trim().is_empty());
         let open = chains.last_mut().filter(|_| is_near && is_adjacent);
@@ -152,7 +153,7 @@ impl Site {
         }
     }
 
-    /// The compiler's bridges come and go between builds.
+    /// Whether the compiler generated the method. Such frames differ between builds of the same code.
     fn is_synthetic(&self) -> bool {
         ["$$ExternalSynthetic", "$$InternalSynthetic", "$$Lambda"]
             .iter()
@@ -162,7 +163,7 @@ impl Site {
                 .any(|mark| self.method.starts_with(mark))
     }
 
-    fn call(&self, package: Option<&str>) -> Call {
+    fn call(&self, package: Option<&str>) -> CrashFrame {
         let is_short = self.method.len() <= if self.file.is_some() { 1 } else { 2 };
         let is_obscured =
             !self.is_restored && (is_short || is_renamed(&self.class, self.file.is_none()));
@@ -172,7 +173,7 @@ impl Site {
                 .is_some_and(|rest| rest.starts_with('.'))
         };
         // A build's package often differs from its code's by a suffix or a module's name.
-        let maker =
+        let organisation =
             package.and_then(|package| Some(&package[..package.match_indices('.').nth(1)?.0]));
         let owner = if package.is_some_and(is_under) {
             Owner::App
@@ -181,7 +182,7 @@ impl Site {
             .any(|root| self.class.starts_with(root))
         {
             Owner::Library
-        } else if maker.is_some_and(is_under) || (is_obscured && package.is_some()) {
+        } else if organisation.is_some_and(is_under) || (is_obscured && package.is_some()) {
             Owner::App
         } else {
             Owner::Unknown
@@ -189,7 +190,7 @@ impl Site {
         let function = format!("{}.{}", self.class, self.method);
         let line = self.line.map(|line| format!(":{line}")).unwrap_or_default();
         let file = self.file.as_deref();
-        Call {
+        CrashFrame {
             frame: crash::frame(file.unwrap_or_default(), &function, self.line),
             owner,
             is_obscured,
@@ -213,7 +214,7 @@ fn is_renamed(class: &str, is_stripped: bool) -> bool {
     })
 }
 
-/// `thrown` ends with the root cause. `package` is the process's.
+/// `thrown` ends with the root cause. `package` names the app, and so tells which frames are its own.
 pub(super) fn crash(
     thrown: &[Throwable],
     package: Option<&str>,
@@ -243,14 +244,14 @@ pub(super) fn crash(
             .iter()
             .flat_map(retrace)
             .filter(|site| !site.is_synthetic())
-            .take(4 * MOST_FRAMES)
+            .take(4 * MAX_FRAMES)
             .map(|site| site.call(package))
             .collect();
         let mut lines = vec![crash::heading(root.0, &crash::message(message))];
         lines.extend(
             calls
                 .iter()
-                .take(MOST_FRAMES)
+                .take(MAX_FRAMES)
                 .map(|call| call.printed.clone()),
         );
         sections.push(lines.join("\n"));

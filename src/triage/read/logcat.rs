@@ -3,11 +3,13 @@
 use anyhow::{Context, Result};
 use foldhash::HashMap;
 
-use super::{Crashes, Mapping, crash, date, jvm, pattern, plain, tombstone};
+use super::crash::{self, Crashes};
+use super::pattern::pattern;
+use super::{Mapping, date, jvm, plain, tombstone};
 use crate::triage::item::Item;
 
 #[derive(Clone, Copy)]
-struct Entry<'a> {
+struct LogcatLine<'a> {
     time: &'a str,
     pid: &'a str,
     tag: &'a str,
@@ -15,14 +17,14 @@ struct Entry<'a> {
 }
 
 /// The lines that one process logged about one crash.
-struct Report<'a> {
+struct LoggedCrash<'a> {
     row: usize,
     time: &'a str,
     lines: Vec<&'a str>,
     version: Option<String>,
 }
 
-impl<'a> Entry<'a> {
+impl<'a> LogcatLine<'a> {
     fn parse(line: &'a str) -> Option<Self> {
         let time =
             pattern!(r"^(?:[0-9]{4}-)?[0-9]{2}-[0-9]{2} [0-9:]{8}\.[0-9]+(?: [+-][0-9]{4})?");
@@ -47,7 +49,7 @@ impl<'a> Entry<'a> {
         })
     }
 
-    fn starts_report(&self) -> bool {
+    fn starts_crash(&self) -> bool {
         match self.tag {
             "AndroidRuntime" => self.text.contains("FATAL EXCEPTION"),
             "ActivityManager" => self.text.starts_with("ANR in "),
@@ -56,13 +58,13 @@ impl<'a> Entry<'a> {
     }
 }
 
-/// `None` if `text` is no logcat dump.
+/// Returns `None` if `text` is not a logcat dump.
 pub(super) fn find(text: &str, mapping: Option<&Mapping>) -> Option<Crashes> {
-    let mut reports: Vec<Report> = Vec::new();
+    let mut crashes: Vec<LoggedCrash> = Vec::new();
     let mut open = HashMap::default();
-    // By process id and by package, as last logged.
+    // The version that was last logged, by process id and by package.
     let mut versions: HashMap<&str, String> = HashMap::default();
-    let mut last: Option<Entry> = None;
+    let mut last: Option<LogcatLine> = None;
     let mut messages = String::new();
     for (row, line) in (1..).zip(text.lines()) {
         if line.starts_with("--------- ") {
@@ -71,52 +73,52 @@ pub(super) fn find(text: &str, mapping: Option<&Mapping>) -> Option<Crashes> {
             continue;
         }
         // Android Studio prints the prefix only on a message's first line.
-        last = Entry::parse(line).or(last.map(|last| Entry { text: line, ..last }));
-        messages.extend([last.map_or(line, |entry| entry.text), "\n"]);
-        let Some(entry) = last else { continue };
-        if let Some(version) = plain::version(entry.text) {
+        last = LogcatLine::parse(line).or(last.map(|last| LogcatLine { text: line, ..last }));
+        messages.extend([last.map_or(line, |logged| logged.text), "\n"]);
+        let Some(logged) = last else { continue };
+        if let Some(version) = plain::version(logged.text) {
             let packages =
-                pattern!(r"[a-z][0-9a-z_]*(?:\.[a-z][0-9A-Za-z_]*)+").find_iter(entry.text);
-            for key in packages.map(|package| package.as_str()).chain([entry.pid]) {
+                pattern!(r"[a-z][0-9a-z_]*(?:\.[a-z][0-9A-Za-z_]*)+").find_iter(logged.text);
+            for key in packages.map(|package| package.as_str()).chain([logged.pid]) {
                 versions.insert(key, version.clone());
             }
         }
         // The log's ring buffer may have lost the line that starts a crash.
-        let is_headless = entry.tag == "AndroidRuntime"
-            && entry.text.starts_with("Process: ")
-            && !open.contains_key(&(entry.pid, entry.tag));
-        if entry.starts_report() || is_headless {
-            open.insert((entry.pid, entry.tag), reports.len());
-            let version = versions.get(entry.pid).cloned();
-            reports.push(Report {
+        let lacks_first_line = logged.tag == "AndroidRuntime"
+            && logged.text.starts_with("Process: ")
+            && !open.contains_key(&(logged.pid, logged.tag));
+        if logged.starts_crash() || lacks_first_line {
+            open.insert((logged.pid, logged.tag), crashes.len());
+            let version = versions.get(logged.pid).cloned();
+            crashes.push(LoggedCrash {
                 row,
-                time: entry.time,
+                time: logged.time,
                 lines: Vec::new(),
                 version,
             });
         }
-        if let Some(&index) = open.get(&(entry.pid, entry.tag)) {
-            let report = &mut reports[index];
-            report.lines.push(entry.text);
-            let package = plain::package(entry.text).or_else(|| tombstone::process(entry.text));
+        if let Some(&index) = open.get(&(logged.pid, logged.tag)) {
+            let crash = &mut crashes[index];
+            crash.lines.push(logged.text);
+            let package = plain::package(logged.text).or_else(|| tombstone::process(logged.text));
             if let Some(version) = package.and_then(|package| versions.get(package)) {
-                report.version.get_or_insert_with(|| version.clone());
+                crash.version.get_or_insert_with(|| version.clone());
             }
         }
     }
     last?;
-    if reports.is_empty() {
+    if crashes.is_empty() {
         return Some(plain::find(&messages, mapping));
     }
     Some(
-        reports
+        crashes
             .iter()
-            .map(|report| (report.row, report.item(mapping)))
+            .map(|crash| (crash.row, crash.item(mapping)))
             .collect(),
     )
 }
 
-impl Report<'_> {
+impl LoggedCrash<'_> {
     fn item(&self, mapping: Option<&Mapping>) -> Result<Item> {
         let lines = &self.lines;
         let item = if tombstone::starts(lines[0]) {
@@ -135,9 +137,9 @@ impl Report<'_> {
         };
         // Most layouts print no year, and the current one would be a guess.
         let has_year = self.time.find('-') == Some(4);
-        let logged = lines.iter().take(5).find_map(|line| plain::version(line));
+        let stated = lines.iter().take(5).find_map(|line| plain::version(line));
         Ok(Item {
-            version: logged.or_else(|| self.version.clone()),
+            version: stated.or_else(|| self.version.clone()),
             date: item
                 .date
                 .or_else(|| date::certain(self.time).filter(|_| has_year)),

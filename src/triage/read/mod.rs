@@ -7,6 +7,7 @@ mod json;
 mod jvm;
 mod logcat;
 mod mapping;
+mod pattern;
 mod plain;
 mod rows;
 mod sentry;
@@ -15,15 +16,16 @@ mod table;
 #[cfg(test)]
 mod tests;
 mod tombstone;
-
-use std::fmt::Display;
+mod value;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
+use self::crash::Crashes;
 pub use self::mapping::Mapping;
+pub use self::rows::Batch;
 use self::rows::Rows;
-use super::item::{Item, Source};
+use super::item::Source;
 
 #[derive(Default)]
 pub struct Options<'a> {
@@ -32,14 +34,7 @@ pub struct Options<'a> {
     pub mapping: Option<&'a Mapping>,
 }
 
-#[derive(Debug, Default)]
-pub struct Batch {
-    pub items: Vec<Item>,
-    /// Each reads like `FILE, row 12: cause`.
-    pub problems: Vec<String>,
-}
-
-/// An error starts with `name`, as a problem does.
+/// Reads the items of one file. An error and each of the batch's problems start with `name`.
 pub fn file(name: &str, bytes: &[u8], options: &Options) -> Result<Batch> {
     let text = crate::util::text::decode(bytes);
     let mut rows = Rows::new(name);
@@ -77,7 +72,7 @@ fn read(text: &str, options: &Options, rows: &mut Rows) -> Result<()> {
         table::read(text, header, rows);
     } else if let Some(crashes) = log(text, options.mapping) {
         if crashes.is_empty() {
-            rows.batch.note(rows.name, "the log holds no crash");
+            rows.warn_of_file("the log holds no crash");
         }
         for (line, item) in crashes {
             rows.push_crash(line, item);
@@ -95,9 +90,6 @@ fn read(text: &str, options: &Options, rows: &mut Rows) -> Result<()> {
     Ok(())
 }
 
-/// Each crash of a log, or why it cannot be read, with the line at which it starts.
-type Crashes = Vec<(usize, Result<Item>)>;
-
 fn log(text: &str, mapping: Option<&Mapping>) -> Option<Crashes> {
     let found = |crashes: Crashes| (!crashes.is_empty()).then_some(crashes);
     found(apple::reports(text))
@@ -105,32 +97,3 @@ fn log(text: &str, mapping: Option<&Mapping>) -> Option<Crashes> {
         .or_else(|| logcat::find(text, mapping))
         .or_else(|| found(plain::find(text, mapping)))
 }
-
-impl Batch {
-    fn note(&mut self, place: impl Display, cause: impl Display) {
-        self.problems.push(format!("{place}: {cause}"));
-    }
-}
-
-/// A string or a number as trimmed text, unless that is empty.
-fn scalar(value: &Value) -> Option<String> {
-    match value {
-        Value::String(text) => Some(text.trim().to_owned()).filter(|text| !text.is_empty()),
-        Value::Number(number) => Some(number.to_string()),
-        _ => None,
-    }
-}
-
-fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
-/// A regular expression that is compiled when it is first used.
-macro_rules! pattern {
-    ($pattern:expr) => {{
-        static PATTERN: std::sync::LazyLock<regex::Regex> =
-            std::sync::LazyLock::new(|| regex::Regex::new($pattern).expect("a fixed pattern"));
-        &*PATTERN
-    }};
-}
-use pattern;

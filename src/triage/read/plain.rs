@@ -1,7 +1,8 @@
 //! Stack traces of any language, in a file that has no other structure.
 
-use super::crash::{self, Call};
-use super::{Crashes, Mapping, date, jvm, pattern};
+use super::crash::{self, CrashFrame, Crashes};
+use super::pattern::pattern;
+use super::{Mapping, date, jvm};
 use crate::report::trace;
 use crate::triage::item::Item;
 
@@ -12,26 +13,26 @@ pub(super) fn find(text: &str, mapping: Option<&Mapping>) -> Crashes {
     let lines: Vec<_> = text.lines().collect();
     let mut rest = lines.clone();
     let mut crashes = Vec::new();
-    let mut free = 0;
+    let mut previous_end = 0;
     let mut ends = Vec::new();
     for chain in jvm::find(&lines) {
-        let header = header(&lines, free, chain.lines.start);
+        let header = header(&lines, previous_end, chain.lines.start);
         let package = header.iter().rev().find_map(|line| package(line));
         let crash = jvm::crash(&chain.thrown, package, mapping);
         crashes.push((
             chain.lines.start + 1,
-            Ok(described(crash::item(crash), header)),
+            Ok(with_header(crash::item(crash), header)),
         ));
-        free = chain.lines.end;
-        ends.push(free);
+        previous_end = chain.lines.end;
+        ends.push(previous_end);
         rest[chain.lines].fill("");
     }
-    free = 0;
+    previous_end = 0;
     for trace in trace::find(&rest.join("\n")) {
-        let start = trace.frame_lines.first().copied().unwrap_or(free);
+        let start = trace.frame_lines.first().copied().unwrap_or(previous_end);
         // What stands above an earlier JVM trace describes that one.
         let earlier = &ends[..ends.partition_point(|&end| end <= start)];
-        free = free.max(earlier.last().copied().unwrap_or_default());
+        previous_end = previous_end.max(earlier.last().copied().unwrap_or_default());
         let calls = trace
             .frames
             .iter()
@@ -39,7 +40,7 @@ pub(super) fn find(text: &str, mapping: Option<&Mapping>) -> Crashes {
             .map(|frame| {
                 let [path, function] =
                     [&frame.path, &frame.function].map(|part| part.as_deref().unwrap_or_default());
-                Call::source(path, function, frame.line)
+                CrashFrame::source(path, function, frame.line)
             });
         let (exception, message) = trace
             .errors
@@ -49,21 +50,29 @@ pub(super) fn find(text: &str, mapping: Option<&Mapping>) -> Crashes {
         crash.is_obscured |= trace.obscured.is_some();
         crashes.push((
             start + 1,
-            Ok(described(crash::item(crash), header(&lines, free, start))),
+            Ok(with_header(
+                crash::item(crash),
+                header(&lines, previous_end, start),
+            )),
         ));
-        free = trace.frame_lines.last().map_or(free, |last| last + 1);
+        previous_end = trace
+            .frame_lines
+            .last()
+            .map_or(previous_end, |last| last + 1);
     }
     crashes.sort_by_key(|(line, _)| *line);
     crashes
 }
 
-fn header<'a>(lines: &'a [&'a str], free: usize, start: usize) -> &'a [&'a str] {
+/// The lines above the trace at `start`. Those before `previous_end` belong to an earlier trace.
+fn header<'a>(lines: &'a [&'a str], previous_end: usize, start: usize) -> &'a [&'a str] {
     lines
-        .get(free.max(start.saturating_sub(HEADER_LINES))..start)
+        .get(previous_end.max(start.saturating_sub(HEADER_LINES))..start)
         .unwrap_or_default()
 }
 
-fn described(item: Item, header: &[&str]) -> Item {
+/// Adds the version and the time that the lines above a trace give.
+fn with_header(item: Item, header: &[&str]) -> Item {
     let time =
         pattern!(r"[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9:]{8}(?:[.,][0-9]+)?(?:Z| ?[+-][0-9:]{4,5})?");
     let bare_version = pattern!(r"^[#\s]*Version: ([0-9][\w.+-]*)");

@@ -8,16 +8,24 @@ use foldhash::HashMap;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::date::{self, Reading};
-use super::{Batch, pattern, scalar};
+use super::date::{self, ParsedDate};
+use super::pattern::pattern;
+use super::value::scalar;
 use crate::triage::item::{Item, Source};
 use crate::util::text::{clip, one_line};
 
 pub(super) const TEXT_HINT: &str =
     "name one `text`, `body`, `review`, `content`, `comment` or `description`";
 
+#[derive(Debug, Default)]
+pub struct Batch {
+    pub items: Vec<Item>,
+    /// Each reads like `FILE, row 12: cause`.
+    pub problems: Vec<String>,
+}
+
 #[derive(Clone, Copy)]
-pub(super) enum Field {
+pub(super) enum ItemField {
     Id,
     Link,
     Title,
@@ -28,7 +36,8 @@ pub(super) enum Field {
     Language,
 }
 
-/// In the order of `Field`. Where a file has several names of one field, the earliest wins.
+/// The column names of each field, in the order of `ItemField`.
+/// Where a file has several names of one field, the earliest wins.
 const NAMES: [&str; 8] = [
     "id reviewid issueid ticketid feedbackid issuekey number key",
     "reviewlink",
@@ -46,7 +55,7 @@ const NAMES: [&str; 8] = [
 /// Where each field is in a row.
 #[derive(Default)]
 pub(super) struct Columns {
-    /// The rank of the name, and its position.
+    /// For each field, the rank of its column's name in `NAMES`, and the column's position.
     found: [Option<(usize, usize)>; NAMES.len()],
 }
 
@@ -74,7 +83,7 @@ impl Columns {
         columns
     }
 
-    pub fn position(&self, field: Field) -> Option<usize> {
+    pub fn position(&self, field: ItemField) -> Option<usize> {
         Some(self.found[field as usize]?.1)
     }
 
@@ -82,17 +91,17 @@ impl Columns {
         self.found.iter().flatten().map(|&(_, position)| position)
     }
 
-    pub fn has(&self, field: Field) -> bool {
+    pub fn has(&self, field: ItemField) -> bool {
         self.position(field).is_some()
     }
 
     pub fn has_text(&self) -> bool {
-        self.has(Field::Text) || self.has(Field::Title)
+        self.has(ItemField::Text) || self.has(ItemField::Title)
     }
 }
 
-/// A date such as `01/02/2024`, which waits for the rest of its column.
-struct Doubt {
+/// A date such as `01/02/2024`. The column's other dates may show whether the day comes first.
+struct AmbiguousDate {
     item: usize,
     day_first: Timestamp,
     month_first: Timestamp,
@@ -100,16 +109,17 @@ struct Doubt {
 
 #[derive(Default)]
 pub(super) struct Rows<'a> {
-    pub name: &'a str,
-    pub batch: Batch,
-    /// Bad rows count and empty ones do not, so mending or spacing out a file renames no item.
+    name: &'a str,
+    batch: Batch,
+    /// Numbers the items that have no id. Bad rows count and empty ones do not, so that mending a
+    /// row or adding an empty one changes no other item's id.
     count: usize,
     /// The items whose format does not say what they are.
     unsourced: Vec<usize>,
     has_rating: bool,
     has_title: bool,
-    doubts: Vec<Doubt>,
-    first_doubt: Option<(usize, String)>,
+    ambiguous_dates: Vec<AmbiguousDate>,
+    first_ambiguous: Option<(usize, String)>,
     has_day_first: bool,
     has_month_first: bool,
 }
@@ -124,7 +134,12 @@ impl<'a> Rows<'a> {
 
     pub fn warn(&mut self, row: usize, cause: impl Display) {
         self.batch
-            .note(format_args!("{}, row {row}", self.name), cause);
+            .problems
+            .push(format!("{}, row {row}: {cause}", self.name));
+    }
+
+    pub fn warn_of_file(&mut self, cause: impl Display) {
+        self.batch.problems.push(format!("{}: {cause}", self.name));
     }
 
     pub fn reject(&mut self, row: usize, cause: impl Display) {
@@ -141,9 +156,9 @@ impl<'a> Rows<'a> {
 
     /// A row of a table or an object of JSON, whose `cell`s are asked for by position.
     pub fn push_record(&mut self, row: usize, columns: &Columns, cell: impl Fn(usize) -> Value) {
-        self.has_rating |= columns.has(Field::Rating);
-        self.has_title |= columns.has(Field::Title);
-        let is_from_play = columns.has(Field::Link) && columns.has(Field::Rating);
+        self.has_rating |= columns.has(ItemField::Rating);
+        self.has_title |= columns.has(ItemField::Title);
+        let is_from_play = columns.has(ItemField::Link) && columns.has(ItemField::Rating);
         if !is_from_play {
             self.unsourced.push(self.batch.items.len());
         }
@@ -152,7 +167,7 @@ impl<'a> Rows<'a> {
         });
     }
 
-    pub fn push_review(&mut self, row: usize, cell: impl Fn(Field) -> Value) {
+    pub fn push_review(&mut self, row: usize, cell: impl Fn(ItemField) -> Value) {
         let text = |field| scalar(&cell(field));
         let mut prose = |field| {
             let cell = cell(field);
@@ -165,16 +180,16 @@ impl<'a> Rows<'a> {
             scalar(&cell).unwrap_or_default().replace("\r\n", "\n")
         };
         let item = Item {
-            title: prose(Field::Title),
-            text: prose(Field::Text),
-            id: Some(cell(Field::Id))
+            title: prose(ItemField::Title),
+            text: prose(ItemField::Text),
+            id: Some(cell(ItemField::Id))
                 .filter(|id| !id.is_null() && id != "")
-                .or_else(|| id_in_link(&text(Field::Link)?))
+                .or_else(|| id_in_link(&text(ItemField::Link)?))
                 .unwrap_or_default(),
-            rating: text(Field::Rating).and_then(|rating| self.rating(row, &rating)),
-            date: text(Field::Date).and_then(|date| self.date(row, &date)),
-            version: text(Field::Version),
-            language: text(Field::Language),
+            rating: text(ItemField::Rating).and_then(|rating| self.rating(row, &rating)),
+            date: text(ItemField::Date).and_then(|date| self.date(row, &date)),
+            version: text(ItemField::Version),
+            language: text(ItemField::Language),
             ..Item::default()
         };
         self.add(item);
@@ -206,20 +221,21 @@ impl<'a> Rows<'a> {
 
     fn date(&mut self, row: usize, text: &str) -> Option<Timestamp> {
         match date::read(text) {
-            Some(Reading::Certain(date)) => return Some(date),
-            Some(Reading::Ordered {
+            Some(ParsedDate::Certain(date)) => return Some(date),
+            Some(ParsedDate::Ambiguous {
                 day_first: Some(day_first),
                 month_first: Some(month_first),
             }) => {
                 let item = self.batch.items.len();
-                self.doubts.push(Doubt {
+                self.ambiguous_dates.push(AmbiguousDate {
                     item,
                     day_first,
                     month_first,
                 });
-                self.first_doubt.get_or_insert_with(|| (row, quoted(text)));
+                self.first_ambiguous
+                    .get_or_insert_with(|| (row, quoted(text)));
             }
-            Some(Reading::Ordered {
+            Some(ParsedDate::Ambiguous {
                 day_first,
                 month_first,
             }) => {
@@ -249,15 +265,15 @@ impl<'a> Rows<'a> {
             self.batch.items[item].source = source.unwrap_or(guess);
         }
         if self.has_day_first != self.has_month_first {
-            for doubt in &self.doubts {
+            for ambiguous in &self.ambiguous_dates {
                 let date = if self.has_day_first {
-                    doubt.day_first
+                    ambiguous.day_first
                 } else {
-                    doubt.month_first
+                    ambiguous.month_first
                 };
-                self.batch.items[doubt.item].date = Some(date);
+                self.batch.items[ambiguous.item].date = Some(date);
             }
-        } else if let Some((row, text)) = self.first_doubt.take() {
+        } else if let Some((row, text)) = self.first_ambiguous.take() {
             let cause = format!(
                 "{text} may have the day or the month first, so such dates are left out; \
                  write them like 2024-03-31"

@@ -3,9 +3,10 @@
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-use super::crash::{self, Call, Owner};
+use super::crash::{self, CrashFrame, Owner};
 use super::jvm::{self, Site, Throwable};
-use super::{Mapping, date, list, scalar};
+use super::value::{list, scalar};
+use super::{Mapping, date};
 use crate::triage::item::{Crash, Item};
 
 pub(super) fn is_event(value: &Value) -> bool {
@@ -48,7 +49,7 @@ pub(super) fn read(event: &Value, mapping: Option<&Mapping>) -> Result<Item> {
         .context("the Sentry event has no exception; it is left out")?;
     let release = event["release"].get("version").unwrap_or(&event["release"]);
     let release = scalar(release).unwrap_or_default();
-    // `com.example.shop@2.1.0+42`
+    // A release is named like `com.example.shop@2.1.0+42`.
     let (package, version) = release.rsplit_once('@').unwrap_or(("", &release));
     let is_jvm_frame = |frame: &Value| {
         Site::new("", "", text(frame, &["filename"]), None)
@@ -89,7 +90,7 @@ pub(super) fn read(event: &Value, mapping: Option<&Mapping>) -> Result<Item> {
     })
 }
 
-/// Innermost first. Native SDKs put the frames with the crashed thread.
+/// An exception's frames, innermost first. Native SDKs put the frames with the crashed thread.
 fn frames<'a>(event: &'a Value, exception: &'a Value) -> impl Iterator<Item = &'a Value> {
     let crashed = values(event, "threads")
         .iter()
@@ -126,7 +127,8 @@ fn jvm_crash(
         sites: frames(event, exception).map(site).collect(),
     };
     let thrown: Vec<_> = exceptions.iter().rev().map(throwable).collect();
-    // `in_app` only finds the package, so that the frames are those of the same crash in logcat.
+    // `in_app` is used only to learn the app's package. Logcat has no such flag, and a crash must
+    // get the same frames from both.
     let own = exceptions
         .iter()
         .flat_map(|exception| frames(event, exception))
@@ -140,7 +142,7 @@ fn jvm_crash(
     )
 }
 
-fn call(event: &Value, frame: &Value) -> Call {
+fn call(event: &Value, frame: &Value) -> CrashFrame {
     let address = |value, keys| u64::from_str_radix(text(value, keys).strip_prefix("0x")?, 16).ok();
     let function = text(frame, &["function", "symbol"]);
     let path = text(frame, &["filename", "abs_path", "absPath", "module"]);
@@ -161,7 +163,7 @@ fn call(event: &Value, frame: &Value) -> Call {
         let is_own =
             in_app(frame).unwrap_or(package.contains(".app/") || package.starts_with("/data/"));
         let place = line(frame).map(|line| (path, line));
-        return Call::native(
+        return CrashFrame::native(
             image.unwrap_or("???"),
             at - start,
             Some(function),
@@ -169,7 +171,7 @@ fn call(event: &Value, frame: &Value) -> Call {
             is_own,
         );
     }
-    let mut call = Call::source(path, function, line(frame));
+    let mut call = CrashFrame::source(path, function, line(frame));
     match in_app(frame) {
         Some(true) => call.owner = Owner::App,
         Some(false) => call.owner = Owner::Library,

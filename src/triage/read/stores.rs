@@ -4,8 +4,9 @@ use anyhow::{Result, ensure};
 use regex::Captures;
 use serde_json::Value;
 
-use super::rows::{Field, Rows};
-use super::{list, pattern};
+use super::pattern::pattern;
+use super::rows::{ItemField, Rows};
+use super::value::list;
 
 pub(super) fn page(page: &Value) -> Option<&[Value]> {
     let fields = page.as_object()?;
@@ -45,25 +46,25 @@ pub(super) fn read(review: &Value, row: usize, rows: &mut Rows) {
         let text = comment["text"].as_str().unwrap_or_default();
         let (title, text) = text.split_once('\t').unwrap_or(("", text));
         rows.push_review(row, |field| match field {
-            Field::Id => review["reviewId"].clone(),
-            Field::Title => title.into(),
-            Field::Text => text.into(),
-            Field::Rating => comment["starRating"].clone(),
-            Field::Version => comment["appVersionName"].clone(),
-            Field::Date => comment["lastModified"]["seconds"].clone(),
+            ItemField::Id => review["reviewId"].clone(),
+            ItemField::Title => title.into(),
+            ItemField::Text => text.into(),
+            ItemField::Rating => comment["starRating"].clone(),
+            ItemField::Version => comment["appVersionName"].clone(),
+            ItemField::Date => comment["lastModified"]["seconds"].clone(),
             // The language is the original's, and `text` is then its translation.
-            Field::Language if comment["originalText"].is_string() => Value::Null,
-            Field::Language => comment["reviewerLanguage"].clone(),
-            Field::Link => Value::Null,
+            ItemField::Language if comment["originalText"].is_string() => Value::Null,
+            ItemField::Language => comment["reviewerLanguage"].clone(),
+            ItemField::Link => Value::Null,
         });
     } else if let attributes @ Value::Object(_) = &review["attributes"] {
         rows.push_review(row, |field| match field {
-            Field::Id => review["id"].clone(),
-            Field::Title => attributes["title"].clone(),
-            Field::Text => attributes["body"].clone(),
-            Field::Rating => attributes["rating"].clone(),
-            Field::Date => attributes["createdDate"].clone(),
-            Field::Link | Field::Version | Field::Language => Value::Null,
+            ItemField::Id => review["id"].clone(),
+            ItemField::Title => attributes["title"].clone(),
+            ItemField::Text => attributes["body"].clone(),
+            ItemField::Rating => attributes["rating"].clone(),
+            ItemField::Date => attributes["createdDate"].clone(),
+            ItemField::Link | ItemField::Version | ItemField::Language => Value::Null,
         });
     } else if review["im:rating"].is_object() {
         rows.push_review(row, |field| {
@@ -74,15 +75,15 @@ pub(super) fn read(review: &Value, row: usize, rows: &mut Rows) {
     }
 }
 
-fn feed_name(field: Field) -> Option<&'static str> {
+fn feed_name(field: ItemField) -> Option<&'static str> {
     match field {
-        Field::Id => Some("id"),
-        Field::Title => Some("title"),
-        Field::Text => Some("content"),
-        Field::Rating => Some("im:rating"),
-        Field::Version => Some("im:version"),
-        Field::Date => Some("updated"),
-        Field::Link | Field::Language => None,
+        ItemField::Id => Some("id"),
+        ItemField::Title => Some("title"),
+        ItemField::Text => Some("content"),
+        ItemField::Rating => Some("im:rating"),
+        ItemField::Version => Some("im:version"),
+        ItemField::Date => Some("updated"),
+        ItemField::Link | ItemField::Language => None,
     }
 }
 

@@ -6,7 +6,7 @@ use std::io::{Cursor, SeekFrom};
 use csv::{Position, Reader, ReaderBuilder, StringRecord};
 use serde_json::Value;
 
-use super::rows::{Columns, Field, Rows, TEXT_HINT};
+use super::rows::{Columns, ItemField, Rows, TEXT_HINT};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 const BREAKS: [char; 2] = ['\r', '\n'];
@@ -14,7 +14,7 @@ const BREAKS: [char; 2] = ['\r', '\n'];
 const LINES_SEARCHED: usize = 30;
 
 pub(super) struct Header {
-    /// A lone word such as `Details` further down may as well be a line of a log.
+    /// False for a lone word such as `Details` below the first line, which may be part of a log.
     pub is_certain: bool,
     separator: u8,
     columns: Columns,
@@ -24,7 +24,7 @@ pub(super) struct Header {
 }
 
 impl Header {
-    /// The line and separator that give the most known names.
+    /// Picks the line and the separator that give the most known column names.
     pub fn find(text: &str) -> Option<Self> {
         let mut end = 0;
         let lines = text.split(BREAKS).map(|line| {
@@ -85,7 +85,7 @@ pub(super) fn read(text: &str, header: &Header, rows: &mut Rows) {
     let text = &text[header.end..];
     if text.trim().is_empty() {
         rows.warn(row, "the header has no rows below it");
-    } else if !header.columns.has(Field::Text) {
+    } else if !header.columns.has(ItemField::Text) {
         rows.warn(
             row,
             format!("no text column, so only titles are read; {TEXT_HINT}"),
@@ -132,11 +132,14 @@ pub(super) fn read(text: &str, header: &Header, rows: &mut Rows) {
 fn push(record: &StringRecord, is_too_wide: bool, row: usize, header: &Header, rows: &mut Rows) {
     let columns = &header.columns;
     let text = columns
-        .position(Field::Text)
-        .or(columns.position(Field::Title));
-    let cause = |outcome| {
+        .position(ItemField::Text)
+        .or(columns.position(ItemField::Title));
+    let cause = |consequence| {
         let cells = crate::util::text::counted(record.len(), "cell");
-        format!("{cells} where the header has {}; {outcome}", header.width)
+        format!(
+            "{cells} where the header has {}; {consequence}",
+            header.width
+        )
     };
     if is_too_wide || text.is_some_and(|text| text >= record.len()) {
         return rows.reject(row, cause("the row is left out"));
@@ -167,7 +170,7 @@ enum Quoting {
 
 /// The `csv` crate accepts any quoting, so it cannot say when a cell has swallowed rows.
 fn quoting(row: &[u8], separator: u8) -> Quoting {
-    let mut verdict = Quoting::Sound;
+    let mut quoting = Quoting::Sound;
     let mut is_quoted = false;
     let mut is_cell_start = true;
     let mut bytes = row.iter().copied().peekable();
@@ -177,7 +180,7 @@ fn quoting(row: &[u8], separator: u8) -> Quoting {
         } else if byte == b'"' && bytes.next_if_eq(&b'"').is_none() {
             is_quoted = false;
             if bytes.peek().is_some_and(|&next| next != separator) {
-                verdict = Quoting::Stray;
+                quoting = Quoting::Stray;
             }
         }
         is_cell_start = byte == separator;
@@ -185,6 +188,6 @@ fn quoting(row: &[u8], separator: u8) -> Quoting {
     if is_quoted {
         Quoting::Unclosed
     } else {
-        verdict
+        quoting
     }
 }

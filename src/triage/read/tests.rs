@@ -1,8 +1,9 @@
 use serde_json::json;
 
+use super::pattern::pattern;
 use super::*;
 use crate::report::trace;
-use crate::triage::item::Crash;
+use crate::triage::item::{Crash, Item};
 
 macro_rules! fixtures {
     ($($name:literal),*) => {

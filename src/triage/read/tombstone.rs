@@ -2,8 +2,9 @@
 
 use anyhow::{Context, Result};
 
-use super::crash::{self, Call};
-use super::{Crashes, date, pattern, plain};
+use super::crash::{self, CrashFrame, Crashes};
+use super::pattern::pattern;
+use super::{date, plain};
 use crate::triage::item::Item;
 
 pub(super) fn starts(line: &str) -> bool {
@@ -71,7 +72,7 @@ pub(super) fn read(lines: &[&str]) -> Result<Item> {
 }
 
 /// `#01 pc 0001a2b4  /data/app/…/libshop.so (Cart::total()+36) (BuildId: …)`
-fn call(line: &str) -> Option<Call> {
+fn call(line: &str) -> Option<CrashFrame> {
     let line = pattern!(r" \((?:BuildId: |offset |deleted)[^)]*\)").replace_all(line, "");
     let found = pattern!(r"pc (?:0x)?([0-9a-f]+) +(.+?)(?: \((.*?)(?:\+[0-9]+)?\))?\s*$")
         .captures(&line)?;
@@ -85,7 +86,7 @@ fn call(line: &str) -> Option<Call> {
     };
     let is_own = is_own && image != "libc++_shared.so";
     let offset = u64::from_str_radix(&found[1], 16).ok()?;
-    Some(Call::native(
+    Some(CrashFrame::native(
         image,
         offset,
         found.get(3).map(|symbol| symbol.as_str()),
