@@ -23,15 +23,13 @@ impl Clues {
     /// `templates` is the text of the issue templates that the reporter may have filled in.
     pub fn from_report(report: &Report, templates: &str) -> Self {
         let mut clues = Self::default();
-        let text = [
-            &report.title,
-            &report.body,
-            &report.discussion,
-            &report.logs,
-        ]
-        .map(String::as_str)
-        .join("\n");
-        let traces = trace::find(&text);
+        let body = if report.traces.is_empty() {
+            report.body.as_str()
+        } else {
+            ""
+        };
+        let text = [&report.title, body, &report.discussion, &report.logs].join("\n");
+        let mut traces = trace::find(&text);
         let mut is_frame = vec![false; text.lines().count()];
         for &line in traces.iter().flat_map(|trace| &trace.frame_lines) {
             is_frame[line] = true;
@@ -53,6 +51,10 @@ impl Clues {
                 clues.read(line, if is_block { Zone::Block } else { Zone::Prose });
             }
         }
+        for error in report.traces.iter().flat_map(|trace| &trace.errors) {
+            clues.read(&error.to_string(), Zone::Block);
+        }
+        traces.extend_from_slice(&report.traces);
         let errors = traces.iter().flat_map(|trace| &trace.errors);
         clues
             .quotes
@@ -177,6 +179,15 @@ mod tests {
                 (Zone::Block, "x = f(y);"),
             ]
         );
+    }
+
+    #[test]
+    fn parsed_traces_take_the_place_of_the_body() {
+        let mut report = Report::parse("Crash\nPrinted\n\tat shop.Till.open(Till.java:3)").unwrap();
+        report.traces = trace::find("shop.TaxError: no rate\n\tat shop.Cart.total(Cart.java:9)");
+        let found = Clues::from_report(&report, "");
+        assert_eq!(found.traces, report.traces);
+        assert_eq!(found.lines, ["Crash", "shop.TaxError: no rate"]);
     }
 
     #[test]

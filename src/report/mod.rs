@@ -16,6 +16,7 @@ use pulldown_cmark::{Event, Parser, Tag};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
+use self::trace::Trace;
 use crate::util::{secrets, text, tokens};
 
 /// The body and, together, the comments each keep about 300 KB; GitHub's own limit is 65,536
@@ -40,6 +41,10 @@ pub struct Report {
     pub notes: Option<String>,
     /// The language to answer in.
     pub language: Option<String>,
+    /// Traces that the report's maker had already parsed. If there are any, `body` is only their
+    /// printed form, for people and models, and no clues are taken from it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub traces: Vec<Trace>,
 }
 
 pub struct Comment {

@@ -283,7 +283,12 @@ impl Group {
             || self.examples.join("\n\n"),
             |crash| format!("```\n{}\n```", crash.trace),
         );
-        Report::new(&self.title, &body, Vec::new(), None).ok()
+        let mut report = Report::new(&self.title, &body, Vec::new(), None).ok()?;
+        // A crash from an old state has no parsed trace, so the locator reads the body instead.
+        report
+            .traces
+            .extend(self.crash.as_ref().and_then(|crash| crash.parsed.clone()));
+        Some(report)
     }
 }
 
@@ -298,8 +303,28 @@ fn examples(texts: impl Iterator<Item = String>) -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::item::Item;
     use super::*;
+    use crate::report::trace::Frame;
+    use crate::triage::item::Item;
+    use crate::triage::{read, sort};
+
+    #[test]
+    fn a_crash_is_handed_over_parsed_and_without_personal_data() {
+        let log = "KeyError: no cart for a.b@example.com\n    \
+            at total (/srv/c.d@example.com/shop/cart.js:41:7)\n    \
+            at 9774d56d682e549c (/srv/shop/till.js:3:1)";
+        let batch = read::file("log", log.as_bytes(), &read::Options::default()).unwrap();
+        let report = build(&sort(batch.items, None))[0].report().unwrap();
+        let trace = &report.traces[0];
+        assert_eq!(trace.errors[0].message, "no cart for [removed]");
+        assert_eq!(
+            trace.frames,
+            [
+                Frame::new("srv/[removed]/shop/cart.js", "total", Some(41)),
+                Frame::new("/srv/shop/till.js", "[removed]", Some(3))
+            ]
+        );
+    }
 
     #[test]
     fn complaints_group_by_what_they_say() {

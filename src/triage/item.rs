@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::report::trace::Frame;
+use crate::report::trace::{Frame, Trace};
 
 /// Issues and reviews are written so differently that each has its own classifier.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
@@ -70,6 +70,10 @@ pub struct Crash {
     pub frames: Vec<Frame>,
     /// Whether the frames' names or addresses mean something only within one build.
     pub is_obscured: bool,
-    /// The exception and its frames as plain text that `report::trace` reads, with nothing else of the log.
+    /// The exception and its frames as text for people and models, with nothing else of the log.
+    /// Fingerprints are made from it, so its wording must not change.
     pub trace: String,
+    /// The same for the locator. Crashes that the first release stored lack it.
+    #[serde(default)]
+    pub parsed: Option<Trace>,
 }

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::item::Item;
-use crate::util::secrets;
+use crate::util::{secrets, text};
 
 const PERSONAL: &str = r"(?x)
     [\w.+-]+ @ [\w-]+ (?: \.[\w-]+ )+                                   # e-mail
@@ -24,15 +24,25 @@ pub fn anonymous(text: &str) -> String {
 }
 
 pub fn scrub(item: &mut Item) {
-    let from_crash = item
-        .crash
+    item.title = anonymous(&item.title);
+    item.text = anonymous(&item.text);
+    let Some(crash) = &mut item.crash else { return };
+    crash.message = anonymous(&crash.message);
+    crash.trace = anonymous(&crash.trace);
+    let Some(trace) = &mut crash.parsed else {
+        return;
+    };
+    let errors = trace
+        .errors
         .iter_mut()
-        .flat_map(|crash| [&mut crash.message, &mut crash.trace]);
-    for text in [&mut item.title, &mut item.text]
-        .into_iter()
-        .chain(from_crash)
-    {
-        *text = anonymous(text);
+        .flat_map(|error| [&mut error.kind, &mut error.message]);
+    let frames = trace
+        .frames
+        .iter_mut()
+        .flat_map(|frame| [&mut frame.path, &mut frame.function]);
+    for part in errors.chain(frames.flatten()) {
+        // `Report::new` takes control characters out of the printed trace, but never sees these.
+        *part = anonymous(&text::printable(part));
     }
 }
 

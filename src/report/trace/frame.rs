@@ -12,7 +12,8 @@ pub struct Frame {
 }
 
 /// Why frames were left out of a trace.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Obscured {
     /// A minifier or shrinker replaced the names.
     Obfuscated,
@@ -22,7 +23,7 @@ pub enum Obscured {
 
 impl Frame {
     /// Empty text stands for a part that the trace does not give.
-    pub(super) fn new(path: &str, function: &str, line: Option<u32>) -> Self {
+    pub fn new(path: &str, function: &str, line: Option<u32>) -> Self {
         let given = |part: &str| Some(part.trim().to_owned()).filter(|part| !part.is_empty());
         Self {
             path: given(path),

@@ -2,7 +2,7 @@
 
 use super::format::{FrameMatch, TraceFormat};
 use super::line::{leading_number, position};
-use super::{Frame, Obscured};
+use super::{Frame, JvmFrame};
 
 pub(super) fn frame(text: &str) -> Option<FrameMatch> {
     let (name, rest) = after_at(text)?.split_once('(')?;
@@ -11,9 +11,12 @@ pub(super) fn frame(text: &str) -> Option<FrameMatch> {
     if !name.contains('.') || name.replace(", ", ",").contains(' ') {
         return None;
     }
-    let frame = match jvm_source(inside) {
-        Some((file, line)) => jvm(name, file, line),
-        None => Ok(dotnet(name, rest)),
+    // The method after a lambda's address is generated, so it is not in the source.
+    let frame = match JvmFrame::from_call(name.split("/0x").next()?, inside) {
+        // .NET has parameters between the parentheses, and never a line number.
+        Some((jvm, _)) if jvm.line.is_some() => jvm.to_frame(),
+        Some((jvm, true)) if !inside.contains(':') => jvm.to_frame(),
+        _ => Ok(dotnet(name, rest)),
     };
     Some(FrameMatch::new(TraceFormat::Managed, frame))
 }
@@ -27,43 +30,6 @@ fn after_at(text: &str) -> Option<&str> {
         .or_else(|| Some(text.split_once("   at ")?.1))
         // Crash reporters and thread dumps leave the word out.
         .or_else(|| (text.contains(".java:") || text.contains(".kt:")).then_some(text))
-}
-
-/// The file, which is empty where it was stripped, and the line.
-fn jvm_source(inside: &str) -> Option<(&str, Option<u32>)> {
-    let (file, line) = match inside.rsplit_once(':') {
-        Some((file, line)) => (file, Some(line.parse().ok()?)),
-        None => (inside, None),
-    };
-    let is_file = [".java", ".kt", ".kts", ".scala", ".groovy", ".clj"]
-        .iter()
-        .any(|extension| file.ends_with(extension));
-    if is_file {
-        return Some((file, line));
-    }
-    let is_stripped = matches!(file, "Native Method" | "Unknown Source" | "SourceFile");
-    (is_stripped || line.is_some()).then_some(("", line))
-}
-
-fn jvm(name: &str, file: &str, line: Option<u32>) -> Result<Frame, Obscured> {
-    // A class loader and a module may come first, and a lambda's address in the middle.
-    let name = name
-        .split("/0x")
-        .next()
-        .and_then(|name| name.rsplit('/').next())
-        .unwrap_or(name);
-    let mut segments = name.rsplit('.');
-    let method = segments.next().unwrap_or_default();
-    let class = segments.next().and_then(|class| class.split('$').next());
-    let is_renamed = |class: &str| match class.len() {
-        1 | 2 => true,
-        3 => class.starts_with(|c: char| c.is_ascii_lowercase()),
-        _ => method.len() == 1,
-    };
-    if file.is_empty() && class.is_some_and(is_renamed) {
-        return Err(Obscured::Obfuscated);
-    }
-    Ok(Frame::new(file, name, line))
 }
 
 /// `rest` follows the parameters: ` in Cart.cs:line 3`, or Mono's ` [0x1] in Cart.cs:3`.

@@ -2,9 +2,9 @@
 
 use super::format::{FrameMatch, TraceFormat};
 use super::line::{
-    CleanLine, Position, after_address, is_number, last_parentheses, leading_number, position,
-    text_at,
+    CleanLine, Position, after_address, last_parentheses, leading_number, position, text_at,
 };
+use super::native_frame::{NativeFrame, symbol_in, without_arguments};
 use super::{Frame, Obscured, Thrown};
 
 /// `shop.(*Cart).Total(0x1)` above `/src/cart.go:3 +0x1d`
@@ -119,17 +119,13 @@ pub(super) fn debugger(lines: &[CleanLine]) -> Option<FrameMatch> {
         .trim_start();
     let rest = rest.split(" (BuildId: ").next()?.trim_end_matches(" [opt]");
     let numbered = |frame| FrameMatch::new(TraceFormat::Native, frame).numbered(number);
-    if let Some(rest) = rest.strip_prefix("pc ") {
-        let (image, symbol) = last_parentheses(rest).unwrap_or((rest, ""));
-        let symbol = if symbol.starts_with("offset ") {
-            ""
-        } else {
-            symbol
-        };
-        return Some(numbered(symbol_in(
-            image,
-            symbol.rsplit_once('+').map_or(symbol, |(name, _)| name),
-        )));
+    if rest.starts_with("pc ") {
+        let frame = NativeFrame::from_tombstone(rest).unwrap_or_default();
+        // Triage's ids for a bare backtrace are made from these names, so they stay as released:
+        // with their parameters, and with `deleted` for a nameless frame in a deleted file.
+        let is_deleted = frame.symbol.is_empty() && rest.ends_with("(deleted)");
+        let symbol = if is_deleted { "deleted" } else { &frame.symbol };
+        return Some(numbered(symbol_in(&frame.image, symbol)));
     }
     // Xcode shows no address for the system's frames.
     let addressed = after_address(rest).or_else(|| rest.strip_prefix("(null) "));
@@ -174,36 +170,17 @@ pub(super) fn valgrind(text: &str) -> Option<FrameMatch> {
     Some(FrameMatch::new(TraceFormat::Native, frame).numbered(u32::from(text.starts_with("by "))))
 }
 
-/// `3  Shop  0x0001 Cart.total() + 24 (Cart.swift:3)`
+/// A line of an Apple crash report.
 pub(super) fn apple(text: &str) -> Option<FrameMatch> {
-    let (number, rest) = leading_number(text)?;
-    let (image, rest) = rest
-        .strip_prefix([' ', '\t'])?
-        .split_at(rest.find("0x")?.checked_sub(1)?);
-    let image = image.trim();
-    let symbol = after_address(rest)?;
-    let address_length = rest.len() - symbol.len();
-    if image.is_empty() || image.split_whitespace().count() > 3 || address_length < 8 {
+    let (number, _) = leading_number(text)?;
+    let frame = NativeFrame::from_apple(text)?;
+    // A report also holds prose such as `2 items cost 0x10`.
+    let address = &text[text.find("0x")?..];
+    let address_length = address.len() - after_address(address)?.len();
+    if frame.image.split_whitespace().count() > 3 || address_length < 8 {
         return None;
     }
-    let symbol = symbol.trim_end_matches(" [inlined]");
-    let (symbol, place) = match last_parentheses(symbol) {
-        Some((symbol, place)) if position(place).is_some() => (symbol, position(place)),
-        _ => (symbol, None),
-    };
-    let symbol = match symbol.rsplit_once(" + ") {
-        Some((symbol, offset)) if is_number(offset) => symbol,
-        _ => symbol,
-    };
-    // Older Swift gives each closure's own signature: `closure #1 () -> () in Cart.total()`.
-    let symbol = symbol.rsplit(") in ").next()?;
-    let place = place.filter(|place| !place.path.contains("<compiler-generated>"));
-    let frame = match place {
-        Some(_) => Ok(frame_at(without_arguments(symbol), place)),
-        None if symbol == image => symbol_in(image, ""),
-        None => symbol_in(image, without_arguments(symbol)),
-    };
-    Some(FrameMatch::new(TraceFormat::Native, frame).numbered(number))
+    Some(FrameMatch::new(TraceFormat::Native, frame.to_frame()).numbered(number))
 }
 
 fn frame_at(function: &str, place: Option<Position>) -> Frame {
@@ -211,46 +188,4 @@ fn frame_at(function: &str, place: Option<Position>) -> Frame {
         Some(place) => Frame::new(place.path, function, Some(place.line)),
         None => Frame::new("", function, None),
     }
-}
-
-/// A frame without source, in the binary that `image` names.
-fn symbol_in(image: &str, symbol: &str) -> Result<Frame, Obscured> {
-    const SYSTEM: [&str; 6] = [
-        "libc.so",
-        "libc-",
-        "libpthread",
-        "libsystem",
-        "/system/",
-        "/apex/",
-    ];
-    let is_nameless = symbol.is_empty()
-        || ["0x", "??", "<redacted>", "___lldb"]
-            .iter()
-            .any(|start| symbol.starts_with(start));
-    if SYSTEM.iter().any(|library| image.contains(library)) {
-        // These lack symbols on most machines, and their names are never the repository's.
-        Ok(Frame::default())
-    } else if is_nameless {
-        Err(Obscured::Unsymbolicated)
-    } else {
-        Ok(Frame::new("", symbol, None))
-    }
-}
-
-/// Cuts at the parameter list, which is the first parenthesis outside a template's arguments.
-fn without_arguments(call: &str) -> &str {
-    let is_operator = |before: &str| before.ends_with("operator") || before.ends_with("operator<");
-    let mut depth = 0_usize;
-    for (at, byte) in call.bytes().enumerate() {
-        match byte {
-            b'<' | b'[' if is_operator(&call[..at]) => {}
-            b'<' | b'[' => depth += 1,
-            b'>' | b']' => depth = depth.saturating_sub(1),
-            b'(' if depth == 0 && !call[at..].starts_with("(anonymous") => {
-                return call[..at].trim_end();
-            }
-            _ => {}
-        }
-    }
-    call
 }

@@ -131,7 +131,6 @@ impl Stack {
             TraceFormat::Rust => native::drop_repeated_panic_site(&mut self.frames),
             _ => {}
         }
-        self.frames.retain(|frame| *frame != Frame::default());
         if self.is_outermost_first {
             self.frames.reverse();
         }

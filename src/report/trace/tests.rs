@@ -303,6 +303,15 @@ Thread 1 Crashed:
 }
 
 #[test]
+fn tombstone() {
+    check(
+        "#00 pc 0004a1b0  /apex/com.android.runtime/lib64/bionic/libc.so (strlen+16)
+#01 pc 0001a2b4  /data/app/base.apk!libshop.so (offset 0x10) (Cart::total(int)+36) (BuildId: 0b)",
+        &[&["Cart::total(int)||"]],
+    );
+}
+
+#[test]
 fn debuggers_and_sanitizers() {
     check(
         "Program received signal SIGSEGV, Segmentation fault.

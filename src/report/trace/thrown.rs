@@ -1,9 +1,13 @@
 //! The line that names an error and gives its message.
 
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
 use super::line::CleanLine;
 
 /// An error as a trace names it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Thrown {
     pub kind: String,
     pub message: String,
@@ -14,6 +18,15 @@ impl Thrown {
         Self {
             kind: kind.trim().to_owned(),
             message: message.trim().to_owned(),
+        }
+    }
+}
+
+impl fmt::Display for Thrown {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self.message.as_str() {
+            "" => f.write_str(&self.kind),
+            message => write!(f, "{}: {message}", self.kind),
         }
     }
 }

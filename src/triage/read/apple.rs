@@ -7,6 +7,7 @@ use super::crash::{self, CrashFrame, Crashes};
 use super::date;
 use super::pattern::pattern;
 use super::value::{list, scalar};
+use crate::report::trace::NativeFrame;
 use crate::triage::item::Item;
 
 /// `None` unless the first line is the header of an `.ips` file.
@@ -62,13 +63,14 @@ fn ips_body(header: &Value, body: &str) -> Result<Item> {
         let line = frame["sourceLine"]
             .as_u64()
             .and_then(|line| line.try_into().ok());
-        CrashFrame::native(
-            name,
-            frame["imageOffset"].as_u64().unwrap_or_default(),
-            frame["symbol"].as_str(),
-            frame["sourceFile"].as_str().zip(line),
-            body["procName"] == name || image["path"].as_str().is_some_and(is_bundled),
-        )
+        let native = NativeFrame {
+            image: name.to_owned(),
+            offset: frame["imageOffset"].as_u64().unwrap_or_default(),
+            symbol: frame["symbol"].as_str().unwrap_or_default().to_owned(),
+            source: frame["sourceFile"].as_str().map(str::to_owned).zip(line),
+        };
+        let is_own = body["procName"] == name || image["path"].as_str().is_some_and(is_bundled);
+        CrashFrame::native(native, is_own)
     });
     let note = body["asi"]
         .as_object()
@@ -159,13 +161,12 @@ fn report(lines: &[&str]) -> Result<Item> {
                     let image = images
                         .iter()
                         .find(|image| (image.start..=image.end).contains(&address))?;
-                    Some(CrashFrame::native(
-                        image.name,
-                        address - image.start,
-                        None,
-                        None,
-                        is_own(image.name),
-                    ))
+                    let native = NativeFrame {
+                        image: image.name.to_owned(),
+                        offset: address - image.start,
+                        ..NativeFrame::default()
+                    };
+                    Some(CrashFrame::native(native, is_own(image.name)))
                 })
                 .collect(),
             None => Vec::from_iter(call(line, is_own)),
@@ -207,26 +208,14 @@ fn hex(text: &str) -> Option<u64> {
     u64::from_str_radix(text.strip_prefix("0x")?, 16).ok()
 }
 
-/// `3  Shop  0x0001 Cart.total() + 24 (Cart.swift:3)`, or `… 0x1000 + 24` without symbols.
 fn call(line: &str, is_own: impl Fn(&str) -> bool) -> Option<CrashFrame> {
-    let found = pattern!(
-        r"^[0-9]+\s+(.+?)\s+0x[0-9a-fA-F]+\s+(.+?)(?: \+ ([0-9]+))?(?: \(([^()]+):([0-9]+)\))?(?: \[inlined\])?$"
-    )
-    .captures(line)?;
-    let part = |index| found.get(index).map(|part| part.as_str());
-    let image = &found[1];
-    let symbol = part(2).filter(|symbol| *symbol != image && !symbol.starts_with("0x"));
-    let offset = part(3)
-        .and_then(|offset| offset.parse().ok())
-        .unwrap_or_default();
-    let place = part(4).zip(part(5).and_then(|line| line.parse().ok()));
-    Some(CrashFrame::native(
-        image,
-        offset,
-        symbol,
-        place,
-        is_own(image),
-    ))
+    let mut native = NativeFrame::from_apple(line).filter(|native| !native.symbol.is_empty())?;
+    // Without symbols, the image's name or its address stands where the symbol would.
+    if native.symbol == native.image || native.symbol.starts_with("0x") {
+        native.symbol.clear();
+    }
+    let is_own = is_own(&native.image);
+    Some(CrashFrame::native(native, is_own))
 }
 
 struct Image<'a> {

@@ -4,7 +4,7 @@
 use anyhow::Result;
 
 use super::pattern::pattern;
-use crate::report::trace::Frame;
+use crate::report::trace::{Frame, NativeFrame, Obscured, Thrown, Trace};
 use crate::triage::item::{Crash, Item};
 use crate::util::text::{clip, one_line};
 
@@ -25,7 +25,10 @@ pub(super) enum Owner {
 }
 
 pub(super) struct CrashFrame {
+    /// The form that crashes are grouped by.
     pub frame: Frame,
+    /// The form that the locator gets, with more of the path and the name as it was printed.
+    pub for_locator: Result<Frame, Obscured>,
     pub owner: Owner,
     pub is_obscured: bool,
     /// Its line in `Crash::trace`. A native frame gets its number when the lines are joined.
@@ -54,6 +57,11 @@ impl CrashFrame {
         let is_minified = path.ends_with(".min.js") || (line == Some(1) && name.len() <= 2);
         Self {
             frame: frame(&path, &function, line),
+            for_locator: if path.contains(".min.") {
+                Err(Obscured::Obfuscated)
+            } else {
+                Ok(Frame::new(&path, &function, line))
+            },
             owner: if is_library {
                 Owner::Library
             } else {
@@ -64,19 +72,17 @@ impl CrashFrame {
         }
     }
 
-    /// A frame of compiled code. Without a `symbol`, its offset in `image` names it.
-    pub fn native(
-        image: &str,
-        offset: u64,
-        symbol: Option<&str>,
-        place: Option<(&str, u32)>,
-        is_own: bool,
-    ) -> Self {
-        let symbol = symbol.filter(|symbol| !symbol.is_empty() && *symbol != "<redacted>");
-        let place = place.filter(|(path, _)| !path.contains("<compiler-generated>"));
-        let (path, line) = place.map_or((String::new(), None), |(path, line)| {
-            (tail(path), Some(line))
-        });
+    /// A frame of compiled code. If it has no symbol, its offset in the image names it.
+    pub fn native(mut native: NativeFrame, is_own: bool) -> Self {
+        native.source = native
+            .source
+            .filter(|(path, _)| !path.contains("<compiler-generated>"))
+            .map(|(path, line)| (tail(&path), line));
+        let image = &native.image;
+        let offset = native.offset;
+        let symbol = Some(&*native.symbol).filter(|symbol| !matches!(*symbol, "" | "<redacted>"));
+        let path = native.source.as_ref().map_or("", |(path, _)| path);
+        let line = native.source.as_ref().map(|(_, line)| *line);
         let source = line
             .map(|line| format!(" ({path}:{line})"))
             .unwrap_or_default();
@@ -87,7 +93,8 @@ impl CrashFrame {
         // Every stack ends in `main`, so as an app frame it would group unrelated crashes.
         let is_main = name == "main" || name.ends_with("$main");
         Self {
-            frame: frame(&path, &name, line),
+            frame: frame(path, &name, line),
+            for_locator: native.to_frame(),
             owner: if is_own && !is_main {
                 Owner::App
             } else {
@@ -137,24 +144,25 @@ pub(super) fn message(text: &str) -> String {
     clip(&one_line(&ids.replace_all(text, "<id>")), 500).into_owned()
 }
 
-pub(super) fn heading(exception: &str, message: &str) -> String {
-    match message {
-        "" => exception.to_owned(),
-        _ => format!("{exception}: {message}"),
-    }
-}
-
 /// `calls` are innermost first.
 pub(super) fn new(exception: &str, text: &str, calls: Vec<CrashFrame>) -> Crash {
-    let exception = message(exception);
-    let message = message(text);
-    let mut trace = heading(&exception, &message);
-    for (number, CrashFrame { printed, .. }) in calls.iter().take(MAX_FRAMES).enumerate() {
-        trace += &match printed.starts_with(char::is_whitespace) {
-            true => format!("\n{printed}"),
-            false => format!("\n{number}  {printed}"),
-        };
-    }
+    let error = Thrown {
+        kind: message(exception),
+        message: message(text),
+    };
+    from_causes(vec![(error, calls)])
+}
+
+/// Builds a crash from each error with its frames, the root cause first. There must be one.
+pub(super) fn from_causes(causes: Vec<(Thrown, Vec<CrashFrame>)>) -> Crash {
+    // The text ends with the root cause, as the JVM prints it.
+    let printed: Vec<_> = causes.iter().rev().map(print).collect();
+    let (errors, stacks): (Vec<_>, Vec<_>) = causes.into_iter().unzip();
+    let shown = stacks
+        .iter()
+        .flat_map(|calls| calls.iter().take(MAX_FRAMES));
+    let parsed = Trace::new(errors, shown.map(|call| call.for_locator.clone()).collect());
+    let calls: Vec<_> = stacks.into_iter().flatten().collect();
     let best = calls.iter().map(|call| call.owner).max();
     let count = if best == Some(Owner::Library) {
         LIBRARY_FRAMES
@@ -167,12 +175,25 @@ pub(super) fn new(exception: &str, text: &str, calls: Vec<CrashFrame>) -> Crash 
         .take(count)
         .collect();
     Crash {
-        exception,
-        message,
+        exception: message(&parsed.errors[0].kind),
+        message: parsed.errors[0].message.clone(),
         is_obscured: own.iter().take(LIBRARY_FRAMES).any(|call| call.is_obscured),
         frames: own.into_iter().map(|call| call.frame).collect(),
-        trace,
+        trace: printed.join("\nCaused by: "),
+        parsed: Some(parsed),
     }
+}
+
+fn print((error, calls): &(Thrown, Vec<CrashFrame>)) -> String {
+    let mut text = error.to_string();
+    for (number, CrashFrame { printed, .. }) in calls.iter().take(MAX_FRAMES).enumerate() {
+        text += &if printed.starts_with(char::is_whitespace) {
+            format!("\n{printed}")
+        } else {
+            format!("\n{number}  {printed}")
+        };
+    }
+    text
 }
 
 pub(super) fn item(crash: Crash) -> Item {

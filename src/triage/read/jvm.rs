@@ -1,10 +1,12 @@
-//! Java and Kotlin traces. `report::trace` leaves out the obfuscated frames that grouping needs.
+//! Java and Kotlin crashes: where each starts and ends in a log, and which frames are the app's.
+//! `report::trace` reads the frames.
 
 use std::ops::Range;
 
 use super::Mapping;
 use super::crash::{self, CrashFrame, MAX_FRAMES, Owner};
 use super::pattern::pattern;
+use crate::report::trace::{JvmFrame, Thrown};
 use crate::triage::item::Crash;
 
 const LIBRARIES: &str = "java. javax. jakarta. jdk. sun. com.sun. android. androidx. com.android. \
@@ -15,21 +17,11 @@ const LIBRARIES: &str = "java. javax. jakarta. jdk. sun. com.sun. android. andro
 /// How far above its first frame an exception with a long message may start.
 const MESSAGE_LINES: usize = 30;
 
-#[derive(Clone)]
-pub(super) struct Site {
-    pub class: String,
-    pub method: String,
-    pub file: Option<String>,
-    pub line: Option<u32>,
-    /// Whether a mapping vouches for the names, however short they are.
-    pub is_restored: bool,
-}
-
 #[derive(Default)]
 pub(super) struct Throwable {
     pub class: String,
     pub message: String,
-    pub sites: Vec<Site>,
+    pub frames: Vec<JvmFrame>,
 }
 
 pub(super) struct Chain {
@@ -51,10 +43,14 @@ pub(super) fn find(lines: &[&str]) -> Vec<Chain> {
         let is_near = gap.len() < MESSAGE_LINES;
         let is_adjacent = is_in_message || gap.iter().all(|line| line.trim().is_empty());
         let open = chains.last_mut().filter(|_| is_near && is_adjacent);
-        match (open, Site::parse(text), text.strip_prefix("Caused by: ")) {
-            (Some(chain), Some(site), _) => {
+        match (
+            open,
+            JvmFrame::parse(text),
+            text.strip_prefix("Caused by: "),
+        ) {
+            (Some(chain), Some(frame), _) => {
                 if let Some(last) = chain.thrown.last_mut().filter(|_| suppressed.is_none()) {
-                    last.sites.push(site);
+                    last.frames.push(frame);
                 }
                 (chain.lines.end, is_in_message) = (index + 1, false);
             }
@@ -71,10 +67,10 @@ pub(super) fn find(lines: &[&str]) -> Vec<Chain> {
             (Some(chain), None, None) if text.starts_with("at ") || text.starts_with("... ") => {
                 (chain.lines.end, is_in_message) = (index + 1, false);
             }
-            (None, Some(site), _) => {
+            (None, Some(frame), _) => {
                 let (above, mut thrown) =
                     heading(gap).unwrap_or_else(|| (0, Throwable::new("unknown")));
-                thrown.sites.push(site);
+                thrown.frames.push(frame);
                 chains.push(Chain {
                     lines: index - above..index + 1,
                     thrown: vec![thrown],
@@ -112,96 +108,66 @@ impl Throwable {
         Self {
             class: class.trim().to_owned(),
             message: message.to_owned(),
-            sites: Vec::new(),
+            frames: Vec::new(),
         }
     }
 }
 
-impl Site {
-    fn parse(text: &str) -> Option<Self> {
-        let call = text
-            .strip_prefix("at ")
-            .or_else(|| Some(text.split_once("\tat ")?.1))?;
-        let (name, source) = call.split_once('(')?;
-        let source = source.split_once(')')?.0;
-        let (file, line) = match source.rsplit_once(':') {
-            Some((file, line)) => (file, line.parse().ok()),
-            None => (source, None),
-        };
-        let is_stripped = matches!(
-            file,
-            "Native Method" | "Native method" | "Unknown Source" | "SourceFile"
-        ) || (line.is_some()
-            && (!file.contains(['.', ':', '/']) || file.contains("@@")));
-        // A class loader and a module may come first, and a lambda's address in the middle.
-        let (class, method) = name.trim_end().rsplit_once('.')?;
-        let class = class.split("/0x").next()?.rsplit('/').next()?;
-        let site = Self::new(class, method, file, line);
-        (!class.contains(' ') && (is_stripped || site.file.is_some())).then_some(site)
-    }
-
-    pub fn new(class: &str, method: &str, file: &str, line: Option<u32>) -> Self {
-        let endings = [".java", ".kt", ".kts", ".scala", ".groovy", ".clj"];
-        let is_source = endings.iter().any(|ending| file.ends_with(ending));
-        let file = is_source.then(|| file.to_owned());
-        Self {
-            class: class.to_owned(),
-            method: method.to_owned(),
-            file,
-            line,
-            is_restored: false,
-        }
-    }
-
-    /// Whether the compiler generated the method. Such frames differ between builds of the same code.
-    fn is_synthetic(&self) -> bool {
-        ["$$ExternalSynthetic", "$$InternalSynthetic", "$$Lambda"]
+/// Whether the compiler generated the method. Such frames differ between builds of the same code.
+fn is_synthetic(frame: &JvmFrame) -> bool {
+    ["$$ExternalSynthetic", "$$InternalSynthetic", "$$Lambda"]
+        .iter()
+        .any(|mark| frame.class.contains(mark))
+        || ["$r8$", "access$", "-$$Nest$"]
             .iter()
-            .any(|mark| self.class.contains(mark))
-            || ["$r8$", "access$", "-$$Nest$"]
-                .iter()
-                .any(|mark| self.method.starts_with(mark))
-    }
+            .any(|mark| frame.method.starts_with(mark))
+}
 
-    fn call(&self, package: Option<&str>) -> CrashFrame {
-        let is_short = self.method.len() <= if self.file.is_some() { 1 } else { 2 };
-        let is_obscured =
-            !self.is_restored && (is_short || is_renamed(&self.class, self.file.is_none()));
-        let is_under = |root: &str| {
-            self.class
-                .strip_prefix(root)
-                .is_some_and(|rest| rest.starts_with('.'))
-        };
-        // A build's package often differs from its code's by a suffix or a module's name.
-        let organisation =
-            package.and_then(|package| Some(&package[..package.match_indices('.').nth(1)?.0]));
-        let owner = if package.is_some_and(is_under) {
-            Owner::App
-        } else if LIBRARIES
-            .split(' ')
-            .any(|root| self.class.starts_with(root))
-        {
-            Owner::Library
-        } else if organisation.is_some_and(is_under) || (is_obscured && package.is_some()) {
-            Owner::App
-        } else {
-            Owner::Unknown
-        };
-        let function = format!("{}.{}", self.class, self.method);
-        let line = self.line.map(|line| format!(":{line}")).unwrap_or_default();
-        let file = self.file.as_deref();
-        CrashFrame {
-            frame: crash::frame(file.unwrap_or_default(), &function, self.line),
-            owner,
-            is_obscured,
-            printed: format!(
-                "\tat {function}({}{line})",
-                file.unwrap_or("Unknown Source")
-            ),
-        }
+/// `is_restored` says that a mapping gave the names, so they are real however short they are.
+fn crash_frame(frame: &JvmFrame, is_restored: bool, package: Option<&str>) -> CrashFrame {
+    let is_short = frame.method.len() <= if frame.file.is_some() { 1 } else { 2 };
+    let is_obscured = !is_restored && (is_short || is_renamed(&frame.class, frame.file.is_none()));
+    let is_under = |root: &str| {
+        frame
+            .class
+            .strip_prefix(root)
+            .is_some_and(|rest| rest.starts_with('.'))
+    };
+    // A build's package often differs from its code's by a suffix or a module's name.
+    let organisation =
+        package.and_then(|package| Some(&package[..package.match_indices('.').nth(1)?.0]));
+    let owner = if package.is_some_and(is_under) {
+        Owner::App
+    } else if LIBRARIES
+        .split(' ')
+        .any(|root| frame.class.starts_with(root))
+    {
+        Owner::Library
+    } else if organisation.is_some_and(is_under) || (is_obscured && package.is_some()) {
+        Owner::App
+    } else {
+        Owner::Unknown
+    };
+    let function = frame.function();
+    let line = frame
+        .line
+        .map(|line| format!(":{line}"))
+        .unwrap_or_default();
+    let file = frame.file.as_deref();
+    CrashFrame {
+        frame: crash::frame(file.unwrap_or_default(), &function, frame.line),
+        for_locator: frame.to_frame(),
+        owner,
+        is_obscured,
+        printed: format!(
+            "\tat {function}({}{line})",
+            file.unwrap_or("Unknown Source")
+        ),
     }
 }
 
+/// Whether a shrinker seems to have named the class. Unlike `JvmFrame::to_frame` it also looks at
+/// inner classes, because a wrong "no" here would merge unrelated crashes of different builds.
 fn is_renamed(class: &str, is_stripped: bool) -> bool {
     let name = class.rsplit('.').next().unwrap_or(class);
     name.split('$').enumerate().any(|(depth, part)| {
@@ -220,50 +186,39 @@ pub(super) fn crash(
     package: Option<&str>,
     mapping: Option<&Mapping>,
 ) -> Crash {
-    let mut sections = Vec::new();
-    let mut stacks = Vec::new();
-    let mut root = ("", "", false);
-    for Throwable {
-        class,
-        message,
-        sites,
-    } in thrown
-    {
-        let restored = mapping.and_then(|mapping| mapping.class(class));
-        root = (
-            restored.unwrap_or(class),
-            message,
-            restored.is_none() && is_renamed(class, true),
-        );
-        let retrace = |site: &Site| {
-            mapping
-                .and_then(|mapping| mapping.retrace(site))
-                .unwrap_or_else(|| vec![site.clone()])
+    let restored = |class| mapping.and_then(|mapping| mapping.class(class));
+    let causes = thrown.iter().rev().map(|throwable| {
+        let class = restored(&throwable.class).unwrap_or(&throwable.class);
+        let error = Thrown {
+            kind: class.to_owned(),
+            message: crash::message(&throwable.message),
         };
-        let calls: Vec<_> = sites
-            .iter()
-            .flat_map(retrace)
-            .filter(|site| !site.is_synthetic())
-            .take(4 * MAX_FRAMES)
-            .map(|site| site.call(package))
-            .collect();
-        let mut lines = vec![crash::heading(root.0, &crash::message(message))];
-        lines.extend(
-            calls
-                .iter()
-                .take(MAX_FRAMES)
-                .map(|call| call.printed.clone()),
-        );
-        sections.push(lines.join("\n"));
-        stacks.push(calls);
-    }
-    let (exception, message, is_obscured) = root;
-    let mut crash = crash::new(
-        exception,
-        message,
-        stacks.into_iter().rev().flatten().collect(),
-    );
-    crash.is_obscured |= is_obscured;
-    crash.trace = sections.join("\nCaused by: ");
+        (error, crash_frames(throwable, package, mapping))
+    });
+    let mut crash = crash::from_causes(causes.collect());
+    crash.is_obscured |= thrown
+        .last()
+        .is_some_and(|root| restored(&root.class).is_none() && is_renamed(&root.class, true));
     crash
+}
+
+/// The frames under their original names, without those that the compiler generated.
+fn crash_frames(
+    throwable: &Throwable,
+    package: Option<&str>,
+    mapping: Option<&Mapping>,
+) -> Vec<CrashFrame> {
+    let retrace = |frame: &JvmFrame| {
+        mapping
+            .and_then(|mapping| mapping.retrace(frame))
+            .unwrap_or_else(|| vec![(frame.clone(), false)])
+    };
+    throwable
+        .frames
+        .iter()
+        .flat_map(retrace)
+        .filter(|(frame, _)| !is_synthetic(frame))
+        .take(4 * MAX_FRAMES)
+        .map(|(frame, is_restored)| crash_frame(&frame, is_restored, package))
+        .collect()
 }

@@ -4,7 +4,7 @@ use anyhow::{Result, bail, ensure};
 use foldhash::HashMap;
 use serde_json::Value;
 
-use super::jvm::Site;
+use crate::report::trace::JvmFrame;
 
 #[derive(Debug, Default)]
 pub struct Mapping {
@@ -62,44 +62,47 @@ impl Mapping {
         Some(&self.classes.get(name)?.name)
     }
 
-    /// The frames that `site` stands for, innermost first, if its class is in the mapping.
-    pub(super) fn retrace(&self, site: &Site) -> Option<Vec<Site>> {
-        let class = self.classes.get(&site.class)?;
+    /// The frames that `frame` stands for, innermost first, if its class is in the mapping. Each
+    /// comes with whether its method's name was restored too.
+    pub(super) fn retrace(&self, frame: &JvmFrame) -> Option<Vec<(JvmFrame, bool)>> {
+        let class = self.classes.get(&frame.class)?;
         let original = |name: &str, line, is_restored| {
             let (owner, method) = name.rsplit_once('.').unwrap_or((&class.name, name));
             let outer = owner.split('$').next().unwrap_or(owner);
             let file = self.files.get(owner).or(self.files.get(outer));
-            let file = file.or(site.file.as_ref().filter(|_| owner == class.name));
-            Site {
+            let file = file.or(frame.file.as_ref().filter(|_| owner == class.name));
+            let restored = JvmFrame {
                 class: owner.to_owned(),
                 method: method.to_owned(),
                 file: file.cloned(),
                 line,
-                is_restored,
-            }
+            };
+            (restored, is_restored)
         };
         let methods = class
             .methods
-            .get(&site.method)
+            .get(&frame.method)
             .map_or(&[][..], Vec::as_slice);
         let stacks = || methods.chunk_by(|a, b| a.lines.is_some() && a.lines == b.lines);
         let holds_line = |stack: &&[Method]| {
             stack[0]
                 .lines
-                .zip(site.line)
+                .zip(frame.line)
                 .is_some_and(|((from, to), line)| (from..=to).contains(&line))
         };
         if let Some(stack) = stacks().find(holds_line) {
-            let restore = |method: &Method| original(&method.name, method.line(site.line), true);
+            let restore = |method: &Method| original(&method.name, method.line(frame.line), true);
             return Some(stack.iter().map(restore).collect());
         }
         // Without a line to choose by, the method is known only if it has one candidate.
         let mut names = stacks().filter_map(|stack| Some(&stack.last()?.name));
         Some(vec![match names.next() {
-            Some(name) if names.all(|other| other == name) => {
-                original(name, site.line.filter(|_| methods[0].lines.is_none()), true)
-            }
-            _ => original(&site.method, site.line, false),
+            Some(name) if names.all(|other| other == name) => original(
+                name,
+                frame.line.filter(|_| methods[0].lines.is_none()),
+                true,
+            ),
+            _ => original(&frame.method, frame.line, false),
         }])
     }
 }

@@ -4,9 +4,10 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 
 use super::crash::{self, CrashFrame, Owner};
-use super::jvm::{self, Site, Throwable};
+use super::jvm::{self, Throwable};
 use super::value::{list, scalar};
 use super::{Mapping, date};
+use crate::report::trace::{JvmFrame, NativeFrame};
 use crate::triage::item::{Crash, Item};
 
 pub(super) fn is_event(value: &Value) -> bool {
@@ -51,11 +52,7 @@ pub(super) fn read(event: &Value, mapping: Option<&Mapping>) -> Result<Item> {
     let release = scalar(release).unwrap_or_default();
     // A release is named like `com.example.shop@2.1.0+42`.
     let (package, version) = release.rsplit_once('@').unwrap_or(("", &release));
-    let is_jvm_frame = |frame: &Value| {
-        Site::new("", "", text(frame, &["filename"]), None)
-            .file
-            .is_some()
-    };
+    let is_jvm_frame = |frame| JvmFrame::is_source_file(text(frame, &["filename"]));
     let is_jvm = matches!(text(event, &["platform"]), "java" | "android")
         || frames(event, root).any(is_jvm_frame);
     let crash = if is_jvm {
@@ -110,8 +107,8 @@ fn jvm_crash(
     release: &str,
     mapping: Option<&Mapping>,
 ) -> Crash {
-    let site = |frame| {
-        Site::new(
+    let jvm_frame = |frame| {
+        JvmFrame::new(
             text(frame, &["module"]),
             text(frame, &["function"]),
             text(frame, &["filename"]),
@@ -124,7 +121,7 @@ fn jvm_crash(
             (module, class) => format!("{module}.{class}"),
         },
         message: text(exception, &["value"]).to_owned(),
-        sites: frames(event, exception).map(site).collect(),
+        frames: frames(event, exception).map(jvm_frame).collect(),
     };
     let thrown: Vec<_> = exceptions.iter().rev().map(throwable).collect();
     // `in_app` is used only to learn the app's package. Logcat has no such flag, and a crash must
@@ -162,14 +159,13 @@ fn call(event: &Value, frame: &Value) -> CrashFrame {
             .filter(|name| !name.is_empty());
         let is_own =
             in_app(frame).unwrap_or(package.contains(".app/") || package.starts_with("/data/"));
-        let place = line(frame).map(|line| (path, line));
-        return CrashFrame::native(
-            image.unwrap_or("???"),
-            at - start,
-            Some(function),
-            place,
-            is_own,
-        );
+        let native = NativeFrame {
+            image: image.unwrap_or("???").to_owned(),
+            offset: at - start,
+            symbol: function.to_owned(),
+            source: line(frame).map(|line| (path.to_owned(), line)),
+        };
+        return CrashFrame::native(native, is_own);
     }
     let mut call = CrashFrame::source(path, function, line(frame));
     match in_app(frame) {

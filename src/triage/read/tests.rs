@@ -236,25 +236,20 @@ fn one_crash_has_the_same_frames_in_every_format() {
     assert_eq!(functions(&plain[1]), ["Cart.total"]);
 }
 
+/// Crashes from an old state have only the text, and must be located like new ones.
 #[test]
-fn a_trace_can_be_read_again_and_holds_nothing_else() {
+fn a_parsed_trace_has_the_frames_of_its_text_and_nothing_else_of_the_log() {
     for crash in FIXTURES.iter().flat_map(|(name, _)| crashes(items(name))) {
         assert!(!format!("{crash:?}").contains("SECRET"), "{crash:?}");
-        if let Some(line) = crash
-            .frames
-            .first()
-            .and_then(|frame| frame.line)
-            .filter(|_| !crash.is_obscured)
-        {
-            assert!(
-                trace::find(&crash.trace)[0]
-                    .frames
-                    .iter()
-                    .any(|frame| frame.line == Some(line)),
-                "{}",
-                crash.trace
-            );
-        }
+        let parsed = crash.parsed.unwrap();
+        let from_text = trace::find(&crash.trace).pop().unwrap_or_default();
+        assert_eq!(
+            (parsed.frames, parsed.obscured),
+            (from_text.frames, from_text.obscured),
+            "{}",
+            crash.trace
+        );
+        assert_eq!(parsed.errors[0].kind, crash.exception);
     }
 }
 

@@ -3,8 +3,8 @@
 use anyhow::{Context, Result};
 
 use super::crash::{self, CrashFrame, Crashes};
-use super::pattern::pattern;
 use super::{date, plain};
+use crate::report::trace::NativeFrame;
 use crate::triage::item::Item;
 
 pub(super) fn starts(line: &str) -> bool {
@@ -71,12 +71,9 @@ pub(super) fn read(lines: &[&str]) -> Result<Item> {
     })
 }
 
-/// `#01 pc 0001a2b4  /data/app/…/libshop.so (Cart::total()+36) (BuildId: …)`
 fn call(line: &str) -> Option<CrashFrame> {
-    let line = pattern!(r" \((?:BuildId: |offset |deleted)[^)]*\)").replace_all(line, "");
-    let found = pattern!(r"pc (?:0x)?([0-9a-f]+) +(.+?)(?: \((.*?)(?:\+[0-9]+)?\))?\s*$")
-        .captures(&line)?;
-    let path = &found[2];
+    let native = NativeFrame::from_tombstone(line)?;
+    let path = &native.image;
     let is_own = path.starts_with("/data/") || !path.starts_with(['/', '[', '<']);
     // An anonymous mapping is named by its address.
     let image = if path.starts_with('<') {
@@ -85,12 +82,6 @@ fn call(line: &str) -> Option<CrashFrame> {
         path.rsplit(['/', '!']).next()?
     };
     let is_own = is_own && image != "libc++_shared.so";
-    let offset = u64::from_str_radix(&found[1], 16).ok()?;
-    Some(CrashFrame::native(
-        image,
-        offset,
-        found.get(3).map(|symbol| symbol.as_str()),
-        None,
-        is_own,
-    ))
+    let image = image.to_owned();
+    Some(CrashFrame::native(NativeFrame { image, ..native }, is_own))
 }
