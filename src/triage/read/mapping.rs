@@ -1,7 +1,11 @@
 //! The `mapping.txt` of R8 and ProGuard.
+//!
+//! The `proguard` crate parses it. Its `ProguardMapper` is not used, because it guesses file names
+//! and picks one of several possible methods, which would change fingerprints and merge groups.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use foldhash::HashMap;
+use proguard::{LineMapping, ProguardRecord};
 use serde_json::Value;
 
 use crate::report::trace::JvmFrame;
@@ -9,49 +13,68 @@ use crate::report::trace::JvmFrame;
 #[derive(Debug, Default)]
 pub struct Mapping {
     /// By obfuscated name.
-    classes: HashMap<String, Class>,
+    classes: HashMap<String, MappedClass>,
     /// By the class's original name.
     files: HashMap<String, String>,
 }
 
 #[derive(Debug, Default)]
-struct Class {
+struct MappedClass {
     name: String,
-    methods: HashMap<String, Vec<Method>>,
+    /// By obfuscated name.
+    methods: HashMap<String, Vec<MappedMethod>>,
 }
 
 /// Neighbours with the same `lines` are one inlined stack, innermost first.
 #[derive(Debug)]
-struct Method {
-    /// With its class, where it came from another.
+struct MappedMethod {
+    /// The name has its class before it if the method was moved or inlined from another.
     name: String,
+    /// The first and last line that a trace can show for it.
     lines: Option<(u32, u32)>,
-    original: Option<(u32, u32)>,
+    /// The lines of the source that those stand for.
+    original_lines: Option<(u32, u32)>,
 }
 
 impl Mapping {
     pub fn parse(text: &str) -> Result<Self> {
         let mut mapping = Self::default();
-        let mut class: Option<&mut Class> = None;
+        let mut class: Option<&mut MappedClass> = None;
         for (number, line) in (1..).zip(text.lines().map(str::trim)) {
-            if let Some(comment) = line.strip_prefix('#') {
-                if let Some((class, file)) = class.as_ref().zip(source_file(comment)) {
-                    mapping.files.insert(class.name.clone(), file);
+            // The crate knows a member by its indentation, which a pasted mapping may have lost.
+            let is_class = line.ends_with(':');
+            let indented = format!("{}{line}", if is_class { "" } else { " " });
+            match ProguardRecord::try_parse(indented.as_bytes()) {
+                Ok(ProguardRecord::Class {
+                    original,
+                    obfuscated,
+                }) => {
+                    let named = mapping.classes.entry(obfuscated.to_owned()).or_default();
+                    named.name = original.to_owned();
+                    class = Some(named);
                 }
-            } else if let Some((original, short)) = line.split_once(" -> ") {
-                if let Some(short) = short.strip_suffix(':') {
-                    let entry = mapping.classes.entry(short.to_owned()).or_default();
-                    entry.name = original.to_owned();
-                    class = Some(entry);
-                } else if let Some((class, method)) = class.as_mut().zip(Method::parse(original)) {
-                    class
-                        .methods
-                        .entry(short.to_owned())
-                        .or_default()
-                        .push(method);
+                Ok(ProguardRecord::Method {
+                    original,
+                    obfuscated,
+                    original_class,
+                    line_mapping,
+                    ..
+                }) => {
+                    let Some(class) = &mut class else { continue };
+                    let methods = class.methods.entry(obfuscated.to_owned()).or_default();
+                    methods.push(MappedMethod::new(original_class, original, line_mapping));
                 }
-            } else if !line.is_empty() {
-                bail!("line {number} is not part of an R8 or ProGuard mapping: it has no ` -> `");
+                _ if line.is_empty() || line.starts_with('#') => {
+                    if let Some((class, file)) = class.as_ref().zip(source_file(line)) {
+                        mapping.files.insert(class.name.clone(), file);
+                    }
+                }
+                // A class with an odd name is skipped, and its members with it.
+                _ if is_class && line.contains(" -> ") => class = None,
+                _ => ensure!(
+                    line.contains(" -> "),
+                    "line {number} is not part of an R8 or ProGuard mapping: it has no ` -> `"
+                ),
             }
         }
         ensure!(!mapping.classes.is_empty(), "the mapping names no class");
@@ -84,14 +107,15 @@ impl Mapping {
             .get(&frame.method)
             .map_or(&[][..], Vec::as_slice);
         let stacks = || methods.chunk_by(|a, b| a.lines.is_some() && a.lines == b.lines);
-        let holds_line = |stack: &&[Method]| {
+        let holds_line = |stack: &&[MappedMethod]| {
             stack[0]
                 .lines
                 .zip(frame.line)
                 .is_some_and(|((from, to), line)| (from..=to).contains(&line))
         };
         if let Some(stack) = stacks().find(holds_line) {
-            let restore = |method: &Method| original(&method.name, method.line(frame.line), true);
+            let restore =
+                |method: &MappedMethod| original(&method.name, method.line(frame.line), true);
             return Some(stack.iter().map(restore).collect());
         }
         // Without a line to choose by, the method is known only if it has one candidate.
@@ -107,33 +131,31 @@ impl Mapping {
     }
 }
 
-fn source_file(comment: &str) -> Option<String> {
-    if !comment.contains("sourceFile") {
-        return None;
-    }
-    let comment: Value = serde_json::from_str(comment).ok()?;
+/// The crate does not export the type of R8's comments, so their JSON is read here.
+fn source_file(line: &str) -> Option<String> {
+    let json = line
+        .strip_prefix('#')
+        .filter(|json| json.contains("sourceFile"))?;
+    let comment: Value = serde_json::from_str(json).ok()?;
     Some(comment["fileName"].as_str()?.to_owned())
 }
 
-impl Method {
-    /// `1:3:int total(int):40:42`. A field has no parentheses.
-    fn parse(text: &str) -> Option<Self> {
-        let range = |text: &str| {
-            let mut numbers = text.split(':').filter_map(|number| number.parse().ok());
-            let from = numbers.next()?;
-            Some((from, numbers.next().unwrap_or(from)))
+impl MappedMethod {
+    fn new(class: Option<&str>, name: &str, lines: Option<LineMapping>) -> Self {
+        let range = |from: Option<usize>, to: Option<usize>| {
+            Some((from?.try_into().ok()?, to.or(from)?.try_into().ok()?))
         };
-        let (before, rest) = text.split_once('(')?;
-        let (lines, name) = before.rsplit_once(' ')?;
-        Some(Self {
-            name: name.to_owned(),
-            lines: range(lines),
-            original: range(rest.split_once(')')?.1),
-        })
+        Self {
+            name: class.map_or_else(|| name.to_owned(), |class| format!("{class}.{name}")),
+            lines: lines.and_then(|lines| range(lines.startline, lines.endline)),
+            original_lines: lines
+                .and_then(|lines| range(lines.original_startline, lines.original_endline)),
+        }
     }
 
+    /// The line of the source for the one that a trace has printed.
     fn line(&self, printed: Option<u32>) -> Option<u32> {
-        let Some((from, to)) = self.original else {
+        let Some((from, to)) = self.original_lines else {
             return printed;
         };
         let offset = printed?.checked_sub(self.lines?.0)?;

@@ -1,12 +1,14 @@
 //! The Play reviews API, App Store Connect, and the App Store's public feed.
 
 use anyhow::{Result, ensure};
-use regex::Captures;
+use roxmltree::{Document, Node};
 use serde_json::Value;
 
-use super::pattern::pattern;
 use super::rows::{ItemField, Rows};
 use super::value::list;
+
+/// No review is this long, and the XML parser's time grows with the square of a tag's attributes.
+const MAX_ENTRY_BYTES: usize = 100_000;
 
 pub(super) fn page(page: &Value) -> Option<&[Value]> {
     let fields = page.as_object()?;
@@ -87,51 +89,52 @@ fn feed_name(field: ItemField) -> Option<&'static str> {
     }
 }
 
-/// The feed's entries are flat and escape all markup, so they need no XML parser.
+/// Each entry is parsed as a document of its own, so that a damaged entry, a download that was cut
+/// off or several pages in one file do not lose the other reviews.
 pub(super) fn atom(text: &str, rows: &mut Rows) -> Result<()> {
     ensure!(
         text.contains("itunes.apple.com"),
         "the XML is not the App Store's review feed"
     );
     for (row, entry) in (1..).zip(text.split("<entry").skip(1)) {
-        match entry.split_once("</entry>") {
-            Some((entry, _)) if entry.contains("<im:name") => {}
-            Some((entry, _)) => rows.push_review(row, |field| {
+        let Some((entry, _)) = entry.split_once("</entry>") else {
+            rows.reject(row, "the entry is cut off");
+            continue;
+        };
+        if entry.len() > MAX_ENTRY_BYTES {
+            rows.reject(row, "the entry is too long to be a review");
+            continue;
+        }
+        let xml =
+            format!(r#"<feed xmlns:im="http://itunes.apple.com/rss"><entry{entry}</entry></feed>"#);
+        match Document::parse(&xml) {
+            // Such an entry describes the app.
+            Ok(_) if entry.contains("<im:name") => {}
+            Ok(document) => rows.push_review(row, |field| {
                 feed_name(field)
-                    .and_then(|name| element(entry, name))
+                    .and_then(|name| element_text(&document, name))
                     .into()
             }),
-            None => rows.reject(row, "the entry is cut off"),
+            Err(error) => {
+                // The error's position is not one in the user's file.
+                let cause = error
+                    .to_string()
+                    .replace(&format!(" at {}", error.pos()), "");
+                rows.reject(row, format!("the entry is not valid XML: {cause}"));
+            }
         }
     }
     Ok(())
 }
 
-fn element(entry: &str, name: &str) -> Option<String> {
-    let (_, rest) = entry
-        .split(&format!("<{name}"))
-        .skip(1)
-        .filter_map(|rest| rest.split_once('>'))
-        .find(|(attributes, _)| !attributes.contains("html"))?;
-    let (text, _) = rest.split_once(&format!("</{name}>"))?;
-    let escape = pattern!(r"(?s)<!\[CDATA\[(.*?)\]\]>|&(#?[0-9A-Za-z]+);");
-    let unescaped = escape.replace_all(text, |found: &Captures| match found.get(2) {
-        Some(name) => entity(name.as_str()).map_or_else(|| found[0].to_owned(), String::from),
-        None => found[1].to_owned(),
-    });
-    Some(unescaped.into_owned())
-}
-
-fn entity(name: &str) -> Option<char> {
-    match name {
-        "amp" => Some('&'),
-        "lt" => Some('<'),
-        "gt" => Some('>'),
-        "quot" => Some('"'),
-        "apos" => Some('\''),
-        _ => char::from_u32(match name.strip_prefix("#x") {
-            Some(hex) => u32::from_str_radix(hex, 16).ok()?,
-            None => name.strip_prefix('#')?.parse().ok()?,
-        }),
-    }
+/// A review's content is given twice, as text and as HTML, and only the text is wanted.
+fn element_text<'a>(entry: &'a Document, name: &str) -> Option<&'a str> {
+    let is_html = |node: &Node| {
+        node.attribute("type")
+            .is_some_and(|kind| kind.contains("html"))
+    };
+    entry
+        .descendants()
+        .find(|node| node.tag_name().name() == name.trim_start_matches("im:") && !is_html(node))?
+        .text()
 }

@@ -86,6 +86,36 @@ fn an_empty_page_is_empty_and_an_error_is_no_page() {
 }
 
 #[test]
+fn a_feed_is_read_however_it_was_saved() {
+    let feed = str::from_utf8(sample("feed.xml")).unwrap();
+    let saved = format!("\u{feff}{feed}")
+        .replace('\n', "\r\n")
+        .replace("&amp;", "<![CDATA[&]]>");
+    let utf16: Vec<_> = saved.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for bytes in [saved.as_bytes(), &utf16] {
+        let batch = file("feed.xml", bytes, &Options::default()).unwrap();
+        assert_eq!(batch.items, items("feed.xml"));
+    }
+}
+
+#[test]
+fn a_damaged_entry_is_reported_and_the_rest_of_the_feed_is_read() {
+    let feed = str::from_utf8(sample("feed.xml")).unwrap();
+    let damaged = feed.replace("</title>", "</titel>");
+    let long = feed.replace("Cart", &"a".repeat(100_000));
+    let read = batch(&format!("{damaged}{feed}{long}<entry><id>r"));
+    assert_eq!(read.items, items("feed.xml"));
+    assert_eq!(
+        read.problems,
+        [
+            "f, row 1: the entry is not valid XML: expected 'title' tag, not 'titel'",
+            "f, row 3: the entry is too long to be a review",
+            "f, row 4: the entry is cut off"
+        ]
+    );
+}
+
+#[test]
 fn ids_keep_their_type() {
     let items = items("issues.jsonl");
     assert_eq!(
@@ -199,6 +229,29 @@ fn a_mapping_restores_names_lines_and_inlined_frames() {
         "com.example.shop.EmptyCartException: empty cart\n\tat com.example.shop.Cart.total(Cart.kt:41)\n\
          \tat com.example.shop.Checkout.pay(Checkout.kt:12)\n"
     ));
+}
+
+#[test]
+fn a_mapping_is_read_however_it_was_saved_and_a_bad_one_names_the_cause() {
+    let retraced = |mapping: &str| {
+        let mapping = Mapping::parse(mapping).unwrap();
+        let options = Options {
+            source: None,
+            mapping: Some(&mapping),
+        };
+        file("f", sample("obfuscated.txt"), &options).unwrap().items
+    };
+    for saved in [
+        MAPPING.replace('\n', " \r\n\r\n"),
+        MAPPING.replace("    ", ""),
+        format!("# {{not JSON\n{MAPPING}odd name -> z:\n    2:2:void other():9 -> a"),
+    ] {
+        assert_eq!(retraced(&saved), retraced(MAPPING), "{saved}");
+    }
+    for (text, cause) in [("a.B -> a:\n\nhello", "line 3"), ("# R8", "no class")] {
+        let error = Mapping::parse(text).unwrap_err();
+        assert!(error.to_string().contains(cause), "{error}");
+    }
 }
 
 #[test]
