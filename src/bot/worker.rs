@@ -76,8 +76,8 @@ impl Workers {
         };
         match jobs::persist(|| store.end_attempt(job, &result)).await {
             Ok(()) => {
-                self.context.metrics.count_attempt((&result).into());
                 log(job, &result);
+                self.context.metrics.count_attempt((&result).into());
             }
             Err(error) => {
                 self.context.metrics.count_attempt("abandoned");

@@ -34,7 +34,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         )?,
         _ => print(&format!(
             "{}\n\n{}",
-            table::worth(&training.groups),
+            table::contributions(&training.groups),
             args.cases.describe(&training.cross_validated)
         ))?,
     }

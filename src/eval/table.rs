@@ -1,7 +1,7 @@
 //! A run's figures for people: Markdown tables, aligned so that they read well in a terminal too.
 
 use super::summary::{Diagnoses, Figure, FileScores, Scores, Summary, is_right};
-use super::train::Worth;
+use super::train::GroupContribution;
 use crate::render::inert;
 use crate::util::text::counted;
 
@@ -127,17 +127,17 @@ pub fn misses(summary: &Summary) -> String {
     format!("Misses at rank 1:\n\n{}", lines.collect::<String>())
 }
 
-pub fn worth(groups: &[Worth]) -> String {
+pub fn contributions(groups: &[GroupContribution]) -> String {
     let rows: Vec<_> = groups
         .iter()
-        .map(|worth| {
-            let mut row = vec![format!("{:?}", worth.group)];
+        .map(|group| {
+            let mut row = vec![format!("{:?}", group.group)];
             row.extend(
                 [
-                    worth.file_hit_at_1,
-                    worth.file_hit_at_5,
-                    worth.mrr,
-                    worth.function_mrr,
+                    group.file_hit_at_1,
+                    group.file_hit_at_5,
+                    group.mrr,
+                    group.function_mrr,
                 ]
                 .map(|loss| format!("{:.1}", 100.0 * loss)),
             );

@@ -38,9 +38,6 @@ pub struct GroupContribution {
     pub function_mrr: f64,
 }
 
-/// The name by which `table.rs` imports it.
-pub use self::GroupContribution as Worth;
-
 /// A file or a function to be ranked, with whether the fix changed it.
 struct LabelledRow {
     features: Vec<f32>,

@@ -332,6 +332,10 @@ async fn replicas_share_the_pace_of_writes_and_their_chores() {
 async fn on_postgres_replicas_may_start_together() {
     let folder = tempfile::tempdir().unwrap();
     let address = new_address(&folder).await;
+    assert!(
+        matches!(address, Address::Postgres(_)),
+        "set BUGSLEUTH_TEST_POSTGRES"
+    );
     let open = || Store::open_to_serve(&address);
     tokio::try_join!(open(), open(), open(), open()).unwrap();
 }

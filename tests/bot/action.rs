@@ -1,16 +1,18 @@
 //! `bugsleuth action`
 
+use std::process::Command;
+
 use serde_json::{Value, json};
 
 use crate::scene::{ISSUE, Scene, commented, labeled, labeled_by_reporter, whole_run};
 use crate::support::github::WORKFLOW_TOKEN;
 use crate::support::repository::{bugsleuth, run};
 
-/// What it prints.
-fn handle(scene: &Scene, name: &str, mut event: Value) -> String {
+pub fn command(scene: &Scene, name: &str, mut event: Value) -> Command {
     event["installation"].take();
     std::fs::write(scene.path("event.json"), event.to_string()).unwrap();
-    let output = run(bugsleuth(&scene.path("data"))
+    let mut command = bugsleuth(&scene.path("data"));
+    command
         .arg("action")
         .envs([
             ("GITHUB_EVENT_NAME", name),
@@ -20,11 +22,20 @@ fn handle(scene: &Scene, name: &str, mut event: Value) -> String {
         .envs([
             ("GITHUB_EVENT_PATH", &*scene.path("event.json")),
             ("GITHUB_WORKSPACE", scene.repository.path()),
-        ])
-        .envs([
-            ("BUGSLEUTH_EXPLORER", "chat:scripted"),
-            ("BUGSLEUTH_EXPLORER_URL", scene.model.url()),
-        ]));
+        ]);
+    scene.name_model(&mut command);
+    command
+}
+
+pub fn labeled_by_maintainer(label: &str) -> Value {
+    let mut event = labeled(label);
+    event["sender"] = json!({"login": "maintainer"});
+    event
+}
+
+/// What it prints.
+fn handle(scene: &Scene, name: &str, event: Value) -> String {
+    let output = run(&mut command(scene, name, event));
     assert!(output.status.success(), "{output:?}");
     String::from_utf8(output.stdout).unwrap()
 }
@@ -37,12 +48,9 @@ fn only_a_maintainer_gets_the_model_and_there_is_one_comment() {
         None,
     );
     let said = |author| commented(&scene.github.world().add_comment(ISSUE, author, "/diagnose"));
-    let by_maintainer = |label| {
-        let mut event = labeled(label);
-        event["sender"] = json!({"login": "maintainer"});
-        event
-    };
-    assert!(handle(&scene, "issues", by_maintainer("question")).starts_with("Nothing to do"));
+    assert!(
+        handle(&scene, "issues", labeled_by_maintainer("question")).starts_with("Nothing to do")
+    );
     assert!(handle(&scene, "issues", labeled_by_reporter(ISSUE)).contains("up to date"));
     assert!(handle(&scene, "issues", labeled_by_reporter(ISSUE)).contains("has its comment"));
     assert!(handle(&scene, "issue_comment", said("reporter")).starts_with("Refused"));
@@ -56,7 +64,7 @@ fn only_a_maintainer_gets_the_model_and_there_is_one_comment() {
     scene
         .model
         .queue(whole_run("By label", 3).chain(whole_run("By command", 3)));
-    handle(&scene, "issues", by_maintainer("bug"));
+    handle(&scene, "issues", labeled_by_maintainer("bug"));
     handle(&scene, "issue_comment", said("triager"));
     let world = scene.github.world();
     let ours: Vec<_> = world

@@ -25,7 +25,7 @@ fn they_are_off_without_a_token_and_keep_foreign_text_as_text() {
     );
     let server = Server::start(scene.serve().env("BUGSLEUTH_ADMIN_TOKEN", "token"));
     label(&server);
-    server.wait_for("job done", 1);
+    server.wait_for("done", 1);
 
     let get = |path, token| server.exchange("GET", path, &[("authorization", token)], "");
     for path in ["/admin", "/admin/runs/1"] {

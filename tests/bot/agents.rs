@@ -53,7 +53,7 @@ fn in_the_sandbox_secrets_are_hidden_even_in_a_readable_folder() {
             .env("BUGSLEUTH_AGENT_READABLE", scene.path("")),
     );
     label(&server);
-    server.wait_for("job done", 1);
+    server.wait_for("done", 1);
 
     assert!(scene.our_comment().body.contains("It subtracts."));
     let request = &scene.model.requests()[0].body;
@@ -91,7 +91,8 @@ fn an_operator_may_opt_out_and_an_agents_own_words_stay_in_the_log() {
     let mut command = serve(&scene, "echo internal detail >&2; exit 1");
     let server = Server::start(command.env("BUGSLEUTH_AGENT_SANDBOX", "off"));
     label(&server);
-    let log = server.wait_for("job failed", 1);
+    server.wait_for("failed", 1);
+    let log = server.into_log();
 
     assert!(
         log.contains("no sandbox") && log.contains("internal detail"),

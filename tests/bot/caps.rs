@@ -44,10 +44,10 @@ fn over_a_cap_the_locator_answers_and_an_earlier_diagnosis_stays() {
         scene.model.queue(whole_run("Paid", 3));
         let server = Server::start(scene.serve().env(setting, "1"));
         label(&server);
-        server.wait_for("job done", 1);
+        server.wait_for("done", 1);
         label_issue(&server, 8);
         scene.say(&server, "triager", "/diagnose");
-        server.wait_for("job done", 3);
+        server.wait_for("done", 3);
         for (issue, result) in [(7, "Paid"), (8, "**Suspects.**")] {
             let body = comment_on(&scene, issue);
             assert!(
@@ -66,9 +66,13 @@ fn a_stranger_gets_three_paid_runs_a_day_and_a_maintainer_more() {
         scene.copy_issue(number);
         scene.model.queue(whole_run("Paid", 3));
         assert_eq!(server.deliver("issues", &labeled_by_reporter(number)), 202);
-        server.wait_for("used ", number as usize);
+        eventually(|| {
+            scene.jobs().get(number as usize - 1)?["finished_at"]
+                .is_string()
+                .then_some(())
+        });
     }
-    server.wait_for("the daily cap (reporter) is reached", 1);
+
     assert_eq!(scene.model.requests().len(), 9);
     label(&server);
     eventually(|| (scene.jobs().last()?["state"] == "done").then_some(()));
@@ -93,7 +97,7 @@ fn a_run_is_booked_at_its_maximum_which_a_crash_does_not_give_back() {
     eventually(|| scene.model.requests().pop());
     drop(server);
 
-    serve().wait_for("job done", 1);
+    serve().wait_for("done", 1);
     assert!(scene.our_comment().body.contains("daily cap"));
     assert_eq!(
         (
@@ -113,7 +117,7 @@ fn a_run_is_settled_at_what_it_used_even_when_it_fails() {
     scene.model.queue([Reply::raw(401, "bad key")]);
     let server = Server::start(&mut priced(&scene));
     label(&server);
-    server.wait_for("job failed", 1);
+    server.wait_for("failed", 1);
     assert_eq!(scene.jobs()[0]["cost_usd"], 0.02);
 }
 

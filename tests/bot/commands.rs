@@ -16,7 +16,7 @@ fn someone_below_triage_is_refused_and_changes_nothing() {
     let before = scene.our_comment().body;
 
     let commands = ["reader", "stranger"].map(|author| scene.say(&server, author, "/diagnose"));
-    server.wait_for("command refused", 2);
+    server.wait_for("refused", 2);
     assert!(
         commands
             .iter()
@@ -63,9 +63,9 @@ fn a_command_is_acknowledged_while_every_worker_is_busy() {
     label(&server);
 
     let command = scene.say(&server, "triager", "/diagnose");
-    let log = server.wait_for("command accepted", 1);
+    server.wait_for("admitted", 2);
     assert_eq!(scene.reactions(command), ["eyes"]);
-    assert!(!log.contains("job failed"), "{log}");
+    assert_eq!(server.attempts("failed"), 0);
 }
 
 #[test]
@@ -78,6 +78,6 @@ fn a_reaction_that_fails_does_not_stop_the_run() {
         .extend([("/reactions", Fault::Status(404)); 2]);
     let server = Server::start(&mut scene.serve_without_model());
     scene.say(&server, "maintainer", "/diagnose");
-    server.wait_for("job done", 1);
+    server.wait_for("done", 1);
     assert!(scene.our_comment().body.contains("cart_total"));
 }

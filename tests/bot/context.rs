@@ -80,7 +80,7 @@ fn a_traces_lines_are_moved_from_the_reported_version_to_today() {
     scene.model.queue(whole_run("A cause.", 5));
     let server = Server::start(&mut scene.serve());
     label(&server);
-    server.wait_for("job done", 1);
+    server.wait_for("done", 1);
     assert!(
         scene
             .prompts()
@@ -108,7 +108,7 @@ fn lines_that_changed_since_the_reported_version_are_possibly_fixed() {
             scene.serve_without_model()
         });
         label(&server);
-        server.wait_for("job done", 1);
+        server.wait_for("done", 1);
         assert!(scene.our_comment().body.contains(&format!("/commit/{fix}")));
         assert_snapshot!(
             format!("possibly_fixed_with_model_{has_model}"),
@@ -136,7 +136,7 @@ fn what_changed_between_a_good_and_a_bad_version_is_evidence() {
         );
         let server = Server::start(&mut scene.serve_without_model());
         label(&server);
-        server.wait_for("job done", 1);
+        server.wait_for("done", 1);
         let body = scene.our_comment().body;
         let first = body.lines().find(|line| line.starts_with("1. ")).unwrap();
         assert!(
@@ -162,7 +162,7 @@ fn the_last_change_the_owners_and_an_earlier_issue_get_a_line_each() {
         .queue(whole_run("A cause.", 3).chain(whole_run("The same cause.", 3)));
     let server = Server::start(&mut scene.serve());
     label_issue(&server, 3);
-    server.wait_for("job done", 1);
+    server.wait_for("done", 1);
     assert!(
         !scene
             .github
@@ -173,7 +173,7 @@ fn the_last_change_the_owners_and_an_earlier_issue_get_a_line_each() {
             .contains("duplicate")
     );
     label(&server);
-    server.wait_for("job done", 2);
+    server.wait_for("done", 2);
     assert_snapshot!(scene.snapshot());
 }
 

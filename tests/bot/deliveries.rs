@@ -69,7 +69,7 @@ fn each_way_of_calling_an_issue_a_bug_starts_a_run() {
         scene.copy_issue(run as u64);
         payload["issue"]["number"] = run.into();
         assert_eq!(server.deliver("issues", &payload), 202, "{payload}");
-        server.wait_for("job done", run + 1);
+        server.wait_for("done", run + 1);
     }
     let mut form = url::form_urlencoded::Serializer::new(String::new());
     let form = form
@@ -77,7 +77,7 @@ fn each_way_of_calling_an_issue_a_bug_starts_a_run() {
         .finish();
     let as_form = ("content-type", "application/x-www-form-urlencoded");
     assert_eq!(server.post_signed(&[ISSUES, as_form], &form), 202);
-    server.wait_for("job done", 5);
+    server.wait_for("done", 5);
     assert_eq!(scene.github.world().comments.len(), 5);
 }
 
@@ -104,13 +104,13 @@ fn opened_with_labeled_and_a_redelivery_are_one_run() {
     };
     deliver_both();
     scene.github.world().faults.clear();
-    server.wait_for("job done", 1);
+    server.wait_for("done", 1);
     deliver_both();
 
     // An issue's jobs run in order, so any stray one would come before this command's.
     scene.model.queue(whole_run("The command's run", 3));
     let command = scene.say(&server, "triager", "/diagnose");
-    server.wait_for("job done", 2);
+    server.wait_for("done", 2);
     assert_eq!(scene.reactions(command), ["eyes", "rocket"]);
     assert_eq!(scene.model.requests().len(), 6);
     scene.our_comment();

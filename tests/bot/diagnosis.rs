@@ -46,7 +46,7 @@ fn a_label_gets_one_comment_and_the_command_edits_it() {
     let newer_commit = scene.repository.commit(&[(FAULTY_FILE, &moved)]);
     scene.model.queue(whole_run("Still taken as an amount", 6));
     let command = scene.say(&server, "triager", "/diagnose mind the rounding");
-    server.wait_for("job done", 2);
+    server.wait_for("done", 2);
 
     let second = scene.our_comment();
     assert_eq!(second.id, first.id);
@@ -72,7 +72,7 @@ fn without_a_model_the_comment_gives_suspects() {
             .env("BUGSLEUTH_EXPLORER_URL", scene.model.url()),
     );
     label(&server);
-    server.wait_for("job done", 1);
+    server.wait_for("done", 1);
 
     let body = scene.our_comment().body;
     assert!(body.to_lowercase().contains("suspects"), "{body}");
@@ -129,7 +129,7 @@ fn an_issue_without_a_body_is_diagnosed_and_one_without_text_says_so() {
 
     scene.write_issue(" ", Some("<!-- Describe the bug -->"));
     label(&server);
-    server.wait_for("job failed", 1);
+    server.wait_for("failed", 1);
     assert!(scene.our_comment().body.contains("The issue has no text"));
 }
 
@@ -153,7 +153,7 @@ fn a_failed_or_inconclusive_run_changes_only_the_status_line() {
         json!({"error": {"message": "the provider's words"}}),
     )]);
     let command = scene.say(&server, "maintainer", "/diagnose");
-    server.wait_for("job failed", 1);
+    server.wait_for("failed", 1);
     let status = status_line();
     assert!(
         status.starts_with("**The latest run failed.**") && status.contains("key"),
@@ -168,7 +168,7 @@ fn a_failed_or_inconclusive_run_changes_only_the_status_line() {
     scene.model.queue(scene::exploration());
     scene.model.queue(vec![Reply::text("{broken"); 3]);
     scene.say(&server, "maintainer", "/diagnose");
-    server.wait_for("job done", 2);
+    server.wait_for("done", 2);
     assert!(status_line().starts_with("**Unconfirmed.**"));
 }
 
@@ -181,7 +181,7 @@ fn a_citation_that_fails_validation_is_never_posted_as_a_diagnosis() {
     scene.model.queue(vec![Reply::text(draft); 3]);
     let server = Server::start(&mut scene.serve());
     label(&server);
-    server.wait_for("job done", 1);
+    server.wait_for("done", 1);
 
     let body = scene.our_comment().body;
     assert!(
@@ -224,7 +224,7 @@ fn a_repository_that_cannot_be_read_is_explained_in_the_status_line() {
         let fault = status.map(|status| ("info/refs", Fault::Status(status)));
         scene.github.world().faults.extend(fault);
         label(&server);
-        server.wait_for("job failed", run + 1);
+        server.wait_for("failed", run + 1);
         let body = scene.our_comment().body;
         assert!(body.contains(words), "{status:?}: {body}");
     }

@@ -36,7 +36,7 @@ fn an_issue_that_cannot_or_need_not_be_answered_is_skipped_for_free() {
         change(&scene);
         let server = Server::start(&mut scene.serve());
         label(&server);
-        server.wait_for(&format!("job skipped: {reason}"), 1);
+        assert_eq!(scene.job_with_error(reason)["state"], "skipped");
         assert!(scene.github.world().comments.is_empty() && scene.model.requests().is_empty());
     }
 }
@@ -47,7 +47,7 @@ fn a_command_is_answered_on_a_closed_issue() {
     scene.set_on_issue("state", "closed".into());
     let server = Server::start(&mut scene.serve_without_model());
     scene.say(&server, "triager", "/diagnose");
-    server.wait_for("job done", 1);
+    server.wait_for("done", 1);
     scene.our_comment();
 }
 
@@ -63,7 +63,8 @@ fn an_issue_that_is_locked_during_the_run_is_skipped() {
     eventually(|| scene.model.requests().pop());
     scene.set_on_issue("locked", true.into());
     gate.open();
-    server.wait_for("job skipped: the issue is locked", 1);
+    let job = scene.job_with_error("the issue is locked");
+    assert_eq!([&job["state"], &job["decision"]], ["skipped", "silent"]);
 }
 
 #[test]
@@ -74,7 +75,7 @@ fn a_renamed_or_transferred_repository_is_followed() {
         scene.github.world().installation_id = installation_id;
         let server = Server::start(&mut scene.serve_without_model());
         label(&server);
-        server.wait_for("job done", 1);
+        server.wait_for("done", 1);
         assert!(scene.our_comment().body.contains(&format!("/{name}/blob/")));
     }
 }
@@ -88,10 +89,10 @@ fn a_repository_that_is_gone_fails_its_job_at_once() {
     ]);
     let server = Server::start(&mut scene.serve());
     label(&server);
-    assert!(
-        !server
-            .wait_for("job failed: install the App", 1)
-            .contains("trying again")
+    let job = scene.job_with_error("install the App");
+    assert_eq!(
+        (&job["state"], &job["attempts"]),
+        (&"failed".into(), &1.into())
     );
 }
 
@@ -100,13 +101,13 @@ fn after_a_force_push_the_new_history_is_read() {
     let (scene, old) = Scene::new();
     let server = Server::start(&mut scene.serve_without_model());
     label(&server);
-    server.wait_for("job done", 1);
+    server.wait_for("done", 1);
     std::fs::remove_file(scene.repository.path().join(".git/refs/heads/main")).unwrap();
     let new = scene
         .repository
         .commit(&[(FAULTY_FILE, "def apply_discount(coupon):\n    pass\n")]);
     scene.say(&server, "triager", "/diagnose");
-    server.wait_for("job done", 2);
+    server.wait_for("done", 2);
     let body = scene.our_comment().body;
     assert!(body.contains(&new) && !body.contains(&old), "{body}");
 }
@@ -118,7 +119,7 @@ fn a_command_after_our_comment_was_deleted_gets_a_new_one() {
     scene.github.world().comments.clear();
     scene.model.queue(whole_run("Second", 3));
     scene.say(&server, "triager", "/diagnose");
-    server.wait_for("job done", 2);
+    server.wait_for("done", 2);
     let comment = scene.our_comment();
     assert!(comment.issue == ISSUE && comment.body.contains("Second"));
 }

@@ -37,15 +37,46 @@ fn assert_opens_whole(scene: &Scene, url: &str) {
             .all(|job| job["created_at"].as_str().unwrap().starts_with("202"))
     );
 
+    assert_eq!(
+        [&jobs[0]["outcome"], &jobs[0]["decision"]],
+        ["diagnosed", "posted"]
+    );
+    let file = scene.path("record.json");
+    let shown = run(scene
+        .command("jobs")
+        .args(["show", "1", "--save"])
+        .arg(&file)
+        .env("BUGSLEUTH_DATABASE_URL", url));
+    assert!(
+        String::from_utf8_lossy(&shown.stdout).contains("Likely cause"),
+        "{shown:?}"
+    );
+    let record: Value = serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap();
+    assert_eq!(
+        record["outcome"]["diagnosed"]["affected_files"][0]["path"],
+        scene::FAULTY_FILE
+    );
+
     (1..=5).for_each(|number| scene.copy_issue(number));
     scene.model.queue([Reply::text(scene::draft("Resumed", 3))]);
     let server = Server::start(
         scene
             .serve()
             .env("BUGSLEUTH_DATABASE_URL", url)
+            .env("BUGSLEUTH_ADMIN_TOKEN", "token")
             .env("BUGSLEUTH_KEEP_RUNS", "100years"),
     );
-    server.wait_for("job done", 2);
+    server.wait_for("done", 2);
+    let (_, page) = server.exchange(
+        "GET",
+        "/admin/runs/1",
+        &[("authorization", "Bearer token")],
+        "",
+    );
+    assert!(
+        page.contains("Likely cause") && !page.contains("cannot be read"),
+        "{page}"
+    );
     let mut comments = scene.github.world().comments.clone();
     comments.sort_by_key(|comment| comment.issue);
     assert!(

@@ -25,10 +25,8 @@ fn only_listed_owners_are_served() {
     );
     scene.github.world().name = "elsewhere/shop".into();
     label(&server);
-    server.wait_for(
-        "job skipped: the repository's owner is not in BUGSLEUTH_OWNERS",
-        1,
-    );
+    let job = scene.job_with_error("not in BUGSLEUTH_OWNERS");
+    assert_eq!(job["state"], "skipped");
 }
 
 #[test]
@@ -52,7 +50,7 @@ fn a_repository_over_the_limit_is_not_fetched() {
     scene.github.world().fields = json!({"size": 11_000_000});
     let server = Server::start(&mut scene.serve());
     label(&server);
-    server.wait_for("job failed", 1);
+    server.wait_for("failed", 1);
     assert!(
         scene
             .our_comment()
@@ -93,7 +91,7 @@ fn secrets_in_files_reports_and_answers_reach_no_model_and_no_comment() {
     ]);
     let server = Server::start(&mut scene.serve());
     label(&server);
-    server.wait_for("job done", 1);
+    server.wait_for("done", 1);
 
     let prompts = scene.prompts();
     let body = scene.our_comment().body;

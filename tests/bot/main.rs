@@ -9,6 +9,7 @@ mod caps;
 mod commands;
 mod config;
 mod context;
+mod decisions;
 mod deliveries;
 mod diagnosis;
 mod doctor;
@@ -18,6 +19,8 @@ mod issue_url;
 mod limits;
 mod mirror;
 mod monitoring;
+mod one_record;
+mod posting;
 #[cfg(unix)]
 mod queue;
 mod rate_limits;
@@ -26,7 +29,6 @@ mod safety;
 mod scene;
 mod score;
 mod setup;
-mod speech;
 mod start_up;
 #[allow(dead_code, reason = "the trials use the rest")]
 #[path = "../support/mod.rs"]

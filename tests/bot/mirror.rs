@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::scene::{FAULTY_FILE, ISSUE, Scene};
 use crate::support::github::{INSTALLATION_ID, REPOSITORY, REPOSITORY_ID};
 use crate::support::repository::run;
-use crate::support::server::Server;
+use crate::support::server::{Server, eventually};
 
 fn public_scene() -> (Scene, String) {
     let (scene, commit) = Scene::new();
@@ -118,9 +118,16 @@ fn installing_the_app_fetches_and_indexes_the_repository() {
             field: [{"id": REPOSITORY_ID, "full_name": REPOSITORY}],
         });
         assert_eq!(server.deliver(event, &payload), 200);
-        server.wait_for("warmed acme/shop", 1);
+        eventually(|| {
+            let folder = std::fs::read_dir(scene.path("data/remote"))
+                .ok()?
+                .next()?
+                .ok()?
+                .path();
+            folder.join("cache/words").is_dir().then_some(())
+        });
         assert_eq!(commits_in_mirror(&scene), 1);
-        assert!(remote_folder(&scene).join("cache/words").is_dir());
+
         assert!(scene.github.world().comments.is_empty() && scene.prompts().is_empty());
     }
 }

@@ -28,7 +28,9 @@ fn json_logs_carry_the_ids_and_metrics_count_the_run() {
     ];
     server.post_signed(&headers, &labeled("bug").to_string());
 
-    let log = server.wait_for("job done", 1);
+    server.wait_for("done", 1);
+    let (_, metrics) = server.get("/metrics");
+    let log = server.into_log();
     let lines: Vec<Value> = log
         .lines()
         .map(|line| serde_json::from_str(line).unwrap())
@@ -47,7 +49,6 @@ fn json_logs_carry_the_ids_and_metrics_count_the_run() {
             .any(|line| line["message"] == "stored" && line["delivery"] == "guid-1")
     );
 
-    let (_, metrics) = server.get("/metrics");
     for line in [
         r#"bugsleuth_queue_jobs{state="waiting"} 0"#,
         "bugsleuth_queue_oldest_seconds 0",

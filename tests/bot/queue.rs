@@ -30,8 +30,7 @@ fn sigterm_lets_the_run_finish() {
     label(&server);
     wait_for_model(&scene);
     server.signal(Signal::TERM);
-    server.wait_for("stopping", 1);
-    assert_eq!(server.get("/readyz").0, 503);
+    eventually(|| (server.get("/readyz").0 == 503).then_some(()));
     gate.open();
     assert!(server.exits_cleanly());
     assert!(scene.our_comment().body.contains("Drained"));
@@ -63,9 +62,9 @@ fn commands_during_a_run_become_one_more_run_with_the_last_hint() {
     wait_for_model(&scene);
     let commands = ["one", "two", "three"]
         .map(|hint| scene.say(&server, "triager", &format!("/diagnose {hint}")));
-    server.wait_for("command accepted", 3);
+    server.wait_for("admitted", 4);
     gate.open();
-    server.wait_for("job done", 2);
+    server.wait_for("done", 2);
 
     let states: Vec<_> = scene
         .jobs()
@@ -93,7 +92,7 @@ fn a_failed_job_keeps_its_reason_and_is_retried_from_its_checkpoint() {
     scene.model.queue(replies);
     let server = Server::start(&mut scene.serve());
     label(&server);
-    server.wait_for("job failed", 1);
+    server.wait_for("failed", 1);
     let table = String::from_utf8(run(&mut scene.command("jobs")).stdout).unwrap();
     assert!(
         table.contains("acme/shop#7  failed") && table.contains("API_KEY"),
@@ -105,7 +104,7 @@ fn a_failed_job_keeps_its_reason_and_is_retried_from_its_checkpoint() {
             .status
             .success()
     );
-    server.wait_for("job done", 1);
+    server.wait_for("done", 1);
     assert!(scene.our_comment().body.contains("Retried"));
     assert_fails(
         &run(scene.command("jobs").args(["retry", "1"])),
@@ -123,7 +122,7 @@ fn attempts_are_bounded() {
     scene.github.world().chaos = Some(Box::new(|| Some(Fault::Status(500))));
     let server = Server::start(scene.serve().env("BUGSLEUTH_RETRY_WAIT", "1ns"));
     label(&server);
-    server.wait_for("job failed", 1);
+    server.wait_for("failed", 1);
     let job = &scene.jobs()[0];
     assert!(
         job["attempts"] == 20 && job["error"].as_str().unwrap().contains("500"),
@@ -157,9 +156,9 @@ fn on_postgres_a_replica_takes_over_from_a_stalled_one_which_then_writes_nothing
     first.signal(Signal::STOP);
     gate.open();
 
-    replica("second").wait_for("job done", 1);
+    replica("second").wait_for("done", 1);
     first.signal(Signal::CONT);
-    first.wait_for("attempt abandoned", 1);
+    first.wait_for("abandoned", 1);
     assert!(scene.our_comment().body.contains("Taken over"));
     assert_eq!(scene.model.requests().len(), 4);
 }

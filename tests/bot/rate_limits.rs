@@ -14,9 +14,9 @@ fn once_a_limit_is_spent_no_job_asks_again_until_it_is_over() {
         scene.github.world().faults.push_back(("issues/7", fault));
         let server = Server::start(&mut scene.serve_without_model());
         label(&server);
-        server.wait_for("rate limit is spent", 1);
+        server.wait_for("retry", 1);
         label_issue(&server, 8);
-        server.wait_for("job done", 2);
+        server.wait_for("done", 2);
 
         let world = scene.github.world();
         let limited = world
@@ -39,7 +39,7 @@ fn writes_are_spaced() {
     let start = std::time::Instant::now();
     // Two reactions, and the comment between them.
     scene.say(&server, "triager", "/diagnose");
-    server.wait_for("job done", 1);
+    server.wait_for("done", 1);
     assert!(start.elapsed() >= Duration::from_millis(1_990));
 }
 
@@ -50,7 +50,8 @@ fn a_token_is_kept_until_it_stops_working() {
     for (run, revoked, granted) in [(1, 0, 1), (2, 0, 1), (3, 1, 2)] {
         scene.github.world().revoked_tokens = revoked;
         scene.say(&server, "triager", "/diagnose");
-        assert!(!server.wait_for("job done", run).contains("trying again"));
+        server.wait_for("done", run);
+        assert_eq!(server.attempts("retry"), 0);
         assert_eq!(scene.github.world().tokens.len(), granted);
     }
 }

@@ -10,7 +10,7 @@ use crate::scene::{self, FAULTY_FILE, Scene, label, labeled, whole_run};
 use crate::support::github::Fault;
 use crate::support::model::Reply;
 use crate::support::repository::DEADLINE;
-use crate::support::server::Server;
+use crate::support::server::{Server, eventually};
 
 const CREATE_COMMENT: &str = "POST /api/v3/repos/acme/shop/issues/7/comments";
 
@@ -22,11 +22,11 @@ fn a_job_taken_while_github_is_unreachable_survives_a_kill() {
     std::thread::spawn(move || hangs_up.incoming().for_each(drop));
     let server = Server::start(scene.serve().env("BUGSLEUTH_GITHUB_API_URL", url));
     label(&server);
-    server.wait_for("check the network and BUGSLEUTH_GITHUB_API_URL", 1);
+    scene.job_with_error("check the network and BUGSLEUTH_GITHUB_API_URL");
     drop(server);
 
     scene.model.queue(whole_run("After the restart", 3));
-    Server::start(&mut scene.serve()).wait_for("job done", 1);
+    Server::start(&mut scene.serve()).wait_for("done", 1);
     assert!(scene.our_comment().body.contains("After the restart"));
 }
 
@@ -52,7 +52,7 @@ fn a_kill_after_exploring_resumes_at_the_explored_commit() {
         .repository
         .commit(&[(FAULTY_FILE, "# Rewritten meanwhile.\n")]);
     scene.model.queue([Reply::text(scene::draft("Resumed", 3))]);
-    Server::start(&mut scene.serve()).wait_for("job done", 1);
+    Server::start(&mut scene.serve()).wait_for("done", 1);
     let body = scene.our_comment().body;
     assert!(
         body.contains("Resumed") && body.contains(&explored_commit),
@@ -72,11 +72,11 @@ fn a_result_that_could_not_be_posted_is_posted_after_a_kill_without_the_model() 
     scene.model.queue(whole_run("Paid for once", 3));
     let server = Server::start(&mut scene.serve());
     label(&server);
-    server.wait_for("trying again", 1);
+    server.wait_for("retry", 1);
     drop(server);
 
     scene.github.world().faults.clear();
-    Server::start(&mut scene.serve_without_model()).wait_for("job done", 1);
+    Server::start(&mut scene.serve_without_model()).wait_for("done", 1);
     assert!(scene.our_comment().body.contains("Paid for once"));
 }
 
@@ -88,7 +88,7 @@ fn a_comment_whose_answer_was_lost_is_not_doubled() {
         .world()
         .faults
         .push_back((CREATE_COMMENT, Fault::LostAnswer));
-    scene.diagnosed("Posted once").wait_for("trying again", 1);
+    scene.diagnosed("Posted once").wait_for("retry", 1);
     assert!(scene.our_comment().body.contains("Posted once"));
 }
 
@@ -102,7 +102,7 @@ fn a_git_outage_shows_in_the_status_line_until_it_passes() {
         .extend([("info/refs", Fault::Status(503)); 4]);
     let server = Server::start(&mut scene.serve_without_model());
     label(&server);
-    server.wait_for("job done", 1);
+    server.wait_for("done", 1);
 
     let requests = scene.github.world().requests.clone();
     let created = requests
@@ -143,7 +143,10 @@ fn a_comment_that_lands_late_is_deleted_at_the_later_look() {
             .env("BUGSLEUTH_RECHECK_AFTER", "2s"),
     );
     label(&server);
-    server.wait_for("deleted a second comment of ours", 1);
+    eventually(|| {
+        let world = scene.github.world();
+        (world.comments_made == 3 && world.comments.len() == 2).then_some(())
+    });
     assert_eq!(scene.our_comment().id, forged.id + 1);
     assert_eq!(scene.github.world().comments[0].body, forged.body);
 }
@@ -163,7 +166,7 @@ fn a_failing_structurer_is_tried_again_without_a_second_exploration() {
             .env("BUGSLEUTH_DAILY_RUNS", "1"),
     );
     label(&server);
-    server.wait_for("job done", 1);
+    server.wait_for("done", 1);
     let body = scene.our_comment().body;
     assert!(
         body.contains("Second try") && !body.contains("failed"),
@@ -191,8 +194,8 @@ fn missed_deliveries_are_asked_for_again_and_others_are_not() {
         attempt(1, "missed", 0, "issues"),
     ]);
     scene.github.world().attempts = attempts;
-    let server = Server::start(scene.serve().env("BUGSLEUTH_REDELIVER_EVERY", "100ms"));
-    server.wait_for("asked for a missed delivery again", 2);
+    let _server = Server::start(scene.serve().env("BUGSLEUTH_REDELIVER_EVERY", "100ms"));
+    eventually(|| (scene.github.world().redelivered.len() >= 2).then_some(()));
     assert_eq!(scene.github.world().redelivered[..2], [1, 1]);
 }
 
@@ -209,7 +212,7 @@ fn a_delivery_that_cannot_be_stored_is_not_acknowledged() {
     execute(&scene, "DROP TRIGGER full");
     assert_eq!(server.get("/readyz").0, 200);
     label(&server);
-    server.wait_for("job done", 1);
+    server.wait_for("done", 1);
 }
 
 pub fn execute(scene: &Scene, sql: &str) {

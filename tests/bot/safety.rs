@@ -86,7 +86,7 @@ fn hostile_issue_text_and_model_output_stay_inert() {
     explore();
     scene.model.queue([Reply::text(inconclusive)]);
     label(&server);
-    server.wait_for("job done", 1);
+    server.wait_for("done", 1);
     assert_inert(&scene);
 
     let mut draft = scene::draft(HOSTILE, 3);
@@ -97,7 +97,7 @@ fn hostile_issue_text_and_model_output_stay_inert() {
     explore();
     scene.model.queue([Reply::text(draft)]);
     scene.say(&server, "maintainer", "/diagnose @someone <img src=x>");
-    server.wait_for("job done", 2);
+    server.wait_for("done", 2);
     assert!(scene.our_comment().body.contains("bugsleuth:diagnosis"));
     assert_inert(&scene);
 }
@@ -111,7 +111,7 @@ fn hostile_paths_and_code_stay_inert_among_the_suspects() {
         .commit(&[("canary @someone `#12` [a](b) <img>/cart.py", &code)]);
     let server = Server::start(&mut scene.serve_without_model());
     label(&server);
-    server.wait_for("job done", 1);
+    server.wait_for("done", 1);
     assert_inert(&scene);
 }
 
@@ -137,12 +137,12 @@ fn no_secret_reaches_a_log_a_prompt_a_comment_or_the_disk() {
     scene.model.queue(whole_run("A cause", 3));
     let server = Server::start(scene.serve().env("BUGSLEUTH_LOG", "trace"));
     label(&server);
-    server.wait_for("job done", 1);
+    server.wait_for("done", 1);
     let echo = json!({"error": {"message": format!("Incorrect API key: {MODEL_KEY}")}});
     scene.model.queue([Reply::raw(401, echo)]);
     label(&server);
-    let log = server.wait_for("job failed", 1);
-    drop(server);
+    server.wait_for("failed", 1);
+    let log = server.into_log();
     assert!(
         log.contains("TRACE"),
         "the log must be at its most talkative"

@@ -65,6 +65,10 @@ impl Scene {
         self.folder.path().join(name)
     }
 
+    pub fn issue_url(&self) -> String {
+        format!("{}/{}/issues/{ISSUE}", self.github.url, github::REPOSITORY)
+    }
+
     pub fn write_issue(&self, title: &str, body: Option<&str>) {
         self.github.world().issues.insert(
             ISSUE,
@@ -90,6 +94,17 @@ impl Scene {
     pub fn jobs(&self) -> Vec<Value> {
         let output = run(self.command("jobs").args(["--format", "json"]));
         serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"))
+    }
+
+    /// Waits until a job has an error that holds these words, and returns the job.
+    #[track_caller]
+    pub fn job_with_error(&self, words: &str) -> Value {
+        let has_words = |job: &Value| {
+            job["error"]
+                .as_str()
+                .is_some_and(|error| error.contains(words))
+        };
+        eventually(|| self.jobs().into_iter().find(has_words))
     }
 
     /// Every file in the data folder that holds the text.
@@ -129,12 +144,16 @@ impl Scene {
 
     pub fn serve(&self) -> Command {
         let mut command = self.serve_without_model();
+        self.name_model(&mut command);
+        command
+    }
+
+    pub fn name_model<'a>(&self, command: &'a mut Command) -> &'a mut Command {
         command
             .env("BUGSLEUTH_EXPLORER", "chat:scripted")
             .env("BUGSLEUTH_EXPLORER_URL", self.model.url())
             .env("BUGSLEUTH_EXPLORER_API_KEY", MODEL_KEY)
-            .env("BUGSLEUTH_MODEL_RETRIES", "0");
-        command
+            .env("BUGSLEUTH_MODEL_RETRIES", "0")
     }
 
     /// A server that has posted a diagnosis with this cause.
@@ -142,7 +161,7 @@ impl Scene {
         self.model.queue(whole_run(cause, 3));
         let server = Server::start(&mut self.serve());
         label(&server);
-        server.wait_for("job done", 1);
+        server.wait_for("done", 1);
         server
     }
 

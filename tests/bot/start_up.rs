@@ -66,7 +66,7 @@ fn credentials_saved_on_windows_work() {
             .env("BUGSLEUTH_WEBHOOK_SECRET", secret),
     );
     label(&server);
-    server.wait_for("job done", 1);
+    server.wait_for("done", 1);
 }
 
 #[test]
@@ -74,7 +74,7 @@ fn a_wrong_app_id_is_named_in_the_log() {
     let (scene, _) = Scene::new();
     let server = Server::start(scene.serve().env("BUGSLEUTH_APP_ID", "1"));
     label(&server);
-    server.wait_for("check BUGSLEUTH_APP_ID", 1);
+    scene.job_with_error("check BUGSLEUTH_APP_ID");
     assert!(scene.github.world().tokens.is_empty());
 }
 

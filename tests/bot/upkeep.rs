@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use crate::scene::{Scene, label, payload, whole_run};
-use crate::support::github::{INSTALLATION_ID, REPOSITORY_ID};
+use crate::support::github::{INSTALLATION_ID, REPOSITORY_ID, USER_TOKEN};
+use crate::support::repository::run;
 use crate::support::server::{Server, eventually};
 
 fn mirrors(scene: &Scene) -> Vec<PathBuf> {
@@ -36,8 +37,8 @@ fn losing_a_repository_deletes_its_mirror_and_its_text() {
         assert!(!scene.files_holding("A private cause").is_empty());
 
         assert_eq!(server.deliver(event, &payload), 200);
-        server.wait_for("deleted the mirror", 1);
-        assert!(mirrors(&scene).is_empty() && scene.jobs().is_empty());
+        eventually(|| mirrors(&scene).is_empty().then_some(()));
+        assert!(scene.jobs().is_empty());
         assert_eq!(
             scene.files_holding("A private cause"),
             Vec::<PathBuf>::new()
@@ -69,7 +70,7 @@ fn mirrors_over_the_cap_go_and_old_runs_expire() {
             .env("BUGSLEUTH_LEASE", "2s"),
     );
     label(&server);
-    server.wait_for("job done", 1);
+    server.wait_for("done", 1);
     eventually(|| (mirrors(&scene).is_empty() && scene.jobs().is_empty()).then_some(()));
     scene.our_comment();
 }
@@ -92,24 +93,36 @@ fn a_damaged_mirror_is_fetched_anew() {
     for (name, damage) in damages {
         let (scene, _) = Scene::new();
         drop(scene.diagnosed("Before"));
-        let files = walkdir::WalkDir::new(&mirrors(&scene)[0])
-            .into_iter()
-            .flatten();
-        for file in files.filter(|file| {
-            file.file_type().is_file() && file.path().to_string_lossy().ends_with(name)
-        }) {
-            let bytes = damage(std::fs::read(file.path()).unwrap());
-            std::fs::remove_file(file.path())
-                .and_then(|()| std::fs::write(file.path(), bytes))
-                .unwrap();
-        }
+        let spoil = || {
+            for file in walkdir::WalkDir::new(&mirrors(&scene)[0])
+                .into_iter()
+                .flatten()
+            {
+                if file.file_type().is_file() && file.path().to_string_lossy().ends_with(name) {
+                    let bytes = damage(std::fs::read(file.path()).unwrap());
+                    std::fs::remove_file(file.path()).unwrap();
+                    std::fs::write(file.path(), bytes).unwrap();
+                }
+            }
+        };
+        spoil();
+        let by_hand = run(scene
+            .command("diagnose")
+            .arg(scene.issue_url())
+            .env("GITHUB_TOKEN", USER_TOKEN));
+        assert!(
+            String::from_utf8_lossy(&by_hand.stdout).contains("return price - percent"),
+            "{name}: {by_hand:?}"
+        );
+
+        spoil();
         scene.model.queue(whole_run("After", 3));
         let server = Server::start(&mut scene.serve());
         scene.say(&server, "triager", "/diagnose");
-        let log = server.wait_for("job done", 1);
+        server.wait_for("done", 1);
         assert!(
-            scene.our_comment().body.contains("After") && !log.contains("trying again"),
-            "{name}: {log}"
+            scene.our_comment().body.contains("After") && server.attempts("retry") == 0,
+            "{name}"
         );
     }
 }

@@ -4,6 +4,7 @@ use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Condvar, Mutex};
+use std::thread::JoinHandle;
 
 use hmac::{Hmac, KeyInit, Mac};
 use serde_json::Value;
@@ -17,6 +18,7 @@ pub struct Server {
     child: Child,
     pub url: String,
     log: Arc<(Mutex<String>, Condvar)>,
+    reader: Option<JoinHandle<()>>,
 }
 
 impl Server {
@@ -30,7 +32,7 @@ impl Server {
         let stderr = BufReader::new(child.stderr.take().unwrap());
         let log = Arc::<(Mutex<String>, Condvar)>::default();
         let shared = log.clone();
-        std::thread::spawn(move || {
+        let reader = std::thread::spawn(move || {
             for line in stderr.lines().map_while(Result::ok) {
                 shared.0.lock().unwrap().push_str(&(line + "\n"));
                 shared.1.notify_all();
@@ -40,25 +42,45 @@ impl Server {
             child,
             url: String::new(),
             log,
+            reader: Some(reader),
         };
-        let log = server.wait_for(words, 1);
+        let log = server.log_up_to(words);
         let address = log.split(words).nth(1).unwrap().split(['"', '\n']).next();
         server.url = address.unwrap().trim_end_matches('/').into();
         server
     }
 
-    /// Returns the log once it holds the text that many times.
+    /// Waits until this process has ended that many attempts in this way, such as `done`, by its
+    /// own metrics. Returns how many there are by then.
     #[track_caller]
-    pub fn wait_for(&self, text: &str, times: usize) -> String {
-        let is_early = |log: &mut String| log.matches(text).count() < times;
+    pub fn wait_for(&self, ending: &str, times: usize) -> usize {
+        eventually(|| Some(self.attempts(ending)).filter(|&count| count >= times))
+    }
+
+    pub fn attempts(&self, ending: &str) -> usize {
+        let log = self.log.0.lock().unwrap().clone();
+        assert!(!log.contains("panicked"), "{log}");
+        let name = format!("bugsleuth_attempts_total{{ending=\"{ending}\"}} ");
+        let (_, page) = self.get("/metrics");
+        let count = page.lines().find_map(|line| line.strip_prefix(&name));
+        count.map_or(0, |count| count.parse().unwrap())
+    }
+
+    /// Kills it, and returns all that it has logged.
+    pub fn into_log(mut self) -> String {
+        self.child.kill().unwrap();
+        self.reader.take().unwrap().join().unwrap();
+        self.log.0.lock().unwrap().clone()
+    }
+
+    #[track_caller]
+    fn log_up_to(&self, text: &str) -> String {
+        let is_early = |log: &mut String| !log.contains(text);
         let (log, changed) = &*self.log;
         let (log, wait) = changed
             .wait_timeout_while(log.lock().unwrap(), DEADLINE, is_early)
             .unwrap();
-        assert!(
-            !wait.timed_out(),
-            "waited for {times} of {text:?} in:\n{log}"
-        );
+        assert!(!wait.timed_out(), "waited for {text:?} in:\n{log}");
         assert!(!log.contains("panicked"), "{log}");
         log.clone()
     }
@@ -135,11 +157,20 @@ impl Server {
 
 impl Drop for Server {
     fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!(
+                "{}",
+                self.log
+                    .0
+                    .lock()
+                    .unwrap_or_else(|poisoned| poisoned.into_inner())
+            );
+        }
         self.child.kill().and_then(|()| self.child.wait()).unwrap();
     }
 }
 
-/// For what no log line announces.
+/// Looks again and again until there is something to return.
 #[track_caller]
 pub fn eventually<T>(mut look: impl FnMut() -> Option<T>) -> T {
     let start = std::time::Instant::now();

@@ -63,7 +63,7 @@ fn memory_files_and_disk_level_off() {
             Client::connect(&server).send(&rig::delivery("labeled", "bug", run + 1)),
             202
         );
-        server.wait_for("job done", run as usize + 1);
+        server.wait_for("done", run as usize + 1);
         let quarter = &mut peaks[(run * 4 / RUNS) as usize];
         let now = footprint(&server, &rig.scene.path("data0"));
         *quarter = std::array::from_fn(|kind| quarter[kind].max(now[kind]));

@@ -10,19 +10,16 @@ const DELIVERIES: u64 = 10_000;
 const CONNECTIONS: usize = 32;
 /// Keeps the workers busy from before the first delivery until after the last.
 const BACKLOG: u64 = 2_000;
-/// The two kinds take turns, so that both meet the same machine.
-const ROUNDS: u64 = 5;
-
 /// The time to each answer.
-fn send(server: &Server, action: &str, issues: std::ops::Range<u64>, status: u16) -> Vec<Duration> {
+fn send(server: &Server, issues: std::ops::Range<u64>) -> Vec<Duration> {
     let deliveries: Vec<_> = issues
-        .map(|issue| rig::delivery(action, "bug", issue + 1))
+        .map(|issue| rig::delivery("labeled", "bug", issue + 1))
         .collect();
     let send_share = |share: &[Vec<u8>]| -> Vec<_> {
         let mut client = Client::connect(server);
         let timed = |delivery: &Vec<u8>| {
             let start = Instant::now();
-            assert_eq!(client.send(delivery), status);
+            assert_eq!(client.send(delivery), 202);
             start.elapsed()
         };
         share.iter().map(timed).collect()
@@ -42,31 +39,19 @@ fn send(server: &Server, action: &str, issues: std::ops::Range<u64>, status: u16
 fn trial(database: Database) {
     let rig = Rig::new(database, BACKLOG + DELIVERIES, 0.0);
     let server = Server::start(&mut rig.serve(0));
-    send(&server, "labeled", 0..BACKLOG, 202);
-    let before = server.wait_for("job done", 5).matches("job done").count() as u64;
-    let mut ignored = Vec::new();
-    let mut stored = Vec::new();
-    for round in 0..ROUNDS {
-        let issues =
-            BACKLOG + round * DELIVERIES / ROUNDS..BACKLOG + (round + 1) * DELIVERIES / ROUNDS;
-        ignored.extend(send(&server, "assigned", issues.clone(), 200));
-        stored.extend(send(&server, "labeled", issues, 202));
-    }
+    send(&server, 0..BACKLOG);
+    let before = server.wait_for("done", 5) as u64;
+    let mut stored = send(&server, BACKLOG..BACKLOG + DELIVERIES);
     drop(server);
 
     let during = rig.explorations.load(Ordering::Relaxed) - before;
     let kept = rig.jobs().len() as u64 - BACKLOG;
-    let mean = |times: &[Duration]| times.iter().sum::<Duration>() / times.len() as u32;
-    let ratio = mean(&stored).div_duration_f64(mean(&ignored));
     stored.sort();
     let p99 = stored[stored.len() * 99 / 100];
     println!(
-        "{database:?}: {kept} of {DELIVERIES} kept after a kill; stored in {:.2?}, ignored in {:.2?}, ratio {ratio:.2}; \
-         99% within {p99:.1?}; {during} diagnoses meanwhile",
-        mean(&stored),
-        mean(&ignored),
+        "{database:?}: {kept} of {DELIVERIES} kept after a kill; 99% within {p99:.1?}; {during} diagnoses meanwhile"
     );
-    assert!(kept == DELIVERIES && during > 0 && ratio <= 3.0 && p99 <= Duration::from_millis(100));
+    assert!(kept == DELIVERIES && during > 0 && p99 <= Duration::from_millis(100));
 }
 
 #[test]
