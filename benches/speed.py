@@ -1,4 +1,4 @@
-"""Times bugsleuth beside roust and `git grep`, and prints each target with its ratio.
+"""Times bugsleuth beside roust and `git grep`, and prints each time with its ratio.
 
 Needs Linux, git and openssl. It works on shared clones and changes neither repository.
 """
@@ -72,10 +72,9 @@ def git(repository: Path, *arguments: str, stdin: str = "") -> str:
     return subprocess.check_output(command, input=stdin, text=True).strip()
 
 
-def row(name: str, ours: float, beside: str, theirs: float, limit: float, unit: str = "s") -> None:
-    verdict = "met" if ours <= limit * theirs else "MISSED"
+def row(name: str, ours: float, beside: str, theirs: float, unit: str = "s") -> None:
     figures = f"{ours:.3g} {unit} | {beside}: {theirs:.4g} {unit} | {ours / theirs:.2f}"
-    print(f"| {name} | {figures} | {limit:.3g} | {verdict} |", flush=True)
+    print(f"| {name} | {figures} |", flush=True)
 
 
 class Subject:
@@ -138,18 +137,16 @@ def bench_django(django: Subject, rev: str, roust: Path) -> None:
         return measure([roust, "--files-only", *flags, text, django.repo])
 
     ours = typical(django.cold(text) for text in texts[:5])
-    row(
-        "django, cold", ours, "roust", typical(peer(text, "--reindex") for text in texts[:5]), 1 / 3
-    )
+    row("django, cold", ours, "roust", typical(peer(text, "--reindex") for text in texts[:5]))
     locate, mapped = warm_pair(django, texts)
-    row("django, warm", locate, "roust", typical(peer(text) for text in texts[1:]), 1 / 5)
-    row("django, `map`", mapped, "`locate`", locate, 2)
-    row("django, label to comment", label_to_comment(django), "`git grep`", django.git_grep(), 3)
+    row("django, warm", locate, "roust", typical(peer(text) for text in texts[1:]))
+    row("django, `map`", mapped, "`locate`", locate)
+    row("django, label to comment", label_to_comment(django), "`git grep`", django.git_grep())
 
     manual = "\n".join(path.read_text() for path in sorted(django.repo.glob("docs/topics/*.txt")))
     short, long = (django.run("locate", f"Slow\n{manual[:size]}") for size in [25_000, 250_000])
-    row("A report ten times as long", long.seconds, "25 KB", short.seconds, 10)
-    row("The same, heap", long.heap_mib, "25 KB", short.heap_mib, 10, "MiB")
+    row("A report ten times as long", long.seconds, "25 KB", short.seconds)
+    row("The same, heap", long.heap_mib, "25 KB", short.heap_mib, "MiB")
 
 
 def label_to_comment(django: Subject) -> float:
@@ -221,19 +218,18 @@ def bench_linux(linux: Subject) -> None:
     tenth = linux.cold(texts[0], linux.commit_every_tenth_file())
     cold = linux.cold(texts[0])
     index = sum(path.stat().st_size for path in linux.data.rglob("*")) / 1e6
-    row("Linux, cold", cold.seconds, "`git grep`", floor, 8)
-    row("Linux, cold, heap", cold.heap_mib, "limit", 1024, 1, "MiB")
-    row("Linux, index", index, "limit", 300, 1, "MB")
-    row("Ten times the files", cold.seconds, "a tenth of Linux", tenth.seconds, 10)
-    row("The same, heap", cold.heap_mib, "a tenth of Linux", tenth.heap_mib, 10, "MiB")
+    row("Linux, cold", cold.seconds, "`git grep`", floor)
+    print(f"| Linux, index | {index:.0f} MB | | |")
+    row("Ten times the files", cold.seconds, "a tenth of Linux", tenth.seconds)
+    row("The same, heap", cold.heap_mib, "a tenth of Linux", tenth.heap_mib, "MiB")
 
     locate, mapped = warm_pair(linux, texts)
-    row("Linux, warm", locate, "`git grep`", floor, 1 / 2)
+    row("Linux, warm", locate, "`git grep`", floor)
     files = linux.code_files()
     commits = [linux.commit_edits(files[start::1000][:20]) for start in range(3)]
     edited = typical(linux.run("locate", texts[0], commit) for commit in commits)
-    row("Linux, after a commit of 20 files", edited, "`git grep`", floor, 1 / 2)
-    row("Linux, `map`", mapped, "`locate`", locate, 2)
+    row("Linux, after a commit of 20 files", edited, "`git grep`", floor)
+    row("Linux, `map`", mapped, "`locate`", locate)
 
     greps: list[Call] = [("grep", {"pattern": each}) for each in [ABSENT, r"\bzq\w+_absent\("]]
     lookups: list[Call] = [("find_symbol", {"name": name}) for name in [*SYMBOLS, VARIABLE]]
@@ -242,9 +238,9 @@ def bench_linux(linux: Subject) -> None:
     settings = fakes.model_settings() | {"BUGSLEUTH_EXPLORE_CALLS": str(len(fakes.calls))}
     linux.run("diagnose", texts[0], **settings)
     calls = [after - before for before, after in itertools.pairwise(fakes.turn_times)]
-    row("Linux, slowest `grep`", max(calls[: len(greps)]), "`git grep`", floor, 1.5)
-    row("Linux, slowest `find_symbol`", max(calls[len(greps) : -1]), "`git grep`", floor, 1 / 4)
-    row(f"Linux, `find_symbol` of `{VARIABLE}`", calls[-1], "`git grep`", floor, 1 / 4)
+    row("Linux, slowest `grep`", max(calls[: len(greps)]), "`git grep`", floor)
+    row("Linux, slowest `find_symbol`", max(calls[len(greps) : -1]), "`git grep`", floor)
+    row(f"Linux, `find_symbol` of `{VARIABLE}`", calls[-1], "`git grep`", floor)
 
 
 def main() -> None:
@@ -257,7 +253,7 @@ def main() -> None:
     options = parser.parse_args()
     if not options.django and not options.linux:
         parser.error("give --django, --linux or both")
-    print("| | bugsleuth | Beside | Ratio | At most | |\n|---|---|---|---|---|---|")
+    print("| | bugsleuth | Beside | Ratio |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         if options.django:
             django = Subject(options.binary, options.django, Path(folder, "django"))

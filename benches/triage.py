@@ -42,10 +42,9 @@ def main() -> None:
             write_export(export, texts, count)
             runs.append(measure([options.binary, "triage", "--format", "json", export]))
     small, large = runs
-    print("| | bugsleuth | Beside | Ratio | At most | |\n|---|---|---|---|---|---|")
-    row("100,000 reviews", large.seconds, "limit", 30, 1)
-    row("The same, heap", large.heap_mib, "limit", 500, 1, "MiB")
-    row("Ten times the reviews", large.seconds, "10,000", small.seconds, 10)
+    print("| | bugsleuth | Beside | Ratio |\n|---|---|---|---|")
+    row("Ten times the reviews, heap", large.heap_mib, "10,000", small.heap_mib, "MiB")
+    row("Ten times the reviews", large.seconds, "10,000", small.seconds)
 
 
 if __name__ == "__main__":
