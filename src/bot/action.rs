@@ -51,9 +51,9 @@ impl Action {
             Err(reason) => return Ok((format!("Nothing to do: {reason}."), None)),
         };
         // No cap stands behind the role here, so it is never taken for granted.
-        trigger.actor = Some(
+        trigger.login_to_check = Some(
             trigger
-                .actor
+                .login_to_check
                 .or(sender)
                 .context("the event names no sender")?,
         );
@@ -141,8 +141,8 @@ impl Action {
         let trigger = &thread.trigger;
         let issue = thread.issue().await?;
         // Creating an issue starts two workflows, and the second knows of the first only by its comment.
-        let is_by_author =
-            trigger.cause != Cause::Command && trigger.actor.as_ref() == Some(&issue.author.login);
+        let is_by_author = trigger.cause != Cause::Command
+            && trigger.login_to_check.as_ref() == Some(&issue.author.login);
         if is_by_author && !thread.our_comments().await?.is_empty() {
             return Err(EarlyExit::Skip("the issue has its comment"));
         }
@@ -184,7 +184,10 @@ async fn obey(thread: &Thread, command: SlashCommand<'_>) -> Result<(), EarlyExi
     thread.issue().await?;
     match command {
         SlashCommand::Dismiss => thread.delete_our_comments().await?,
-        _ => drop(thread.write(&Answer::Notice(command.help())).await?),
+        SlashCommand::Help | SlashCommand::Unknown(_) => {
+            thread.write(&Answer::Notice(command.help())).await?;
+        }
+        SlashCommand::Run { .. } | SlashCommand::Publish => unreachable!("these get a run"),
     }
     thread.acknowledge(command).await;
     Ok(())

@@ -20,11 +20,12 @@ pub async fn admit(thread: &Thread) -> Result<Admission<'_>, EarlyExit> {
     if !admit::is_for_us(trigger, &config) {
         return Ok(Admission::Ignore);
     }
-    let sender = match &trigger.actor {
-        Some(actor) => thread.repository.permission(actor).await?,
+    let role = match &trigger.login_to_check {
+        Some(login) => thread.repository.permission(login).await?,
+        // Labelling someone else's issue takes that role.
         None => Some(Permission::Triage),
     };
-    let admission = admit::by_role(trigger, loaded.as_ref(), sender);
+    let admission = admit::by_role(trigger, loaded.as_ref(), role);
     if admission == Admission::Refuse {
         thread.react_to_command(Reaction::ThumbsDown).await;
     }

@@ -3,6 +3,7 @@
 
 mod draft;
 mod edit;
+mod judge;
 mod leads;
 mod matching;
 mod outcome;
@@ -11,17 +12,16 @@ mod record;
 mod remarks;
 mod second_opinion;
 mod structure;
-mod trust;
 mod validate;
 pub mod vulnerability;
 
 pub use self::draft::{Level, object_in, strict_schema};
+pub use self::judge::{Judge, Trust};
 pub use self::leads::Lead;
 pub use self::outcome::{CapScope, NoModel, Outcome, Reason};
 pub use self::policy::{Policy, path_matcher};
 pub use self::record::Record;
 pub use self::remarks::Remarks;
-pub use self::trust::{Judge, Trust};
 #[cfg(test)]
 pub use self::validate::tests;
 pub use self::validate::{Change, Citation, Diagnosis};

@@ -1,4 +1,4 @@
-//! Has a cheap model fill the schema from the explorer's report, until validation accepts it.
+//! Has a cheap model fill the schema from the explorer's write-up, until validation accepts it.
 
 use std::sync::Arc;
 

@@ -1,5 +1,5 @@
-//! Where repositories and their issues are hosted. The rest of the crate sees only the types and
-//! traits here; what is particular to one forge lies in its folder.
+//! Where repositories and their issues are hosted. Apart from the settings and `setup`, the
+//! crate sees only the types and traits here; what is particular to one forge lies in its folder.
 
 mod attachments;
 mod error;

@@ -81,7 +81,7 @@ impl From<FetchError> for RunError {
             ),
             FetchError::Missing | FetchError::Refused => (
                 Retry::Never,
-                "GitHub would not hand over the code. The App needs read access to the contents.",
+                "The code could not be fetched. The bot needs read access to the contents.",
             ),
             FetchError::Unreachable(_) | FetchError::Storage(_) => (
                 Retry::Fetch,

@@ -74,7 +74,7 @@ impl Investigator {
         })
     }
 
-    /// Explores, and then has the explorer's report structured and validated.
+    /// Explores, and then has the explorer's write-up structured and validated.
     async fn diagnose(
         &self,
         models: &Models,

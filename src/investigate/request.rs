@@ -26,7 +26,7 @@ pub enum Start {
     Afresh,
     /// From what an earlier attempt has paid for, if its commit can still be read.
     Resume(Box<Exploration>),
-    /// From a Markdown report that something else wrote.
+    /// From a write-up in Markdown that something else has made.
     WriteUp(String),
 }
 

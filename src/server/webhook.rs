@@ -62,18 +62,18 @@ pub async fn receive(
     headers: HeaderMap,
     body: Bytes,
 ) -> (StatusCode, String) {
-    let delivery = receiver.webhook.delivery_id(&headers);
+    let delivery_id = receiver.webhook.delivery_id(&headers);
     let status = match receiver.webhook.read(&headers, &body) {
-        Ok(parsed) => receiver.act_on(delivery, parsed).await,
+        Ok(delivery) => receiver.act_on(delivery_id, delivery).await,
         Err(DeliveryError::Malformed(cause)) => DeliveryStatus::Malformed(cause),
         Err(unsigned) => DeliveryStatus::Unsigned(unsigned.to_string()),
     };
     receiver.metrics.count_delivery((&status).into());
     let (status, text) = status.into_http();
     if status == StatusCode::OK {
-        tracing::debug!(delivery, "{text}");
+        tracing::debug!(delivery = delivery_id, "{text}");
     } else {
-        tracing::info!(delivery, status = status.as_u16(), "{text}");
+        tracing::info!(delivery = delivery_id, status = status.as_u16(), "{text}");
     }
     (status, text + "\n")
 }
@@ -121,6 +121,8 @@ impl Receiver {
             Ok(trigger) => trigger,
             Err(reason) => return DeliveryStatus::Ignored(reason),
         };
+        // Every trigger is stored, since only the repository's configuration can tell whether it asks
+        // for a run. This only chooses the response.
         let is_plain = trigger::is_plainly_for_us(&trigger);
         let receipt = self.inbox.put(trigger).await;
         self.queue_changed.notify_waiters();

@@ -49,18 +49,4 @@ impl Store {
             .bind(decision.written.as_deref().map(storable));
         under_lease(query, &self.pool).await
     }
-
-    /// For a held job whose answer a command has posted.
-    pub async fn mark_published(&self, job: i64, reason: &str, written: &str) -> sqlx::Result<()> {
-        let query = sqlx::query(
-            "UPDATE jobs SET state = 'done', decision = 'posted', decision_reason = $2, written = $3 WHERE id = $1",
-        );
-        query
-            .bind(job)
-            .bind(storable(reason))
-            .bind(storable(written))
-            .execute(&self.pool)
-            .await
-            .map(drop)
-    }
 }

@@ -185,7 +185,7 @@ async fn insert(connection: &mut AnyConnection, triggers: &[&Trigger]) -> sqlx::
             .bind(trigger.issue.cast_signed())
             .bind(<&str>::from(trigger.cause))
             .bind(storable(&trigger.labels.join("\n")))
-            .bind(trigger.actor.as_deref().map(storable))
+            .bind(trigger.login_to_check.as_deref().map(storable))
             .bind(command.map(|command| command.comment_id.cast_signed()))
             .bind(command.and_then(|command| command.hint.as_deref().map(storable)));
     }

@@ -4,7 +4,7 @@ use sqlx::Any;
 use sqlx::any::{AnyArguments, AnyRow};
 use sqlx::query::Query;
 
-use super::{Job, Store, Trigger};
+use super::{Job, Store, Trigger, storable};
 
 use crate::diagnosis::Record;
 
@@ -60,13 +60,15 @@ impl Store {
             > 0)
     }
 
-    /// The issue's latest result, if that is held.
+    /// What is held of the runs since the last one that was posted. As in the comment, a diagnosis
+    /// outlasts a later run that found none.
     pub async fn held(&self, trigger: &Trigger) -> sqlx::Result<Option<Job>> {
         let query = on_issue(
             trigger,
-            "SELECT * FROM jobs WHERE state = 'held' AND id = (
-                 SELECT max(id) FROM jobs WHERE repository_id = $1 AND issue_number = $2
-                     AND step = 'diagnose' AND state IN ('held', 'done'))",
+            "SELECT * FROM jobs WHERE repository_id = $1 AND issue_number = $2 AND state = 'held' AND id > (
+                 SELECT coalesce(max(id), 0) FROM jobs WHERE repository_id = $1 AND issue_number = $2
+                     AND step = 'diagnose' AND state = 'done')
+             ORDER BY CASE WHEN outcome = 'diagnosed' THEN 0 ELSE 1 END, id DESC LIMIT 1",
         );
         query
             .fetch_optional(&self.pool)
@@ -74,6 +76,30 @@ impl Store {
             .as_ref()
             .map(Job::from_row)
             .transpose()
+    }
+
+    /// For a held job whose answer a command has posted. The issue's other held jobs end with it.
+    pub async fn mark_published(
+        &self,
+        held: &Job,
+        reason: &str,
+        written: &str,
+    ) -> sqlx::Result<()> {
+        let mut transaction = self.exclusively().await?;
+        let posted = "UPDATE jobs SET state = 'done', decision = 'posted', decision_reason = $2, written = $3 WHERE id = $1";
+        let posted = sqlx::query(posted)
+            .bind(held.lease.job)
+            .bind(reason)
+            .bind(storable(written));
+        posted.execute(&mut *transaction).await?;
+        let others = on_issue(
+            &held.trigger,
+            "UPDATE jobs SET state = 'silent', decision = 'silent', decision_reason = $3, error = $3
+             WHERE repository_id = $1 AND issue_number = $2 AND state = 'held'",
+        );
+        let reason = format!("job {} was published in its place", held.lease.job);
+        others.bind(reason).execute(&mut *transaction).await?;
+        transaction.commit().await
     }
 
     /// The earlier issues with a posted diagnosis of this file, each with its record. Newest first.

@@ -23,7 +23,7 @@ pub struct Trigger {
     /// The labels and the issue type that the event brought.
     pub labels: Vec<String>,
     /// Whose role decides. `None` where the event itself shows that a maintainer asked.
-    pub actor: Option<String>,
+    pub login_to_check: Option<String>,
     pub command: Option<CommandComment>,
 }
 
@@ -141,7 +141,7 @@ impl Job {
                     .lines()
                     .map(Into::into)
                     .collect(),
-                actor: row.try_get("actor")?,
+                login_to_check: row.try_get("actor")?,
                 command: comment_id.map(|id| CommandComment {
                     comment_id: id.cast_unsigned(),
                     hint,

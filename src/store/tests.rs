@@ -87,7 +87,7 @@ fn label(repository: u64, issue: u64) -> Trigger {
         issue,
         cause: Cause::Labeled,
         labels: vec!["bug".into()],
-        actor: None,
+        login_to_check: None,
         command: None,
     }
 }
@@ -368,10 +368,7 @@ async fn a_held_answer_is_cited_by_no_other_issue_until_it_is_published() {
             .is_empty()
     );
     let held = store.held(&job.trigger).await.unwrap().unwrap();
-    store
-        .mark_published(held.lease.job, "asked", "Text")
-        .await
-        .unwrap();
+    store.mark_published(&held, "asked", "Text").await.unwrap();
     let (issue, record) = store
         .citing(&label(1, 2), "cart.py")
         .await

@@ -133,3 +133,48 @@ fn a_cost_is_booked_and_then_known_or_unknown() {
         assert_eq!(job["cost_usd"].as_f64() > Some(0.0), settled == "known");
     }
 }
+
+fn question() -> [Reply; 2] {
+    [
+        Reply::text("Unclear."),
+        Reply::text(json!({"affected_files": [], "question": "Which coupon?"})),
+    ]
+}
+
+#[test]
+fn a_question_that_nobody_saw_gets_no_run_on_a_reply() {
+    let (scene, _) = Scene::new();
+    let server = scene.diagnosed("The cause");
+    scene.model.queue(question());
+    scene.state_after_saying(&server, "triager", "/diagnose");
+    assert!(!scene.our_comment().body.contains("Which coupon?"));
+    assert_eq!(
+        scene.state_after_saying(&server, "reporter", "Any news?"),
+        "none"
+    );
+}
+
+#[test]
+fn publishing_posts_a_held_diagnosis_and_not_the_later_run_that_found_none() {
+    let (scene, _) = Scene::new();
+    scene.github.world().is_public = true;
+    scene
+        .model
+        .queue(whole_run("An attacker pays nothing", 3).chain(question()));
+    let server = serve(&scene);
+    for command in ["/diagnose", "/diagnose", "/diagnose publish"] {
+        scene.state_after_saying(&server, "triager", command);
+    }
+    let states: Vec<_> = scene
+        .jobs()
+        .iter()
+        .map(|job| job["state"].clone())
+        .collect();
+    assert_eq!(states, ["done", "silent", "done"]);
+    assert!(
+        scene
+            .our_comment()
+            .body
+            .contains("An attacker pays nothing")
+    );
+}

@@ -63,7 +63,10 @@ async fn obey(poster: &Poster<'_>, command: SlashCommand<'_>) -> Result<JobResul
             None
         }
         SlashCommand::Publish => Some(publish(poster).await?),
-        _ => Some(poster.write(Answer::Notice(command.help()), None).await?),
+        SlashCommand::Run { .. } => unreachable!("it gets a run"),
+        SlashCommand::Help | SlashCommand::Unknown(_) => {
+            Some(poster.write(Answer::Notice(command.help()), false).await?)
+        }
     };
     if written.is_some() {
         let decision = Decision {
@@ -84,15 +87,15 @@ async fn obey(poster: &Poster<'_>, command: SlashCommand<'_>) -> Result<JobResul
 async fn publish(poster: &Poster<'_>) -> Result<String, EarlyExit> {
     let Some(held) = poster.store.held(&poster.job.trigger).await? else {
         let notice = "**There is nothing to publish.** No result is held for this issue.";
-        return Ok(poster.write(Answer::Notice(notice.into()), None).await?);
+        return Ok(poster.write(Answer::Notice(notice.into()), false).await?);
     };
     let answer = serde_json::from_str(held.answer.as_deref().unwrap_or_default())?;
     let facts = PostingFacts::from_json(held.posting_facts.as_deref());
-    let written = poster.write(answer, Some(facts.is_asking)).await?;
+    let written = poster.write(answer, facts.is_asking).await?;
     let reason = format!("it was held, and job {} published it", poster.job.lease.job);
     poster
         .store
-        .mark_published(held.lease.job, &reason, &written)
+        .mark_published(&held, &reason, &written)
         .await?;
     Ok(written)
 }

@@ -40,7 +40,7 @@ pub async fn run(context: &Arc<JobContext>, job: &Job) -> Result<JobResult, Earl
         ),
         None => find_answer(context, &poster).await?,
     };
-    let decision = poster.deliver(&answer, &facts).await?;
+    let decision = poster.post(&answer, &facts).await?;
     if facts.found != Found::Failure {
         context.store.open_score(&job.trigger).await?;
     }
@@ -123,7 +123,7 @@ async fn find_answer(
 async fn announce_delay(poster: &Poster<'_>, error: &RunError) -> Result<(), EarlyExit> {
     if retry::is_worth_telling(error.retry, poster.job.attempts) {
         poster
-            .deliver(
+            .post(
                 &Answer::Delay(error.public.clone()),
                 &PostingFacts::for_failure(),
             )

@@ -5,7 +5,7 @@ use tracing::Instrument;
 use super::task::persist;
 use crate::bot::Metrics;
 use crate::bot::exit::EarlyExit;
-use crate::bot::policy::comment::Answer;
+use crate::bot::policy::comment::{self, Answer};
 use crate::bot::policy::posting::{self, OurComment, PostDecision, PostingFacts, Situation};
 use crate::bot::thread::Thread;
 use crate::forge::Reaction;
@@ -31,18 +31,14 @@ impl Poster<'_> {
     }
 
     /// Decides, writes what has been decided, and stores the decision however that went.
-    pub async fn deliver(
-        &self,
-        answer: &Answer,
-        facts: &PostingFacts,
-    ) -> Result<Decision, EarlyExit> {
-        let delivered = self.decide_and_write(answer, facts).await;
+    pub async fn post(&self, answer: &Answer, facts: &PostingFacts) -> Result<Decision, EarlyExit> {
+        let posted = self.decide_and_write(answer, facts).await;
         let unwritten = |kind, reason: String| Decision {
             kind,
             reason,
             written: None,
         };
-        let decision = match &delivered {
+        let decision = match &posted {
             Ok(decision) => decision.clone(),
             Err(EarlyExit::Skip(reason)) => unwritten(DecisionKind::Silent, reason.to_string()),
             Err(EarlyExit::Error(error)) => {
@@ -50,7 +46,7 @@ impl Poster<'_> {
             }
         };
         persist(|| self.store.save_decision(self.job.lease, &decision)).await?;
-        delivered
+        posted
     }
 
     /// Judges by the issue as it is now: it may have been locked, or labelled as a vulnerability,
@@ -74,11 +70,14 @@ impl Poster<'_> {
             is_capped: matches!(answer, Answer::Capped { .. }),
             is_sensitive: sign.is_some() && !self.thread.repository.info().is_private,
         });
-        let is_result = matches!(answer, Answer::Diagnosis(_) | Answer::Suspects(_));
-        let is_asking =
-            (is_result && matches!(decision, PostDecision::Post(_))).then_some(facts.is_asking);
         let written = match decision.to_write(answer) {
-            Some(answer) => Some(self.write(answer, is_asking).await?),
+            Some(answer) => Some(
+                self.write(
+                    answer,
+                    facts.is_asking && decision != PostDecision::PostSuspects,
+                )
+                .await?,
+            ),
             None => None,
         };
         let (kind, reason) = match decision {
@@ -100,14 +99,16 @@ impl Poster<'_> {
         })
     }
 
-    /// Returns the comment's whole text. `is_asking` is whether the comment now asks the reporter
-    /// something, if this answer changes that.
-    pub async fn write(&self, answer: Answer, is_asking: Option<bool>) -> Result<String, RunError> {
+    /// Returns the comment's whole text. `is_asking` is whether the answer asks the reporter something.
+    pub async fn write(&self, answer: Answer, is_asking: bool) -> Result<String, RunError> {
+        let is_result = matches!(answer, Answer::Diagnosis(_) | Answer::Suspects(_));
         // Losing the lease ends the attempt, but must not part a write from the check after it.
         let thread = self.thread.clone();
         let task = tokio::spawn(async move { thread.write(&answer).await }.in_current_span());
         let joined = self.metrics.time("post", task).await;
         let written = joined.map_err(|panic| RunError::internal(Retry::Never, panic))??;
+        // A diagnosis stays in place of a later question, which nobody then sees.
+        let is_asking = is_result.then_some(is_asking && !comment::holds_diagnosis(&written));
         self.store
             .set_spoken(&self.job.trigger, true, is_asking)
             .await?;

@@ -29,14 +29,14 @@ pub fn is_for_us(trigger: &Trigger, config: &RepoConfig) -> bool {
 pub fn by_role<'a>(
     trigger: &'a Trigger,
     config: Option<&RepoConfig>,
-    sender: Option<Permission>,
+    role: Option<Permission>,
 ) -> Admission<'a> {
     let needed = config.map_or(Permission::Triage, |config| config.command_role);
     if trigger.command.is_none() {
         Admission::Run {
-            by_maintainer: sender.is_some(),
+            by_maintainer: role.is_some(),
         }
-    } else if sender < Some(needed) {
+    } else if role < Some(needed) {
         Admission::Refuse
     } else if config.is_none() {
         // The file may ask for a higher role, so no command is obeyed. The run reports the mistake.

@@ -68,6 +68,10 @@ pub fn is_marked(body: &str) -> bool {
     body.starts_with(MARKER)
 }
 
+pub fn holds_diagnosis(body: &str) -> bool {
+    result_in(body).starts_with(DIAGNOSIS_MARKER)
+}
+
 /// The new body, given the present one if there is a comment already.
 pub fn compose(present: Option<&str>, answer: &Answer) -> String {
     let earlier = present.map(result_in).unwrap_or_default();

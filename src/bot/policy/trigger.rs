@@ -11,7 +11,7 @@ pub fn from_event(delivery: Option<&str>, event: Event) -> Result<Trigger, &'sta
     let author = event.author.as_ref().map(|author| &*author.login);
     let is_reporter =
         |user: Option<&User>| user.is_some_and(|user| !user.is_bot && Some(&*user.login) == author);
-    let mut actor = doubtful_sender(event.sender.as_ref(), event.author.as_ref());
+    let mut login_to_check = doubtful_sender(event.sender.as_ref(), event.author.as_ref());
     let (cause, labels, command) = match event.kind {
         EventKind::Opened(names) => (Cause::Opened, names, None),
         EventKind::Labeled(names) if !names.is_empty() => (Cause::Labeled, names, None),
@@ -22,7 +22,7 @@ pub fn from_event(delivery: Option<&str>, event: Event) -> Result<Trigger, &'sta
             return Err("a bot wrote the comment");
         }
         EventKind::Commented(comment) => {
-            actor = Some(comment.author.login.clone());
+            login_to_check = Some(comment.author.login.clone());
             match command::find(&comment.text) {
                 Some(hint) => {
                     let hint = (!hint.is_empty()).then(|| hint.to_owned());
@@ -47,7 +47,7 @@ pub fn from_event(delivery: Option<&str>, event: Event) -> Result<Trigger, &'sta
         issue: event.issue,
         cause,
         labels,
-        actor,
+        login_to_check,
         command,
     })
 }

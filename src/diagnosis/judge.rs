@@ -1,4 +1,4 @@
-//! From an explorer's report to the outcome: structure it, challenge it, and claim no more
+//! From an explorer's write-up to the outcome: structure it, challenge it, and claim no more
 //! confidence than the evidence gives.
 
 use std::sync::Arc;
