@@ -5,12 +5,14 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use crate::scene::{ISSUE, Scene, commented, labeled, labeled_by_reporter, whole_run};
-use crate::support::github::WORKFLOW_TOKEN;
+use crate::support::github::{WORKFLOW_TOKEN, shapes, traffic};
 use crate::support::repository::{bugsleuth, run};
 
 pub fn command(scene: &Scene, name: &str, mut event: Value) -> Command {
     event["installation"].take();
-    std::fs::write(scene.path("event.json"), event.to_string()).unwrap();
+    let event = shapes::webhook(name, &event).to_string();
+    traffic::record_webhook(name, &event);
+    std::fs::write(scene.path("event.json"), event).unwrap();
     let mut command = bugsleuth(&scene.path("data"));
     command
         .arg("action")

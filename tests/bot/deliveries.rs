@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::scene::{Scene, labeled, payload, whole_run};
-use crate::support::github::Fault;
+use crate::support::github::{Fault, shapes};
 use crate::support::server::{Server, sign};
 
 const ISSUES: (&str, &str) = ("x-github-event", "issues");
@@ -25,9 +25,9 @@ fn a_delivery_that_cannot_be_trusted_or_read_is_refused() {
 
     let bad_name = good.replace("acme/shop", "acme/../shop");
     for body in ["", "{not JSON", "7", r#"{"action": "labeled"}"#, &bad_name] {
-        assert_eq!(server.post_signed(&[ISSUES], body), 400, "{body}");
+        assert_eq!(server.post_malformed(&[ISSUES], body), 400, "{body}");
     }
-    assert_eq!(server.post_signed(&[], &good), 400);
+    assert_eq!(server.post_malformed(&[], &good), 400);
     assert_eq!(post(&[ISSUES], &" ".repeat(25 * 1024 * 1024 + 1)), 413);
 
     assert_eq!(server.request("GET", "/healthz", &[], ""), 200);
@@ -43,12 +43,21 @@ fn an_event_of_no_use_is_acknowledged_and_dropped() {
 
     for (event, payload) in [
         ("ping", json!({"zen": "Hello"})),
-        ("pull_request", labeled("bug")),
-        ("issues", json!({"action": "not_invented_yet"})),
         ("issues", payload("labeled")),
         ("issues", not_from_the_app),
     ] {
         assert_eq!(server.deliver(event, &payload), 200, "{payload}");
+    }
+    for (event, payload) in [
+        ("pull_request", labeled("bug")),
+        ("issues", json!({"action": "not_invented_yet"})),
+    ] {
+        let headers = [("x-github-event", event), ("x-github-delivery", event)];
+        assert_eq!(
+            server.post_malformed(&headers, &payload.to_string()),
+            200,
+            "{payload}"
+        );
     }
     assert!(scene.github.world().requests.is_empty());
 }
@@ -93,7 +102,7 @@ fn opened_with_labeled_and_a_redelivery_are_one_run() {
     scene.model.queue(whole_run("The only run", 3));
     let server = Server::start(&mut scene.serve());
     let mut opened = payload("opened");
-    opened["issue"]["labels"] = json!([{"name": "bug"}]);
+    opened["issue"]["labels"] = json!([shapes::label(&json!({"name": "bug"}))]);
     let deliver_both = || {
         for (id, payload) in [("first", &opened), ("second", &labeled("bug"))] {
             assert_eq!(

@@ -18,7 +18,7 @@ fn an_issue_that_cannot_or_need_not_be_answered_is_skipped_for_free() {
             scene.set_on_issue("locked", true.into())
         }),
         ("the issue was transferred", |scene| {
-            scene.set_on_issue("repository_url", "x/repos/acme/other".into())
+            scene.set_on_issue("repository_url", "payload:api/repos/acme/other".into())
         }),
         ("the issue was deleted", |scene| {
             scene

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::support::app_key::APP_KEY;
-use crate::support::github::{self, APP_LOGIN, Comment, FakeGitHub, Issue};
+use crate::support::github::{self, APP_LOGIN, Comment, FakeGitHub, Issue, shapes};
 use crate::support::model::{Reply, ScriptedModel};
 use crate::support::repository::{TestRepository, bugsleuth, run};
 use crate::support::server::{Server, WEBHOOK_SECRET, eventually};
@@ -236,41 +236,36 @@ impl Scene {
     }
 }
 
-/// The fields that all our events share. Its addresses lead nowhere, since none may be used.
+/// The fields that all our events share. A maintainer sends it, about the reporter's issue.
 pub fn payload(action: &str) -> Value {
-    json!({
+    let state = if action == "closed" { "closed" } else { "open" };
+    let payload = json!({
         "action": action,
         "installation": {"id": github::INSTALLATION_ID},
-        "repository": {
-            "id": github::REPOSITORY_ID,
-            "full_name": github::REPOSITORY,
-            "url": "payload:api",
-            "html_url": "payload:web",
-            "clone_url": "payload:git",
-        },
-        "issue": {"number": ISSUE, "title": "As it was delivered", "body": null, "labels": []},
-    })
+        "repository": {},
+        "issue": {"number": ISSUE, "title": "As it was delivered", "state": state},
+    });
+    shapes::webhook("issues", &payload)
 }
 
 pub fn labeled(name: &str) -> Value {
     let mut payload = payload("labeled");
-    payload["label"] = json!({"name": name});
+    payload["label"] = shapes::label(&json!({"name": name}));
     payload
 }
 
 /// As an issue template applies the label: in the reporter's own name.
 pub fn labeled_by_reporter(number: u64) -> Value {
     let mut payload = labeled("bug");
-    payload["sender"] = json!({"login": "reporter", "type": "User"});
-    payload["issue"]["user"] = payload["sender"].clone();
+    payload["sender"] = payload["issue"]["user"].clone();
     payload["issue"]["number"] = number.into();
     payload
 }
 
 pub fn commented(comment: &Comment) -> Value {
     let mut payload = payload("created");
-    payload["issue"]["user"] = json!({"login": "reporter"});
     payload["comment"] = comment.to_json();
+    payload["sender"] = payload["comment"]["user"].clone();
     payload
 }
 

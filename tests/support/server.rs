@@ -9,6 +9,7 @@ use std::thread::JoinHandle;
 use hmac::{Hmac, KeyInit, Mac};
 use serde_json::Value;
 
+use super::github::{shapes, traffic};
 use super::repository::DEADLINE;
 
 pub const WEBHOOK_SECRET: &str = "webhook-test-secret";
@@ -85,15 +86,24 @@ impl Server {
         log.clone()
     }
 
-    /// Sends a signed delivery with an id of its own, and returns the status.
+    /// Sends a signed delivery with an id of its own, and returns the status. The payload gets
+    /// whatever else GitHub would send.
     pub fn deliver(&self, event: &str, payload: &Value) -> u16 {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         let delivery = NEXT.fetch_add(1, Ordering::Relaxed).to_string();
         let headers = [("x-github-event", event), ("x-github-delivery", &delivery)];
-        self.post_signed(&headers, &payload.to_string())
+        self.post_signed(&headers, &shapes::webhook(event, payload).to_string())
     }
 
+    /// Sends the body as it is, which must fit GitHub's schema for its event.
     pub fn post_signed(&self, headers: &[(&str, &str)], body: &str) -> u16 {
+        let event = headers.iter().find(|(name, _)| *name == "x-github-event");
+        traffic::record_webhook(event.map_or("", |(_, event)| event), body);
+        self.post_malformed(headers, body)
+    }
+
+    /// Signs and sends what GitHub never would, so it is not checked against the schemas.
+    pub fn post_malformed(&self, headers: &[(&str, &str)], body: &str) -> u16 {
         let signature = sign(WEBHOOK_SECRET, body);
         self.request(
             "POST",

@@ -26,20 +26,15 @@ impl World {
         };
         self.jwts.push(jwt.into());
         let value = match (request.method, request.path) {
-            ("GET", ["app"]) => {
-                let app = json!({
-                    "slug": APP_LOGIN.trim_end_matches("[bot]"), "installations_count": 1, "events": ["issue_comment", "issues"],
-                    "permissions": {"contents": "read", "issues": "write", "metadata": "read"},
-                });
-                with_fields(app, &self.app)
-            }
+            ("GET", ["app"]) => shapes::app(&self.app),
             ("GET", ["app", "hook", "config"]) => with_fields(
                 json!({"url": "https://bugs.example/webhook", "secret": "********"}),
                 &self.webhook,
             ),
-            ("GET", ["repos", ..]) => json!({"id": self.installation_id}),
+            ("GET", ["repos", ..]) => shapes::installation(&json!({"id": self.installation_id})),
             ("GET", ["app", "hook", "deliveries"]) => {
-                return Some(request.page(self.attempts.clone(), "cursor"));
+                let attempts = self.attempts.iter().map(shapes::attempt).collect();
+                return Some(request.page(attempts, "cursor"));
             }
             ("POST", ["app", "hook", "deliveries", id, "attempts"]) => {
                 self.redelivered.push(id.parse().ok()?);

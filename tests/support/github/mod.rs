@@ -3,6 +3,8 @@
 
 mod app_api;
 mod repository_api;
+pub mod shapes;
+pub mod traffic;
 mod web;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -88,7 +90,7 @@ pub struct World {
     pub webhook: Value,
     /// The manifest that a browser has posted.
     pub manifest: Value,
-    /// Further answers to GET, by their path within the repository.
+    /// Further answers to GET, by their path within the repository. `shapes::answer` completes them.
     pub answers: BTreeMap<String, Value>,
     pub comments_made: u64,
     /// Tokens before this position no longer work.
@@ -174,13 +176,10 @@ impl Comment {
                 .filter(|given| *given == wanted)
                 .count()
         };
-        let kind = if self.author.ends_with("[bot]") {
-            "Bot"
-        } else {
-            "User"
-        };
-        json!({"id": self.id, "body": self.body, "user": {"login": self.author, "type": kind},
-               "reactions": {"+1": count("+1"), "-1": count("-1")}})
+        shapes::comment(
+            &json!({"id": self.id, "body": self.body, "user": {"login": self.author},
+               "reactions": {"+1": count("+1"), "-1": count("-1")}}),
+        )
     }
 }
 
@@ -193,8 +192,9 @@ async fn handle(
 ) -> Response {
     let fault = world.lock().unwrap().note(&method, &uri, &headers);
     let path = uri.to_string();
+    let request = (method.clone(), uri.clone(), body.clone());
     let answer = move || world.lock().unwrap().answer(&method, &uri, &headers, &body);
-    match fault {
+    let response = match fault {
         None => answer(),
         Some(Fault::Status(status)) => error(status, "Something is wrong"),
         Some(Fault::LostAnswer) => {
@@ -227,7 +227,9 @@ async fn handle(
             )
                 .into_response()
         }
-    }
+    };
+    let is_fault = !matches!(fault, None | Some(Fault::LastAllowed(_)));
+    traffic::record_exchange(request, response, is_fault).await
 }
 
 fn with_fields(mut object: Value, fields: &Value) -> Value {

@@ -43,7 +43,7 @@ impl World {
         };
         let value = match (request.method, path) {
             ("GET", _) if self.answers.contains_key(&path.join("/")) => {
-                self.answers[&path.join("/")].clone()
+                shapes::answer(path, &self.answers[&path.join("/")])
             }
             ("GET", ["issues", _, "timeline"]) => json!([]),
             ("POST", ["issues"]) => {
@@ -71,7 +71,7 @@ impl World {
             ("POST", ["issues", number, "labels"]) => {
                 self.issues.get_mut(&number.parse().ok()?)?.fields["labels"] =
                     json!([{"name": request.body["labels"][0]}]);
-                json!([])
+                self.issue_json(number.parse().ok()?)?["labels"].take()
             }
             ("GET", ["issues"]) => {
                 let all = self
@@ -97,12 +97,12 @@ impl World {
             }
             ("GET", []) => {
                 let repository = json!({"id": REPOSITORY_ID, "full_name": self.name, "private": !self.is_public});
-                with_fields(repository, &self.fields)
+                shapes::repository(&with_fields(repository, &self.fields))
             }
             ("GET", ["collaborators", login, "permission"]) => match *login {
-                "maintainer" => json!({"permission": "write", "role_name": "maintain"}),
-                "triager" => json!({"permission": "read", "role_name": "triage"}),
-                "reader" => json!({"permission": "read", "role_name": "read"}),
+                "maintainer" => shapes::permission(login, "write", "maintain"),
+                "triager" => shapes::permission(login, "read", "triage"),
+                "reader" => shapes::permission(login, "read", "read"),
                 _ => return None,
             },
             ("GET", ["contents", path @ ..]) => {
@@ -112,7 +112,11 @@ impl World {
                     .ok()?
                     .into_blob()
                     .ok()?;
-                json!({"type": "file", "encoding": "base64", "content": BASE64_STANDARD.encode(blob.content()) + "\n"})
+                shapes::file(
+                    &path.join("/"),
+                    &blob,
+                    &BASE64_STANDARD.encode(blob.content()),
+                )
             }
             ("GET", ["issues", number]) => self.issue_json(number.parse().ok()?)?,
             ("GET", ["issues", number, "comments"]) => {
@@ -151,7 +155,7 @@ impl World {
                 self.comment(id)?
                     .reactions
                     .push(request.body["content"].as_str()?.into());
-                return Some(created(request.body.clone()));
+                return Some(created(shapes::reaction(&request.body)));
             }
             _ => return None,
         };
@@ -165,11 +169,10 @@ impl World {
             fields,
         } = self.issues.get(&number)?;
         let issue = json!({
-            "number": number, "title": title, "body": body, "state": "open",
-            "user": {"login": "reporter", "type": "User"},
+            "number": number, "title": title, "body": body,
             "repository_url": format!("payload:api/repos/{}", self.name),
         });
-        Some(with_fields(issue, fields))
+        Some(shapes::issue(&with_fields(issue, fields)))
     }
 
     fn comment(&mut self, id: &str) -> Option<&mut Comment> {

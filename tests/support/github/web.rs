@@ -56,7 +56,10 @@ impl World {
     }
 
     pub(super) fn convert(&mut self, code: &str) -> Option<Response> {
-        let app = json!({"id": APP_ID.parse::<u64>().unwrap(), "slug": "sleuth-test", "pem": APP_KEY.pem, "webhook_secret": WEBHOOK_SECRET});
+        let app = shapes::app(&json!({
+            "pem": APP_KEY.pem, "webhook_secret": WEBHOOK_SECRET,
+            "client_id": "Iv1.test", "client_secret": "client-test-secret",
+        }));
         (code == CODE && self.manifest.is_object()).then(|| created(app))
     }
 }
