@@ -1,51 +1,46 @@
 //! `find_symbol`: a name's definitions with their code, and where it is used.
 
 use std::ops::ControlFlow;
+use std::time::{Duration, Instant};
 
 use foldhash::HashSet;
 use rayon::prelude::*;
 
 use super::{Page, grep};
-use crate::index::symbols::{Language, Symbol, declared};
+use crate::index::symbols::{Language, Symbol, declared, outline_name};
 use crate::index::terms::{Analyzer, Term, identifiers};
 use crate::index::{Codebase, Field};
 use crate::repo::snapshot::FileId;
 
+/// A common name in a large repository could have thousands of files parsed.
+pub const TIME_LIMIT: Duration = Duration::from_secs(20);
 const MAX_DEFINITIONS: usize = 20;
 const DEFINITIONS_WITH_CODE: usize = 3;
 const CODE_LINES: u32 = 150;
 const MAX_USES: usize = 15;
 const USES_PER_FILE: usize = 4;
+const OUT_OF_TIME: &str = "[Cut: the search ran out of time. grep with a path finds the rest.]";
 
 pub fn run(
     codebase: &Codebase,
     search_order: &[FileId],
     name: &str,
+    deadline: Instant,
     page: &mut Page,
 ) -> Result<(), String> {
-    let name = dotted(name);
+    let name = outline_name(name).ok_or("That holds no name. Give one such as Cart.total.")?;
     let short_name = name.rsplit('.').next().unwrap_or(&name);
     let files = holders(codebase, search_order, short_name);
     let worth_parsing = worth_parsing(codebase, &files, short_name);
-    let mut found = definitions(codebase, &worth_parsing, &name);
-    // The qualifier may be a module or a subclass, which a file's outline does not spell.
-    if found.is_empty() && short_name != name {
-        found = definitions(codebase, &worth_parsing, short_name);
-    }
-    if found.is_empty() {
+    let (found, is_late) = definitions(codebase, &worth_parsing, &name, deadline);
+    if found.is_empty() && !is_late {
         page.note(&format!("No definition of {name} was found."));
     }
     show_definitions(codebase, &found, page);
-    show_uses(codebase, &files, short_name, &found, page)
-}
-
-/// `Cart::total()` and `Cart#total` as `Cart.total`.
-fn dotted(name: &str) -> String {
-    let name = name.split('(').next().unwrap_or(name).trim();
-    let name = name.rsplit(' ').next().unwrap_or(name);
-    name.replace("::", ".")
-        .replace("->", ".")
-        .replace(['#', '\\'], ".")
+    if is_late {
+        return Err(OUT_OF_TIME.into());
+    }
+    show_uses(codebase, &files, short_name, &found, deadline, page)
 }
 
 /// The files that hold the name, by the word index, so that no other file need be parsed.
@@ -89,30 +84,45 @@ pub(super) fn worth_parsing(
         .collect()
 }
 
+/// The definitions that share the longest ending with `name`, since its first parts may be a
+/// package or a subclass, which an outline does not spell. Also tells whether time ran out.
 pub(super) fn definitions(
     codebase: &Codebase,
     files: &[FileId],
     name: &str,
-) -> Vec<(FileId, Symbol)> {
-    let is_match = |symbol: &&Symbol| {
-        symbol
-            .name
-            .strip_suffix(name)
-            .is_some_and(|outer| outer.is_empty() || outer.ends_with('.'))
+    deadline: Instant,
+) -> (Vec<(FileId, Symbol)>, bool) {
+    let shared_parts = |symbol: &Symbol| {
+        let pairs = symbol.name.rsplit('.').zip(name.rsplit('.'));
+        pairs.take_while(|(theirs, ours)| theirs == ours).count()
     };
-    let in_file = |&file: &FileId| -> Vec<_> {
-        let outline = codebase.outline(file);
-        outline
-            .symbols
-            .iter()
-            .filter(is_match)
-            .map(|symbol| (file, symbol.clone()))
-            .collect()
-    };
-    let batches = files
-        .chunks(8)
-        .flat_map(|batch| batch.par_iter().flat_map_iter(in_file).collect::<Vec<_>>());
-    batches.take(MAX_DEFINITIONS + 1).collect()
+    let all_parts = name.split('.').count();
+    let mut found = Vec::new();
+    let mut best = 1;
+    for batch in files.chunks(8) {
+        if best == all_parts && found.len() > MAX_DEFINITIONS {
+            break;
+        } else if Instant::now() >= deadline {
+            return (found, true);
+        }
+        let outlines: Vec<_> = batch
+            .par_iter()
+            .map(|&file| (file, codebase.outline(file)))
+            .collect();
+        for (file, outline) in outlines {
+            for symbol in &outline.symbols {
+                let parts = shared_parts(symbol);
+                if parts > best {
+                    best = parts;
+                    found.clear();
+                }
+                if parts == best && found.len() <= MAX_DEFINITIONS {
+                    found.push((file, symbol.clone()));
+                }
+            }
+        }
+    }
+    (found, false)
 }
 
 fn show_definitions(codebase: &Codebase, found: &[(FileId, Symbol)], page: &mut Page) {
@@ -149,6 +159,7 @@ fn show_uses(
     files: &[FileId],
     short_name: &str,
     definitions: &[(FileId, Symbol)],
+    deadline: Instant,
     page: &mut Page,
 ) -> Result<(), String> {
     let matcher = grep::matcher_builder()
@@ -165,7 +176,9 @@ fn show_uses(
         });
         hits.total = hits.lines.len();
         hits.lines.truncate(USES_PER_FILE);
-        if hits.total == 0 {
+        if Instant::now() >= deadline {
+            return ControlFlow::Break(());
+        } else if hits.total == 0 {
             return ControlFlow::Continue(());
         } else if shown >= MAX_USES || (shown == 0 && !page.line("\nMentioned in:")) {
             return ControlFlow::Break(());
@@ -173,7 +186,9 @@ fn show_uses(
         shown += hits.lines.len();
         grep::show(codebase, &hits, page)
     });
-    if flow.is_break() {
+    if flow.is_break() && Instant::now() >= deadline {
+        page.note(OUT_OF_TIME);
+    } else if flow.is_break() {
         page.note("[Cut: there are more mentions; grep with a path finds them.]");
     } else if shown == 0 {
         page.note("It is mentioned nowhere else.");

@@ -9,6 +9,7 @@ mod read_file;
 mod request;
 
 use std::sync::{Arc, OnceLock};
+use std::time::Instant;
 
 pub use self::page::Page;
 pub use self::request::{READ_FILE, ToolRequest, specs};
@@ -48,7 +49,8 @@ impl Tools {
             } => read_file::run(codebase, path, *start_line, *end_line, &mut page),
             ToolRequest::ListDir { path } => list_dir::run(codebase.snapshot(), path, &mut page),
             ToolRequest::FindSymbol { name } => {
-                find_symbol::run(codebase, self.search_order(), name, &mut page)
+                let deadline = Instant::now() + find_symbol::TIME_LIMIT;
+                find_symbol::run(codebase, self.search_order(), name, deadline, &mut page)
             }
         };
         if let Err(error) = outcome {

@@ -103,6 +103,15 @@ fn list_dir_folds_chains_of_folders() {
 }
 
 #[test]
+fn find_symbol_stops_at_its_deadline_and_says_so() {
+    let fixture = testing::codebase(&[("shop/cart.py", CART)]);
+    let mut page = Page::new(2000);
+    let outcome = find_symbol::run(&fixture, &[0], "total", Instant::now(), &mut page);
+    assert!(outcome.unwrap_err().contains("ran out of time"));
+    assert!(!page.finish().0.contains("total"));
+}
+
+#[test]
 fn find_symbol_shows_the_code_and_its_users() {
     assert_snapshot!(call("find_symbol", json!({"name": "Cart::total()"})), @r"
     shop/cart.py: Cart.total (lines 4-5)
@@ -227,7 +236,8 @@ proptest! {
             .collect();
         let fixture = testing::codebase(&texts.iter().map(|(path, text)| (&**path, &**text)).collect::<Vec<_>>());
         let tools = Tools::new(Arc::new(fixture.codebase), &[], 2000);
-        let definitions = |files: &[FileId], name| find_symbol::definitions(&tools.codebase, files, name);
+        let deadline = Instant::now() + find_symbol::TIME_LIMIT * 1_000;
+        let definitions = |files: &[FileId], name| find_symbol::definitions(&tools.codebase, files, name, deadline);
         for name in NAMES {
             let expected = definitions(tools.search_order(), name);
             let holders = find_symbol::holders(&tools.codebase, tools.search_order(), name);

@@ -45,6 +45,7 @@ impl Language {
     }
 
     pub(super) fn grammar(self) -> &'static Grammar {
+        super::memory::start_counting();
         &GRAMMARS[self as usize]
     }
 }

@@ -7,27 +7,30 @@ mod captures;
 pub mod declared;
 mod language;
 mod macros;
+mod memory;
 mod names;
 mod outline;
 mod parse;
 mod query;
 mod references;
 mod signature;
+mod spelling;
 #[cfg(test)]
 mod tests;
 
 use captures::Definition;
 pub use language::Language;
 pub use outline::{Kind, Outline, Symbol};
+pub use spelling::outline_name;
 
 /// Raise this whenever the same text could give a different outline: caches are keyed by it.
-pub const VERSION: u32 = 4;
+pub const VERSION: u32 = 5;
 
 /// Definitions nested deeper than this are left out, which keeps qualified names short.
 const MAX_NESTING: usize = 8;
 
 /// Broken source gives a partial outline. Minified source, and source that would take the parser
-/// far longer than its size warrants, gives an empty one.
+/// far longer than its size warrants or too much memory, gives an empty one.
 pub fn extract(language: Language, text: &str) -> Outline {
     let text = text.trim_start_matches('\u{feff}');
     if is_minified(text) {

@@ -1,5 +1,5 @@
-//! Parsing within a budget of work. The budget counts steps, not time, so that a file gives the
-//! same outline on every machine.
+//! Parsing within a budget of work and memory. The budget counts steps, not time, so that a file
+//! gives the same outline on every machine.
 
 use std::cell::{Cell, RefCell};
 use std::ops::ControlFlow;
@@ -7,6 +7,7 @@ use std::ops::ControlFlow;
 use tree_sitter::{ParseOptions, ParseState, Parser, Range, Tree};
 
 use super::language::Grammar;
+use super::memory;
 
 /// The lexer is fed this much at a time, so that we notice when it reads the same text again and
 /// again, as it does when every line opens a comment that never closes.
@@ -17,21 +18,31 @@ const STEPS_PER_CHUNK: usize = 20;
 const STEPS_PER_BYTE: usize = 8;
 const MIN_STEPS: usize = 50_000;
 const MAX_STEPS: usize = 3_000_000;
+/// Ordinary source runs out of steps first, having asked for about 100 MiB.
+const MAX_BYTES: usize = 160 << 20;
 
-/// The work that all parses of one file may do together.
-pub(super) struct ParseBudget(Cell<usize>);
+/// The work that all parses of one file may do together, on the thread that made the budget.
+pub(super) struct ParseBudget {
+    steps: Cell<usize>,
+    allocated_before: usize,
+}
 
 impl ParseBudget {
     pub fn for_text(text: &str) -> Self {
         let steps = text.len().saturating_mul(STEPS_PER_BYTE);
-        Self(Cell::new(steps.clamp(MIN_STEPS, MAX_STEPS)))
+        Self {
+            steps: Cell::new(steps.clamp(MIN_STEPS, MAX_STEPS)),
+            allocated_before: memory::allocated(),
+        }
     }
 
     fn spend(&self, steps: usize) -> ControlFlow<()> {
-        self.0.set(self.0.get().saturating_sub(steps));
-        match self.0.get() {
-            0 => ControlFlow::Break(()),
-            _ => ControlFlow::Continue(()),
+        self.steps.set(self.steps.get().saturating_sub(steps));
+        let bytes = memory::allocated().wrapping_sub(self.allocated_before);
+        if self.steps.get() == 0 || bytes > MAX_BYTES {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
         }
     }
 }
@@ -54,11 +65,13 @@ pub(super) fn parse(
     };
     let mut on_progress = |_: &ParseState| budget.spend(STEPS_PER_REPORT);
     PARSER.with_borrow_mut(|parser| {
-        // This also drops whatever an abandoned parse left behind.
         parser.set_language(&(grammar.load)()).ok()?;
         parser.set_included_ranges(part.as_slice()).ok()?;
         let options = ParseOptions::new().progress_callback(&mut on_progress);
-        parser.parse_with_options(&mut read, None, Some(options))
+        let tree = parser.parse_with_options(&mut read, None, Some(options));
+        // An abandoned parse would otherwise hold its memory until this thread parses again.
+        parser.reset();
+        tree
     })
 }
 
