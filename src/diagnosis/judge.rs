@@ -84,7 +84,10 @@ impl Judge<'_> {
                 self.critic.name()
             ));
             let codebase = codebase.clone();
-            let window = self.critic.window();
+            let window = exploration
+                .window
+                .unwrap_or(u64::MAX)
+                .min(self.critic.window());
             let report = record.report.clone();
             let brief;
             (brief, diagnosis) = blocking::run(move || {
@@ -99,7 +102,7 @@ impl Judge<'_> {
             record.usage += usage;
             record.checks.push(format!(
                 "Second opinion: {:?}. {}",
-                opinion.verdict, opinion.reasoning
+                opinion.verdict, opinion.evidence
             ));
             verdict = Some(opinion.verdict);
         }

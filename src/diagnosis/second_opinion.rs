@@ -20,9 +20,11 @@ const MAX_PART_TOKENS: u64 = 6_000;
 
 #[derive(Debug, Deserialize, JsonSchema)]
 pub struct Opinion {
-    /// Follow the report's case through the code, in a few sentences.
-    #[serde(default)]
-    pub reasoning: String,
+    // Anthropic's models take a field named `reasoning` for an attempt to draw out their own, and
+    // decline. A model without a schema mode may still choose that name.
+    /// The lines and facts that decide the verdict, in a few sentences.
+    #[serde(default, alias = "reasoning")]
+    pub evidence: String,
     pub verdict: Verdict,
 }
 
@@ -114,7 +116,7 @@ pub async fn ask(
     let opinion =
         reply.and_then(|reply| Opinion::deserialize(draft::object_in(&reply.text).ok()?).ok());
     let none = || Opinion {
-        reasoning: "No usable answer came.".into(),
+        evidence: "No usable answer came.".into(),
         verdict: Verdict::Unsure,
     };
     Ok((opinion.unwrap_or_else(none), conversation.usage()))

@@ -10,8 +10,8 @@ use super::{Exploration, Limits, Phase, TranscriptEntry, briefing, tools};
 use crate::index::Codebase;
 use crate::locate::Suspects;
 use crate::model::{
-    Allowance, Conversation, Model, ModelError, ModelErrorKind, Reply, Stop, ToolCall, ToolUse,
-    Usage,
+    Allowance, Conversation, Learned, Model, ModelError, ModelErrorKind, Reply, Stop, ToolCall,
+    ToolUse, Usage,
 };
 use crate::report::Report;
 use crate::util::blocking;
@@ -38,8 +38,9 @@ pub async fn explore(
     let task = Arc::new(task);
     let mut usage = Usage::default();
     let mut restarts = 0;
+    let mut learned = Learned::default();
     loop {
-        let window = model.window();
+        let window = model.window_after(&learned);
         let limits = context_budget::fit_limits(&task.limits, window);
         let briefed = task.clone();
         let briefing = blocking::run(move || {
@@ -55,7 +56,8 @@ pub async fn explore(
             system_prompt(&limits),
             tools::specs(),
             task.allowance.less(&usage),
-        );
+        )
+        .knowing(learned);
         conversation.say(briefing.text.clone());
         let session = Session::new(task.codebase.clone(), briefing, &limits);
         let ended = converse(
@@ -67,6 +69,7 @@ pub async fn explore(
         )
         .await;
         usage += conversation.usage();
+        learned = conversation.learned().clone();
         match ended {
             Ok((markdown, session)) => {
                 return Ok(Exploration {
@@ -76,17 +79,18 @@ pub async fn explore(
                     shown: session.shown,
                     transcript: session.transcript,
                     usage,
+                    window: learned.window(),
                 });
             }
             Err(error)
                 if error.kind == ModelErrorKind::ContextTooSmall
-                    && model.window() < window
+                    && model.window_after(&learned) < window
                     && restarts < MAX_RESTARTS =>
             {
                 restarts += 1;
                 progress.note(&format!(
                     "  Starting again for a context of {} tokens",
-                    model.window()
+                    model.window_after(&learned)
                 ));
             }
             Err(error) => return Err(error),

@@ -51,7 +51,8 @@ impl<'a> ContextBudget<'a> {
         let left = conversation
             .allowance()
             .less_exchange(size, CALL_TOKENS, self.model.price());
-        self.allows_report(left, size.saturating_add(CALL_TOKENS + self.result_tokens))
+        let prompt = size.saturating_add(CALL_TOKENS + self.result_tokens);
+        self.allows_report(conversation, left, prompt)
     }
 
     /// How many of `wanted` full results would still leave room for the report.
@@ -62,15 +63,23 @@ impl<'a> ContextBudget<'a> {
                 .saturating_add(count as u64 * self.result_tokens)
         };
         (1..=wanted)
-            .take_while(|&count| self.allows_report(conversation.allowance(), size(count)))
+            .take_while(|&count| {
+                self.allows_report(conversation, conversation.allowance(), size(count))
+            })
             .count()
     }
 
-    fn allows_report(&self, allowance: Allowance, prompt: u64) -> bool {
+    fn allows_report(
+        &self,
+        conversation: &Conversation,
+        allowance: Allowance,
+        prompt: u64,
+    ) -> bool {
+        let window = self.model.window_after(conversation.learned());
         let left = allowance.less_exchange(STRUCTURING_TOKENS, REPORT_TOKENS, self.model.price());
         self.model
             .affordable(left, prompt)
-            .min(self.model.window().saturating_sub(prompt))
+            .min(window.saturating_sub(prompt))
             >= REPORT_TOKENS
     }
 }

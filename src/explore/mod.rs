@@ -41,6 +41,9 @@ pub struct Exploration {
     pub shown: Shown,
     pub transcript: Vec<TranscriptEntry>,
     pub usage: Usage,
+    /// The context window in tokens, if the explorer ran into it.
+    #[serde(default)]
+    pub window: Option<u64>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -72,6 +75,7 @@ impl Exploration {
             markdown: Some(markdown),
             shown: Shown::default(),
             usage: Usage::default(),
+            window: None,
         }
     }
 

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Allowance, Price, Usage};
+use super::{Allowance, Learned, Price, Usage};
 use crate::util::tokens;
 
 pub struct Conversation {
@@ -15,6 +15,7 @@ pub struct Conversation {
     /// The size in tokens: the server's last count, plus an estimate for what was added since.
     size: u64,
     allowance: Allowance,
+    pub(super) learned: Learned,
 }
 
 pub(super) enum Turn {
@@ -76,7 +77,17 @@ impl Conversation {
             turns: Vec::new(),
             usage: Usage::default(),
             allowance,
+            learned: Learned::default(),
         }
+    }
+
+    /// For a conversation that takes the place of one that the server refused.
+    pub fn knowing(self, learned: Learned) -> Self {
+        Self { learned, ..self }
+    }
+
+    pub fn learned(&self) -> &Learned {
+        &self.learned
     }
 
     /// The schema also goes into the prompt, for servers that have no schema mode.
@@ -124,11 +135,16 @@ impl Conversation {
                 .map(|price| price.cost(&reply.usage)),
             ..reply.usage
         };
+        let reply_size = size_of_turn(&reply.raw.to_string());
         // The caps must hold on a server that counts nothing, too.
         (self.allowance, self.size) = if is_counted {
-            (self.allowance.less(&usage), usage.tokens())
+            // Reasoning that the server kept to itself is billed, but is in no later prompt.
+            let replayed = usage.output_tokens.min(reply_size);
+            (
+                self.allowance.less(&usage),
+                usage.input_tokens.saturating_add(replayed),
+            )
         } else {
-            let reply_size = size_of_turn(&reply.raw.to_string());
             (
                 self.allowance.less_exchange(self.size, reply_size, price),
                 self.size.saturating_add(reply_size),

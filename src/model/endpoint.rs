@@ -1,11 +1,13 @@
 //! Where a model is served: sends it a request, and tells the operator what to change if that fails.
 
+use std::cmp::Reverse;
+
 use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
 use super::error::{ModelError, ModelErrorKind, RequestError};
 use super::wire::{ModelName, TurnRequest};
-use super::{Conversation, Reply, ToolUse, http};
+use super::{Conversation, ExtraHeaders, Reply, ToolUse, http};
 use crate::util::text;
 
 #[derive(Clone)]
@@ -13,6 +15,7 @@ pub struct Endpoint {
     pub model: ModelName,
     pub url: Url,
     pub key: Option<SecretString>,
+    pub headers: ExtraHeaders,
     /// The variable that names this model, for messages that say what to mend.
     pub setting: &'static str,
 }
@@ -21,32 +24,48 @@ impl Endpoint {
     pub(super) async fn send(
         &self,
         client: &http::Client,
-        conversation: &Conversation,
+        conversation: &mut Conversation,
         tool_use: ToolUse,
         reply_tokens: u64,
     ) -> Result<Reply, RequestError> {
         let format = self.model.wire.format();
-        let next = TurnRequest {
-            model: &self.model.name,
-            url: &self.url,
-            conversation,
-            tool_use,
-            reply_tokens,
-        };
         let path = (format.path)(&self.url);
         let key = self.key.as_ref().map(ExposeSecret::expose_secret);
-        let add_headers = |request| (format.add_headers)(request, key);
-        let mut body = (format.request)(&next);
-        let response = match client.post(&self.url, path, &body, add_headers).await {
-            Err(error)
-                if error.kind == ModelErrorKind::Rejected
-                    && (format.simplify)(&mut body, &error.detail) =>
-            {
-                client.post(&self.url, path, &body, add_headers).await
+        let add_headers = |request| self.headers.add_to((format.add_headers)(request, key));
+        loop {
+            let next = TurnRequest {
+                model: &self.model.name,
+                url: &self.url,
+                conversation,
+                tool_use,
+                reply_tokens,
+            };
+            let mut body = (format.request)(&next);
+            for complaint in &conversation.learned.complaints {
+                (format.simplify)(&mut body, complaint);
             }
-            response => response,
-        }?;
-        (format.parse)(&response, &next)
+            match client.post(&self.url, path, &body, add_headers).await {
+                Err(error)
+                    if error.kind == ModelErrorKind::Rejected
+                        && (format.simplify)(&mut body, &error.detail) =>
+                {
+                    conversation.learned.complaints.push(error.detail);
+                }
+                response => return (format.parse)(&response?, &next),
+            }
+        }
+    }
+
+    /// Servers quote a wrong key or header back.
+    fn without_secrets(&self, detail: String) -> String {
+        let key = self.key.iter().map(|key| (key.expose_secret(), "[key]"));
+        let headers = self.headers.secrets().map(|secret| (secret, "[header]"));
+        let mut secrets: Vec<_> = key.chain(headers).collect();
+        // One secret may hold another, and would no longer be found with that one gone.
+        secrets.sort_by_key(|(secret, _)| Reverse(secret.len()));
+        secrets.iter().fold(detail, |detail, (secret, mark)| {
+            detail.replace(secret, mark)
+        })
     }
 
     pub(super) fn explain(&self, error: RequestError) -> ModelError {
@@ -89,11 +108,7 @@ impl Endpoint {
                 format!("name another model in {setting}"),
             ),
         };
-        // Servers quote a wrong key back.
-        let detail = match &self.key {
-            Some(key) => error.detail.replace(key.expose_secret(), "[key]"),
-            None => error.detail,
-        };
+        let detail = self.without_secrets(error.detail);
         let message = format!(
             "the model {} at {} {cause} ({}); {remedy}",
             self.model.name,

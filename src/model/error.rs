@@ -2,6 +2,9 @@
 
 use std::time::Duration;
 
+/// A smaller number in an error is a status or a version, and no count of tokens.
+const MIN_STATED: u64 = 1_000;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ModelErrorKind {
     Unreachable,
@@ -32,6 +35,37 @@ impl RequestError {
     pub fn stated_window(&self) -> Option<u64> {
         window_in(&self.detail)
     }
+
+    /// Whether the server objects to the limit of `sent` tokens on the reply. That limit may also
+    /// be more than the account's credit or its tokens for one minute.
+    pub fn blames_reply_limit(&self, sent: u64) -> bool {
+        let words = self.detail.to_lowercase().replace(['_', ' '], "");
+        let names_it = [
+            "maxtokens",
+            "completiontokens",
+            "outputtokens",
+            "maxnewtokens",
+        ]
+        .iter()
+        .any(|name| words.contains(name));
+        let is_too_large = words.contains("requesttoolarge");
+        match self.kind {
+            ModelErrorKind::Rejected => {
+                names_it || is_too_large || numbers(&self.detail).contains(&sent)
+            }
+            ModelErrorKind::NoQuota => names_it,
+            ModelErrorKind::Busy => is_too_large,
+            _ => false,
+        }
+    }
+
+    /// The limit that the server would take, as the largest number that it names below `sent`.
+    pub fn stated_reply_limit(&self, sent: u64) -> Option<u64> {
+        let numbers = numbers(&self.detail).into_iter();
+        numbers
+            .filter(|number| (MIN_STATED..sent).contains(number))
+            .max()
+    }
 }
 
 impl ModelErrorKind {
@@ -58,20 +92,28 @@ pub struct ModelError {
 
 /// Each server words it differently, but the number that follows or precedes these is the window.
 fn window_in(error_text: &str) -> Option<u64> {
-    let numbers = |text: &str| -> Vec<u64> {
-        text.split(|c: char| !c.is_ascii_digit())
-            .filter_map(|digits| digits.parse().ok())
-            .collect()
-    };
-    let after = ["context length is", "context size", "context window of"]
-        .iter()
-        .find_map(|phrase| error_text.split_once(phrase));
+    let after = [
+        "context length is",
+        "context size",
+        "context window of",
+        "prompt length is",
+        "tokens allowed",
+    ]
+    .iter()
+    .find_map(|phrase| error_text.split_once(phrase));
     match (after, error_text.split_once(" maximum")) {
         (Some((_, rest)), _) => numbers(rest).first().copied(),
         (None, Some((before, _))) => numbers(before).last().copied(),
         (None, None) => None,
     }
-    .filter(|&window| window >= 1_000)
+    .filter(|&window| window >= MIN_STATED)
+}
+
+/// The numbers that stand as words, and so not the digits inside a key or a request's id.
+fn numbers(text: &str) -> Vec<u64> {
+    text.split(|c: char| !c.is_ascii_alphanumeric())
+        .filter_map(|word| word.parse().ok())
+        .collect()
 }
 
 #[cfg(test)]
@@ -84,6 +126,8 @@ mod tests {
             "HTTP 400: request (9100 tokens) exceeds the available context size (8192 tokens)",
             "HTTP 400: This model's maximum context length is 8192 tokens. However, you requested 9100",
             "HTTP 400: prompt is too long: 9100 tokens > 8192 maximum",
+            "HTTP 400: The input token count (9100) exceeds the maximum number of tokens allowed (8192)",
+            "HTTP 400: This model's maximum prompt length is 8192 but the request contains 9100 tokens",
         ] {
             assert_eq!(window_in(error_text), Some(8192), "{error_text}");
         }

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use backon::{ExponentialBuilder, Retryable};
-use reqwest::{RequestBuilder, Response, StatusCode};
-use serde_json::Value;
+use reqwest::{RequestBuilder, Response};
+use serde_json::{Value, json};
 use url::Url;
 
 use super::error::{ModelErrorKind, RequestError};
@@ -80,15 +80,82 @@ async fn send(request: RequestBuilder) -> Result<Value, RequestError> {
         .or_else(|| header("retry-after"));
     let body = read_body(response).await?;
     let json = serde_json::from_str::<Value>(&body);
-    if status.is_success() {
-        return json.map_err(|error| ModelErrorKind::Garbled.with(format!("broken JSON: {error}")));
-    }
-    let message = json.as_ref().ok().and_then(error_message).unwrap_or(&body);
-    let error = classify(status, &body).with(format!("HTTP {}: {message}", status.as_u16()));
+    let (error, body) = if status.is_success() {
+        let json =
+            json.map_err(|error| ModelErrorKind::Garbled.with(format!("broken JSON: {error}")))?;
+        let Some((meant, failure)) = failure_in(&json) else {
+            return Ok(json);
+        };
+        // The failure alone is searched, since the part of a reply beside it may say anything.
+        let body = failure.to_string();
+        let message = describe(&failure).unwrap_or_else(|| body.clone());
+        let detail = format!("error {meant} inside HTTP {}: {message}", status.as_u16());
+        (classify(meant, &body).with(detail), body)
+    } else {
+        let message = json.as_ref().ok().and_then(describe);
+        let detail = format!(
+            "HTTP {}: {}",
+            status.as_u16(),
+            message.as_ref().unwrap_or(&body)
+        );
+        (classify(status.as_u16(), &body).with(detail), body)
+    };
     let delay = delay.or_else(|| delay_in(&body));
     Err(RequestError {
         retry_after: delay.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()),
         ..error
+    })
+}
+
+/// A server that fails after it has sent its status says so in the body. Gives the status that it
+/// would have sent, and the body that would have come with that.
+fn failure_in(response: &Value) -> Option<(u16, Value)> {
+    let is_told = |error: &&Value| {
+        status_of(error).is_some()
+            || error["message"]
+                .as_str()
+                .is_some_and(|text| !text.is_empty())
+    };
+    let error = ["/error", "/choices/0/error", "/0/error"]
+        .iter()
+        .find_map(|pointer| response.pointer(pointer).filter(is_told));
+    let has_failed =
+        response["choices"][0]["finish_reason"] == "error" || response["status"] == "failed";
+    let error = error
+        .cloned()
+        .or_else(|| has_failed.then(|| json!({"message": "the reply broke off"})))?;
+    Some((status_of(&error).unwrap_or(502), json!({"error": error})))
+}
+
+/// OpenRouter gives the status as a number, and OpenAI and Anthropic give a name for it.
+fn status_of(error: &Value) -> Option<u16> {
+    ["code", "type"].iter().find_map(|field| {
+        let status = match &error[field] {
+            Value::String(name) => match name.as_str() {
+                "invalid_request_error" | "invalid_prompt" | "context_length_exceeded" => 400,
+                "authentication_error" | "invalid_api_key" => 401,
+                "billing_error" | "insufficient_quota" => 402,
+                "permission_error" => 403,
+                "not_found_error" | "model_not_found" => 404,
+                "request_too_large" => 413,
+                "rate_limit_error" | "rate_limit_exceeded" => 429,
+                "api_error" | "server_error" => 500,
+                "timeout_error" => 504,
+                "overloaded_error" => 529,
+                digits => digits.parse().ok()?,
+            },
+            number => number.as_u64()?.try_into().ok()?,
+        };
+        (400..600).contains(&status).then_some(status)
+    })
+}
+
+/// OpenRouter's own message says only that a provider failed, and has that provider's beside it.
+fn describe(body: &Value) -> Option<String> {
+    let message = error_message(body)?;
+    Some(match body["error"]["metadata"]["raw"].as_str() {
+        Some(cause) => format!("{message}: {cause}"),
+        None => message.into(),
     })
 }
 
@@ -127,10 +194,10 @@ fn transport_error(error: reqwest::Error) -> RequestError {
 }
 
 /// Providers disagree on status codes, so the body is searched too.
-fn classify(status: StatusCode, body: &str) -> ModelErrorKind {
+fn classify(status: u16, body: &str) -> ModelErrorKind {
     let body = body.to_lowercase();
     let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| body.contains(phrase));
-    match status.as_u16() {
+    match status {
         402 => ModelErrorKind::NoQuota,
         _ if mentions(&["insufficient_quota", "credit balance", "api usage limits"]) => {
             ModelErrorKind::NoQuota
@@ -144,7 +211,12 @@ fn classify(status: StatusCode, body: &str) -> ModelErrorKind {
             "context_length",
             "context size",
             "context window",
-            "too long",
+            "prompt is too long",
+            "prompt too long",
+            "input is too long",
+            "maximum prompt length",
+            "input token count",
+            "reduce the length of the messages",
         ]) =>
         {
             ModelErrorKind::ContextTooSmall

@@ -5,34 +5,34 @@
 mod conversation;
 mod endpoint;
 mod error;
+mod headers;
 mod http;
+mod learned;
 pub mod meter;
 mod usage;
 mod wire;
-
-use std::sync::atomic::{AtomicU64, Ordering};
 
 pub use self::conversation::{Conversation, Reply, Stop, ToolCall, ToolSpec, ToolUse};
 pub use self::endpoint::Endpoint;
 use self::error::RequestError;
 pub use self::error::{ModelError, ModelErrorKind};
+pub use self::headers::ExtraHeaders;
 pub use self::http::RequestLimits;
+pub use self::learned::{Learned, MIN_WINDOW};
+use self::learned::{MIN_REPLY_TOKENS, Sizes};
 pub use self::usage::{Allowance, Price, Prices, Usage};
 pub use self::wire::ModelName;
 use crate::util::tokens;
 
-/// A reply with less room than this could say nothing of use.
-const MIN_REPLY_TOKENS: u64 = 100;
-/// The instructions and the tools alone take half of this.
-pub const MIN_WINDOW: u64 = 3_000;
+/// How often one turn is asked for again with a lower limit on its reply.
+const MAX_SHORTENINGS: usize = 3;
 
 pub struct Model {
     http: http::Client,
     endpoint: Endpoint,
     reply_tokens: u64,
     price: Option<Price>,
-    /// The context window in tokens: as set, or as learned from the server's refusals.
-    window: AtomicU64,
+    window: u64,
 }
 
 impl Model {
@@ -41,7 +41,7 @@ impl Model {
             http: http::Client::new(limits)?,
             price: prices.find(&endpoint.model.name),
             endpoint,
-            window: limits.window.unwrap_or(u64::MAX).into(),
+            window: limits.window.unwrap_or(u64::MAX),
             reply_tokens: limits.reply_tokens.into(),
         })
     }
@@ -61,8 +61,14 @@ impl Model {
             .reply_tokens(self.price)
     }
 
+    /// The context window in tokens, as the operator has set it.
     pub fn window(&self) -> u64 {
-        self.window.load(Ordering::Relaxed)
+        self.window
+    }
+
+    /// The context window, which the server's refusals may have shown to be smaller than was set.
+    pub fn window_after(&self, learned: &Learned) -> u64 {
+        learned.window.unwrap_or(u64::MAX).min(self.window)
     }
 
     /// Asks for the next turn and appends it to the conversation. Asks nothing, and gives `None`,
@@ -84,25 +90,7 @@ impl Model {
                 .map_or(0.0, |price| price.exchange_cost(size, reply_tokens))
         };
         let pending = meter::Pending::book(cost_of(wanted));
-        let mut reply = self.request_turn(conversation, tool_use, wanted).await;
-        if let Err(error) = &reply
-            && error.kind == ModelErrorKind::ContextTooSmall
-        {
-            let stated = error
-                .stated_window()
-                .filter(|&stated| stated < self.window());
-            if size.saturating_add(MIN_REPLY_TOKENS) <= self.window() {
-                let window = stated.unwrap_or(size / 4 * 3).max(MIN_WINDOW);
-                self.window.fetch_min(window, Ordering::Relaxed);
-            }
-            // Some servers count the longest allowed reply against the window, so asking for a
-            // shorter one may succeed.
-            if stated.is_some_and(|stated| {
-                size.saturating_add(MIN_REPLY_TOKENS) <= stated && stated - size < wanted
-            }) {
-                reply = self.request_turn(conversation, tool_use, wanted).await;
-            }
-        }
+        let reply = self.request_turn(conversation, tool_use, wanted).await;
         match &reply {
             Ok(reply) if reply.usage.input_tokens > 0 => {
                 pending.settle(
@@ -129,20 +117,40 @@ impl Model {
 
     async fn request_turn(
         &self,
-        conversation: &Conversation,
+        conversation: &mut Conversation,
         tool_use: ToolUse,
         wanted: u64,
     ) -> Result<Reply, RequestError> {
-        let size = conversation.size();
-        let reply_tokens = wanted.min(self.window().saturating_sub(size));
-        // The prompt is refused here, because some servers would silently drop its start.
-        if reply_tokens < MIN_REPLY_TOKENS {
-            return Err(
-                ModelErrorKind::ContextTooSmall.with(format!("a prompt of about {size} tokens"))
-            );
+        let prompt = conversation.size();
+        let mut shortenings = 0;
+        loop {
+            let window = self.window_after(&conversation.learned);
+            let reply = wanted
+                .min(conversation.learned.reply_tokens.unwrap_or(u64::MAX))
+                .min(window.saturating_sub(prompt));
+            // The prompt is refused here, because some servers would silently drop its start.
+            if reply < MIN_REPLY_TOKENS {
+                let detail = format!("a prompt of about {prompt} tokens");
+                return Err(ModelErrorKind::ContextTooSmall.with(detail));
+            }
+            let sizes = Sizes {
+                prompt,
+                reply,
+                window,
+            };
+            match self
+                .endpoint
+                .send(&self.http, conversation, tool_use, reply)
+                .await
+            {
+                Err(error)
+                    if conversation.learned.note(&error, sizes)
+                        && shortenings < MAX_SHORTENINGS =>
+                {
+                    shortenings += 1;
+                }
+                result => return result,
+            }
         }
-        self.endpoint
-            .send(&self.http, conversation, tool_use, reply_tokens)
-            .await
     }
 }

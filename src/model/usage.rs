@@ -117,11 +117,13 @@ impl Prices {
         self
     }
 
-    /// A router's `vendor/model` has the model's price unless it has its own.
+    /// A router's `vendor/model` has the model's price unless it has its own. OpenRouter also
+    /// writes a dot in a version where Anthropic writes a dash.
     pub fn find(&self, model: &str) -> Option<Price> {
-        self.0
-            .get(model)
-            .or_else(|| self.0.get(model.rsplit('/').next()?))
+        let bare = model.rsplit('/').next().unwrap_or(model);
+        [model, bare, &bare.replace('.', "-")]
+            .iter()
+            .find_map(|name| self.0.get(*name))
             .copied()
     }
 }

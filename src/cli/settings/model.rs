@@ -14,7 +14,7 @@ use crate::cli::output::BadUsage;
 use crate::explore::Limits;
 use crate::explore::agent::Agent;
 use crate::investigate::{Explorer, Investigator, Models};
-use crate::model::{Endpoint, MIN_WINDOW, Model, ModelName, RequestLimits};
+use crate::model::{Endpoint, ExtraHeaders, MIN_WINDOW, Model, ModelName, RequestLimits};
 
 const FLAT_CALLS: usize = 50;
 
@@ -74,6 +74,14 @@ pub struct ModelArgs {
         hide_env_values = true
     )]
     explorer_api_key: Option<String>,
+    /// Further headers for its server, each as `Name: value` on a line of its own
+    #[arg(
+        long,
+        env = "BUGSLEUTH_EXPLORER_HEADERS",
+        value_name = "LINES",
+        hide_env_values = true
+    )]
+    explorer_headers: Option<String>,
     /// The cheap model that structures the report [default: the explorer]
     #[arg(long, env = "BUGSLEUTH_STRUCTURER", value_name = "MODEL")]
     structurer: Option<String>,
@@ -93,12 +101,20 @@ pub struct ModelArgs {
         hide_env_values = true
     )]
     structurer_api_key: Option<String>,
+    /// Further headers for its server [default: the explorer's, on the same server]
+    #[arg(
+        long,
+        env = "BUGSLEUTH_STRUCTURER_HEADERS",
+        value_name = "LINES",
+        hide_env_values = true
+    )]
+    structurer_headers: Option<String>,
     #[command(flatten)]
     pub agent: AgentArgs,
     #[command(flatten)]
     funnel: FunnelArgs,
     /// The size of one model reply, reasoning included
-    #[arg(long, env = "BUGSLEUTH_REPLY_TOKENS", value_name = "N", default_value_t = 8192, value_parser = between(100, 200_000))]
+    #[arg(long, env = "BUGSLEUTH_REPLY_TOKENS", value_name = "N", default_value_t = 32_000, value_parser = between(100, 200_000))]
     reply_tokens: usize,
     /// The time for one model reply, in seconds or such as 10m
     #[arg(long, env = "BUGSLEUTH_MODEL_TIMEOUT", value_name = "TIME", default_value = "5m", value_parser = duration)]
@@ -161,6 +177,7 @@ impl ModelArgs {
             self.explorer = Some(structurer.into());
             self.explorer_url = self.structurer_url.clone();
             self.explorer_api_key = self.structurer_api_key.clone();
+            self.explorer_headers = self.structurer_headers.clone();
         }
         Ok(self)
     }
@@ -202,7 +219,8 @@ impl ModelArgs {
         )
     }
 
-    /// A key goes only to the server that it was given for. An agent has no endpoint of ours.
+    /// A key or a header goes only to the server that it was given for.
+    /// An agent has no endpoint of ours.
     fn endpoints(
         &self,
         variable: impl Fn(&str) -> Option<String>,
@@ -214,10 +232,12 @@ impl ModelArgs {
                         model: &str,
                         url: Option<&str>,
                         key: Option<&str>,
+                        headers: Option<&str>,
                         sibling: Option<&Endpoint>| {
             let model: ModelName = model
                 .parse()
                 .map_err(|remedy| anyhow!("{setting} is `{model}`; {remedy}"))?;
+            let other = sibling;
             let sibling = sibling
                 .filter(|sibling| sibling.model.wire.default_url() == model.wire.default_url());
             let url = match url {
@@ -236,7 +256,17 @@ impl ModelArgs {
                 "{setting}_API_KEY holds a space or a character that no key has; paste it again"
             );
             let shared = || sibling.filter(|sibling| is_at(&sibling.url))?.key.clone();
+            let headers = match headers {
+                Some(lines) => {
+                    ExtraHeaders::parse(lines).with_context(|| format!("{setting}_HEADERS"))?
+                }
+                None => other
+                    .filter(|other| is_at(&other.url))
+                    .map(|other| other.headers.clone())
+                    .unwrap_or_default(),
+            };
             anyhow::Ok(Endpoint {
+                headers,
                 key: key.map(SecretString::from).or_else(shared),
                 model,
                 url,
@@ -248,6 +278,10 @@ impl ModelArgs {
                 given(&self.structurer).is_some(),
                 "an agent: explorer needs a model to structure its report; set BUGSLEUTH_STRUCTURER"
             );
+            ensure!(
+                given(&self.explorer_headers).is_none(),
+                "BUGSLEUTH_EXPLORER_HEADERS cannot reach an agent: explorer; set them in its preset"
+            );
             None
         } else {
             Some(endpoint(
@@ -255,6 +289,7 @@ impl ModelArgs {
                 explorer,
                 given(&self.explorer_url),
                 given(&self.explorer_api_key),
+                given(&self.explorer_headers),
                 None,
             )?)
         };
@@ -263,6 +298,7 @@ impl ModelArgs {
             given(&self.structurer).unwrap_or(explorer),
             given(&self.structurer_url),
             given(&self.structurer_api_key),
+            given(&self.structurer_headers),
             first.as_ref(),
         )?;
         Ok(Some((first, second)))

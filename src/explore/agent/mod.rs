@@ -172,6 +172,7 @@ impl Agent {
                 tool_calls: log.calls,
                 ..self.preset.output.usage(&output.stdout)
             },
+            window: None,
         })
     }
 

@@ -16,7 +16,7 @@ pub struct WireFormat {
     pub add_headers: fn(RequestBuilder, Option<&str>) -> RequestBuilder,
     pub request: fn(&TurnRequest) -> Value,
     /// Takes out of a rejected request the option that the server's error names. Returns whether
-    /// there was one, in which case the request is sent once more.
+    /// that changed the request, which is then sent again. So no change may be made twice.
     pub simplify: fn(&mut Value, &str) -> bool,
     pub parse: fn(&Value, &TurnRequest) -> Result<Reply, RequestError>,
 }
@@ -54,6 +54,26 @@ pub fn count(response: &Value, pointer: &str) -> u64 {
         .pointer(pointer)
         .and_then(Value::as_u64)
         .unwrap_or(0)
+}
+
+/// The output that is billed. xAI and Gemini count reasoning only in the total.
+pub fn billed_output(response: &Value, input: u64, output: u64) -> u64 {
+    // Without the prompt's count, the total does not tell how much of it is output.
+    match input {
+        0 => output,
+        _ => output.max(count(response, "/usage/total_tokens").saturating_sub(input)),
+    }
+}
+
+/// Ollama, llama.cpp and vLLM parse the arguments of earlier calls, and refuse the whole
+/// conversation over one that is no JSON object. Such a call is replayed with `empty` in their
+/// place, and its result tells the model what was wrong.
+pub fn mend_arguments(call: &mut Value, field: &str, empty: Value) {
+    let is_sound = serde_json::from_str::<Value>(&arguments(&call[field]))
+        .is_ok_and(|parsed| parsed.is_object());
+    if let Some(call) = call.as_object_mut().filter(|_| !is_sound) {
+        call.insert(field.into(), empty);
+    }
 }
 
 /// A call's arguments as JSON text, whether the server sends that or an object.

@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use super::adapter::{
-    TurnRequest, WireFormat, arguments, bearer_header, count, missing, visible_text,
+    TurnRequest, WireFormat, arguments, bearer_header, billed_output, count, mend_arguments,
+    missing, visible_text,
 };
 use crate::model::conversation::Turn;
 use crate::model::error::{ModelErrorKind, RequestError};
@@ -55,14 +56,25 @@ fn request(next: &TurnRequest) -> Value {
     request
 }
 
-/// Some servers have JSON output but no schemas; the prompt holds the schema too.
 fn simplify(request: &mut Value, error_text: &str) -> bool {
-    let lacks_schemas =
-        error_text.contains("response_format") || error_text.contains("json_schema");
-    let format = request.get_mut("response_format").filter(|_| lacks_schemas);
-    format
-        .map(|format| *format = json!({"type": "json_object"}))
-        .is_some()
+    // Azure serves OpenAI's reasoning models under any host and name, so only its error tells.
+    let wants_new_name = error_text.contains("max_completion_tokens")
+        && error_text.to_lowercase().contains("unsupported");
+    if wants_new_name
+        && let Some(limit) = request
+            .as_object_mut()
+            .and_then(|fields| fields.shift_remove("max_tokens"))
+    {
+        request["max_completion_tokens"] = limit;
+        return true;
+    }
+    // Some servers have JSON output but no schemas; the prompt holds the schema too.
+    let lacks_schemas = request["response_format"]["type"] == "json_schema"
+        && (error_text.contains("response_format") || error_text.contains("json_schema"));
+    if lacks_schemas {
+        request["response_format"] = json!({"type": "json_object"});
+    }
+    lacks_schemas
 }
 
 /// `position` is the reply's place in the conversation, which makes ids for calls that lack one.
@@ -72,7 +84,7 @@ pub fn parse(response: &Value, position: usize) -> Result<Reply, RequestError> {
         return Err(missing(response, "choices"));
     };
     message.entry("role").or_insert("assistant".into());
-    let message = Value::Object(message);
+    let mut message = Value::Object(message);
     if let Some(refusal) = message["refusal"]
         .as_str()
         .filter(|refusal| !refusal.is_empty())
@@ -96,15 +108,26 @@ pub fn parse(response: &Value, position: usize) -> Result<Reply, RequestError> {
         name: call["function"]["name"].as_str().unwrap_or_default().into(),
         arguments: arguments(&call["function"]["arguments"]),
     });
+    let calls = calls.collect();
+    let replayed = message.get_mut("tool_calls").and_then(Value::as_array_mut);
+    for function in replayed
+        .into_iter()
+        .flatten()
+        .filter_map(|call| call.get_mut("function"))
+    {
+        mend_arguments(function, "arguments", "{}".into());
+    }
+    let input_tokens = count(response, "/usage/prompt_tokens");
+    let completion_tokens = count(response, "/usage/completion_tokens");
     Ok(Reply {
         text: visible_text(&message["content"]),
-        calls: calls.collect(),
+        calls,
         stop,
         usage: Usage {
-            input_tokens: count(response, "/usage/prompt_tokens"),
+            input_tokens,
             cached_tokens: count(response, "/usage/prompt_tokens_details/cached_tokens"),
             cache_write_tokens: count(response, "/usage/prompt_tokens_details/cache_write_tokens"),
-            output_tokens: count(response, "/usage/completion_tokens"),
+            output_tokens: billed_output(response, input_tokens, completion_tokens),
             ..Usage::default()
         },
         raw: message,

@@ -4,7 +4,9 @@ use reqwest::RequestBuilder;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::adapter::{TurnRequest, WireFormat, arguments, count, missing, visible_text};
+use super::adapter::{
+    TurnRequest, WireFormat, arguments, count, mend_arguments, missing, visible_text,
+};
 use crate::model::conversation::Turn;
 use crate::model::error::{ModelErrorKind, RequestError};
 use crate::model::{Reply, Stop, ToolCall, ToolUse, Usage};
@@ -117,6 +119,12 @@ pub fn parse(response: &Value) -> Result<Reply, RequestError> {
             arguments: arguments(&call["input"]),
         });
     let calls = calls.collect();
+    for call in blocks
+        .iter_mut()
+        .filter(|block| block["type"] == "tool_use")
+    {
+        mend_arguments(call, "input", json!({}));
+    }
     let cached_tokens = count(response, "/usage/cache_read_input_tokens");
     let cache_write_tokens = count(response, "/usage/cache_creation_input_tokens");
     let raw = Value::from(blocks);

@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use super::adapter::{
-    TurnRequest, WireFormat, arguments, bearer_header, count, missing, visible_text,
+    TurnRequest, WireFormat, arguments, bearer_header, billed_output, count, mend_arguments,
+    missing, visible_text,
 };
 use crate::model::conversation::Turn;
 use crate::model::error::{ModelErrorKind, RequestError};
@@ -65,9 +66,6 @@ fn simplify(request: &mut Value, error_text: &str) -> bool {
 }
 
 pub fn parse(response: &Value, reply_tokens: u64) -> Result<Reply, RequestError> {
-    if let Some(message) = response["error"]["message"].as_str() {
-        return Err(ModelErrorKind::Busy.with(message));
-    }
     let mut items = response["output"]
         .as_array()
         .ok_or_else(|| missing(response, "output"))?
@@ -83,18 +81,20 @@ pub fn parse(response: &Value, reply_tokens: u64) -> Result<Reply, RequestError>
     if let Some(refusal) = parts.iter().find_map(|part| part["refusal"].as_str()) {
         return Err(ModelErrorKind::Refused.with(refusal));
     }
+    let input_tokens = count(response, "/usage/input_tokens");
+    let output_tokens = count(response, "/usage/output_tokens");
     let usage = Usage {
-        input_tokens: count(response, "/usage/input_tokens"),
+        input_tokens,
         cached_tokens: count(response, "/usage/input_tokens_details/cached_tokens"),
         cache_write_tokens: count(response, "/usage/input_tokens_details/cache_write_tokens"),
-        output_tokens: count(response, "/usage/output_tokens"),
+        output_tokens: billed_output(response, input_tokens, output_tokens),
         ..Usage::default()
     };
     let stop = match response["incomplete_details"]["reason"].as_str() {
         Some("content_filter") => return Err(ModelErrorKind::Refused.with("content filter")),
         Some(_) => Stop::CutOff,
         // llama.cpp calls a cut-off reply completed.
-        None if usage.output_tokens >= reply_tokens => Stop::CutOff,
+        None if output_tokens >= reply_tokens => Stop::CutOff,
         None => Stop::Finished,
     };
     let calls = with_type("function_call").map(|call| ToolCall {
@@ -102,9 +102,16 @@ pub fn parse(response: &Value, reply_tokens: u64) -> Result<Reply, RequestError>
         name: call["name"].as_str().unwrap_or_default().into(),
         arguments: arguments(&call["arguments"]),
     });
+    let calls = calls.collect();
+    for call in items
+        .iter_mut()
+        .filter(|item| item["type"] == "function_call")
+    {
+        mend_arguments(call, "arguments", "{}".into());
+    }
     Ok(Reply {
         text: visible_text(&parts.into()),
-        calls: calls.collect(),
+        calls,
         stop,
         usage,
         raw: items.into(),
