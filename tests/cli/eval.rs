@@ -144,3 +144,25 @@ fn a_bad_cases_file_or_clones_folder_is_named() {
         assert_fails(&mut shop.command(arguments), 1, &[cause]);
     }
 }
+
+#[test]
+fn a_window_that_one_run_learned_does_not_shrink_the_next() {
+    let shop = Shop::new();
+    set_up(
+        &shop,
+        &["first", "second"].map(|id| case(&shop, id, "shop/discount.py")),
+    );
+    let a_run = [read("shop/discount.py"), write_up(), Reply::text(draft())];
+    shop.model.queue([Reply::error(
+        400,
+        "prompt is too long: 9100 tokens > 8000 maximum",
+    )]);
+    shop.model.queue(a_run.iter().chain(&a_run).cloned());
+    json_of(&mut shop.with_model("eval cases.jsonl --clones clones --format json"));
+    let requests = shop.model.requests();
+    assert!(requests[2].body["max_tokens"].as_u64().unwrap() < 8_000);
+    assert_eq!(
+        requests[4].body["max_tokens"],
+        requests[0].body["max_tokens"]
+    );
+}

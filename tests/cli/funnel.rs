@@ -76,6 +76,8 @@ fn broken_calls_go_back_to_the_model_as_results() {
         ("read_file", json!({"start_line": 1})),
         ("bash", json!({"command": "ls"})),
         ("read_file", json!({"path": "shop/discounts.py"})),
+        ("grep", json!("[1]")),
+        ("list_dir", json!("")),
     ]);
     let finding = shop.diagnose([
         broken,
@@ -89,6 +91,8 @@ fn broken_calls_go_back_to_the_model_as_results() {
         "path",
         "find_symbol",
         "Nearest: shop/discount.py",
+        "JSON object",
+        "shop/",
     ]) {
         assert!(result.contains(expected), "no `{expected}` in: {result}");
     }
@@ -137,5 +141,63 @@ fn a_revision_is_read_from_the_commit_and_not_from_the_disk() {
     assert_eq!(
         (&finding["outcome"], &finding["commit"]),
         (&json!("diagnosed"), &json!(shop.commit))
+    );
+}
+
+/// What `find_symbol` answers for each name, in a shop with these further files.
+fn symbols(files: &[(&str, &str)], names: &[&str]) -> Vec<String> {
+    let shop = Shop::new();
+    shop.repository.commit(files);
+    let calls: Vec<_> = names
+        .iter()
+        .map(|name| ("find_symbol", json!({"name": name})))
+        .collect();
+    shop.diagnose([
+        Reply::calls(&calls),
+        write_up(),
+        Reply::text(json!({"affected_files": []})),
+    ]);
+    shop.told(1, "tool")
+}
+
+#[test]
+fn find_symbol_takes_names_as_traces_and_signatures_spell_them() {
+    let files = [
+        (
+            "a.go",
+            "package a\nfunc (s *Server) Serve() {}\nfunc (p *Proxy) Serve() {}\n",
+        ),
+        (
+            "b.cpp",
+            "struct Foo {\n  int operator()(int a) { return a; }\n  void bar(int) {}\n};\n",
+        ),
+        ("c.rb", "class Coin\n  def <=>(other)\n    0\n  end\nend\n"),
+    ];
+    let cases = [
+        ("net/http.(*Server).Serve", "a.go: Server.Serve (lines 2-2)"),
+        ("operator()", "b.cpp: Foo.operator() (lines 2-2)"),
+        ("void Foo::bar(int) const", "b.cpp: Foo.bar (lines 3-3)"),
+        ("Foo<T>.bar", "b.cpp: Foo.bar (lines 3-3)"),
+        ("Coin#<=>", "c.rb: Coin.<=> (lines 2-4)"),
+        ("(int)", "That holds no name"),
+    ];
+    let results = symbols(&files, &cases.map(|(name, _)| name));
+    assert_eq!(results.len(), cases.len());
+    for (result, (_, expected)) in results.iter().zip(cases) {
+        assert!(result.contains(expected), "no `{expected}` in: {result}");
+    }
+    assert!(!results[0].contains("Proxy.Serve"), "{}", results[0]);
+}
+
+#[test]
+fn a_file_that_would_take_the_parser_too_much_memory_is_searched_as_text() {
+    // The comment buys the file all the steps that it needs, so that only its memory stops it.
+    let comment = "// Generated, and not to be edited by hand.\n".repeat(10_000);
+    let nested = ["A<\n".repeat(45_000), ">\n".repeat(45_000)].join("int");
+    let text = format!("void first_one() {{}}\n{comment}void f() {{ {nested} x; }}\n");
+    let results = symbols(&[("deep.cpp", &text)], &["first_one"]);
+    assert!(
+        results[0].contains("No definition") && results[0].contains("deep.cpp"),
+        "{results:?}"
     );
 }

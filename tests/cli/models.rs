@@ -123,3 +123,116 @@ fn a_server_that_is_silent_or_down_does_not_hang_the_run() {
         &["cannot be reached", "BUGSLEUTH_EXPLORER_URL"],
     );
 }
+
+#[test]
+fn an_error_inside_a_success_is_treated_as_its_status() {
+    let broke_off = |error| json!({"choices": [{"message": {"content": "The credit balance"}, "finish_reason": "error", "error": error}]});
+    for body in [
+        json!({"error": {"code": 429, "message": "Rate limited"}}),
+        broke_off(json!({"code": 502, "message": "Provider disconnected"})),
+        broke_off(json!(null)),
+    ] {
+        let shop = Shop::new();
+        shop.model.queue([
+            Reply::raw(200, body),
+            read("shop/discount.py"),
+            write_up(),
+            Reply::text(draft()),
+        ]);
+        let finding =
+            json_of(&mut shop.with_model("diagnose --format json --model-retries 1 report.md"));
+        assert_eq!(finding["outcome"], "diagnosed");
+        let requests = shop.model.requests();
+        assert_eq!(requests[0].body, requests[1].body);
+    }
+    let shop = Shop::new();
+    shop.model.queue([Reply::raw(
+        200,
+        broke_off(json!({"code": 402, "message": "Pay"})),
+    )]);
+    assert_fails(
+        &mut shop.with_model("diagnose --model-retries 1 report.md"),
+        1,
+        &["no quota", "402"],
+    );
+}
+
+#[test]
+fn azure_gets_the_reply_limit_by_its_new_name() {
+    let shop = Shop::new();
+    shop.model.object(|request| {
+        let message = "Unsupported parameter: 'max_tokens' is not supported with this model. \
+            Use 'max_completion_tokens' instead.";
+        request
+            .get("max_tokens")
+            .map(|_| Reply::error(400, message))
+    });
+    let finding = shop.diagnose([read("shop/discount.py"), write_up(), Reply::text(draft())]);
+    assert_eq!(finding["outcome"], "diagnosed");
+    let requests = shop.model.requests();
+    let limits: Vec<_> = requests
+        .iter()
+        .map(|request| request.body["max_completion_tokens"].as_u64())
+        .collect();
+    let limit = Some(32_000);
+    assert_eq!(limits, [None, limit, limit, None, limit]);
+}
+
+#[test]
+fn extra_headers_go_to_their_own_server_alone() {
+    let shop = Shop::new();
+    let other = ScriptedModel::start();
+    for (structurer, own, expected) in [
+        (&shop.model, "", Some("big-team")),
+        (&other, "", None),
+        (&other, "X-Workspace: small-team", Some("small-team")),
+    ] {
+        shop.model.queue([read("shop/discount.py"), write_up()]);
+        structurer.queue([Reply::text(draft())]);
+        json_of(
+            shop.with_model("diagnose --format json --explorer-api-key sk-big report.md")
+                .env(
+                    "BUGSLEUTH_EXPLORER_HEADERS",
+                    "X-Workspace: big-team\r\nAuthorization: Basic abc\n",
+                )
+                .env("BUGSLEUTH_STRUCTURER_URL", structurer.url())
+                .env("BUGSLEUTH_STRUCTURER_HEADERS", own),
+        );
+        let headers = structurer.requests().pop().unwrap().headers;
+        assert_eq!(
+            headers
+                .get("x-workspace")
+                .map(|value| value.to_str().unwrap()),
+            expected
+        );
+    }
+    let headers = &shop.model.requests()[0].headers;
+    assert_eq!(headers["x-workspace"], "big-team");
+    assert!(headers.get_all("authorization").iter().eq(["Basic abc"]));
+}
+
+#[test]
+fn no_error_shows_the_value_of_an_extra_header() {
+    let shop = Shop::new();
+    shop.model.queue([Reply::error(401, "Who is hush-hush?")]);
+    for (headers, code, words) in [
+        ("X-Gate: Bearer hush-hush", 1, "Who is [header]?"),
+        (
+            "A: b\nX-Gate=hush-hush",
+            2,
+            "BUGSLEUTH_EXPLORER_HEADERS: line 2: write each header as",
+        ),
+        ("X-Gate: hush-hush\u{a0}é", 2, "not printable ASCII"),
+        ("Host: hush-hush", 2, "host is set by bugsleuth"),
+    ] {
+        let output = run(shop
+            .with_model("diagnose report.md")
+            .env("BUGSLEUTH_EXPLORER_HEADERS", headers));
+        let stderr = String::from_utf8(output.stderr).unwrap();
+        assert_eq!(output.status.code(), Some(code), "{stderr}");
+        assert!(
+            stderr.contains(words) && !stderr.contains("hush"),
+            "{stderr}"
+        );
+    }
+}

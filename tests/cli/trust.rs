@@ -6,7 +6,7 @@ use crate::model::Reply;
 use crate::shop::{FAULTY_LINE, Shop, assert_fails, draft, json_of, read, stdout_of, write_up};
 
 fn opinion(verdict: &str) -> Reply {
-    Reply::text(json!({"reasoning": "Line 2 decides it.", "verdict": verdict}))
+    Reply::text(json!({"evidence": "Line 2 decides it.", "verdict": verdict}))
 }
 
 fn misquoted() -> Reply {
@@ -183,5 +183,28 @@ fn the_transcript_holds_every_step_even_when_a_later_one_fails() {
         &mut shop.with_model("diagnose --transcript no/such.md report.md"),
         1,
         &["cannot write"],
+    );
+}
+
+#[test]
+fn the_second_opinion_is_asked_for_no_reasoning_but_may_give_it() {
+    let shop = Shop::new();
+    let opinion = Reply::text(json!({"reasoning": "Line 2 decides it.", "verdict": "upheld"}));
+    let transcript = shop.write("steps.md", "");
+    diagnose(
+        &shop,
+        "--second-opinion --transcript steps.md",
+        [Reply::text(draft()), opinion],
+    );
+    assert!(
+        std::fs::read_to_string(transcript)
+            .unwrap()
+            .contains("Line 2 decides it")
+    );
+    assert!(
+        !shop.model.requests()[3]
+            .body
+            .to_string()
+            .contains("reasoning")
     );
 }

@@ -10,7 +10,7 @@ use axum::response::{IntoResponse, Response};
 use axum::{Json, Router};
 use serde_json::{Value, json};
 
-use crate::model::{Reply, serve};
+use crate::model::{Reply, is_json_object, serve};
 use crate::shop::{Shop, assert_fails, draft, json_of};
 
 #[derive(Default)]
@@ -85,7 +85,12 @@ async fn answer(
         let items = reply["output"]
             .as_array()
             .filter(|items| items.last().is_some_and(|last| last["type"] != "reasoning"));
-        history.extend(items.into_iter().flatten().cloned());
+        history.extend(items.into_iter().flatten().cloned().map(|mut item| {
+            if has_broken_arguments(&item) {
+                item["arguments"] = "{}".into();
+            }
+            item
+        }));
         if reply["content"][0].is_object() && reply["stop_reason"] != "schema_enforcement_failed" {
             history.push(json!({"role": "assistant", "content": reply["content"]}));
         }
@@ -126,6 +131,10 @@ fn check_messages(request: &Value) -> Result<(), &'static str> {
         .ok_or("invalid request")
 }
 
+fn has_broken_arguments(item: &Value) -> bool {
+    item["type"] == "function_call" && !is_json_object(&item["arguments"])
+}
+
 fn check_responses(request: &Value) -> Result<(), &'static str> {
     let items = request["input"].as_array().unwrap();
     let ids = |kind: &'static str| {
@@ -134,6 +143,9 @@ fn check_responses(request: &Value) -> Result<(), &'static str> {
             .filter(move |item| item["type"] == kind)
             .map(|item| &item["call_id"])
     };
+    if items.iter().any(has_broken_arguments) {
+        return Err("failed to parse tool call arguments as JSON");
+    }
     if !ids("function_call").eq(ids("function_call_output")) {
         return Err("no tool output found for a function call");
     }
@@ -206,6 +218,43 @@ fn response_call() -> (u16, Value) {
 
 fn error(status: u16, message: &str) -> (u16, Value) {
     (status, json!({"error": {"message": message}}))
+}
+
+fn failed_response(code: &str) -> (u16, Value) {
+    (
+        200,
+        json!({"status": "failed", "error": {"code": code, "message": "Failed"}, "output": []}),
+    )
+}
+
+fn failed_message(kind: &str) -> (u16, Value) {
+    (
+        200,
+        json!({"type": "error", "error": {"type": kind, "message": "Failed"}}),
+    )
+}
+
+#[test]
+fn every_format_survives_an_error_inside_a_success_and_a_broken_call() {
+    let broken = json!({"type": "function_call", "call_id": "b", "name": "grep", "arguments": "{"});
+    let responses = vec![
+        failed_response("server_error"),
+        response(broken),
+        response_call(),
+        response_text("The write-up."),
+        response_text(draft()),
+    ];
+    let messages = vec![
+        failed_message("overloaded_error"),
+        message_calls(),
+        message_text("The write-up."),
+        message_text(draft()),
+    ];
+    for (model, replies) in [("openai:a", responses), ("anthropic:a", messages)] {
+        let shop = Shop::new();
+        let (mut command, _) = explorer(&shop, model, replies);
+        assert_eq!(json_of(&mut command)["outcome"], "diagnosed");
+    }
 }
 
 #[test]
@@ -309,6 +358,16 @@ fn a_refusal_a_spent_quota_and_a_bad_key_are_named_and_not_retried() {
             "refused the key",
         ),
         ("openai:a", refusal, "declined"),
+        (
+            "openai:a",
+            failed_response("insufficient_quota"),
+            "no quota",
+        ),
+        (
+            "anthropic:a",
+            failed_message("authentication_error"),
+            "refused the key",
+        ),
         (
             "openai:a",
             (429, json!({"error": {"type": "insufficient_quota"}})),

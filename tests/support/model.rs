@@ -44,6 +44,14 @@ impl Reply {
         }
     }
 
+    #[allow(
+        dead_code,
+        reason = "only some of the test programs imitate a provider"
+    )]
+    pub fn error(status: u16, message: &str) -> Self {
+        Self::raw(status, json!({"error": {"message": message}}))
+    }
+
     pub fn text(content: impl ToString) -> Self {
         Self::message(
             json!({"role": "assistant", "content": content.to_string()}),
@@ -75,8 +83,12 @@ impl Reply {
 
     /// Billed as a prompt of this many tokens.
     pub fn using(self, tokens: u32) -> Self {
+        self.with_usage(json!({"prompt_tokens": tokens}))
+    }
+
+    pub fn with_usage(self, usage: Value) -> Self {
         let mut body: Value = serde_json::from_str(&self.body).unwrap();
-        body["usage"] = json!({"prompt_tokens": tokens});
+        body["usage"] = usage;
         Self::raw(self.status, body)
     }
 
@@ -90,6 +102,8 @@ impl Reply {
 pub struct Request {
     pub body: Value,
     pub authorization: Option<String>,
+    #[allow(dead_code, reason = "only some of the test programs read headers")]
+    pub headers: HeaderMap,
 }
 
 #[derive(Default)]
@@ -99,7 +113,11 @@ struct Script {
     /// Each answered request, with the answer appended to its messages.
     conversations: Vec<Value>,
     faults: Vec<String>,
+    objection: Option<Objection>,
 }
+
+/// Gives the error with which one kind of server refuses a request, if it does.
+pub type Objection = fn(&Value) -> Option<Reply>;
 
 /// Fails the test when dropped, if a request broke the protocol or found no reply queued.
 pub struct ScriptedModel {
@@ -126,6 +144,15 @@ impl ScriptedModel {
 
     pub fn queue(&self, replies: impl IntoIterator<Item = Reply>) {
         self.script.lock().unwrap().replies.extend(replies);
+    }
+
+    /// A request that is refused in this way uses up no queued reply.
+    #[allow(
+        dead_code,
+        reason = "only some of the test programs imitate a provider"
+    )]
+    pub fn object(&self, objection: Objection) {
+        self.script.lock().unwrap().objection = Some(objection);
     }
 
     pub fn requests(&self) -> Vec<Request> {
@@ -174,8 +201,13 @@ fn next_reply(script: &mut Script, headers: &HeaderMap, mut body: Value) -> Repl
     script.requests.push(Request {
         body: body.clone(),
         authorization: authorization.map(|value| value.to_str().unwrap().to_owned()),
+        headers: headers.clone(),
     });
-    let reply = check_history(&body, &script.conversations)
+    if let Some(refusal) = script.objection.and_then(|objection| objection(&body)) {
+        return refusal;
+    }
+    let reply = check_arguments(messages(&body))
+        .and_then(|()| check_history(&body, &script.conversations))
         .and_then(|()| check_tool_results(messages(&body)))
         .and_then(|()| script.replies.pop_front().ok_or("no reply is queued"));
     match reply {
@@ -185,7 +217,7 @@ fn next_reply(script: &mut Script, headers: &HeaderMap, mut body: Value) -> Repl
                 body["messages"]
                     .as_array_mut()
                     .unwrap()
-                    .push(message.clone());
+                    .push(as_replayed(message.clone()));
                 script.conversations.push(body);
             }
             reply
@@ -200,6 +232,33 @@ fn next_reply(script: &mut Script, headers: &HeaderMap, mut body: Value) -> Repl
 
 fn messages(request: &Value) -> &[Value] {
     request["messages"].as_array().map_or(&[], Vec::as_slice)
+}
+
+pub fn is_json_object(arguments: &Value) -> bool {
+    let parsed = serde_json::from_str::<Value>(arguments.as_str().unwrap_or_default());
+    parsed.is_ok_and(|parsed| parsed.is_object())
+}
+
+/// Ollama and llama.cpp parse the arguments of every earlier call.
+fn check_arguments(messages: &[Value]) -> Result<(), &'static str> {
+    messages
+        .iter()
+        .filter_map(|message| message["tool_calls"].as_array())
+        .flatten()
+        .all(|call| is_json_object(&call["function"]["arguments"]))
+        .then_some(())
+        .ok_or("invalid tool call arguments")
+}
+
+/// Broken arguments are the one part of a reply that may come back changed.
+fn as_replayed(mut message: Value) -> Value {
+    let calls = message.get_mut("tool_calls").and_then(Value::as_array_mut);
+    for call in calls.into_iter().flatten() {
+        if !is_json_object(&call["function"]["arguments"]) {
+            call["function"]["arguments"] = "{}".into();
+        }
+    }
+    message
 }
 
 /// Everything up to the last assistant turn must be a conversation that really took place.
