@@ -1,8 +1,13 @@
 //! The parts that all HTML pages share. A page is one file with no script, and `maud` escapes every
-//! text that goes into it.
+//! text that goes into it. [`page`] withholds secrets and drops unseen characters, so no part has to.
+
+use std::sync::LazyLock;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
+use regex::{Captures, Regex};
+
+use crate::util::{secrets, text};
 
 /// Nothing can run or be loaded, even if some text did get through as markup.
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'";
@@ -16,13 +21,39 @@ pub fn page(title: &str, body: Markup) -> String {
                 meta http-equiv="Content-Security-Policy" content=(POLICY);
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 meta name="referrer" content="no-referrer";
-                title { (title) " · bugsleuth" }
+                (cleaned(html! { title { (title) " · bugsleuth" } }))
                 style { (PreEscaped(include_str!("style.css"))) }
             }
-            body { (body) }
+            (cleaned(html! { body { (body) } }))
         }
     };
     page.into_string()
+}
+
+/// Cleans each text and each link as the reader gets it, without its escapes. Other attributes are
+/// our own, and a form must send them back unchanged.
+fn cleaned(markup: Markup) -> Markup {
+    static TEXT: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"(>)([^<]+)|( href=")([^"]+)"#).unwrap());
+    // The ampersand comes last, or undoing it could make another escape.
+    const ESCAPES: [(&str, &str); 5] = [
+        ("&lt;", "<"),
+        ("&gt;", ">"),
+        ("&quot;", "\""),
+        ("&#x27;", "'"),
+        ("&amp;", "&"),
+    ];
+    let markup = markup.into_string();
+    let cleaned = TEXT.replace_all(&markup, |found: &Captures| {
+        let (_, [lead, escaped]) = found.extract();
+        let shown = ESCAPES
+            .iter()
+            .fold(escaped.to_owned(), |shown, (escape, character)| {
+                shown.replace(escape, character)
+            });
+        html! { (PreEscaped(lead)) (secrets::withhold(text::printable(&shown))) }.into_string()
+    });
+    PreEscaped(cleaned.into_owned())
 }
 
 /// On a phone each row wraps, and each cell carries its heading.
@@ -98,6 +129,20 @@ pub fn comment(markdown: &str) -> Markup {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_page_shows_no_secret_and_nothing_unseen_and_keeps_its_escapes() {
+        let value = ["x7$(&q", "Lm2!v9Rt"].concat();
+        let foreign = format!("<pass\u{200b}word>{value}</password>\u{202e} &lt;");
+        let link = format!("https://a.example/?a=1&token={}", "9f2c4e7a1b8d".repeat(2));
+        let page = page(&foreign, html! { (foreign) a href=(link) { (foreign) } });
+        let shown = "&lt;password&gt;[secret withheld]&lt;/password&gt; &amp;lt;";
+        assert_eq!(page.matches(shown).count(), 3, "{page}");
+        assert!(
+            page.contains("?a=1&amp;token=[secret withheld]\">"),
+            "{page}"
+        );
+    }
 
     #[test]
     fn no_comment_brings_markup_of_its_own() {

@@ -28,6 +28,7 @@ mod recovery;
 mod safety;
 mod scene;
 mod score;
+mod secrets;
 mod setup;
 mod start_up;
 #[allow(dead_code, reason = "the trials use the rest")]

@@ -1,0 +1,196 @@
+use proptest::prelude::*;
+
+use super::*;
+use crate::repo::snapshot::Snapshot;
+use crate::util::testing;
+
+const RANDOM: &str = "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8";
+
+#[test]
+fn credentials_go_and_their_surroundings_stay() {
+    for (before, after) in [
+        ("token ghp_", " leaked"),
+        ("ghs_42_eyJhbGc.", ".sig"),
+        ("key: sk-ant-api03-", ""),
+        ("postgres://shop:", "@db/shop"),
+        ("redis://:", "@cache"),
+        ("Server=db;Password=", ";Encrypt=true"),
+        ("DB_PASSWORD=", "\nPORT=1"),
+        ("SECRET_KEY = '", "'"),
+        ("{\"apiKey\": \"", "\"}"),
+        ("curl -H 'Authorization: Bearer ", "'"),
+        ("https://a.example/?access_token=", "&page=2"),
+    ] {
+        let safe = withhold(format!("one {before}{RANDOM}{after} two"));
+        let is_framed = safe.starts_with("one ") && safe.ends_with(" two");
+        assert!(is_framed && !safe.contains(&RANDOM[4..]), "{safe}");
+    }
+}
+
+/// Each has `§` in place of the value.
+const SPELLINGS: &[&str] = &[
+    "API_TOKEN: str = \"§\"",
+    "const API_KEY: &'static str = \"§\";",
+    "secret_key_base: §",
+    "config['SECRET_KEY'] = '§'",
+    "config[\"token\"]=\"§\"",
+    "<password>§</password>",
+    "<password><![CDATA[§]]></password>",
+    "<add key=\"ApiKey\" value=\"§\" />",
+    "<add value=\"§\" name=\"db.password\" />",
+    "<key>ClientSecret</key>\n  <string>§</string>",
+    r#"{\"client_secret\":\"§\",\"page\":1}"#,
+    "{&quot;password&quot;: &quot;§&quot;}",
+    "- name: DB_PASSWORD\n  value: §\n- name: PORT",
+    "{\"name\": \"AUTH_TOKEN\", \"value\": \"§\"}",
+    "password: >-\n  §\nport: 1",
+    "spring.datasource.password=§",
+    "export STRIPE_KEY='§'",
+    "DB_PASS=§ ./run",
+    "ENV API_TOKEN §",
+    "mysql --password § shop",
+    "client.setPassword(\"§\");",
+    "define('AUTH_KEY', '§');",
+    "os.getenv(\"SECRET_KEY\", \"§\")",
+    "login(user, token=b'§')",
+    "credentials = Basic(\"shop\", \"§\")",
+    "String apiKey =\r\n    \"§\";",
+    "#define ACCESS_TOKEN \"§\"",
+    "headers['Authorization'] = `Bearer §`",
+    "if (\"§\".equals(password))",
+    "API_KEYS = ['§', '§']",
+    "My token is §.",
+];
+
+#[track_caller]
+fn check(spelling: &str, value: &str) {
+    let safe = spelling.replace('§', WITHHELD);
+    assert_eq!(withhold(spelling.replace('§', value)), safe, "{value}");
+    assert_eq!(withhold(safe.clone()), safe);
+}
+
+#[test]
+fn a_random_value_goes_whatever_the_syntax() {
+    let values = [
+        ["9f2c4e7a1b8d", "3f605c9e2a7b4d1f"].concat(),
+        ["kQzRwXp+LmVt", "Yb/NcHgJdFs=="].concat(),
+        ["7d1e5b0a-3c9f-4e", "2b-8a6d-0f4c1b7e9d35"].concat(),
+    ];
+    for spelling in SPELLINGS {
+        for value in &values {
+            check(spelling, value);
+        }
+    }
+    check("token: §\n", &RANDOM.repeat(20));
+    check("token: '§'", &RANDOM.repeat(20));
+}
+
+#[test]
+fn a_password_may_hold_punctuation_or_be_chosen_by_a_person() {
+    for value in [
+        ["x7$(&q", "Lm2!v)9#Rt"].concat(),
+        [
+            "django-insecure-",
+            "k#3v$(&w9z@q^t1m*8h=r+x5b!n0c_j%y2f)d-p",
+        ]
+        .concat(),
+        ["Summer", "2024!"].concat(),
+    ] {
+        for spelling in [
+            "SECRET_KEY = '§'",
+            "password: §",
+            "DB_PASSWORD=§\n",
+            "<password>§</password>",
+            r#"\"password\": \"§\""#,
+        ] {
+            check(spelling, &value);
+        }
+    }
+}
+
+/// The figure in `docs/operations.md`. `CLONES` is a folder with git repositories up to two levels
+/// below it. Every changed line is printed, so that the mistakes can be told from the secrets.
+#[test]
+#[ignore = "needs clones of the training repositories"]
+fn little_of_real_code_is_withheld() {
+    let clones = std::env::var("CLONES").expect("CLONES names a folder");
+    let (mut lines, mut changed) = (0, 0);
+    let folders = walkdir::WalkDir::new(clones)
+        .max_depth(2)
+        .sort_by_file_name();
+    for folder in folders.into_iter().flatten() {
+        let is_repository = git2::Repository::open(folder.path()).is_ok();
+        if !is_repository || folder.file_name() == ".git" {
+            continue;
+        }
+        let snapshot = Snapshot::from_commit(folder.path(), "HEAD").unwrap();
+        for file in 0..snapshot.files().len() {
+            let text = snapshot.read_with_secrets(file).unwrap_or_default();
+            for (line, safe) in text.lines().zip(withhold(text.clone()).lines()) {
+                lines += 1;
+                if line != safe {
+                    changed += 1;
+                    println!("{}: {:.200}", snapshot.path(file), line.trim());
+                }
+            }
+        }
+    }
+    println!("{changed} of {lines} lines changed");
+    assert!(lines > 0 && changed * 2_000 < lines);
+}
+
+#[test]
+fn a_private_key_goes_however_it_is_written() {
+    let begin = ["-----BEGIN RSA PRIVATE", "KEY-----"].join(" ");
+    for separator in ["\n", "\r\n    ", "\\n", "\\n\" +\n    \""] {
+        for end in ["", "tAiL==\n-----END RSA"] {
+            let text = [&begin, RANDOM, RANDOM, end].join(separator) + "\nnext()";
+            let safe = withhold(text.clone());
+            assert!(
+                !safe.contains(&RANDOM[..8]) && !safe.contains("tAiL"),
+                "{safe}"
+            );
+            assert_eq!(
+                safe.lines().position(|line| line == "next()"),
+                Some(text.lines().count() - 1)
+            );
+        }
+    }
+}
+
+#[test]
+fn code_about_credentials_stays() {
+    for code in [
+        "token = settings.oauth2_access_token",
+        "password = read_password(sha256, utf8)",
+        "if line == '-----BEGIN PRIVATE KEY-----':\n    parse(line)",
+        "postgres://user:${PASSWORD}@db",
+        "task-0123456789abcdef0123456789abcdef",
+        "next_token: Optional[str] = None",
+        "password = form.cleaned_data['new_password2']",
+        "password: ${DB_PASSWORD_2024}",
+        "token_type = 'OAuth2BearerTokenV2'",
+        "PASSWORD_HASHER = 'pbkdf2_sha256'",
+        "encode(user, password, \"ISO-8859-1\")",
+        "password = CharField(max_length=10, widget=PasswordInput)",
+        "mask = token[:CSRF_SECRET_LENGTH]",
+        "token_expiry: 2024-01-31T10:00:00Z",
+        "shop::token::parse::h9f2c4e7a1b8d3f60",
+        "auth.(*Token).Get(0xc0001a2b3c4d5e6f, 0x1f)",
+        "at getToken (main.9f2c4e7a1b8d3f60.js:1:2345)",
+        "The token broke in https://a.example/commit/9f2c4e7a1b8d3f605c9e2a7b",
+    ] {
+        assert_eq!(withhold(code.into()), code);
+    }
+}
+
+proptest! {
+    #![proptest_config(testing::seeded(500))]
+
+    #[test]
+    fn lines_keep_their_numbers(
+        text in "(-----BEGIN PRIVATE KEY-----|-----END|token=|password|key|'|\\\\|://a:|@|ghp_|a1b2c3d4e5f6g7h8i9|Proc-Type:|é|語|\n|\"| ){0,20}",
+    ) {
+        prop_assert_eq!(withhold(text.clone()).matches('\n').count(), text.matches('\n').count());
+    }
+}
