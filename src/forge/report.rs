@@ -22,7 +22,10 @@ pub async fn read_report(
         author: comment.author.login,
         text: comment.text,
     });
-    let report = Report::new(title, body, comments.collect(), hint)?;
+    let (title, body, hint) = (title.to_owned(), body.to_owned(), hint.map(str::to_owned));
+    let report =
+        blocking::run(move || Report::new(&title, &body, comments.collect(), hint.as_deref()))
+            .await?;
     Ok(with_attachments(repository, report).await)
 }
 

@@ -1,6 +1,8 @@
 //! `bugsleuth serve`: its routes and background tasks. Beside it, `setup`'s page and `doctor`.
 
 mod admin;
+mod budget;
+mod connections;
 pub mod doctor;
 mod routes;
 mod serve;

@@ -8,10 +8,8 @@ use axum::response::IntoResponse;
 use axum::{Router, routing};
 use tokio_util::sync::CancellationToken;
 
+use super::connections::MAX_BODY_BYTES;
 use super::webhook::{self, Receiver};
-
-/// GitHub sends nothing larger.
-const MAX_DELIVERY_BYTES: usize = 25 * 1024 * 1024;
 
 pub fn router(receiver: Arc<Receiver>, stopping: CancellationToken) -> Router {
     Router::new()
@@ -19,7 +17,7 @@ pub fn router(receiver: Arc<Receiver>, stopping: CancellationToken) -> Router {
         .route("/healthz", routing::get("ok\n"))
         .route("/readyz", routing::get(|state| readiness(state, stopping)))
         .route("/metrics", routing::get(metrics))
-        .layer(DefaultBodyLimit::max(MAX_DELIVERY_BYTES))
+        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
         .with_state(receiver)
 }
 
