@@ -71,12 +71,23 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         org,
         webhook,
         file: file.clone(),
+        replace: args.replace,
     };
-    let install_url = setup::register(app, listener).await?;
+    let stored = setup::register(app, listener).await?;
     print(&format!(
-        "The App is registered, and its credentials are in {}.\n{inactive}Run `bugsleuth serve`, and install the App on your repositories:\n{install_url}",
+        "The App is registered, and its credentials are in {}.\n{inactive}Run `bugsleuth serve`, and install the App on your repositories:\n{}",
+        stored.file.display(),
+        stored.install_url,
+    ))?;
+    // This is the time for a reload or another tab to learn that it is done.
+    tokio::time::sleep(2 * setup::REFRESH).await;
+    ensure!(
+        stored.file == file,
+        "{} has meanwhile got another App's credentials, which stay in use; to use the new App, move {} there",
         file.display(),
-    ))
+        stored.file.display()
+    );
+    Ok(())
 }
 
 fn ask_for_address() -> Option<String> {

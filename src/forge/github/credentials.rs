@@ -1,7 +1,7 @@
 //! The App's credentials, as `bugsleuth setup` stores them.
 
-use std::io::Write;
-use std::path::Path;
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
@@ -44,8 +44,9 @@ impl Credentials {
         read().with_context(|| format!("cannot read the credentials in {}", file.display()))
     }
 
-    /// For the owner alone. A file that is there already is kept under another name.
-    pub fn write(&self, file: &Path) -> std::io::Result<()> {
+    /// For the owner alone. Returns where they went. If the file is there already, nothing is lost:
+    /// with `replace` it is kept under another name, and without, these are.
+    pub fn write(&self, file: &Path, replace: bool) -> std::io::Result<PathBuf> {
         let mut new =
             tempfile::NamedTempFile::new_in(std::path::absolute(file)?.parent().unwrap_or(file))?;
         new.write_all(&serde_json::to_vec_pretty(&Stored {
@@ -53,17 +54,21 @@ impl Credentials {
             content: self,
         })?)?;
         new.as_file().sync_all()?;
-        if file.exists() {
-            std::fs::rename(
-                file,
-                file.with_added_extension(format!(
-                    "{}.old",
-                    jiff::Timestamp::now().as_millisecond()
-                )),
-            )?;
+        let beside = |end: &str| {
+            file.with_added_extension(format!("{}.{end}", jiff::Timestamp::now().as_millisecond()))
+        };
+        if replace && file.exists() {
+            std::fs::rename(file, beside("old"))?;
         }
-        new.persist_noclobber(file)?;
-        Ok(())
+        match new.persist_noclobber(file) {
+            Ok(_) => Ok(file.into()),
+            Err(taken) if taken.error.kind() == ErrorKind::AlreadyExists => {
+                let other = beside("new");
+                taken.file.persist_noclobber(&other)?;
+                Ok(other)
+            }
+            Err(error) => Err(error.into()),
+        }
     }
 }
 
