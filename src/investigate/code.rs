@@ -203,7 +203,13 @@ impl LocalCode {
     /// The files, less our own, and their cache folder. Blocks.
     pub fn snapshot(&self, data: &DataDir) -> Result<(Snapshot, PathBuf), SnapshotError> {
         let mut snapshot = match &self.revision {
-            Some(revision) => Snapshot::from_commit(&self.path, revision)?,
+            Some(revision) => match Snapshot::from_commit(&self.path, revision) {
+                // The files of a checkout are the nearest thing to its `HEAD`.
+                Err(SnapshotError::Unsupported { .. }) if revision == "HEAD" => {
+                    Snapshot::from_folder(&self.path)?
+                }
+                snapshot => snapshot?,
+            },
             None => Snapshot::from_folder(&self.path)?,
         };
         let root = self.path.canonicalize().map_err(anyhow::Error::new)?;

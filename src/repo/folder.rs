@@ -14,10 +14,18 @@ use super::git::{Git, MAX_FILES};
 
 /// Every file that is tracked or not ignored, sorted by path. `root` is canonical.
 pub fn list(root: &Path, git: Option<&Git>) -> anyhow::Result<Vec<File>> {
-    let mut tracked = match git {
-        Some(git) => Tracked::read(git)?,
-        None => Tracked::default(),
-    };
+    let mut tracked = match git.map(Tracked::read) {
+        Some(Ok(tracked)) => Some(tracked),
+        // libgit2 reads neither a split nor a sparse index.
+        Some(Err(error)) => {
+            tracing::warn!(
+                "reading the files on disk without git's index, so none that is ignored: {error}"
+            );
+            None
+        }
+        None => None,
+    }
+    .unwrap_or_default();
     // A folder that merely lies inside someone's work tree does not follow its ignore rules.
     let mut paths = walk(root, !tracked.entries.is_empty())?;
     paths.sort_unstable();

@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use anyhow::{Context, bail};
+use anyhow::Context;
 use git2::{ErrorCode, FileMode, Oid, Repository, Tree};
 
 use super::file::{File, Kind, LeftOut, MAX_FILE_BYTES};
@@ -18,6 +18,8 @@ pub enum SnapshotError {
     TooManyFiles,
     #[error("{path} has no commit `{revision}`; give --rev a branch, tag or commit that it holds")]
     NoSuchRevision { path: PathBuf, revision: String },
+    #[error("cannot read the git repository at {path}: {cause}")]
+    Unsupported { path: PathBuf, cause: String },
     #[error(transparent)]
     Git(#[from] git2::Error),
     #[error(transparent)]
@@ -34,13 +36,22 @@ pub struct Git {
 
 impl Git {
     /// The repository that holds `folder`, if there is one.
-    pub fn discover(folder: &Path) -> anyhow::Result<Option<Self>> {
+    pub fn discover(folder: &Path) -> Result<Option<Self>, SnapshotError> {
         // Objects were verified when they were fetched; doing it again doubles the cost of a read.
         git2::opts::strict_hash_verification(false);
         let repository = match Repository::discover(folder) {
             Ok(repository) => repository,
             Err(error) if error.code() == ErrorCode::NotFound => return Ok(None),
-            Err(error) => bail!("cannot open {}: {}", folder.display(), error.message()),
+            Err(error) => {
+                let remedy = match error.code() {
+                    ErrorCode::Owner => "; git's safe.directory setting can allow it",
+                    _ => "",
+                };
+                return Err(SnapshotError::Unsupported {
+                    path: folder.into(),
+                    cause: format!("{}{remedy}", error.message()),
+                });
+            }
         };
         // A git directory may have any name, and libgit2 then takes its parent for a work tree.
         let is_git_dir = repository
@@ -55,10 +66,7 @@ impl Git {
             .unwrap_or_default();
         Ok(Some(Self {
             git_dir: repository.path().to_owned(),
-            prefix: inside
-                .iter()
-                .map(|name| format!("{}/", name.display()))
-                .collect(),
+            prefix: as_prefix(&inside),
             idle: Mutex::new(vec![repository]),
         }))
     }
@@ -113,11 +121,29 @@ impl Git {
     }
 }
 
+fn as_prefix(inside: &Path) -> String {
+    inside
+        .iter()
+        .map(|name| format!("{}/", name.display()))
+        .collect()
+}
+
+/// The top of the work tree that holds `folder`, and the prefix of `folder` in it. This needs no
+/// repository that we can read. `folder` is canonical.
+pub fn work_tree_of(folder: &Path) -> Option<(&Path, String)> {
+    let top = folder.ancestors().find(|top| top.join(".git").exists())?;
+    Some((top, as_prefix(folder.strip_prefix(top).ok()?)))
+}
+
 /// A file at the top of the repository that holds `folder`, or else in `folder` itself. A bare
 /// repository has it in its `HEAD`.
 pub fn read_top_file(folder: &Path, name: &str) -> io::Result<Option<Vec<u8>>> {
     let repository = Repository::discover(folder).ok();
-    let work_tree = repository.as_ref().and_then(Repository::workdir);
+    let canonical = folder.canonicalize().unwrap_or_default();
+    let work_tree = match &repository {
+        Some(repository) => repository.workdir(),
+        None => work_tree_of(&canonical).map(|(top, _)| top),
+    };
     for file in work_tree
         .into_iter()
         .chain([folder])

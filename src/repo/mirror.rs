@@ -7,8 +7,8 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use git2::{
-    AutotagOption, Config, ErrorClass, ErrorCode, FetchOptions, FetchPrune, Oid, RemoteCallbacks,
-    Repository, RepositoryInitOptions,
+    AutotagOption, Config, ErrorClass, FetchOptions, FetchPrune, Oid, RemoteCallbacks, Repository,
+    RepositoryInitOptions,
 };
 use http::StatusCode;
 
@@ -18,6 +18,8 @@ use super::{history, packs};
 use crate::util::progress::Progress;
 
 const FETCH_TIMEOUT: Duration = Duration::from_secs(30 * 60);
+
+const OUR_LOCK: &str = "fetch.lock";
 
 const DEFAULT_BRANCH: &str = "+HEAD:refs/mirror/default";
 const ALL_REFS: [&str; 3] = [
@@ -56,7 +58,7 @@ pub enum FetchError {
     Storage(String),
 }
 
-/// Every ref of the server by its full name, an annotated tag with the id of its commit. Blocks.
+/// The server's branches and tags by their full names, an annotated tag with the id of its commit. Blocks.
 pub fn list(mirror: &Path, origin: &Origin) -> Result<BTreeMap<String, Oid>, FetchError> {
     Transfer::start(mirror, origin, &Progress::hidden())?.exchange(&[NOTHING], ALL_HISTORY)
 }
@@ -222,9 +224,29 @@ impl<'a> Transfer<'a> {
 /// Two fetches into one mirror would trip over each other's refs, in one process or in two.
 fn lock(mirror: &Path) -> std::io::Result<File> {
     fs::create_dir_all(mirror)?;
-    let file = File::create(mirror.join("fetch.lock"))?;
+    let file = File::create(mirror.join(OUR_LOCK))?;
     file.lock()?;
+    remove_stale_locks(mirror)?;
     Ok(file)
+}
+
+/// Only a fetch writes to a mirror, so while we hold our own lock, any of git's was left by a
+/// process that was killed.
+fn remove_stale_locks(mirror: &Path) -> std::io::Result<()> {
+    let entries = walkdir::WalkDir::new(mirror)
+        .into_iter()
+        .filter_entry(|entry| {
+            entry.depth() != 1
+                || !["objects", OUR_LOCK]
+                    .map(Some)
+                    .contains(&entry.file_name().to_str())
+        });
+    for entry in entries.flatten() {
+        if entry.path().extension().is_some_and(|end| end == "lock") {
+            fs::remove_file(entry.path())?;
+        }
+    }
+    Ok(())
 }
 
 fn open(mirror: &Path) -> Result<Repository, FetchError> {
@@ -248,18 +270,13 @@ fn storage(error: git2::Error) -> FetchError {
     FetchError::Storage(error.message().to_owned())
 }
 
+/// libgit2 does no networking here, so all but a complaint about the server's answer is local.
 fn classify(error: git2::Error) -> FetchError {
     match error.class() {
-        // A process that was killed leaves its locks behind.
-        _ if error.code() == ErrorCode::Locked => storage(error),
-        ErrorClass::Odb
-        | ErrorClass::Object
-        | ErrorClass::Zlib
-        | ErrorClass::Reference
-        | ErrorClass::Repository
-        | ErrorClass::Config
-        | ErrorClass::Filesystem => storage(error),
-        _ => FetchError::Unreachable(error.message().to_owned()),
+        ErrorClass::Net | ErrorClass::Http | ErrorClass::Indexer | ErrorClass::Callback => {
+            FetchError::Unreachable(error.message().to_owned())
+        }
+        _ => storage(error),
     }
 }
 

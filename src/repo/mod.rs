@@ -6,6 +6,7 @@ pub mod fix;
 mod folder;
 mod git;
 pub mod history;
+mod ls_refs;
 pub mod mirror;
 pub mod owners;
 mod packs;

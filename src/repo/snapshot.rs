@@ -10,7 +10,7 @@ use git2::Oid;
 
 pub use super::file::{File, FileId, Kind, LeftOut, Lines, MAX_FILE_BYTES};
 use super::folder;
-use super::git::{Git, SnapshotError};
+use super::git::{self, Git, SnapshotError};
 use crate::util::secrets;
 use crate::util::text::{self, file_name};
 
@@ -18,6 +18,7 @@ pub struct Snapshot {
     files: Vec<File>,
     source: Source,
     commit: Option<Oid>,
+    prefix: String,
     has_failed_read: AtomicBool,
 }
 
@@ -52,7 +53,10 @@ impl Snapshot {
     /// Reads the files on disk; of a bare repository, which has none, its `HEAD`.
     pub fn from_folder(path: &Path) -> Result<Self, SnapshotError> {
         let root = existing_folder(path)?;
-        let git = Git::discover(&root)?;
+        let git = match Git::discover(&root) {
+            Ok(git) => git,
+            Err(error) => return Self::without_git(root, error),
+        };
         if git.as_ref().is_some_and(|git| git.is_git_dir(&root)) {
             return Self::from_commit(path, "HEAD");
         }
@@ -64,6 +68,20 @@ impl Snapshot {
         Ok(Self::new(files, Source::Disk(root, git), commit))
     }
 
+    /// Reads the work tree of a repository that libgit2 refuses, such as one with SHA-256 or
+    /// reftable, or one that belongs to another user.
+    fn without_git(root: PathBuf, error: SnapshotError) -> Result<Self, SnapshotError> {
+        let Some((_, prefix)) = git::work_tree_of(&root) else {
+            return Err(error);
+        };
+        tracing::warn!("reading the files on disk, without history: {error}");
+        let files = folder::list(&root, None)?;
+        Ok(Self {
+            prefix,
+            ..Self::new(files, Source::Disk(root, None), None)
+        })
+    }
+
     fn new(mut files: Vec<File>, source: Source, commit: Option<Oid>) -> Self {
         for file in files
             .iter_mut()
@@ -71,10 +89,15 @@ impl Snapshot {
         {
             file.kind = Kind::Secret;
         }
+        let prefix = match &source {
+            Source::Objects(git) | Source::Disk(_, Some(git)) => git.prefix.clone(),
+            Source::Disk(_, None) => String::new(),
+        };
         Self {
             files,
             source,
             commit,
+            prefix,
             has_failed_read: false.into(),
         }
     }
@@ -94,7 +117,7 @@ impl Snapshot {
 
     /// Where these files lie in their repository: empty, or ending in a slash.
     pub fn prefix(&self) -> &str {
-        self.origin().map_or("", |(git, _)| &git.prefix)
+        &self.prefix
     }
 
     /// Makes files unknown to everything that reads this snapshot.

@@ -4,20 +4,26 @@
 use std::cell::RefCell;
 use std::io::{self, Cursor, Read, Write};
 use std::sync::Once;
+use std::time::{Duration, Instant};
 
 use git2::transport::{self, Service, SmartSubtransport, SmartSubtransportStream, Transport};
-use reqwest::{Response, StatusCode, header};
+use reqwest::{RequestBuilder, Response, StatusCode, header};
 use secrecy::{ExposeSecret, SecretString};
 use tokio::runtime::Handle;
 use url::Url;
 
+use super::ls_refs::{self, Greeting};
 use crate::util::http;
+
+const PAUSE_AFTER_REFUSAL: Duration = Duration::from_secs(1);
 
 /// Where a mirror is fetched from. Neither part is written down.
 #[derive(Clone)]
 pub struct Origin {
     pub url: Url,
     pub token: Option<SecretString>,
+    /// A new token may be refused for a while. Until this time, a refusal is not believed.
+    pub token_settles_at: Instant,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -73,7 +79,7 @@ impl SmartSubtransport for Http {
         Ok(Box::new(Exchange {
             origin: origin.ok_or_else(|| git2::Error::from_str("bugsleuth only fetches"))?,
             service,
-            request: Vec::new(),
+            request: Some(Vec::new()),
             response: None,
             chunk: Cursor::default(),
         }))
@@ -88,49 +94,82 @@ impl SmartSubtransport for Http {
 struct Exchange {
     origin: Origin,
     service: Service,
-    request: Vec<u8>,
+    /// Until it is sent.
+    request: Option<Vec<u8>>,
     response: Option<Response>,
     chunk: Cursor<Vec<u8>>,
 }
 
-impl Exchange {
-    async fn send(&mut self) -> Result<Response, HttpError> {
+impl Origin {
+    /// A POST if there is a body, and else a GET.
+    fn request(&self, path: &str, body: Option<Vec<u8>>) -> Result<RequestBuilder, HttpError> {
         let client = http::forge_client().map_err(|error| HttpError::Network(error.to_string()))?;
-        let url = &self.origin.url;
-        let mut request = match self.service {
-            Service::UploadPackLs => client.get(format!("{url}/info/refs?service=git-upload-pack")),
-            _ => client
-                .post(format!("{url}/git-upload-pack"))
+        let url = format!("{}/{path}", self.url);
+        let request = match body {
+            Some(body) => client
+                .post(url)
                 .header(
                     header::CONTENT_TYPE,
                     "application/x-git-upload-pack-request",
                 )
-                .body(std::mem::take(&mut self.request)),
+                .body(body),
+            None => client.get(url),
         };
         // Some servers speak the smart protocol only to a client that calls itself git.
-        request = request.header(header::USER_AGENT, "git/2.0 (bugsleuth)");
-        if let Some(token) = &self.origin.token {
-            request = request.basic_auth("x-access-token", Some(token.expose_secret()));
-        }
-        let response = request.send().await.map_err(network)?;
-        match response.status() {
-            StatusCode::OK => Ok(response),
-            status => Err(HttpError::Status(status)),
+        let request = request.header(header::USER_AGENT, "git/2.0 (bugsleuth)");
+        // Sent unasked, since anonymous requests share one limit for each address.
+        Ok(match &self.token {
+            Some(token) => request.basic_auth("x-access-token", Some(token.expose_secret())),
+            None => request,
+        })
+    }
+
+    async fn send(&self, request: RequestBuilder) -> Result<Response, HttpError> {
+        loop {
+            let attempt = request.try_clone().expect("the body is no stream");
+            let response = attempt.send().await.map_err(network)?;
+            match response.status() {
+                StatusCode::OK => return Ok(response),
+                StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN | StatusCode::NOT_FOUND
+                    if Instant::now() < self.token_settles_at =>
+                {
+                    tokio::time::sleep(PAUSE_AFTER_REFUSAL).await
+                }
+                status => return Err(HttpError::Status(status)),
+            }
         }
     }
 
+    async fn advertisement(&self) -> Result<Vec<u8>, HttpError> {
+        let ask = async |path, body| {
+            let request = self
+                .request(path, body)?
+                .header("git-protocol", "version=2");
+            self.send(request).await?.bytes().await.map_err(network)
+        };
+        let first = ask("info/refs?service=git-upload-pack", None).await?;
+        let Some(greeting) = Greeting::parse(&first) else {
+            return Ok(first.into());
+        };
+        let listed = ask("git-upload-pack", Some(ls_refs::request())).await?;
+        Ok(greeting.to_advertisement(&listed))
+    }
+}
+
+impl Exchange {
     /// Empty at the end of the response.
     async fn next_chunk(&mut self) -> Result<Vec<u8>, HttpError> {
-        let response = match self.response.take() {
-            Some(response) => response,
-            None => self.send().await?,
+        if let Some(body) = self.request.take() {
+            if self.service == Service::UploadPackLs {
+                return self.origin.advertisement().await;
+            }
+            let request = self.origin.request("git-upload-pack", Some(body))?;
+            self.response = Some(self.origin.send(request).await?);
+        }
+        let chunk = match &mut self.response {
+            Some(response) => response.chunk().await.map_err(network)?,
+            None => None,
         };
-        let chunk = self
-            .response
-            .insert(response)
-            .chunk()
-            .await
-            .map_err(network)?;
         Ok(chunk.map(Vec::from).unwrap_or_default())
     }
 }
@@ -155,7 +194,7 @@ impl Read for Exchange {
 
 impl Write for Exchange {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.request.write(bytes)
+        self.request.get_or_insert_default().write(bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -222,7 +222,8 @@ fn a_repository_that_cannot_be_read_is_explained_in_the_status_line() {
     ];
     for (run, (status, words)) in cases.into_iter().enumerate() {
         let fault = status.map(|status| ("info/refs", Fault::Status(status)));
-        scene.github.world().faults.extend(fault);
+        // It lasts, as a new token is given time.
+        scene.github.world().faults = fault.iter().cycle().take(20).copied().collect();
         label(&server);
         server.wait_for("failed", run + 1);
         let body = scene.our_comment().body;

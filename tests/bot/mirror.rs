@@ -131,3 +131,68 @@ fn installing_the_app_fetches_and_indexes_the_repository() {
         assert!(scene.github.world().comments.is_empty() && scene.prompts().is_empty());
     }
 }
+
+#[test]
+fn a_public_repository_is_fetched_with_the_token_and_without_its_pull_requests() {
+    let (scene, commit) = public_scene();
+    scene.repository.set_ref("refs/pull/1/head", &commit);
+    drop(scene.diagnosed("A cause"));
+    let world = scene.github.world();
+    assert!(!world.has_served_git_anonymously && !world.has_listed_pull_requests);
+}
+
+#[test]
+fn what_a_killed_fetch_left_behind_is_mended() {
+    for (file, content, is_kept) in [
+        ("refs/mirror/default.lock", "", true),
+        ("HEAD.lock", "", true),
+        ("shallow", "junk\n", false),
+        ("packed-refs", "junk\n", false),
+    ] {
+        let (scene, _) = public_scene();
+        diagnose(&scene, &[]);
+        let mirror = remote_folder(&scene).join("mirror.git");
+        std::fs::write(mirror.join(file), content).unwrap();
+        std::fs::write(mirror.join("witness"), "").unwrap();
+        let newer = scene.repository.commit(&[("new.py", "pass")]);
+        assert_eq!(diagnose(&scene, &[]), newer, "{file}");
+        assert_eq!(mirror.join("witness").exists(), is_kept, "{file}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_disk_that_takes_no_more_is_not_blamed_on_the_network() {
+    let (scene, _) = public_scene();
+    let mut random = fastrand::Rng::with_seed(1);
+    let noise: String = std::iter::repeat_with(|| random.alphanumeric())
+        .take(500_000)
+        .collect();
+    scene.repository.commit(&[("noise.txt", &noise)]);
+    let diagnose = scene.command("diagnose");
+    let mut limited = std::process::Command::new("/bin/sh");
+    limited
+        .args([
+            "-c",
+            "trap '' XFSZ; ulimit -f 100; exec \"$0\" diagnose \"$1\"",
+        ])
+        .arg(diagnose.get_program())
+        .arg(scene.issue_url())
+        .env_clear()
+        .envs(
+            diagnose
+                .get_envs()
+                .filter_map(|(name, value)| Some((name, value?))),
+        );
+    crate::scene::assert_fails(&run(&mut limited), &["check the space"]);
+}
+
+#[test]
+fn a_configuration_that_hides_everything_is_no_damage() {
+    let (scene, _) = public_scene();
+    scene.configure("never_read: ['*']");
+    let output = run(scene.command("diagnose").arg(scene.issue_url()));
+    crate::scene::assert_fails(&output, &["never_read"]);
+    assert!(!String::from_utf8_lossy(&output.stderr).contains("damaged"));
+    assert_eq!(commits_in_mirror(&scene), 2);
+}

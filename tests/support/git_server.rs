@@ -1,5 +1,5 @@
-//! The server's side of git's smart HTTP protocol, version 0: the least that a server may offer,
-//! or git's own program.
+//! The server's side of git's smart HTTP protocol, either the least of version 0 that a server may
+//! offer, or git's own program.
 
 use std::io::Write;
 use std::path::Path;
@@ -48,11 +48,12 @@ pub fn upload_pack(repository: &Path, request: &str) -> Vec<u8> {
 }
 
 /// Either answer, as `git upload-pack` gives it.
-pub fn run_git(repository: &Path, request: Option<&str>) -> Vec<u8> {
+pub fn run_git(repository: &Path, protocol: Option<&str>, request: Option<&str>) -> Vec<u8> {
     let mut child = Command::new("git")
         .args(["upload-pack", "--stateless-rpc"])
         .args(request.is_none().then_some("--advertise-refs"))
         .arg(repository)
+        .env("GIT_PROTOCOL", protocol.unwrap_or_default())
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .spawn()

@@ -4,6 +4,7 @@
 pub mod agent;
 pub mod app_key;
 pub mod browser;
+pub mod daemon;
 pub mod database;
 mod git_server;
 pub mod github;

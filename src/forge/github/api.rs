@@ -16,6 +16,8 @@ use crate::util;
 const TIMEOUT: Duration = Duration::from_secs(30);
 /// What GitHub asks for when a limit names no time.
 const DEFAULT_RATE_LIMIT_WAIT: Duration = Duration::from_secs(60);
+/// The first wait after "submitted too quickly". A job doubles its waits from there.
+const TOO_QUICK_WAIT: Duration = Duration::from_secs(3);
 /// The limits are hourly, so a longer wait is a mistake in the answer.
 const MAX_RATE_LIMIT_WAIT: Duration = Duration::from_hours(1);
 
@@ -72,7 +74,9 @@ impl Api {
         if !status.is_success() {
             let body: Value = serde_json::from_str(&text).unwrap_or_default();
             let message = body["message"].as_str().unwrap_or_default().to_owned();
-            return Err(match rate_limit_wait(status, &headers, &message, now) {
+            let wait = rate_limit_wait(status, &headers, &message, now)
+                .or(is_too_quick(&body).then_some(TOO_QUICK_WAIT));
+            return Err(match wait {
                 Some(wait) => rate_limited(wait),
                 None => ForgeError {
                     kind: ForgeErrorKind::Rejected(status),
@@ -89,7 +93,7 @@ impl Api {
                 kind: ForgeErrorKind::NoAnswer,
                 message: format!("the answer to {request} is not GitHub's ({error}): check BUGSLEUTH_GITHUB_API_URL"),
             })?,
-next_page: link.and_then(next_page),
+            next_page: link.and_then(next_page),
             spent_for: until_reset(&headers, now),
         })
     }
@@ -155,6 +159,17 @@ fn until_reset(headers: &HeaderMap, now: u64) -> Option<Duration> {
         .filter(|left| *left == "0")?;
     let wait = seconds(headers, "x-ratelimit-reset")?.saturating_sub(Duration::from_secs(now));
     Some(wait.min(MAX_RATE_LIMIT_WAIT))
+}
+
+/// The limit on new comments and issues comes as a 422, like a mistake in the request.
+fn is_too_quick(body: &Value) -> bool {
+    let mut errors = body["errors"].as_array().into_iter().flatten();
+    errors.any(|error| {
+        error["code"] == "abuse"
+            || error["message"]
+                .as_str()
+                .is_some_and(|message| message.contains("too quickly"))
+    })
 }
 
 /// A 403 is a rate limit or a lack of access; only its headers and message tell which.

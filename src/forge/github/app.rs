@@ -35,6 +35,8 @@ pub struct App {
 pub(super) struct Token {
     pub secret: SecretString,
     pub expires_at: Timestamp,
+    /// Until then, some of GitHub's servers may not know it yet.
+    pub settles_at: std::time::Instant,
 }
 
 /// One attempt to deliver a webhook.

@@ -1,5 +1,7 @@
 //! In whose name a request within a repository is made.
 
+use std::time::{Duration, Instant};
+
 use http::{Method, StatusCode};
 use secrecy::SecretString;
 use serde::de::DeserializeOwned;
@@ -12,6 +14,8 @@ use super::installation::Installation;
 use super::json::UserJson;
 use crate::forge::error::{ForgeError, ForgeErrorKind};
 use crate::forge::repository::Grant;
+
+const PAUSE_AFTER_NOT_FOUND: Duration = Duration::from_secs(1);
 
 pub enum Caller {
     /// A person, a workflow, or with no token anyone.
@@ -34,11 +38,19 @@ impl Caller {
         }
     }
 
-    pub async fn token(&self) -> Result<Option<SecretString>, ForgeError> {
-        match self {
-            Self::Token(_, token) => Ok(token.clone()),
-            Self::Installation(installation) => installation.token().await.map(Some),
-        }
+    /// With the time from which GitHub surely knows it.
+    pub async fn token(&self) -> Result<(Option<SecretString>, Instant), ForgeError> {
+        Ok(match self {
+            Self::Token(_, token) => (token.clone(), Instant::now()),
+            Self::Installation(installation) => {
+                let token = installation.token().await?;
+                (Some(token.secret), token.settles_at)
+            }
+        })
+    }
+
+    pub fn is_anonymous(&self) -> bool {
+        matches!(self, Self::Token(_, None))
     }
 
     pub async fn login(&self) -> Result<String, ForgeError> {
@@ -63,6 +75,22 @@ impl Caller {
             .send(Method::GET, self.hosts().api_url(path), None)
             .await?
             .value)
+    }
+
+    /// For what is expected to be there. GitHub's replicas lag, so that an issue which has just been
+    /// made may get one 404, and a 404 ends a job for good.
+    pub async fn send_to_known<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        url: Url,
+        body: Option<Value>,
+    ) -> Result<ApiResponse<T>, ForgeError> {
+        match self.send(method.clone(), url.clone(), body.clone()).await {
+            Err(error) if error.status() == Some(StatusCode::NOT_FOUND) => {}
+            response => return response,
+        }
+        tokio::time::sleep(PAUSE_AFTER_NOT_FOUND).await;
+        self.send(method, url, body).await
     }
 
     pub async fn send<T: DeserializeOwned>(

@@ -2,7 +2,7 @@
 
 use http::Method;
 use serde::de::{DeserializeOwned, IgnoredAny};
-use serde_json::Value;
+use serde_json::{Value, json};
 use url::Url;
 
 use super::caller::Caller;
@@ -54,7 +54,12 @@ impl RepositoryClient {
         path: &[&str],
         body: Option<Value>,
     ) -> Result<T, ForgeError> {
-        Ok(self.caller.send(method, self.url(path), body).await?.value)
+        let url = self.url(path);
+        let response = match path {
+            ["issues", ..] => self.caller.send_to_known(method, url, body).await,
+            _ => self.caller.send(method, url, body).await,
+        };
+        Ok(response?.value)
     }
 
     pub async fn pages<T: DeserializeOwned>(
@@ -73,7 +78,10 @@ impl RepositoryClient {
             url.query_pairs_mut()
                 .extend_pairs(query)
                 .extend_pairs(paging);
-            let response = self.caller.send::<Vec<_>>(Method::GET, url, None).await?;
+            let response = self
+                .caller
+                .send_to_known::<Vec<_>>(Method::GET, url, None)
+                .await?;
             items.extend(response.value);
             if response.next_page.is_none() {
                 break;
@@ -82,13 +90,31 @@ impl RepositoryClient {
         Ok(items)
     }
 
-    pub async fn graphql(&self, query: Value) -> Result<Value, ForgeError> {
+    /// Asks GraphQL for fields of an issue. `None` if it has no answer, as for anyone without a token.
+    pub async fn issue_fields(
+        &self,
+        issue: u64,
+        fields: &str,
+    ) -> Result<Option<Value>, ForgeError> {
+        if self.caller.is_anonymous() {
+            return Ok(None);
+        }
+        let query = json!({
+            "query": format!(
+                "query($owner: String!, $name: String!, $number: Int!) {{
+                    repository(owner: $owner, name: $name) {{ issue(number: $number) {{ {fields} }} }} }}"
+            ),
+            "variables": {"owner": self.name.owner(), "name": self.name.name(), "number": issue},
+        });
         let url = self.caller.hosts().graphql_url();
-        Ok(self
+        match self
             .caller
-            .send(Method::POST, url, Some(query))
-            .await?
-            .value)
+            .send::<Value>(Method::POST, url, Some(query))
+            .await
+        {
+            Err(error) if !error.is_transient() => Ok(None),
+            response => Ok(response?.value.pointer("/data/repository/issue").cloned()),
+        }
     }
 
     fn url(&self, path: &[&str]) -> Url {

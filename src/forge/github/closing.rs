@@ -9,6 +9,11 @@ use crate::forge::{Closing, ForgeError, PullRequest};
 /// Merging closes an issue within moments.
 const MERGE_TO_CLOSE_SECONDS: i64 = 120;
 
+/// A pull request that was linked by hand leaves no mention in the timeline, and only GraphQL names it.
+const CLOSER: &str =
+    "timelineItems(itemTypes: [CLOSED_EVENT], last: 1) { nodes { ... on ClosedEvent {
+    closer { __typename ... on PullRequest { number repository { nameWithOwner } } } } } }";
+
 pub fn time(value: &Value) -> Option<Timestamp> {
     value.as_str()?.parse().ok()
 }
@@ -32,7 +37,22 @@ pub async fn find(client: &RepositoryClient, issue: u64) -> Result<Closing, Forg
         return Ok(closing);
     };
     closing.commit = closed["commit_id"].as_str().map(Into::into);
-    if let Some(number) = merged_just_before(closed, &events, client) {
+    let fields = client
+        .issue_fields(issue, CLOSER)
+        .await?
+        .unwrap_or_default();
+    let closer = &fields["timelineItems"]["nodes"][0]["closer"];
+    let pull_request = if closer.is_null() {
+        merged_just_before(closed, &events, client)
+    } else {
+        let name = closer["repository"]["nameWithOwner"]
+            .as_str()
+            .unwrap_or_default();
+        closer["number"]
+            .as_u64()
+            .filter(|_| name.eq_ignore_ascii_case(&client.name.to_string()))
+    };
+    if let Some(number) = pull_request {
         let pull: Value = client.get(&["pulls", &number.to_string()]).await?;
         if let Some(merge) = pull["merge_commit_sha"].as_str() {
             closing.commit = Some(merge.into());
@@ -45,7 +65,8 @@ pub async fn find(client: &RepositoryClient, issue: u64) -> Result<Closing, Forg
     Ok(closing)
 }
 
-/// The pull request of this repository that mentions the issue and was merged as it closed.
+/// For want of a closer: the pull request of this repository that mentions the issue and was merged
+/// as it closed.
 fn merged_just_before(closed: &Value, events: &[Value], client: &RepositoryClient) -> Option<u64> {
     let here = format!("/{}", client.name).to_lowercase();
     let closed_at = time(&closed["created_at"])?;

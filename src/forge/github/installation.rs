@@ -1,11 +1,12 @@
 //! Acting as an installation in one repository: its token, renewed in time, and its rate limit.
 
+use std::time::{Duration, Instant};
+
 use foldhash::HashMap;
 use http::{Method, StatusCode};
 use jiff::{SignedDuration, Timestamp};
-use secrecy::SecretString;
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
 use url::Url;
 
@@ -16,6 +17,11 @@ use crate::forge::error::ForgeError;
 /// A token that is handed out must outlast the longest fetch.
 const MIN_LIFETIME: SignedDuration = SignedDuration::from_mins(35);
 
+/// A new token takes some seconds to reach all of GitHub's servers, which meanwhile answer 401,
+/// 403 or 404.
+const SETTLING_TIME: Duration = Duration::from_secs(10);
+const PAUSE_AFTER_REFUSAL: Duration = Duration::from_secs(1);
+
 #[derive(Clone)]
 pub(super) struct Installation {
     pub app: App,
@@ -24,7 +30,7 @@ pub(super) struct Installation {
 }
 
 impl Installation {
-    pub async fn token(&self) -> Result<SecretString, ForgeError> {
+    pub async fn token(&self) -> Result<Token, ForgeError> {
         #[derive(Deserialize)]
         struct AccessToken {
             token: String,
@@ -37,7 +43,7 @@ impl Installation {
             tokens.get(&key).cloned()
         });
         if let Some(token) = known {
-            return Ok(token.secret);
+            return Ok(token);
         }
         let installation = self.id.to_string();
         let url = self
@@ -51,9 +57,10 @@ impl Installation {
         let token = Token {
             secret: granted.token.into(),
             expires_at: granted.expires_at.unwrap_or_default(),
+            settles_at: Instant::now() + SETTLING_TIME,
         };
         self.with_tokens(|tokens, key| tokens.insert(key, token.clone()));
-        Ok(token.secret)
+        Ok(token)
     }
 
     /// A request with a revoked token has had no effect, so even a write can be repeated.
@@ -64,20 +71,47 @@ impl Installation {
         body: Option<Value>,
     ) -> Result<ApiResponse<T>, ForgeError> {
         let request = async {
-            let api = &self.app.api;
-            let token = self.token().await?;
-            match api
-                .send(method.clone(), url.clone(), Some(&token), body.clone())
-                .await
-            {
+            let attempt = || self.send_once_settled(&method, &url, &body);
+            match attempt().await {
                 Err(error) if error.status() == Some(StatusCode::UNAUTHORIZED) => {}
                 response => return response,
             }
             self.with_tokens(|tokens, key| tokens.remove(&key));
-            api.send(method, url, Some(&self.token().await?), body)
-                .await
+            attempt().await
         };
         self.app.pauses.obey(self.id, request).await
+    }
+
+    /// A refusal of a new token counts only if it is repeated after the token has opened the
+    /// repository. Waiting out every refusal would delay each look for a file that is not there.
+    async fn send_once_settled<T: DeserializeOwned>(
+        &self,
+        method: &Method,
+        url: &Url,
+        body: &Option<Value>,
+    ) -> Result<ApiResponse<T>, ForgeError> {
+        let api = &self.app.api;
+        let token = self.token().await?;
+        let secret = Some(&token.secret);
+        let send = || api.send(method.clone(), url.clone(), secret, body.clone());
+        let may_be_early = |error: &ForgeError| {
+            let is_refusal = error
+                .status()
+                .is_some_and(|status| matches!(status.as_u16(), 401 | 403 | 404));
+            is_refusal && Instant::now() < token.settles_at
+        };
+        match send().await {
+            Err(error) if may_be_early(&error) => {}
+            response => return response,
+        }
+        let repository = self
+            .app
+            .url(&["repositories", &self.repository_id.to_string()]);
+        let look = || api.send::<IgnoredAny>(Method::GET, repository.clone(), secret, None);
+        while look().await.is_err_and(|error| may_be_early(&error)) {
+            tokio::time::sleep(PAUSE_AFTER_REFUSAL).await;
+        }
+        send().await
     }
 
     fn with_tokens<T>(

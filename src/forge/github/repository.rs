@@ -28,13 +28,15 @@ impl Repository for RepositoryClient {
 
     async fn remote(&self) -> Result<Remote, ForgeError> {
         let hosts = self.caller.hosts();
+        let (token, token_settles_at) = self.caller.token().await?;
         Ok(Remote {
             host: hosts.name().into(),
             id: self.info.reference.id,
             name: self.name.to_string(),
             origin: Origin {
                 url: hosts.git_url(&self.name),
-                token: self.caller.token().await?,
+                token,
+                token_settles_at,
             },
         })
     }
@@ -139,14 +141,8 @@ impl Repository for RepositoryClient {
 
     /// Only GraphQL tells this, and only to a token.
     async fn was_edited_after(&self, issue: u64, time: Timestamp) -> Option<bool> {
-        self.caller.token().await.ok()??;
-        let query = json!({
-            "query": "query($owner: String!, $name: String!, $number: Int!) {
-                repository(owner: $owner, name: $name) { issue(number: $number) { lastEditedAt } } }",
-            "variables": {"owner": self.name.owner(), "name": self.name.name(), "number": issue},
-        });
-        let response = self.graphql(query).await.ok()?;
-        let edited = response.pointer("/data/repository/issue/lastEditedAt")?;
+        let fields = self.issue_fields(issue, "lastEditedAt").await.ok()??;
+        let edited = fields.get("lastEditedAt")?;
         Some(closing::time(edited).is_some_and(|edited| edited > time))
     }
 

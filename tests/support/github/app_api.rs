@@ -60,6 +60,7 @@ impl World {
         }
         self.tokens
             .push(format!("ghs_{APP_ID}_test.token.{}.end", self.tokens.len()));
+        self.last_grant = Some(Instant::now());
         let expires_at = jiff::Timestamp::now() + jiff::SignedDuration::from_hours(1);
         created(json!({"token": self.tokens.last(), "expires_at": expires_at}))
     }

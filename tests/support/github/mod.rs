@@ -56,6 +56,17 @@ pub enum Fault {
     SecondaryLimit(u64),
     /// The request succeeds, and is the last that the hourly limit allows for this many seconds.
     LastAllowed(i64),
+    /// The limit on new content, which comes as a 422.
+    TooQuick,
+    /// The request takes effect and is answered only after this time.
+    Slow(Duration),
+}
+
+/// For some time after an installation token is granted, it is refused on paths that hold a text.
+pub struct TokenLag {
+    pub paths: &'static str,
+    pub status: u16,
+    pub time: Duration,
 }
 
 pub type Chaos = Box<dyn FnMut() -> Option<Fault> + Send>;
@@ -106,6 +117,12 @@ pub struct World {
     /// As `METHOD path`.
     pub requests: Vec<String>,
     pub has_seen_credentials: bool,
+    pub has_served_git_anonymously: bool,
+    pub has_listed_pull_requests: bool,
+    pub token_lag: Option<TokenLag>,
+    last_grant: Option<Instant>,
+    /// By issue, the pull request that GraphQL names as its closer.
+    pub closers: BTreeMap<u64, u64>,
     /// Each is used up by the next request that contains its text.
     pub faults: VecDeque<(&'static str, Fault)>,
 }
@@ -211,6 +228,15 @@ async fn handle(
             });
             error(504, "We couldn't respond to your request in time")
         }
+        Some(Fault::TooQuick) => {
+            let errors = json!([{"resource": "IssueComment", "code": "unprocessable", "field": "data", "message": "was submitted too quickly"}]);
+            let refusal = json!({"message": "Validation Failed", "errors": errors});
+            (StatusCode::UNPROCESSABLE_ENTITY, Json(refusal)).into_response()
+        }
+        Some(Fault::Slow(delay)) => {
+            tokio::time::sleep(delay).await;
+            answer()
+        }
         Some(Fault::Reset) => std::panic::resume_unwind(Box::new(())),
         Some(Fault::SecondaryLimit(seconds)) => {
             let refusal = error(429, "You have exceeded a secondary rate limit");
@@ -276,6 +302,15 @@ impl World {
         self.requests.push(request);
         self.times.push(Instant::now());
         self.has_seen_credentials |= headers.contains_key(header::AUTHORIZATION);
+        let is_new = |lag: &&TokenLag| {
+            self.last_grant
+                .is_some_and(|grant| grant.elapsed() < lag.time)
+                && uri.path().contains(lag.paths)
+                && !uri.path().starts_with("/api/v3/app")
+        };
+        if let Some(lag) = self.token_lag.as_ref().filter(is_new) {
+            return Some(Fault::Status(lag.status));
+        }
         let fault = fault.and_then(|position| self.faults.remove(position));
         fault
             .map(|(_, fault)| fault)
@@ -296,7 +331,7 @@ impl World {
         let Some(path) = uri.path().strip_prefix("/api/v3/") else {
             return self
                 .web(uri, body)
-                .unwrap_or_else(|| self.git(uri.path(), authorization, body));
+                .unwrap_or_else(|| self.git(uri.path(), headers, body));
         };
         if !headers.contains_key(header::USER_AGENT) {
             return error(403, "No User-Agent");
@@ -325,29 +360,38 @@ impl World {
             .map(String::as_str)
     }
 
-    fn git(&self, path: &str, authorization: Option<&str>, body: &str) -> Response {
+    fn git(&mut self, path: &str, headers: &HeaderMap, body: &str) -> Response {
+        let [authorization, protocol] = ["authorization", "git-protocol"]
+            .map(|name| Some(headers.get(name)?.to_str().unwrap()));
+        self.has_served_git_anonymously |= authorization.is_none();
         let basic = |token| {
             format!(
                 "Basic {}",
                 BASE64_STANDARD.encode(format!("x-access-token:{token}"))
             )
         };
-        let mut tokens = self.live_tokens().chain([USER_TOKEN]);
-        if !self.is_public && !tokens.any(|token| Some(&*basic(token)) == authorization) {
+        let is_known = self
+            .live_tokens()
+            .chain([USER_TOKEN])
+            .any(|token| Some(&*basic(token)) == authorization);
+        if !self.is_public && !is_known {
             let challenge = [(header::WWW_AUTHENTICATE, r#"Basic realm="GitHub""#)];
             return (StatusCode::UNAUTHORIZED, challenge).into_response();
         }
         let (kind, answer) = match path.strip_prefix(&format!("/{}.git/", self.name)) {
-            Some("info/refs") if self.runs_git => {
-                ("advertisement", git_server::run_git(&self.git_dir, None))
-            }
-            Some("git-upload-pack") if self.runs_git => {
-                ("result", git_server::run_git(&self.git_dir, Some(body)))
-            }
+            Some("info/refs") if self.runs_git => (
+                "advertisement",
+                git_server::run_git(&self.git_dir, protocol, None),
+            ),
+            Some("git-upload-pack") if self.runs_git => (
+                "result",
+                git_server::run_git(&self.git_dir, protocol, Some(body)),
+            ),
             Some("info/refs") => ("advertisement", git_server::advertise(&self.git_dir)),
             Some("git-upload-pack") => ("result", git_server::upload_pack(&self.git_dir, body)),
             _ => return error(404, "Not Found"),
         };
+        self.has_listed_pull_requests |= memchr::memmem::find(&answer, b"refs/pull/").is_some();
         let content_type = format!("application/x-git-upload-pack-{kind}");
         ([(header::CONTENT_TYPE, content_type)], answer).into_response()
     }

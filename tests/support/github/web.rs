@@ -48,7 +48,12 @@ impl World {
             ["api", "graphql"] => {
                 let number =
                     serde_json::from_str::<Value>(body).unwrap()["variables"]["number"].as_u64()?;
-                let issue = json!({"lastEditedAt": self.issues[&number].fields["lastEditedAt"]});
+                let issue = if body.contains("closer") {
+                    let closer = self.closers.get(&number).map(|pull| json!({"__typename": "PullRequest", "number": pull, "repository": {"nameWithOwner": self.name}}));
+                    json!({"timelineItems": {"nodes": [{"closer": closer}]}})
+                } else {
+                    json!({"lastEditedAt": self.issues[&number].fields["lastEditedAt"]})
+                };
                 Some(Json(json!({"data": {"repository": {"issue": issue}}})).into_response())
             }
             _ => None,
