@@ -14,6 +14,8 @@ inputs:
     description: The base URL of the explorer's server, if it is not the provider's own
   api-key:
     description: The explorer's key, from a secret
+  explorer-headers:
+    description: Further headers for the explorer's server, as in BUGSLEUTH_EXPLORER_HEADERS
   structurer:
     description: The model that structures the report; by default the explorer
   max-cost:
@@ -36,6 +38,7 @@ runs:
         BUGSLEUTH_EXPLORER: ${{ inputs.explorer }}
         BUGSLEUTH_EXPLORER_URL: ${{ inputs.explorer-url }}
         BUGSLEUTH_EXPLORER_API_KEY: ${{ inputs.api-key }}
+        BUGSLEUTH_EXPLORER_HEADERS: ${{ inputs.explorer-headers }}
         BUGSLEUTH_STRUCTURER: ${{ inputs.structurer }}
         BUGSLEUTH_MAX_COST: ${{ inputs.max-cost }}
       run: |

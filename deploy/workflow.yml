@@ -7,7 +7,8 @@ jobs:
     concurrency: {group: "bugsleuth-${{ github.event.issue.number }}", cancel-in-progress: false}
     runs-on: ubuntu-latest
     steps:
-      - {uses: actions/checkout@v5, with: {persist-credentials: false}}
+      # The ranking learns from the history, and versions are matched to its tags.
+      - {uses: actions/checkout@v5, with: {persist-credentials: false, fetch-depth: 0}}
       - uses: OWNER/bugsleuth@v0.1.0
         # For a diagnosis in place of ranked suspects, name a model:
         # with: {explorer: "anthropic:MODEL", api-key: "${{ secrets.ANTHROPIC_API_KEY }}"}

@@ -1,6 +1,7 @@
 //! From an issue to a [`Request`], alike for a job, the Action and `bugsleuth diagnose URL`.
 
 use super::exit::EarlyExit;
+use super::policy::comment::is_marked;
 use super::policy::{admit, command};
 use super::thread::Thread;
 use crate::config::RepoConfig;
@@ -43,9 +44,10 @@ pub async fn request_for<'a>(
     })
 }
 
-/// A command's hint reaches its own run as a hint, and no other run at all.
+/// A command's hint reaches its own run as a hint, and no other run at all. Our own comment is known
+/// by its marker, since with a personal token its author is no bot.
 fn is_evidence(comment: &Comment) -> bool {
     let is_only_command =
         comment.text.trim().lines().count() == 1 && command::find(&comment.text).is_some();
-    !comment.author.is_bot && !is_only_command
+    !comment.author.is_bot && !is_only_command && !is_marked(&comment.text)
 }

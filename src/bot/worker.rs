@@ -113,6 +113,7 @@ async fn run_step(context: Arc<JobContext>, step: Step, job: Job) -> Result<JobR
                 .await
         }
         Step::Diagnose => jobs::diagnose::run(&context, &job).await,
+        Step::Score => jobs::score::run(&context, &job).await,
     }
 }
 
@@ -121,7 +122,7 @@ fn log(job: &Job, result: &JobResult) {
         JobResult::Admitted { .. } if job.trigger.command.is_some() => {
             tracing::info!("command accepted")
         }
-        JobResult::Admitted { .. } => tracing::debug!("job admitted"),
+        JobResult::Admitted { .. } | JobResult::ToScore => tracing::debug!("job admitted"),
         JobResult::Refused => tracing::info!("command refused: its author lacks the role"),
         JobResult::Dropped => tracing::debug!("job dropped: the event asks for nothing"),
         JobResult::Held => tracing::warn!(

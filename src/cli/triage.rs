@@ -44,7 +44,7 @@ pub struct Args {
     /// Open an issue for each bug and crash group, with GITHUB_TOKEN
     #[arg(long, value_name = "OWNER/REPO", help_heading = "Filing")]
     file_issues: Option<String>,
-    /// Say what would be filed, and write nothing
+    /// Say what would be filed; write nothing and ask no model
     #[arg(long, requires = "file_issues", help_heading = "Filing")]
     dry_run: bool,
     /// Only this many of the worst groups are filed

@@ -148,6 +148,7 @@ fn doubts(repairs: usize, verdict: Option<Verdict>, is_suspected: bool) -> Vec<S
     ];
     doubts
         .into_iter()
-        .filter_map(|(applies, doubt)| applies.then(|| doubt.into()))
+        .filter(|(applies, _)| *applies)
+        .map(|(_, doubt)| doubt.into())
         .collect()
 }

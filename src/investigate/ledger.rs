@@ -18,17 +18,19 @@ pub enum Payer<'a> {
 
 #[async_trait]
 pub trait Ledger: Sync {
-    /// The most that one run may cost under the daily caps, given the operator's own maximum.
-    fn run_limit(&self, max_usd: Option<f64>) -> f64;
-
-    /// Books `runs` and `usd`, or names the cap that has no room for them.
-    async fn book(&self, runs: u64, usd: f64) -> Result<Result<Booking, CapScope>, RunError>;
+    /// Books `runs` and as much of `max_usd` as one run may have today, or names the cap that has
+    /// no room for them.
+    async fn book(&self, runs: u64, max_usd: f64) -> Result<Result<Booking, CapScope>, RunError>;
 
     async fn settle(&self, booking: Booking, runs: u64, cost: Cost) -> Result<(), RunError>;
 }
 
-/// A line in the ledger, by its id.
-pub struct Booking(pub i64);
+/// A line in the ledger.
+pub struct Booking {
+    pub id: i64,
+    /// The most that the run may cost.
+    pub usd: f64,
+}
 
 /// In US dollars.
 #[derive(Clone, Copy, Debug, PartialEq, strum::IntoStaticStr)]

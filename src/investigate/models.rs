@@ -13,6 +13,9 @@ use crate::model::{Allowance, Model, Price, meter};
 use crate::util::blocking;
 use crate::util::progress::Progress;
 
+/// Only a run with a maximum can be booked, so there is one even if the operator set none.
+const DEFAULT_RUN_USD: f64 = 2.0;
+
 pub struct Models {
     pub explorer: Explorer,
     pub structurer: Model,
@@ -52,11 +55,9 @@ impl Models {
             Payer::User => return Ok(Ok(work(self.allowance).await)),
             Payer::Operator(ledger) => ledger,
         };
-        let usd = self
-            .are_priced()
-            .then(|| ledger.run_limit(self.allowance.usd))
-            .or(self.allowance.usd);
-        let booking = match ledger.book(runs, usd.unwrap_or(0.0)).await? {
+        let default_usd = self.are_priced().then_some(DEFAULT_RUN_USD);
+        let max_usd = self.allowance.usd.or(default_usd);
+        let booking = match ledger.book(runs, max_usd.unwrap_or(0.0)).await? {
             Ok(booking) => booking,
             Err(scope) => {
                 tracing::warn!(
@@ -68,7 +69,7 @@ impl Models {
         };
         let start = Instant::now();
         let (result, spent) = meter::measure(work(Allowance {
-            usd,
+            usd: max_usd.map(|_| booking.usd),
             ..self.allowance
         }))
         .await;

@@ -13,7 +13,7 @@ use super::tasks::janitor::Janitor;
 use super::tasks::redeliver::Redelivery;
 use super::tasks::warm;
 use super::webhook::Receiver;
-use super::{admin, routes};
+use super::{admin, connections, routes};
 use crate::bot::Workers;
 use crate::bot::jobs::{self, JobContext};
 use crate::forge::Webhook;
@@ -55,15 +55,12 @@ impl Server {
             working.spawn(workers.clone().work(Step::Admit));
             working.spawn(workers.clone().work(Step::Diagnose));
         }
+        working.spawn(workers.clone().work(Step::Score));
         let (to_warm, waiting) = warm::queue();
         let _tasks = self.start_tasks(waiting);
         let closing = CancellationToken::new();
-        let server = axum::serve(listener, self.router(&workers, to_warm));
-        let server = tokio::spawn(
-            server
-                .with_graceful_shutdown(closing.clone().cancelled_owned())
-                .into_future(),
-        );
+        let router = self.router(&workers, to_warm);
+        let server = tokio::spawn(connections::serve(listener, router, closing.clone()));
 
         stop().await;
         tracing::info!("stopping once the jobs under way are done");

@@ -51,9 +51,24 @@ pub(super) fn storable(text: &str) -> String {
     text.replace('\0', "")
 }
 
+pub(super) const PGBOUNCER_REMEDY: &str = "PgBouncer must be 1.21 or later, with `max_prepared_statements = 200` \
+    and `ignore_startup_parameters = extra_float_digits`";
+
+/// The error, with the remedy if a pooler has lost or doubled a prepared statement.
+pub(super) fn explain(error: &sqlx::Error) -> String {
+    let code = error.as_database_error().and_then(|error| error.code());
+    match code.as_deref() {
+        Some("26000" | "42P05") => format!("{error}: {PGBOUNCER_REMEDY}"),
+        _ => error.to_string(),
+    }
+}
+
 impl From<sqlx::Error> for RunError {
     fn from(error: sqlx::Error) -> Self {
-        Self::internal(Retry::Service, format!("the database failed: {error}"))
+        Self::internal(
+            Retry::Service,
+            format!("the database failed: {}", explain(&error)),
+        )
     }
 }
 

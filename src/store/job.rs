@@ -78,12 +78,17 @@ pub enum Step {
     #[strum(serialize = "authorize")]
     Admit,
     Diagnose,
+    /// In place of `Diagnose`, for an issue that was closed.
+    Score,
 }
 
 /// How an attempt ended.
 #[derive(Debug, PartialEq, IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
 pub enum JobResult {
+    /// It goes on to [`Step::Score`].
+    #[strum(serialize = "admitted")]
+    ToScore,
     Admitted {
         by_maintainer: bool,
     },

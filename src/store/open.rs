@@ -12,6 +12,7 @@ use sqlx::{AnyPool, SqlSafeStr};
 use url::Url;
 
 use super::Store;
+use super::database::{PGBOUNCER_REMEDY, explain};
 
 /// In order. A released migration never changes, not even in a comment: sqlx keeps its checksum.
 const SQLITE: &[(&str, &str)] = &[
@@ -86,7 +87,7 @@ impl Store {
                 Address::Sqlite(file) => (connect_sqlite(file).await?, SQLITE),
                 Address::Postgres(url) => (connect_postgres(url).await?, POSTGRES),
             };
-            migrate(&pool, migrations).await?;
+            migrate(&pool, migrations, matches!(address, Address::Postgres(_))).await?;
             anyhow::Ok(pool)
         };
         Ok(Self {
@@ -105,16 +106,30 @@ fn cannot_open(address: &Address) -> String {
     }
 }
 
-/// On PostgreSQL, sqlx holds a lock meanwhile, so replicas that start together take turns.
-async fn migrate(pool: &AnyPool, scripts: &[(&'static str, &'static str)]) -> anyhow::Result<()> {
+async fn migrate(
+    pool: &AnyPool,
+    scripts: &[(&'static str, &'static str)],
+    is_postgres: bool,
+) -> anyhow::Result<()> {
     let migrations = (1..).zip(scripts).map(|(version, &(name, sql))| {
         let kind = MigrationType::Simple;
         Migration::new(version, name.into(), kind, sql.into_sql_str(), false)
     });
-    match Migrator::with_migrations(migrations.collect())
-        .run(pool)
-        .await
-    {
+    let mut migrator = Migrator::with_migrations(migrations.collect());
+    let migrated = async {
+        if !is_postgres {
+            return migrator.run(pool).await;
+        }
+        // Replicas that start together take turns. sqlx's own lock belongs to a session, which a
+        // pooler such as PgBouncer passes on to others with the lock still held.
+        let mut transaction = pool.begin().await?;
+        let lock = "DO 'BEGIN PERFORM pg_advisory_xact_lock(7093846522); END'";
+        sqlx::raw_sql(lock).execute(&mut *transaction).await?;
+        migrator.set_locking(false).run(&mut *transaction).await?;
+        Ok(transaction.commit().await?)
+    };
+    match migrated.await {
+        Err(MigrateError::Execute(error)) => bail!(explain(&error)),
         Err(MigrateError::VersionMissing(_)) => {
             bail!("a newer release of bugsleuth wrote it: upgrade this one")
         }
@@ -171,6 +186,9 @@ async fn connect_postgres(url: &SecretString) -> anyhow::Result<AnyPool> {
         .map_err(|error| match error {
             sqlx::Error::PoolTimedOut => {
                 anyhow!("no answer: check the address, and that PostgreSQL runs")
+            }
+            error if error.to_string().contains("extra_float_digits") => {
+                anyhow!("{error}: {PGBOUNCER_REMEDY}")
             }
             error => anyhow!("{error}: check the address, the user and the password"),
         })

@@ -3,6 +3,7 @@
 
 use std::time::Duration;
 
+use super::issues::on_issue;
 use super::lease::under_lease;
 use super::{Job, JobResult, Lease, LeaseError, RunOutput, Step, Store, after, now, storable};
 use crate::diagnosis::Record;
@@ -109,6 +110,33 @@ impl Store {
         under_lease(query.bind(after(delay)), &self.pool).await
     }
 
+    /// Takes the issue's comment for this job alone, unless another job is writing it. It is free
+    /// again after [`Self::stop_writing`], or when the lease ends.
+    pub async fn start_writing(&self, job: &Job) -> Result<bool, LeaseError> {
+        let mut transaction = self.exclusively().await?;
+        let others = on_issue(
+            &job.trigger,
+            "SELECT id FROM jobs WHERE repository_id = $1 AND issue_number = $2 AND id <> $3
+                 AND state = 'running' AND writing_fence = fence AND run_at > $4",
+        );
+        let others = others.bind(job.lease.job).bind(now());
+        let is_free = others.fetch_all(&mut *transaction).await?.is_empty();
+        if is_free {
+            let take = job.lease.guard("UPDATE jobs SET writing_fence = fence");
+            under_lease(take, &mut *transaction).await?;
+        }
+        transaction.commit().await?;
+        Ok(is_free)
+    }
+
+    pub async fn stop_writing(&self, lease: Lease) -> Result<(), LeaseError> {
+        under_lease(
+            lease.guard("UPDATE jobs SET writing_fence = NULL"),
+            &self.pool,
+        )
+        .await
+    }
+
     /// This needs no lease, because a worker that has lost its lease is the very one whose comment
     /// may be a second one.
     pub async fn recheck_after(&self, job: i64, delay: Duration) -> sqlx::Result<()> {
@@ -163,6 +191,9 @@ impl Store {
         };
         let query = match result {
             JobResult::Admitted { by_maintainer } => return self.admit(job, *by_maintainer).await,
+            JobResult::ToScore => job.lease.guard(
+                "UPDATE jobs SET step = 'score', state = 'waiting', attempts = 0, run_at = 0",
+            ),
             JobResult::Retry { wait, error } => job
                 .lease
                 .guard("UPDATE jobs SET state = 'waiting', error = $3, run_at = $4")

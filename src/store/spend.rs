@@ -6,8 +6,8 @@ use super::{DAY_MS, Store, now};
 use crate::diagnosis::CapScope;
 use crate::investigate::{Booking, Cost, Ledger, RunError};
 
-/// Only a run with a maximum can be booked, so there is one even if the operator set none.
-const DEFAULT_RUN_USD: f64 = 2.0;
+/// A run with less than this share of its maximum would stop short of an answer.
+const LEAST_USEFUL_SHARE: f64 = 0.25;
 
 /// For one day in UTC.
 #[derive(Clone, Copy)]
@@ -60,20 +60,11 @@ fn micro(usd: f64) -> i64 {
 
 #[async_trait]
 impl Ledger for DailyCaps {
-    /// Never more than a whole day's cap, or no run could start.
-    fn run_limit(&self, max_usd: Option<f64>) -> f64 {
-        let tightest = self
-            .applicable()
-            .iter()
-            .map(|(_, cap)| cap.usd)
-            .fold(f64::INFINITY, f64::min);
-        // A default that took the whole cap would leave room for one run a day.
-        max_usd
-            .unwrap_or(DEFAULT_RUN_USD.min(tightest / 2.0))
-            .min(tightest)
-    }
-
-    async fn book(&self, runs: u64, usd: f64) -> Result<Result<Booking, CapScope>, RunError> {
+    async fn book(&self, runs: u64, max_usd: f64) -> Result<Result<Booking, CapScope>, RunError> {
+        // A run that booked a whole cap would shut out all others while it lasts.
+        let halves = self.applicable().into_iter().map(|(_, cap)| cap.usd / 2.0);
+        let wanted = halves.fold(max_usd, f64::min);
+        let mut granted = micro(wanted);
         let at = now();
         let reporter = self.account.reporter.as_deref().map(str::to_lowercase);
         let mut transaction = self.store.exclusively().await?;
@@ -89,8 +80,10 @@ impl Ledger for DailyCaps {
             .bind(&reporter)
             .fetch_one(&mut *transaction)
             .await?;
-            if used_runs.cast_unsigned() + runs > cap.runs || used_usd + micro(usd) > micro(cap.usd)
-            {
+            granted = granted.min(micro(cap.usd) - used_usd);
+            let has_money =
+                granted >= micro(wanted * LEAST_USEFUL_SHARE) && (granted > 0 || max_usd == 0.0);
+            if used_runs.cast_unsigned() + runs > cap.runs || !has_money {
                 return Ok(Err(scope));
             }
         }
@@ -103,17 +96,20 @@ impl Ledger for DailyCaps {
         .bind(self.account.repository_id.cast_signed())
         .bind(&reporter)
         .bind(runs.cast_signed())
-        .bind(micro(usd))
+        .bind(granted)
         .fetch_one(&mut *transaction)
         .await?;
         transaction.commit().await?;
-        Ok(Ok(Booking(id)))
+        Ok(Ok(Booking {
+            id,
+            usd: granted as f64 / 1e6,
+        }))
     }
 
     /// This needs no lease, since the money is gone whoever holds the job now.
     async fn settle(&self, booking: Booking, runs: u64, cost: Cost) -> Result<(), RunError> {
         sqlx::query("UPDATE spend SET runs = $2, micro_usd = $3, cost = $4 WHERE id = $1")
-            .bind(booking.0)
+            .bind(booking.id)
             .bind(runs.cast_signed())
             .bind(micro(cost.usd()))
             .bind(<&str>::from(cost))

@@ -111,6 +111,10 @@ impl Pipeline {
         Ok((has_news, problems))
     }
 
+    fn is_dry_run(&self) -> bool {
+        self.filing.as_ref().is_some_and(|filing| filing.is_dry_run)
+    }
+
     fn ledger(&self, repository_id: u64) -> Option<DailyCaps> {
         let account = Account {
             repository_id,
@@ -134,6 +138,12 @@ impl Pipeline {
         };
         if !items.iter().any(judge::is_doubtful) {
             return None;
+        }
+        if self.is_dry_run() {
+            return Some(
+                "a dry run asks no model, so a real run may sort the doubtful items otherwise"
+                    .into(),
+            );
         }
         let decided = models.pay_for(Payer::Operator(&ledger), 0, &NoHooks, |allowance| {
             judge::decide(&models.structurer, items, self.max_model_items, allowance)
@@ -185,7 +195,7 @@ impl Pipeline {
         }
         let repository = tracker.map(|tracker| tracker.repository.info());
         let ledger = self.ledger(repository.map_or(0, |info| info.reference.id));
-        let is_dry_run = self.filing.as_ref().is_some_and(|filing| filing.is_dry_run);
+
         let progress = Progress::on_stderr();
         let code = Code::local(local.clone(), data);
         code.open(&policy, None, &NoHooks, &progress).await?;
@@ -194,7 +204,7 @@ impl Pipeline {
                 continue;
             };
             let is_due = rank < self.max_diagnosed
-                && !is_dry_run
+                && !self.is_dry_run()
                 && group.issue.is_none()
                 && memory.diagnosis_of(group).is_none();
             let request = |payer| Request {

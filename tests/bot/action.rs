@@ -100,3 +100,26 @@ fn a_possible_vulnerability_reaches_neither_the_issue_nor_the_log_until_it_is_pu
         );
     }
 }
+
+#[test]
+fn a_failure_promises_no_other_attempt_and_fails_the_step() {
+    let (scene, _) = Scene::new();
+    let busy = || crate::support::model::Reply::raw(503, "busy");
+    scene
+        .model
+        .queue([busy(), crate::support::model::Reply::raw(401, "bad key")]);
+    let output = run(&mut command(&scene, "issues", labeled_by_maintainer("bug")));
+    assert_eq!(output.status.code(), Some(1));
+    let world = scene.github.world();
+    let comment = &world.comments[0].body;
+    assert!(
+        comment.contains("run failed") && !comment.contains("tried again"),
+        "{comment}"
+    );
+    assert!(
+        !world
+            .requests
+            .iter()
+            .any(|request| request.starts_with("PATCH"))
+    );
+}

@@ -111,3 +111,18 @@ fn each_bug_runs_before_its_fix_and_sees_nothing_of_it() {
         0
     );
 }
+
+#[test]
+fn an_interrupted_backtest_leaves_the_earlier_page() {
+    let (scene, _) = Scene::new();
+    let page = scene.path("backtest.html");
+    std::fs::write(&page, "The earlier page").unwrap();
+    let endless = crate::support::github::Fault::Slow(std::time::Duration::from_hours(1));
+    scene.github.world().faults.push_back(("/issues", endless));
+    let mut command = scene.command("backtest");
+    command.args(["acme/shop", "--html"]).arg(&page);
+    let mut child = command.env("GITHUB_TOKEN", USER_TOKEN).spawn().unwrap();
+    crate::support::server::eventually(|| scene.github.world().faults.is_empty().then_some(()));
+    child.kill().and_then(|()| child.wait()).unwrap();
+    assert_eq!(std::fs::read_to_string(page).unwrap(), "The earlier page");
+}

@@ -85,17 +85,21 @@ fn a_run_is_booked_at_its_maximum_which_a_crash_does_not_give_back() {
     let serve = || {
         Server::start(
             priced(&scene)
-                .env("BUGSLEUTH_MAX_COST", "0.6")
+                .env("BUGSLEUTH_MAX_COST", "0.4")
                 .env("BUGSLEUTH_DAILY_COST", "1"),
         )
     };
-    scene
-        .model
-        .queue([Gate::default().hold(Reply::text("Never sent"))]);
-    let server = serve();
-    label(&server);
-    eventually(|| scene.model.requests().pop());
-    drop(server);
+    // The third run gets the twenty cents that are left.
+    for crashes in 0..3 {
+        scene
+            .model
+            .queue([Gate::default().hold(Reply::text("Never sent"))]);
+        let server = serve();
+        if crashes == 0 {
+            label(&server);
+        }
+        eventually(|| scene.model.requests().get(crashes).cloned());
+    }
 
     serve().wait_for("done", 1);
     assert!(scene.our_comment().body.contains("daily cap"));
@@ -104,8 +108,31 @@ fn a_run_is_booked_at_its_maximum_which_a_crash_does_not_give_back() {
             scene.model.requests().len(),
             scene.jobs()[0]["cost_usd"].as_f64()
         ),
-        (1, Some(0.6))
+        (3, Some(1.0))
     );
+}
+
+#[test]
+fn a_cap_on_a_run_as_high_as_the_days_leaves_room_for_others() {
+    let (scene, _) = Scene::new();
+    let server = Server::start(
+        priced(&scene)
+            .env("BUGSLEUTH_MAX_COST", "5")
+            .env("BUGSLEUTH_DAILY_COST", "1"),
+    );
+    let gate = Gate::default();
+    scene.model.queue([gate.hold(Reply::text("Under way"))]);
+    label(&server);
+    eventually(|| scene.model.requests().pop());
+    for number in 1..=3 {
+        scene.copy_issue(number);
+        scene
+            .model
+            .queue(whole_run("Paid", 3).map(|reply| reply.using(10_000)));
+        label_issue(&server, number);
+        server.wait_for("done", number as usize);
+        assert!(comment_on(&scene, number).contains("Paid"));
+    }
 }
 
 #[test]

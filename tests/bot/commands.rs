@@ -7,7 +7,8 @@ use serde_json::json;
 
 use crate::scene::{ISSUE, Scene, commented, label};
 use crate::support::github::Fault;
-use crate::support::server::Server;
+use crate::support::model::{Gate, Reply};
+use crate::support::server::{Server, eventually};
 
 #[test]
 fn someone_below_triage_is_refused_and_changes_nothing() {
@@ -80,4 +81,25 @@ fn a_reaction_that_fails_does_not_stop_the_run() {
     scene.say(&server, "maintainer", "/diagnose");
     server.wait_for("done", 1);
     assert!(scene.our_comment().body.contains("cart_total"));
+}
+
+#[test]
+fn help_does_not_undo_a_diagnosis_that_is_posted_meanwhile() {
+    let (scene, _) = Scene::new();
+    let server = scene.diagnosed("The first");
+    let gate = Gate::default();
+    scene.model.queue(crate::scene::exploration());
+    scene
+        .model
+        .queue([gate.hold(Reply::text(crate::scene::draft("The second", 3)))]);
+    scene.say(&server, "triager", "/diagnose");
+    eventually(|| scene.model.requests().get(5).cloned());
+
+    let slow = Fault::Slow(std::time::Duration::from_secs(2));
+    scene.github.world().faults.push_back(("PATCH", slow));
+    scene.say(&server, "triager", "/diagnose help");
+    eventually(|| scene.github.world().faults.is_empty().then_some(()));
+    gate.open();
+    server.wait_for("done", 3);
+    assert!(scene.our_comment().body.contains("The second"));
 }

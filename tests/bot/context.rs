@@ -194,3 +194,18 @@ fn where_the_history_is_cut_short_the_last_change_is_not_claimed() {
     scene.state_after_saying(&server, "triager", "/diagnose");
     assert_snapshot!(scene.snapshot());
 }
+
+#[test]
+fn our_comment_is_no_evidence_even_in_a_persons_name() {
+    let (scene, _) = Scene::new();
+    let ours = "<!-- bugsleuth -->\n\nOur earlier guess";
+    scene.github.world().add_comment(ISSUE, "maintainer", ours);
+    scene
+        .github
+        .world()
+        .add_comment(ISSUE, "maintainer", "Their own remark");
+    drop(scene.diagnosed("A cause"));
+    assert!(
+        scene.prompts().contains("Their own remark") && !scene.prompts().contains("earlier guess")
+    );
+}

@@ -255,3 +255,31 @@ fn a_diagnosis_outlasts_a_failed_filing_and_so_does_the_reason_to_hold_it() {
         assert_eq!(is_filed, if is_flaw { vec![] } else { vec![true] });
     }
 }
+
+#[test]
+fn sorting_has_one_allowance_for_all_its_batches_and_a_dry_run_has_none() {
+    let (scene, _) = Scene::new();
+    let prices = scene.path("prices.json");
+    std::fs::write(&prices, r#"{"scripted": {"input": 1, "output": 1}}"#).unwrap();
+    let rows: Vec<_> = (0..100).map(|id| (id, "1", "ログインできません")).collect();
+    let flags = [
+        "--structurer",
+        "chat:scripted",
+        "--structurer-url",
+        scene.model.url(),
+        "--prices",
+        prices.to_str().unwrap(),
+        "--max-cost",
+        "0.5",
+    ];
+    let output = file(&scene, &rows, &[&flags[..], &["--dry-run"]].concat());
+    assert!(
+        output.status.success() && scene.prompts().is_empty(),
+        "{output:?}"
+    );
+
+    let reply = || crate::support::model::Reply::text(json!({"items": []})).using(250_000);
+    scene.model.queue(std::iter::repeat_with(reply).take(5));
+    file(&scene, &rows, &flags);
+    assert_eq!(scene.model.requests().len(), 2);
+}

@@ -163,15 +163,12 @@ async fn complete(
     )
 }
 
-/// The bytes of a signed delivery, padded to the 10 KB of a real one.
+/// The bytes of a signed delivery, with all the fields of a real one.
 pub fn delivery(action: &str, label: &str, issue: u64) -> Vec<u8> {
     let mut payload = scene::labeled(label);
     payload["action"] = action.into();
     payload["issue"]["number"] = issue.into();
     payload["issue"]["labels"] = json!([{"name": label}]);
-    for field in 0..130 {
-        payload["repository"][format!("field_{field}_url")] = "payload:".repeat(7).into();
-    }
     let body = payload.to_string();
     let length = body.len();
     let signature = sign(WEBHOOK_SECRET, &body);

@@ -3,7 +3,6 @@
 
 use super::context::JobContext;
 use super::poster::Poster;
-use super::score;
 use crate::bot::admit::admit;
 use crate::bot::exit::EarlyExit;
 use crate::bot::policy::admit::Admission;
@@ -16,7 +15,10 @@ use crate::store::{Cause, Decision, DecisionKind, Job, JobResult};
 pub async fn run(context: &JobContext, job: &Job) -> Result<JobResult, EarlyExit> {
     let store = &context.store;
     match job.trigger.cause {
-        Cause::Closed => return score::run(context, job).await,
+        Cause::Closed if store.records(&job.trigger).await?.is_empty() => {
+            return Ok(JobResult::Dropped);
+        }
+        Cause::Closed => return Ok(JobResult::ToScore),
         Cause::Reply if !store.take_question(job).await? => return Ok(JobResult::Dropped),
         _ => {}
     }

@@ -1,5 +1,7 @@
 //! Posting a job's answer if that is the thing to do, and storing what was done and why.
 
+use std::time::Duration;
+
 use tracing::Instrument;
 
 use super::task::persist;
@@ -11,6 +13,8 @@ use crate::bot::thread::Thread;
 use crate::forge::Reaction;
 use crate::investigate::{Retry, RunError};
 use crate::store::{Decision, DecisionKind, Job, Store};
+
+const WRITER_POLL: Duration = Duration::from_millis(100);
 
 pub struct Poster<'a> {
     pub thread: &'a Thread,
@@ -102,10 +106,17 @@ impl Poster<'_> {
     /// Returns the comment's whole text. `is_asking` is whether the answer asks the reporter something.
     pub async fn write(&self, answer: Answer, is_asking: bool) -> Result<String, RunError> {
         let is_result = matches!(answer, Answer::Diagnosis(_) | Answer::Suspects(_));
+        // A write reads the comment and then replaces it. A command's job runs beside a diagnosis,
+        // so without turns one could put back what the other has just replaced.
+        while !self.store.start_writing(self.job).await? {
+            tokio::time::sleep(WRITER_POLL).await;
+        }
         // Losing the lease ends the attempt, but must not part a write from the check after it.
         let thread = self.thread.clone();
         let task = tokio::spawn(async move { thread.write(&answer).await }.in_current_span());
         let joined = self.metrics.time("post", task).await;
+        // If this fails, the end of the attempt frees the comment.
+        self.store.stop_writing(self.job.lease).await.ok();
         let written = joined.map_err(|panic| RunError::internal(Retry::Never, panic))??;
         // A diagnosis stays in place of a later question, which nobody then sees.
         let is_asking = is_result.then_some(is_asking && !comment::holds_diagnosis(&written));

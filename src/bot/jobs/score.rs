@@ -23,9 +23,7 @@ const PAUSE: Duration = Duration::from_secs(20);
 pub(in crate::bot) async fn run(context: &JobContext, job: &Job) -> Result<JobResult, EarlyExit> {
     let store = &context.store;
     let records = store.records(&job.trigger).await?;
-    if records.is_empty() {
-        return Ok(JobResult::Dropped);
-    }
+
     let thread = context.thread(job).await?;
     store.open_score(&job.trigger).await?;
     count_thumbs(store, &thread).await?;

@@ -41,7 +41,7 @@ pub fn train(issues: &Path, reviews: &Path, weights: Option<&Path>) -> Result<St
         let mut bytes = Vec::new();
         learn(Source::Issues, issues.iter()).encode(&mut bytes);
         learn(Source::Reviews, reviews.iter()).encode(&mut bytes);
-        std::fs::write(path, bytes).with_context(|| format!("cannot write {}", path.display()))?;
+        crate::util::file::replace(path, bytes)?;
     }
     let issues = cross_validate(Source::Issues, &issues);
     let reviews = cross_validate(Source::Reviews, &reviews);

@@ -23,3 +23,6 @@ UPDATE spend SET cost = 'unknown' WHERE micro_usd = 0 AND runs > 0;
 UPDATE spend SET cost = 'booked' WHERE micro_usd > 0 AND id IN (
     SELECT max(spend.id) FROM spend JOIN jobs ON jobs.id = spend.job_id
     WHERE jobs.state = 'running' AND jobs.answer IS NULL GROUP BY jobs.id);
+
+-- While this equals `fence`, the job is writing the issue's comment and no other may.
+ALTER TABLE jobs ADD COLUMN writing_fence BIGINT;
