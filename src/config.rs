@@ -113,7 +113,7 @@ impl<const MAX: usize> TryFrom<String> for Text<MAX> {
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{path} has a mistake on line {line}: {cause}")]
 pub struct ConfigError {
-    pub path: &'static str,
+    pub path: String,
     pub line: u64,
     /// It may quote the file.
     pub cause: String,
@@ -131,12 +131,17 @@ impl From<ConfigError> for RunError {
     }
 }
 
+fn paths_in(folders: &[&str]) -> Vec<String> {
+    let both = |folder| ["yml", "yaml"].map(|end| format!("{folder}/bugsleuth.{end}"));
+    folders.iter().flat_map(both).collect()
+}
+
 impl RepoConfig {
     /// From the default branch, whichever branch a run reads.
     pub async fn load(
         repository: &dyn Repository,
     ) -> Result<Result<Self, ConfigError>, ForgeError> {
-        for path in repository.config_paths() {
+        for path in &paths_in(repository.config_folders()) {
             match repository.file(path).await? {
                 FileContent::Missing => {}
                 FileContent::Unreadable => return Ok(Self::parse(path, None)),
@@ -148,7 +153,7 @@ impl RepoConfig {
 
     /// Of a repository on this machine, as it is now, whichever revision a run reads.
     pub fn read(folder: &Path) -> anyhow::Result<Self> {
-        for path in forge::CONFIG_PATHS {
+        for path in &paths_in(&forge::CONFIG_FOLDERS) {
             if let Some(bytes) =
                 repo::read_top_file(folder, path).with_context(|| format!("cannot read {path}"))?
             {
@@ -158,9 +163,9 @@ impl RepoConfig {
         Ok(Self::default())
     }
 
-    fn parse(path: &'static str, file: Option<&[u8]>) -> Result<Self, ConfigError> {
+    fn parse(path: &str, file: Option<&[u8]>) -> Result<Self, ConfigError> {
         let error_at = |line, cause: &str| ConfigError {
-            path,
+            path: path.into(),
             line,
             cause: text::clip(cause, 300).into(),
         };
@@ -229,7 +234,7 @@ mod tests {
     use crate::util::testing;
 
     fn parse(file: &str) -> Result<RepoConfig, ConfigError> {
-        RepoConfig::parse(forge::CONFIG_PATHS[0], Some(file.as_bytes()))
+        RepoConfig::parse(".github/bugsleuth.yml", Some(file.as_bytes()))
     }
 
     #[test]

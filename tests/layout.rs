@@ -240,10 +240,10 @@ fn imports_point_down_the_layers() {
             let points_down =
                 ours == theirs || row(theirs) < row(ours) || WITHIN_A_ROW.contains(&(ours, theirs));
             // Only the code that sets a forge up may know which one it is.
-            let names_a_forge = to.starts_with("forge/github")
-                && !["forge/github", "cli/settings", "cli/setup", "server/setup"]
-                    .iter()
-                    .any(|place| from.starts_with(place));
+            let names_a_forge = ["forge/github", "forge/gitea"].iter().any(|forge| {
+                let may_know = [forge, "cli/settings", "cli/setup", "server/setup"];
+                to.starts_with(forge) && !may_know.iter().any(|place| from.starts_with(place))
+            });
             if !points_down || names_a_forge || RULED_OUT.contains(&(ours, theirs)) {
                 wrong.push(format!("{from} -> {to}"));
             }

@@ -37,9 +37,17 @@ pub async fn request_for<'a>(
 ) -> Result<Request<'a>, RunError> {
     let mut comments = repository.comments(issue.number).await?;
     comments.retain(is_evidence);
-    let report = forge::read_report(repository, &issue.title, &issue.body, comments, hint).await?;
+    let report = forge::read_report(
+        repository,
+        &issue.title,
+        &issue.body,
+        &issue.files,
+        comments,
+        hint,
+    )
+    .await?;
     Ok(Request {
-        repository_url: Some(repository.info().web_url.clone()),
+        web: Some(repository.info().web.clone()),
         ..Request::new(report, code, config.policy())
     })
 }

@@ -42,7 +42,7 @@ pub struct Args {
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let payload = std::fs::read(&args.event_path)
         .with_context(|| format!("cannot read {}", args.event_path.display()))?;
-    let Delivery::OnIssue(event) = args
+    let Delivery::OnIssue(mut events) = args
         .forge
         .workflow_event(&args.event_name, &text::decode(&payload))?
     else {
@@ -63,7 +63,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         checkout: args.repo,
         data,
     };
-    let (summary, record) = action.handle(*event).await?;
+    let (summary, record) = action.handle(events.remove(0)).await?;
     args.save.write(&record)?;
     print(&summary)
 }

@@ -52,6 +52,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let investigator = args.models.investigator()?;
     let forge = args.forge.forge()?;
     let name = forge
+        .site()
         .parse_repository(&args.repository)
         .map_err(|error| BadUsage(error.to_string()))?;
     let cannot_read = || format!("cannot read {name}");
@@ -96,7 +97,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let (summary, records) = backtest.run(&cases, &investigator).await;
     backtest.progress.finish();
     args.save.write(&records)?;
-    let address = &backtest.repository.info().web_url;
+    let address = &backtest.repository.info().web.url;
     file::replace(
         &args.html,
         page::backtest(address, &cases, &summary, &notes),

@@ -97,9 +97,12 @@ async fn diagnose_issue(
         BadUsage("an issue URL brings its own repository; leave out --repo".into())
     );
     let forge = args.forge.forge()?;
-    let (name, number) = forge.parse_issue_url(url)?;
+    let (name, number) = forge.site().parse_issue_url(url)?;
     let cannot_read = || format!("cannot read {name}#{number}");
-    let repository = forge.find(&name).await.with_context(cannot_read)?;
+    let repository = forge
+        .find(&name.to_string())
+        .await
+        .with_context(cannot_read)?;
     let issue = repository.issue(number).await.with_context(cannot_read)?;
     ensure!(
         !issue.is_pull_request,

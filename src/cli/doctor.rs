@@ -7,7 +7,7 @@ use super::settings::{AppArgs, DataArgs, DatabaseArgs, ModelArgs};
 use crate::server::doctor::Doctor;
 use crate::util::text::{self, counted};
 
-/// Check the App, its webhook, the database, the disk and the models, and say how to mend each fault
+/// Check the bot's credentials and webhook, the database, the disk and the models, and say how to mend each fault
 #[derive(clap::Args)]
 #[command(after_help = "Example, with the settings that `serve` has:\n  bugsleuth doctor")]
 pub struct Args {
@@ -29,7 +29,10 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         Err(_) => Ok(()),
     };
     let doctor = Doctor {
-        webhook: args.app.load(&data).map(|loaded| loaded.webhook),
+        webhook: args
+            .app
+            .load(&data)
+            .map(|loaded| (loaded.forge.name(), loaded.webhook)),
         database: args.database.address(&data).map_err(Into::into),
         data,
         investigator,

@@ -65,7 +65,12 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let access = args.app.load(&data)?;
     let mut investigator = args.model.investigator()?;
     let settings = args.limits.bot_settings(&investigator)?;
-    let secrets = [&access.key_file, data.root()];
+    let secrets: Vec<_> = access
+        .key_file
+        .as_deref()
+        .into_iter()
+        .chain([data.root()])
+        .collect();
     args.model.agent.secure(&mut investigator, &secrets).await?;
     let listener = TcpListener::bind(&args.listen).await.map_err(|error| {
         anyhow!(
@@ -74,6 +79,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         )
     })?;
     let store = Store::open_to_serve(&args.database.address(&data)?).await?;
+    store.tie_to(access.forge.name()).await?;
     let stop = stop_signal()?;
 
     tracing::info!("listening on http://{}", listener.local_addr()?);

@@ -2,25 +2,30 @@
 
 use std::io::IsTerminal;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use url::Url;
 
 use super::output::{BadUsage, print};
-use super::settings::{CredentialsArgs, DataArgs, ForgeArgs, given};
+use super::settings::{CredentialsArgs, DataArgs, ForgeArgs, NO_SECRET, given};
+use crate::forge::Forge;
+use crate::forge::gitea::{Gitea, HookOwner};
 use crate::forge::github::manifest::{self, AddressError};
 use crate::server::setup::{self, NewApp};
 use crate::util::file;
 
-/// Register the GitHub App with one click in a browser, and store its credentials
+/// Register the GitHub App with one click in a browser, or add the webhook on Gitea or Forgejo
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  bugsleuth setup --url https://bugs.example.org --org my-team")]
 pub struct Args {
-    /// The address at which GitHub will reach `bugsleuth serve`
+    /// The address at which the forge will reach `bugsleuth serve`
     #[arg(long, env = "BUGSLEUTH_PUBLIC_URL", value_name = "URL")]
     url: Option<String>,
-    /// Register it for this organisation instead of your own account
+    /// The organisation that gets the App instead of your own account, or on Gitea the webhook
     #[arg(long, value_name = "NAME")]
     org: Option<String>,
+    /// On Gitea, the repository that gets the webhook
+    #[arg(long, value_name = "OWNER/REPO", conflicts_with = "org")]
+    repository: Option<String>,
     /// The App's name, which must be free on GitHub [default: bugsleuth and a few random letters]
     #[arg(long)]
     name: Option<String>,
@@ -39,6 +44,39 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
+    match args.forge.gitea_with_token()? {
+        Some(gitea) => add_hook(&args, &gitea).await,
+        None => register_app(args).await,
+    }
+}
+
+async fn add_hook(args: &Args, gitea: &Gitea) -> anyhow::Result<()> {
+    let repository = given(&args.repository).map(|text| gitea.site().parse_repository(text));
+    let repository = repository.transpose()?;
+    let (name, owner) = match (&repository, given(&args.org)) {
+        (Some(name), _) => (&**name, HookOwner::Repository(name)),
+        (None, Some(name)) => (name, HookOwner::Organisation(name)),
+        (None, None) => bail!(BadUsage(
+            "give --repository OWNER/REPO or --org NAME, to get the webhook".into()
+        )),
+    };
+    let address = given(&args.url).ok_or_else(|| {
+        BadUsage("give --url, the address at which Gitea will reach `bugsleuth serve`".into())
+    })?;
+    // Unlike GitHub, it may well run on the bot's own machine.
+    let webhook = webhook_at(address, &"http://localhost".parse()?)?;
+    let secret = std::env::var("BUGSLEUTH_WEBHOOK_SECRET").ok();
+    let secret = given(&secret).context(NO_SECRET)?;
+    gitea.add_hook(owner, &webhook, secret).await.with_context(|| format!("cannot add the webhook, which takes the token of an admin of {name} with the scope write:repository or write:organization"))?;
+    print(&format!(
+        "{name} now sends its issues' events to {webhook}.\nIf that is a private address, Gitea's app.ini must allow it in [webhook] ALLOWED_HOST_LIST.\nRun `bugsleuth serve` with the bot's own token, and label an issue `bug`."
+    ))
+}
+
+async fn register_app(args: Args) -> anyhow::Result<()> {
+    if args.repository.is_some() {
+        bail!(BadUsage("--repository is for Gitea, which BUGSLEUTH_GITEA_URL names; a GitHub App is given its repositories as it is installed".into()));
+    }
     let api = args.forge.api()?;
     let file = args.credentials.file(&args.data.open()?);
     ensure!(

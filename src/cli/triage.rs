@@ -41,7 +41,7 @@ pub struct Args {
     /// How many doubtful items the structurer may decide in one round
     #[arg(long, value_name = "N", default_value_t = 1_000)]
     max_model_items: usize,
-    /// Open an issue for each bug and crash group, with GITHUB_TOKEN
+    /// Open an issue for each bug and crash group, with GITHUB_TOKEN or BUGSLEUTH_GITEA_TOKEN
     #[arg(long, value_name = "OWNER/REPO", help_heading = "Filing")]
     file_issues: Option<String>,
     /// Say what would be filed; write nothing and ask no model

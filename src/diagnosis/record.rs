@@ -4,7 +4,6 @@ use anyhow::bail;
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use url::Url;
 
 use super::leads::{self, Lead};
 use super::outcome::{CapScope, NoModel, Outcome, Reason};
@@ -14,6 +13,7 @@ use super::validate::{Citation, Diagnosis};
 use crate::locate::{SuspectFile, SuspectSymbol, Suspects};
 use crate::model::Usage;
 use crate::repo::snapshot::{Lines, Snapshot};
+use crate::repo::web::WebPages;
 use crate::report::Report;
 
 const VERSION: u64 = 2;
@@ -25,8 +25,8 @@ pub struct Record {
     pub version: u64,
     pub report: Report,
     pub policy: Policy,
-    /// Such as `https://github.com/owner/name`. Without it, places are named but not linked.
-    pub repository_url: Option<Url>,
+    /// Without them, places are named but not linked.
+    pub web: Option<WebPages>,
     pub commit: Option<String>,
     /// In UTC.
     pub date: Option<jiff::civil::Date>,
@@ -53,7 +53,7 @@ impl Default for Record {
             version: VERSION,
             report: Report::default(),
             policy: Policy::default(),
-            repository_url: None,
+            web: None,
             commit: None,
             date: None,
             outcome: Outcome::SuspectsOnly(NoModel::NotRecorded),

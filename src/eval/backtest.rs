@@ -145,14 +145,14 @@ impl Backtest {
     ) -> anyhow::Result<(CaseScore, Record)> {
         let body = case.body.as_deref().unwrap_or_default();
         let report =
-            forge::read_report(&*self.repository, &case.title, body, Vec::new(), None).await?;
+            forge::read_report(&*self.repository, &case.title, body, &[], Vec::new(), None).await?;
         let code = Code::remote(
             self.repository.remote().await?,
             Revision::Past(case.base_commit.clone()),
             &self.data,
         );
         let request = Request {
-            repository_url: Some(self.repository.info().web_url.clone()),
+            web: Some(self.repository.info().web.clone()),
             ..Request::new(report, &code, self.policy.clone())
         };
         run_case(case, investigator, request, Ranking::in_comment).await
@@ -171,7 +171,7 @@ impl Gathered {
         (!left_out.is_empty()).then(|| format!("Left out: {}.", left_out.join(", "))),
         (self.unchecked > 0).then(|| {
             format!(
-                "{} may have been edited after the fix; GitHub tells that only to a GITHUB_TOKEN.",
+                "{} may have been edited after the fix; GitHub tells that only to a GITHUB_TOKEN, and Gitea not at all.",
                 counted(self.unchecked, "report")
             )
         }),

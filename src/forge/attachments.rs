@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use regex::Regex;
 use reqwest::{StatusCode, header, redirect};
+use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
 use crate::util::http;
@@ -19,10 +20,20 @@ static MEDIA: WordList =
 static BINARY: WordList =
     WordList::new("zip gz tgz tar xz bz2 zst 7z rar pdf docx xlsx pptx apk jar dmp db");
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Attachment {
     File { name: String, url: Url },
     Media,
+}
+
+impl Attachment {
+    pub(super) fn named(name: &str, url: Url) -> Self {
+        if is_media(name) {
+            return Self::Media;
+        }
+        let name = text::clip(&text::one_line(name), 80).into();
+        Self::File { name, url }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
@@ -33,7 +44,7 @@ pub enum Unread {
     TooLarge,
     #[error("private or deleted")]
     Private,
-    #[error("not stored on GitHub")]
+    #[error("stored on another host")]
     Elsewhere,
     #[error("the download failed")]
     Failed,
@@ -62,6 +73,7 @@ fn extension(name: &str) -> String {
 /// Follows only the redirects that `is_storage` allows.
 pub(super) async fn download(
     url: &Url,
+    token: Option<&SecretString>,
     is_storage: impl Fn(&Url) -> bool + Send + Sync + 'static,
 ) -> Result<String, Unread> {
     if BINARY.contains(&extension(url.path())) {
@@ -80,11 +92,11 @@ pub(super) async fn download(
         .timeout(TIMEOUT)
         .build()
         .map_err(|_| Unread::Failed)?;
-    let mut response = client
-        .get(url.clone())
-        .send()
-        .await
-        .map_err(|_| Unread::Failed)?;
+    let mut request = client.get(url.clone());
+    if let Some(token) = token {
+        request = request.bearer_auth(token.expose_secret());
+    }
+    let mut response = request.send().await.map_err(|_| Unread::Failed)?;
     let kind = response
         .headers()
         .get(header::CONTENT_TYPE)

@@ -4,7 +4,7 @@ use super::issue::{Comment, User};
 use super::repository::{Grant, RepositoryRef};
 
 pub enum Delivery {
-    OnIssue(Box<Event>),
+    OnIssue(Vec<Event>),
     IssueDeleted {
         repository_id: u64,
         issue: u64,
@@ -22,6 +22,8 @@ pub enum Delivery {
 
 /// Something that happened on an issue, never on a pull request.
 pub struct Event {
+    /// Where the forge can tell of it in more than one way. Otherwise its delivery's id serves.
+    pub id: Option<String>,
     pub repository: RepositoryRef,
     pub issue: u64,
     pub author: Option<User>,

@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::Context;
 use jiff::Timestamp;
 
+use super::attachments::Attachment;
 use crate::repo::fix::{self, Fix};
 
 #[derive(Clone, Debug)]
@@ -18,6 +19,8 @@ pub struct Issue {
     pub number: u64,
     pub title: String,
     pub body: String,
+    /// Attached beside the text. Those that the text links to are not among them.
+    pub files: Vec<Attachment>,
     pub author: User,
     pub created_at: Option<Timestamp>,
     pub labels: Vec<String>,
@@ -52,6 +55,8 @@ pub struct Comment {
     pub id: u64,
     pub author: User,
     pub text: String,
+    /// Attached beside the text. Those that the text links to are not among them.
+    pub files: Vec<Attachment>,
 }
 
 #[derive(Clone, Copy)]
@@ -60,6 +65,18 @@ pub enum Reaction {
     Rocket,
     Confused,
     ThumbsDown,
+}
+
+impl Reaction {
+    /// In the API of every forge so far.
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Eyes => "eyes",
+            Self::Rocket => "rocket",
+            Self::Confused => "confused",
+            Self::ThumbsDown => "-1",
+        }
+    }
 }
 
 /// What closed an issue.

@@ -4,11 +4,15 @@
 mod attachments;
 mod error;
 mod event;
+pub mod gitea;
 pub mod github;
 mod issue;
 mod report;
 mod repository;
+mod rest;
 mod service;
+mod signed;
+mod site;
 
 pub use self::attachments::{Attachment, Unread};
 pub use self::error::{ForgeError, ForgeErrorKind};
@@ -18,6 +22,6 @@ pub use self::issue::{
 };
 pub use self::report::read_report;
 pub use self::repository::{
-    CONFIG_PATHS, FileContent, Grant, Permission, Repository, RepositoryInfo, RepositoryRef,
+    CONFIG_FOLDERS, FileContent, Grant, Permission, Repository, RepositoryInfo, RepositoryRef,
 };
-pub use self::service::{Check, DeliveryError, Forge, MissedDelivery, Webhook};
+pub use self::service::{Check, DeliveryError, Forge, Missed, MissedDelivery, Webhook};

@@ -10,14 +10,20 @@ use crate::util::{blocking, text};
 
 const MAX_ATTACHMENTS: usize = 5;
 
-/// The text, and the files that it links to.
+/// The text, and the files that it links to or that come with it.
 pub async fn read_report(
     repository: &dyn Repository,
     title: &str,
     body: &str,
+    files: &[Attachment],
     comments: Vec<Comment>,
     hint: Option<&str>,
 ) -> Result<Report, EmptyReport> {
+    let files = files
+        .iter()
+        .chain(comments.iter().flat_map(|comment| &comment.files))
+        .cloned()
+        .collect();
     let comments = comments.into_iter().map(|comment| report::Comment {
         author: comment.author.login,
         text: comment.text,
@@ -26,18 +32,21 @@ pub async fn read_report(
     let report =
         blocking::run(move || Report::new(&title, &body, comments.collect(), hint.as_deref()))
             .await?;
-    Ok(with_attachments(repository, report).await)
+    Ok(with_attachments(repository, report, files).await)
 }
 
-async fn with_attachments(repository: &dyn Repository, mut report: Report) -> Report {
+async fn with_attachments(
+    repository: &dyn Repository,
+    mut report: Report,
+    attached: Vec<Attachment>,
+) -> Report {
     let mut files = IndexMap::new();
     let mut media = 0;
-    for text in [&report.body, &report.discussion] {
-        for attachment in repository.attachments(text) {
-            match attachment {
-                Attachment::File { name, url } => drop(files.insert(url, name)),
-                Attachment::Media => media += 1,
-            }
+    let linked = [&report.body, &report.discussion].map(|text| repository.attachments(text));
+    for attachment in linked.into_iter().flatten().chain(attached) {
+        match attachment {
+            Attachment::File { name, url } => drop(files.insert(url, name)),
+            Attachment::Media => media += 1,
         }
     }
     // The newest come first, since the bot may have asked for them.

@@ -1,17 +1,20 @@
 //! One repository on a forge, and all that bugsleuth does in it.
 
 use async_trait::async_trait;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
 use serde::Deserialize;
+use serde_json::Value;
 use url::Url;
 
 use super::attachments::{Attachment, Unread};
 use super::error::ForgeError;
 use super::issue::{Closing, Comment, Issue, IssueFilter, Reaction};
 use crate::repo::remote::Remote;
+use crate::repo::web::WebPages;
 
-/// Every place where a forge may keep the repository's configuration, the first choice first.
-pub const CONFIG_PATHS: [&str; 2] = [".github/bugsleuth.yml", ".github/bugsleuth.yaml"];
+/// Every folder where some forge keeps a repository's settings, for a repository on no forge.
+pub const CONFIG_FOLDERS: [&str; 3] = [".github", ".gitea", ".forgejo"];
 
 /// The access by which the bot reaches some repositories, and which they share a rate limit
 /// under. Only a forge knows what the number means.
@@ -44,7 +47,7 @@ impl RepositoryRef {
 /// A repository as it is now.
 pub struct RepositoryInfo {
     pub reference: RepositoryRef,
-    pub web_url: Url,
+    pub web: WebPages,
     pub is_private: bool,
     pub is_archived: bool,
     /// Of its whole history.
@@ -73,6 +76,31 @@ pub enum FileContent {
     Bytes(Vec<u8>),
 }
 
+impl FileContent {
+    /// From the answer of a `contents` route.
+    pub(super) fn from_response(response: Result<Value, ForgeError>) -> Result<Self, ForgeError> {
+        let file = match response {
+            Err(error) if error.is_gone() => return Ok(Self::Missing),
+            file => file?,
+        };
+        let content = file["content"]
+            .as_str()
+            .filter(|_| file["encoding"] == "base64");
+        let bytes =
+            content.and_then(|content| BASE64_STANDARD.decode(content.replace('\n', "")).ok());
+        // Gitea answers with an empty list for a repository with no commits.
+        let has_nothing = file.as_array().is_some_and(Vec::is_empty);
+        Ok(bytes.map_or(
+            if has_nothing {
+                Self::Missing
+            } else {
+                Self::Unreadable
+            },
+            Self::Bytes,
+        ))
+    }
+}
+
 #[async_trait]
 pub trait Repository: Send + Sync {
     fn info(&self) -> &RepositoryInfo;
@@ -80,7 +108,8 @@ pub trait Repository: Send + Sync {
     /// For git. Its token, if it has one, outlasts the longest fetch.
     async fn remote(&self) -> Result<Remote, ForgeError>;
 
-    fn config_paths(&self) -> &'static [&'static str];
+    /// Where the configuration may be, the first choice first.
+    fn config_folders(&self) -> &'static [&'static str];
 
     /// A file of the default branch.
     async fn file(&self, path: &str) -> Result<FileContent, ForgeError>;

@@ -7,19 +7,16 @@ use http::HeaderMap;
 use jiff::Timestamp;
 
 use super::error::ForgeError;
-use super::event::Delivery;
+use super::event::{Delivery, Event};
 use super::repository::{Repository, RepositoryRef};
+use super::site::Site;
 
 #[async_trait]
 pub trait Forge: Send + Sync {
-    /// The web host, with its port where that is not the usual one.
-    fn host(&self) -> &str;
+    /// The kind of forge, as people write it.
+    fn name(&self) -> &'static str;
 
-    /// The name of a repository that a person has typed, or pasted the address of.
-    fn parse_repository(&self, text: &str) -> anyhow::Result<String>;
-
-    /// The repository's name and the issue's number, from an address as a browser shows it.
-    fn parse_issue_url(&self, address: &str) -> anyhow::Result<(String, u64)>;
+    fn site(&self) -> &Site;
 
     /// Looks a repository up by its name.
     async fn find(&self, name: &str) -> Result<Arc<dyn Repository>, ForgeError>;
@@ -34,12 +31,15 @@ pub trait Webhook: Send + Sync {
     fn delivery_id<'a>(&self, headers: &'a HeaderMap) -> Option<&'a str>;
 
     /// Checks the signature, and only then reads the body.
-    fn read(&self, headers: &HeaderMap, body: &[u8]) -> Result<Delivery, DeliveryError>;
+    async fn read(&self, headers: &HeaderMap, body: &[u8]) -> Result<Delivery, DeliveryError>;
 
-    /// The deliveries since a time that we want and have never taken, oldest first.
-    async fn missed(&self, since: Timestamp) -> Result<Vec<MissedDelivery>, ForgeError>;
+    /// What has not reached us. `settled` is the time up to which all is dealt with, if we have looked before.
+    async fn missed(&self, settled: Option<Timestamp>) -> Result<Missed, ForgeError>;
 
-    async fn redeliver(&self, delivery: &MissedDelivery) -> Result<(), ForgeError>;
+    /// Only a forge that lists missed deliveries is asked this.
+    async fn redeliver(&self, _delivery: &MissedDelivery) -> Result<(), ForgeError> {
+        Ok(())
+    }
 
     /// For `doctor`: whether the credentials and the webhook are as the bot needs them.
     async fn check(&self) -> Vec<Check>;
@@ -48,12 +48,27 @@ pub trait Webhook: Send + Sync {
 /// Its text is the answer to the delivery.
 #[derive(Debug, thiserror::Error)]
 pub enum DeliveryError {
-    #[error(
-        "bad or missing signature: the App's webhook secret must equal BUGSLEUTH_WEBHOOK_SECRET"
-    )]
+    #[error("bad or missing signature: the webhook's secret must equal BUGSLEUTH_WEBHOOK_SECRET")]
     Unsigned,
     #[error("{0}")]
     Malformed(String),
+    #[error("the forge did not say what the event was about: {0}")]
+    Unclear(#[from] ForgeError),
+}
+
+impl DeliveryError {
+    pub(super) fn malformed(cause: impl std::fmt::Display) -> Self {
+        Self::Malformed(format!("malformed payload: {cause}"))
+    }
+}
+
+/// Each list is oldest first.
+#[derive(Default)]
+pub struct Missed {
+    /// Those that the forge can send again.
+    pub deliveries: Vec<MissedDelivery>,
+    /// Found by reading the issues. Some may have been delivered, and are then known by their id.
+    pub events: Vec<Event>,
 }
 
 pub struct MissedDelivery {

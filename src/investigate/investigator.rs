@@ -143,12 +143,12 @@ async fn locate(request: &Request<'_>) -> Result<Located, RunError> {
         .as_deref()
         .map(|notes| secrets::withhold(text::printable(notes)));
     report.language = policy.language.as_deref().map(text::one_line);
-    let repository_url = request.repository_url.clone();
+    let web = request.web.clone();
     let start = Instant::now();
     let located = blocking::run(move || {
         let snapshot = checkout.codebase.snapshot();
-        let project = match &repository_url {
-            Some(url) => text::file_name(url.path()).to_owned(),
+        let project = match &web {
+            Some(web) => text::file_name(web.url.path()).to_owned(),
             None => checkout.folder_name(),
         };
         let releases = checkout
@@ -161,7 +161,7 @@ async fn locate(request: &Request<'_>) -> Result<Located, RunError> {
         let record = Record {
             report,
             policy,
-            repository_url,
+            web,
             date: Some(today),
             ..Record::from_suspects(suspects, snapshot)
         };

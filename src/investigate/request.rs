@@ -1,12 +1,11 @@
 //! What an investigation is asked to do. Callers differ only in how they fill it.
 
-use url::Url;
-
 use super::code::Code;
 use super::hooks::{Hooks, NoHooks};
 use super::ledger::Payer;
 use crate::diagnosis::Policy;
 use crate::explore::Exploration;
+use crate::repo::web::WebPages;
 use crate::report::Report;
 use crate::util::progress::Progress;
 
@@ -15,7 +14,7 @@ pub struct Request<'a> {
     pub code: &'a Code,
     pub policy: Policy,
     /// The base of the record's links.
-    pub repository_url: Option<Url>,
+    pub web: Option<WebPages>,
     pub payer: Payer<'a>,
     pub start: Start,
     pub hooks: &'a dyn Hooks,
@@ -37,7 +36,7 @@ impl<'a> Request<'a> {
             report,
             code,
             policy,
-            repository_url: None,
+            web: None,
             payer: Payer::User,
             start: Start::Afresh,
             hooks: &NoHooks,

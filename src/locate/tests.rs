@@ -163,7 +163,10 @@ fn the_suspects_of_a_mangled_report_render_as_text() {
     testing::for_mangled(100, sample, |file| {
         let suspects = locate(&fixture, &Report::parse(file).unwrap());
         let record = Record {
-            repository_url: "https://github.example/o/r".parse().ok(),
+            web: "https://github.example/o/r"
+                .parse()
+                .ok()
+                .map(crate::repo::web::WebPages::on_github),
             ..Record::from_suspects(suspects, fixture.snapshot())
         };
         testing::assert_inert(

@@ -38,9 +38,12 @@ pub fn text(foreign: &str) -> String {
 
 fn is_active(word: &str) -> bool {
     static ACTIVE: LazyLock<Regex> = LazyLock::new(|| {
-        // Mentions and addresses, references, links, commits, emoji, HTML, maths and bot commands.
-        Regex::new(r"@|#\w|[A-Za-z]-[0-9]|//|(?i:www\.)|[0-9a-fA-F]{7}|:[\w+-]+:|<.|\$|^/\w")
-            .unwrap()
+        // Mentions and addresses, references (Gitea has `!1` and `[[page]]` too), links,
+        // commits, emoji, HTML, maths and bot commands.
+        Regex::new(
+            r"@|#\w|![0-9]|\[\[|[A-Za-z]-[0-9]|//|(?i:www\.)|[0-9a-fA-F]{7}|:[\w+-]+:|<.|\$|^/\w",
+        )
+        .unwrap()
     });
     ACTIVE.is_match(word)
 }
@@ -108,7 +111,7 @@ mod tests {
     use super::*;
     use crate::util::testing;
 
-    const HOSTILE: &str = r"(@a|#1|GH-1|a/b#2|`|```|<b>|<!--|!\[a\]\(b\)|\[\^1\]|https://a.b|www\.a\.b|&#64;|\\|\*|_|~~~|- |1\. |> |\||=|\$|:x:|/close|\n|\r|\t|    | |\(|\)|\.|é|a){0,12}";
+    const HOSTILE: &str = r"(@a|#1|!1|\[\[a\]\]|GH-1|a/b#2|`|```|<b>|<!--|!\[a\]\(b\)|\[\^1\]|https://a.b|www\.a\.b|&#64;|\\|\*|_|~~~|- |1\. |> |\||=|\$|:x:|/close|\n|\r|\t|    | |\(|\)|\.|é|a){0,12}";
 
     #[test]
     fn ordinary_prose_reads_as_written() {
@@ -134,7 +137,7 @@ mod tests {
                     other => prop_assert!(false, "{markdown:?} makes {other:?}"),
                 }
             }
-            for active in ["@", "#1", "#2", "GH-1", "://", "www.", ":x:", "$"] {
+            for active in ["@", "#1", "#2", "!1", "[[", "GH-1", "://", "www.", ":x:", "$"] {
                 prop_assert!(!prose.contains(active), "{markdown:?}");
             }
             prop_assert!(!markdown.starts_with("/close"));

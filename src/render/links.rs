@@ -1,21 +1,20 @@
 //! Links into the repository.
 
-use url::Url;
-
 use super::{inert, wording};
+use crate::repo::web::WebPages;
 use crate::util::text;
 
 const MAX_EXCERPT_LINES: usize = 20;
 
 /// Every link is built here, from the operator's host, the commit and a path in the snapshot.
 pub struct Links<'a> {
-    pub repository: Option<&'a Url>,
+    pub repository: Option<&'a WebPages>,
     pub commit: Option<&'a str>,
 }
 
 impl Links<'_> {
     fn url<'s>(&self, segments: impl IntoIterator<Item = &'s str>) -> Option<String> {
-        let mut url = self.repository?.clone();
+        let mut url = self.repository?.url.clone();
         url.path_segments_mut()
             .ok()?
             .pop_if_empty()
@@ -33,18 +32,28 @@ impl Links<'_> {
     }
 
     fn permalink(&self, path: &str, lines: Option<(u32, u32)>) -> Option<String> {
-        let url = self.url(["blob", self.commit?].into_iter().chain(path.split('/')))?;
+        let web = self.repository?;
+        let url = self.url(
+            web.files
+                .split('/')
+                .chain([self.commit?])
+                .chain(path.split('/')),
+        )?;
         let Some((first, last)) = lines else {
             return Some(url);
         };
-        // GitHub renders these files, and a rendered page has no line anchors.
+        // A forge renders these files, and a rendered page has no line anchors.
         const RENDERED: [&str; 9] = [
             "md", "markdown", "mdx", "rst", "adoc", "org", "csv", "tsv", "ipynb",
         ];
         let is_rendered = path
             .rsplit_once('.')
             .is_some_and(|(_, end)| RENDERED.contains(&&*end.to_lowercase()));
-        let query = if is_rendered { "?plain=1" } else { "" };
+        let query = if is_rendered {
+            format!("?{}", web.source_query)
+        } else {
+            String::new()
+        };
         Some(if first == last {
             format!("{url}{query}#L{first}")
         } else {
@@ -71,7 +80,7 @@ impl Links<'_> {
         }
     }
 
-    /// A bare permalink, which GitHub shows as code; with nothing to link to, the code itself.
+    /// A bare permalink, which a forge shows as code; with nothing to link to, the code itself.
     pub fn snippet(
         &self,
         path: &str,
@@ -99,7 +108,7 @@ mod tests {
 
     #[test]
     fn odd_paths_cannot_break_out_of_a_link() {
-        let repository = "https://github.example/o/r".parse().unwrap();
+        let repository = WebPages::on_github("https://github.example/o/r".parse().unwrap());
         let links = Links {
             repository: Some(&repository),
             commit: Some("abc"),

@@ -17,7 +17,7 @@ const MAX_STEPS: usize = 20;
 
 pub fn markdown(record: &Record, venue: Venue) -> String {
     let links = Links {
-        repository: record.repository_url.as_ref(),
+        repository: record.web.as_ref(),
         commit: record.commit.as_deref(),
     };
     let mut blocks = match &record.outcome {
@@ -205,7 +205,9 @@ mod tests {
                 tool_calls: 1,
                 ..Usage::default()
             },
-            repository_url: Some("https://github.example/o/r".parse().unwrap()),
+            web: Some(crate::repo::web::WebPages::on_github(
+                "https://github.example/o/r".parse().unwrap(),
+            )),
             date: Some(jiff::civil::date(2026, 1, 2)),
             ..Record::default()
         };

@@ -48,11 +48,15 @@ pub enum Refs {
 pub enum FetchError {
     #[error("the repository has no commits: push some code first")]
     Empty,
-    #[error("the git server has no such repository: check its name and BUGSLEUTH_GITHUB_URL")]
+    #[error(
+        "the git server has no such repository: check its name, and BUGSLEUTH_GITHUB_URL or BUGSLEUTH_GITEA_URL"
+    )]
     Missing,
     #[error("the git server refused access: it takes a token that can read the contents")]
     Refused,
-    #[error("the transfer failed ({0}): check the network and BUGSLEUTH_GITHUB_URL")]
+    #[error(
+        "the transfer failed ({0}): check the network, and BUGSLEUTH_GITHUB_URL or BUGSLEUTH_GITEA_URL"
+    )]
     Unreachable(String),
     #[error("cannot write the mirror ({0}): check the space and permissions in BUGSLEUTH_DATA_DIR")]
     Storage(String),

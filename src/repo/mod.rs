@@ -15,5 +15,6 @@ pub mod remote;
 pub mod role;
 pub mod snapshot;
 mod transport;
+pub mod web;
 
 pub use git::{SnapshotError, read_top_file};

@@ -100,6 +100,8 @@ pub fn subject_of_address(address: &str) -> &str {
     let is_opaque = [
         "/issues",
         "/pull/",
+        "/pulls/",
+        "/attachments/",
         "/commit/",
         "/assets/",
         "/files/",
@@ -120,7 +122,15 @@ pub fn subject_of_address(address: &str) -> &str {
 
 impl Place {
     pub fn from_permalink(address: &str) -> Option<Self> {
-        let (_, rest) = (["/blob/", "/blame/"].iter()).find_map(|mark| address.split_once(mark))?;
+        let (_, rest) = ([
+            "/blob/",
+            "/blame/",
+            "/src/commit/",
+            "/src/branch/",
+            "/src/tag/",
+        ]
+        .iter())
+        .find_map(|mark| address.split_once(mark))?;
         let (path, anchor) = rest.split_once("#L").unwrap_or((rest, ""));
         Some(Self {
             path: path.split(['?', '#']).next()?.to_owned(),

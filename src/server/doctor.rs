@@ -16,7 +16,8 @@ const MIN_FREE: ByteSize = ByteSize::mb(500);
 
 /// What `serve` would run with. A part that the settings do not give is a failed check.
 pub struct Doctor {
-    pub webhook: anyhow::Result<Arc<dyn Webhook>>,
+    /// With the name of its forge.
+    pub webhook: anyhow::Result<(&'static str, Arc<dyn Webhook>)>,
     pub database: anyhow::Result<Address>,
     pub data: DataDir,
     pub investigator: anyhow::Result<Investigator>,
@@ -27,11 +28,12 @@ pub struct Doctor {
 impl Doctor {
     /// Hands over each result as soon as it is known, since a model may take a while.
     pub async fn examine(self, mut show: impl FnMut(Check)) {
+        let forge = self.webhook.as_ref().ok().map(|(forge, _)| *forge);
         match self.webhook {
-            Ok(webhook) => webhook.check().await.into_iter().for_each(&mut show),
+            Ok((_, webhook)) => webhook.check().await.into_iter().for_each(&mut show),
             Err(error) => show(("Key", Err(error))),
         }
-        show(("Database", database(self.database).await));
+        show(("Database", database(self.database, forge).await));
         show(("Disk", disk(&self.data)));
         let models = match self.investigator.map(|investigator| investigator.models) {
             Ok(Some(models)) => models,
@@ -57,12 +59,15 @@ impl Doctor {
     }
 }
 
-async fn database(address: anyhow::Result<Address>) -> anyhow::Result<String> {
+async fn database(address: anyhow::Result<Address>, forge: Option<&str>) -> anyhow::Result<String> {
     let store = Store::open(&address?).await?;
     store
         .set_mark("probe", store::now())
         .await
         .context("it takes no writes; check its disk and its permissions")?;
+    if let Some(forge) = forge {
+        store.tie_to(forge).await?;
+    }
     let depth = store.depth().await?;
     Ok(format!(
         "it takes writes; {} waiting, {} running",

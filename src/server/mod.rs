@@ -4,6 +4,7 @@ mod admin;
 mod budget;
 mod connections;
 pub mod doctor;
+mod redeliver;
 mod routes;
 mod serve;
 pub mod setup;

@@ -9,8 +9,8 @@ use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
+use super::redeliver::Redelivery;
 use super::tasks::janitor::Janitor;
-use super::tasks::redeliver::Redelivery;
 use super::tasks::warm;
 use super::webhook::Receiver;
 use super::{admin, connections, routes};
@@ -57,9 +57,10 @@ impl Server {
         }
         working.spawn(workers.clone().work(Step::Score));
         let (to_warm, waiting) = warm::queue();
-        let _tasks = self.start_tasks(waiting);
+        let receiver = self.receiver(&workers, to_warm);
+        let _tasks = self.start_tasks(waiting, receiver.clone());
         let closing = CancellationToken::new();
-        let router = self.router(&workers, to_warm);
+        let router = self.router(&workers, receiver);
         let server = tokio::spawn(connections::serve(listener, router, closing.clone()));
 
         stop().await;
@@ -83,18 +84,18 @@ impl Server {
     }
 
     /// They end when the set is dropped.
-    fn start_tasks(&self, to_warm: warm::Waiting) -> JoinSet<()> {
+    fn start_tasks(&self, to_warm: warm::Waiting, receiver: Arc<Receiver>) -> JoinSet<()> {
         let context = &self.context;
         let janitor = Janitor {
             store: context.store.clone(),
             data: context.data.clone(),
-            host: context.forge.host().into(),
+            host: context.forge.site().host().into(),
             keep_runs: self.settings.keep_runs,
             max_disk_bytes: self.settings.max_disk_bytes,
             metrics: context.metrics.clone(),
         };
         let redelivery = Redelivery {
-            webhook: self.webhook.clone(),
+            receiver,
             store: context.store.clone(),
             write_interval: context.settings.write_interval,
         };
@@ -107,9 +108,9 @@ impl Server {
         tasks
     }
 
-    fn router(&self, workers: &Workers, to_warm: warm::Sender) -> axum::Router {
+    fn receiver(&self, workers: &Workers, to_warm: warm::Sender) -> Arc<Receiver> {
         let context = &self.context;
-        let receiver = Receiver {
+        Arc::new(Receiver {
             webhook: self.webhook.clone(),
             inbox: Inbox::open(context.store.clone(), self.settings.max_queue),
             store: context.store.clone(),
@@ -118,11 +119,15 @@ impl Server {
             to_warm,
             queue_changed: workers.queue_changed.clone(),
             disk_changed: context.disk_changed.clone(),
-        };
+        })
+    }
+
+    fn router(&self, workers: &Workers, receiver: Arc<Receiver>) -> axum::Router {
+        let context = &self.context;
         let pages =
             self.settings.admin_token.clone().map(|token| {
                 admin::router(token, context.store.clone(), context.settings.is_shadow)
             });
-        routes::router(receiver.into(), workers.stopping.clone()).merge(pages.unwrap_or_default())
+        routes::router(receiver, workers.stopping.clone()).merge(pages.unwrap_or_default())
     }
 }

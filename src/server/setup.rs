@@ -120,7 +120,7 @@ async fn offer(State(setup): State<Arc<Setup>>, headers: HeaderMap) -> Response 
     let body = html! {
         h1 { "Set up bugsleuth" }
         p {
-            "This registers the GitHub App " b { (setup.name) } " on " (setup.app.api.hosts().name()) " for "
+            "This registers the GitHub App " b { (setup.name) } " on " (setup.app.api.hosts().site().host()) " for "
             @match &setup.app.org { Some(org) => { "the organisation " b { (org) } }, None => "your own account" } ". It can:"
         }
         ul { li { "read the code of the repositories that you install it on" } li { "read their issues, and comment on them" } }

@@ -8,9 +8,9 @@ use axum::http::{HeaderMap, StatusCode};
 use tokio::sync::Notify;
 
 use super::tasks::warm;
-use crate::bot::policy::trigger;
+use crate::bot::policy::{command, trigger};
 use crate::bot::{BotSettings, Metrics};
-use crate::forge::{Delivery, DeliveryError, Event, Webhook};
+use crate::forge::{Delivery, DeliveryError, Event, EventKind, Webhook};
 use crate::store::{Inbox, Receipt, Store};
 
 pub struct Receiver {
@@ -38,6 +38,10 @@ enum DeliveryStatus {
 }
 
 impl DeliveryStatus {
+    fn is_lost(&self) -> bool {
+        matches!(self, Self::QueueFull | Self::NotStored)
+    }
+
     fn into_http(self) -> (StatusCode, String) {
         match self {
             Self::Stored => (StatusCode::ACCEPTED, "stored".into()),
@@ -63,9 +67,13 @@ pub async fn receive(
     body: Bytes,
 ) -> (StatusCode, String) {
     let delivery_id = receiver.webhook.delivery_id(&headers);
-    let status = match receiver.webhook.read(&headers, &body) {
+    let status = match receiver.webhook.read(&headers, &body).await {
         Ok(delivery) => receiver.act_on(delivery_id, delivery).await,
         Err(DeliveryError::Malformed(cause)) => DeliveryStatus::Malformed(cause),
+        Err(error @ DeliveryError::Unclear(_)) => {
+            tracing::error!(delivery = delivery_id, "{error}");
+            DeliveryStatus::NotStored
+        }
         Err(unsigned) => DeliveryStatus::Unsigned(unsigned.to_string()),
     };
     receiver.metrics.count_delivery((&status).into());
@@ -81,7 +89,16 @@ pub async fn receive(
 impl Receiver {
     async fn act_on(&self, id: Option<&str>, delivery: Delivery) -> DeliveryStatus {
         let noted = match delivery {
-            Delivery::OnIssue(event) => return self.enqueue(id, *event).await,
+            Delivery::OnIssue(events) => {
+                let mut status = DeliveryStatus::Ignored("the event asks for nothing");
+                for event in events {
+                    status = self.enqueue(id, event).await;
+                    if status.is_lost() {
+                        break;
+                    }
+                }
+                return status;
+            }
             Delivery::Ignored(reason) => return DeliveryStatus::Ignored(reason),
             Delivery::IssueDeleted {
                 repository_id,
@@ -111,6 +128,13 @@ impl Receiver {
             return DeliveryStatus::NotStored;
         }
         DeliveryStatus::Noted
+    }
+
+    /// Stores an event that was not delivered. Returns whether that is the end of it.
+    pub async fn catch_up(&self, event: Event) -> bool {
+        // A reply that asked for nothing leaves no trace, so it could not be told from a new one.
+        let is_reply = matches!(&event.kind, EventKind::Commented(comment) if command::find(&comment.text).is_none());
+        is_reply || !self.enqueue(None, event).await.is_lost()
     }
 
     async fn enqueue(&self, id: Option<&str>, event: Event) -> DeliveryStatus {

@@ -115,6 +115,26 @@ impl Store {
         Ok(())
     }
 
+    /// Ties the database to a kind of forge for good, since another's ids would name other repositories.
+    pub async fn tie_to(&self, forge: &str) -> anyhow::Result<()> {
+        let mut transaction = self.exclusively().await?;
+        let tie = "INSERT INTO marks (name, at) SELECT $1, 0
+                   WHERE NOT EXISTS (SELECT 1 FROM marks WHERE name LIKE 'forge %')";
+        sqlx::query(tie)
+            .bind(format!("forge {forge}"))
+            .execute(&mut *transaction)
+            .await?;
+        let tied =
+            sqlx::query_scalar("SELECT substr(name, 7) FROM marks WHERE name LIKE 'forge %'");
+        let tied: String = tied.fetch_one(&mut *transaction).await?;
+        transaction.commit().await?;
+        anyhow::ensure!(
+            tied == forge,
+            "the database belongs to a bot on {tied}; give the one on {forge} a BUGSLEUTH_DATA_DIR or BUGSLEUTH_DATABASE_URL of its own"
+        );
+        Ok(())
+    }
+
     pub async fn mark(&self, name: &str) -> sqlx::Result<Option<i64>> {
         let query = sqlx::query_scalar("SELECT at FROM marks WHERE name = $1");
         query.bind(name).fetch_optional(&self.pool).await

@@ -261,7 +261,7 @@ impl Filer {
         let number = created.number;
         ensure!(
             created.has_label(LABEL),
-            "GitHub left issue {number} without its labels, so it would be filed again: add `{LABEL}` to it, and use a token with write access"
+            "the forge left issue {number} without its labels, so it would be filed again: add `{LABEL}` to it, and use a token with write access"
         );
         self.filed.push((created, filed_group));
         Ok(Some(number))

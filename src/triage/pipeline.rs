@@ -208,7 +208,7 @@ impl Pipeline {
                 && group.issue.is_none()
                 && memory.diagnosis_of(group).is_none();
             let request = |payer| Request {
-                repository_url: repository.map(|info| info.web_url.clone()),
+                web: repository.map(|info| info.web.clone()),
                 payer,
                 progress: progress.clone(),
                 ..Request::new(report.clone(), &code, policy.clone())
@@ -252,7 +252,7 @@ impl Filing {
     async fn open(&self) -> anyhow::Result<Tracker> {
         let repository = self
             .forge
-            .find(&self.forge.parse_repository(&self.repository)?)
+            .find(&self.forge.site().parse_repository(&self.repository)?)
             .await?;
         ensure!(
             repository.info().is_private || self.allows_public,

@@ -186,7 +186,7 @@ fn find_symbol_takes_names_as_traces_and_signatures_spell_them() {
     for (result, (_, expected)) in results.iter().zip(cases) {
         assert!(result.contains(expected), "no `{expected}` in: {result}");
     }
-    assert!(!results[0].contains("Proxy.Serve"), "{}", results[0]);
+    assert!(!results[0].contains("a.go: Proxy.Serve"), "{}", results[0]);
 }
 
 #[test]

@@ -42,7 +42,7 @@ pub fn from_event(delivery: Option<&str>, event: Event) -> Result<Trigger, &'sta
         _ => return Err("the event asks for nothing"),
     };
     Ok(Trigger {
-        delivery: delivery.map(Into::into),
+        delivery: event.id.or(delivery.map(Into::into)),
         repository: event.repository,
         issue: event.issue,
         cause,

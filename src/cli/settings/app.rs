@@ -1,4 +1,4 @@
-//! The App's credentials: from the settings, or as `bugsleuth setup` has stored them.
+//! The bot's credentials: from the settings, or as `bugsleuth setup` has stored them.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -7,9 +7,13 @@ use anyhow::Context;
 
 use super::common::given;
 use super::forge::ForgeArgs;
+use crate::forge::gitea::GiteaWebhook;
 use crate::forge::github::{App, AppWebhook, Credentials, GitHub};
 use crate::forge::{Forge, Webhook};
 use crate::util::data_dir::DataDir;
+
+pub const NO_SECRET: &str = "BUGSLEUTH_WEBHOOK_SECRET is not set: choose a long random one, \
+    such as the output of `openssl rand -hex 32`, and give the same to `setup` and `serve`";
 
 #[derive(clap::Args)]
 pub struct CredentialsArgs {
@@ -39,7 +43,7 @@ pub struct AppArgs {
         hide_env_values = true
     )]
     private_key_file: Option<PathBuf>,
-    /// The App's webhook secret. Prefer the variable: other users can see a flag
+    /// The webhook's secret. Prefer the variable: other users can see a flag
     #[arg(
         long,
         env = "BUGSLEUTH_WEBHOOK_SECRET",
@@ -58,7 +62,7 @@ pub struct BotAccess {
     pub forge: Arc<dyn Forge>,
     pub webhook: Arc<dyn Webhook>,
     /// The file that holds the key, which a coding agent must not read.
-    pub key_file: PathBuf,
+    pub key_file: Option<PathBuf>,
 }
 
 impl BotAccess {
@@ -69,7 +73,7 @@ impl BotAccess {
                 app,
                 secret: secret.into(),
             }),
-            key_file,
+            key_file: Some(key_file),
         }
     }
 }
@@ -77,6 +81,14 @@ impl BotAccess {
 impl AppArgs {
     /// An ID in the settings names an App of its own, so then nothing stored is used.
     pub fn load(&self, data: &DataDir) -> anyhow::Result<BotAccess> {
+        if let Some(gitea) = self.forge.gitea_with_token()? {
+            let secret = given(&self.webhook_secret).context(NO_SECRET)?.into();
+            return Ok(BotAccess {
+                forge: Arc::new(gitea.clone()),
+                webhook: Arc::new(GiteaWebhook { gitea, secret }),
+                key_file: None,
+            });
+        }
         let file = self.stored.file(data);
         if given(&self.app_id).is_none()
             && (file.exists() || self.stored.credentials_file.is_some())

@@ -2,16 +2,24 @@
 
 use std::sync::Arc;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use secrecy::SecretString;
 
 use super::common::given;
+use crate::forge::gitea::Gitea;
 use crate::forge::github::{self, Api, GitHub, Hosts};
 use crate::forge::{Delivery, Forge};
 
+/// It has no flag, which other users could see.
+const GITEA_TOKEN: &str = "BUGSLEUTH_GITEA_TOKEN";
+
 #[derive(clap::Args)]
-#[command(next_help_heading = "GitHub Enterprise")]
+#[command(next_help_heading = "Gitea, Forgejo and GitHub Enterprise")]
 pub struct ForgeArgs {
+    /// Use this Gitea or Forgejo in place of GitHub, with the token in BUGSLEUTH_GITEA_TOKEN
+    #[arg(long, env = "BUGSLEUTH_GITEA_URL", value_name = "URL")]
+    gitea_url: Option<String>,
+
     /// The REST API, such as https://HOST/api/v3 [default: that of github.com]
     #[arg(long, env = "BUGSLEUTH_GITHUB_API_URL", value_name = "URL")]
     github_api_url: Option<String>,
@@ -24,12 +32,41 @@ pub struct ForgeArgs {
 impl ForgeArgs {
     /// With the user's own token, if there is one.
     pub fn forge(&self) -> anyhow::Result<Arc<dyn Forge>> {
-        Ok(Arc::new(GitHub::Token(self.api()?, token())))
+        Ok(match self.gitea()? {
+            Some(gitea) => Arc::new(gitea),
+            None => Arc::new(GitHub::Token(self.api()?, token())),
+        })
     }
 
     pub fn forge_to_write_to(&self) -> anyhow::Result<Arc<dyn Forge>> {
-        token().context("set GITHUB_TOKEN to a token that can write the repository's issues")?;
+        if self.gitea_with_token()?.is_none() {
+            token()
+                .context("set GITHUB_TOKEN to a token that can write the repository's issues")?;
+        }
         self.forge()
+    }
+
+    /// `None` where the forge is GitHub.
+    pub fn gitea_with_token(&self) -> anyhow::Result<Option<Gitea>> {
+        let gitea = self.gitea()?;
+        ensure!(
+            gitea.is_none() || variable(GITEA_TOKEN).is_some(),
+            "{GITEA_TOKEN} is not set: make a token for the bot's account under Settings > Applications"
+        );
+        Ok(gitea)
+    }
+
+    fn gitea(&self) -> anyhow::Result<Option<Gitea>> {
+        let Some(url) = given(&self.gitea_url) else {
+            return Ok(None);
+        };
+        ensure!(
+            given(&self.github_api_url)
+                .or(given(&self.github_url))
+                .is_none(),
+            "both BUGSLEUTH_GITEA_URL and an address of GitHub are set; keep one"
+        );
+        Gitea::new(url, variable(GITEA_TOKEN).map(Into::into)).map(Some)
     }
 
     /// The GitHub that a workflow runs on, with the workflow's token.

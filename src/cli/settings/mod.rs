@@ -9,7 +9,7 @@ mod operation;
 mod run;
 mod sources;
 
-pub use self::app::{AppArgs, CredentialsArgs};
+pub use self::app::{AppArgs, CredentialsArgs, NO_SECRET};
 pub use self::common::{DataArgs, duration, given};
 pub use self::forge::ForgeArgs;
 pub use self::model::{FunnelArgs, MapArgs, ModelArgs};

@@ -15,11 +15,12 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::api::{Api, ApiResponse};
-use super::hosts::{Hosts, RepositoryName};
+use super::hosts::Hosts;
 use super::json::Numbered;
 use super::rate_limit::Pauses;
 use crate::forge::error::ForgeError;
 use crate::forge::repository::Grant;
+use crate::forge::site::RepositoryName;
 
 #[derive(Clone)]
 pub struct App {

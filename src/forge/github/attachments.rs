@@ -5,7 +5,6 @@ use url::Url;
 
 use super::hosts::Hosts;
 use crate::forge::attachments::{self, Attachment, Unread};
-use crate::util::text;
 
 /// Where github.com keeps the files.
 const STORAGE: [&str; 2] = [
@@ -32,10 +31,7 @@ fn classify(web: &Url, url: Url) -> Option<Attachment> {
         }
         ["user-attachments", "files", id, _] | [_, _, "files", id, _] if is_number(id) => {
             let name = url::form_urlencoded::parse(name.as_bytes()).next()?.0;
-            Some(Attachment::File {
-                name: text::clip(&text::one_line(&name), 80).into(),
-                url,
-            })
+            Some(Attachment::named(&name, url.clone()))
         }
         _ => None,
     }
@@ -56,7 +52,7 @@ fn is_storage(web: &Url, url: &Url) -> bool {
 
 pub async fn download(hosts: &Hosts, url: &Url) -> Result<String, Unread> {
     let web = hosts.web().clone();
-    attachments::download(url, move |target| is_storage(&web, target)).await
+    attachments::download(url, None, move |target| is_storage(&web, target)).await
 }
 
 #[cfg(test)]

@@ -6,10 +6,11 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::caller::Caller;
-use super::hosts::RepositoryName;
 use super::json::RepositoryJson;
 use crate::forge::error::ForgeError;
 use crate::forge::repository::RepositoryInfo;
+use crate::forge::site::RepositoryName;
+use crate::repo::web::WebPages;
 
 pub const PAGE_SIZE: u32 = 100;
 
@@ -23,7 +24,7 @@ impl RepositoryClient {
     pub fn new(caller: Caller, found: RepositoryJson) -> Self {
         let info = RepositoryInfo {
             reference: found.to_ref(caller.grant()),
-            web_url: caller.hosts().web_url(&found.full_name),
+            web: WebPages::on_github(caller.hosts().site().repository_url(&found.full_name)),
             is_private: found.private,
             is_archived: found.archived,
             bytes: found.size.saturating_mul(1024),

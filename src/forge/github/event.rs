@@ -89,13 +89,14 @@ fn on_issue(action: &str, payload: IssuePayload, grant: Option<Grant>) -> anyhow
             "no installation: set the webhook on the GitHub App, not on the repository",
         ));
     };
-    Ok(Delivery::OnIssue(Box::new(Event {
+    Ok(Delivery::OnIssue(vec![Event {
+        id: None,
         repository: payload.repository.to_ref(grant),
         issue: issue.number,
         author: issue.user.map(Into::into),
         sender: payload.sender.map(Into::into),
         kind,
-    })))
+    }]))
 }
 
 fn on_access(topic: Topic, payload: AccessPayload) -> Delivery {
@@ -174,8 +175,8 @@ mod tests {
         });
         let check = |body: &str| {
             for name in ["issue_comment", "installation", "issues"] {
-                if let Ok(Delivery::OnIssue(event)) = parse(name, body.as_bytes(), None) {
-                    let name = event.repository.name;
+                if let Ok(Delivery::OnIssue(events)) = parse(name, body.as_bytes(), None) {
+                    let name = &events[0].repository.name;
                     assert!(name.matches('/').count() == 1 && name.is_ascii(), "{name}");
                 }
             }

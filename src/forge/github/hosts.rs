@@ -1,16 +1,14 @@
-//! Addresses. Every one is built here from the operator's settings and a checked name, so that
-//! nothing in a payload or an API answer can send a token elsewhere.
+//! The addresses of one GitHub: its pages and its API.
 
-use std::fmt;
-
-use anyhow::{Context, bail, ensure};
-use serde::Deserialize;
+use anyhow::Context;
 use url::Url;
+
+use crate::forge::site::{Site, append, base_url};
 
 #[derive(Clone, Debug)]
 pub struct Hosts {
     api: Url,
-    web: Url,
+    site: Site,
 }
 
 impl Hosts {
@@ -31,24 +29,22 @@ impl Hosts {
             (None, None) => Url::parse("https://github.com")?,
         };
         let api = api.map_or_else(|| api_beside(&web), Ok)?;
-        Ok(Self { api, web })
+        Ok(Self {
+            api,
+            site: Site::new(web.as_str())?,
+        })
     }
 
-    /// The web host, with its port where that is not the usual one.
-    pub fn name(&self) -> &str {
-        self.web.authority()
+    pub fn site(&self) -> &Site {
+        &self.site
     }
 
     pub fn web(&self) -> &Url {
-        &self.web
+        self.site.url()
     }
 
     pub fn api_url(&self, path: &[&str]) -> Url {
         append(&self.api, path)
-    }
-
-    pub fn web_url(&self, repository: &RepositoryName) -> Url {
-        append(&self.web, &[&repository.owner, &repository.name])
     }
 
     /// Beside the REST API's root on Enterprise Server, and below it elsewhere.
@@ -69,81 +65,19 @@ impl Hosts {
             .into_iter()
             .flat_map(|name| ["organizations", name]);
         append(
-            &self.web,
+            self.web(),
             &owner.chain(["settings", "apps", "new"]).collect::<Vec<_>>(),
         )
     }
 
     pub fn install_url(&self, slug: &str) -> Url {
-        let apps = if is_hosted_by_github(self.name()) {
+        let apps = if is_hosted_by_github(self.site.host()) {
             "apps"
         } else {
             "github-apps"
         };
-        append(&self.web, &[apps, slug, "installations", "new"])
+        append(self.web(), &[apps, slug, "installations", "new"])
     }
-
-    /// `OWNER/REPO`, or the repository's address.
-    pub fn parse_repository(&self, text: &str) -> anyhow::Result<RepositoryName> {
-        let name = text
-            .trim()
-            .strip_prefix(self.web.as_str())
-            .unwrap_or(text.trim());
-        let name = name.trim_matches('/').trim_end_matches(".git").to_owned();
-        RepositoryName::try_from(name).ok().with_context(|| {
-            format!(
-                "{text:?} is no repository on {}; write OWNER/REPO",
-                self.name()
-            )
-        })
-    }
-
-    pub fn git_url(&self, repository: &RepositoryName) -> Url {
-        append(
-            &self.web,
-            &[&repository.owner, &format!("{}.git", repository.name)],
-        )
-    }
-
-    /// The repository and number in an issue's address, as copied from a browser.
-    pub fn parse_issue_url(&self, address: &str) -> anyhow::Result<(RepositoryName, u64)> {
-        let expected = || {
-            let example = append(&self.web, &["OWNER", "REPOSITORY", "issues", "NUMBER"]);
-            format!("that is not an issue's address: give one like {example}")
-        };
-        let url = Url::parse(address).with_context(expected)?;
-        let host = &url[url::Position::BeforeHost..url::Position::AfterPort];
-        ensure!(
-            host == self.name() || host.strip_prefix("www.") == Some(self.name()),
-            "the issue is on {host}, but bugsleuth is set up for {}: if {host} is a GitHub \
-             Enterprise host, set BUGSLEUTH_GITHUB_API_URL to its API address",
-            self.name()
-        );
-        let path = url
-            .path()
-            .strip_prefix(self.web.path())
-            .with_context(expected)?;
-        match path.trim_matches('/').split('/').collect::<Vec<_>>()[..] {
-            [owner, name, "issues", number] => Ok((
-                RepositoryName::try_from(format!("{owner}/{name}")).with_context(expected)?,
-                number.parse().ok().with_context(expected)?,
-            )),
-            [_, _, "pull", ..] => bail!("that is a pull request: give the address of an issue"),
-            _ => bail!(expected()),
-        }
-    }
-}
-
-/// Errors do not repeat the text, which may hold a password.
-fn base_url(text: &str) -> anyhow::Result<Url> {
-    let url = Url::parse(text.trim().trim_end_matches('/')).ok();
-    let url = url.filter(|url| matches!(url.scheme(), "http" | "https"));
-    let url = url.context("give a whole address that starts with https://")?;
-    ensure!(
-        !url.authority().contains('@') && url.query().is_none() && url.fragment().is_none(),
-        "give the address without a user name, password or query"
-    );
-    Ok(url)
 }
 
 /// GitHub's own hosts have their API at `api.HOST`; an Enterprise Server has it under `/api/v3`.
@@ -169,66 +103,10 @@ fn api_beside(web: &Url) -> anyhow::Result<Url> {
     Ok(api)
 }
 
-fn append(base: &Url, segments: &[&str]) -> Url {
-    let mut url = base.clone();
-    url.path_segments_mut()
-        .expect("an http address has a path")
-        .pop_if_empty()
-        .extend(segments);
-    url
-}
-
-/// `owner/name`, of characters that mean nothing in an address or a path.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(try_from = "String")]
-pub struct RepositoryName {
-    owner: String,
-    name: String,
-}
-
-impl RepositoryName {
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-
-    pub fn owner(&self) -> &str {
-        &self.owner
-    }
-
-    pub(super) fn api_path(&self) -> [&str; 3] {
-        ["repos", &self.owner, &self.name]
-    }
-}
-
-impl TryFrom<String> for RepositoryName {
-    type Error = anyhow::Error;
-
-    fn try_from(text: String) -> anyhow::Result<Self> {
-        let is_plain = |part: &str| {
-            !matches!(part, "" | "." | "..")
-                && part
-                    .chars()
-                    .all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
-        };
-        match text.split_once('/') {
-            Some((owner, name)) if is_plain(owner) && is_plain(name) => Ok(Self {
-                owner: owner.into(),
-                name: name.into(),
-            }),
-            _ => bail!("{text:?} is not a repository's name"),
-        }
-    }
-}
-
-impl fmt::Display for RepositoryName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.owner, self.name)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::forge::site::RepositoryName;
 
     #[test]
     fn either_address_gives_the_other() {
@@ -250,7 +128,10 @@ mod tests {
                 let hosts = Hosts::new(given.0, given.1).unwrap();
                 let name = RepositoryName::try_from("a/b".to_owned()).unwrap();
                 assert_eq!(hosts.api_url(&["app"]).as_str(), format!("{api}/app"));
-                assert_eq!(hosts.git_url(&name).as_str(), format!("{web}/a/b.git"));
+                assert_eq!(
+                    hosts.site().git_url(&name).as_str(),
+                    format!("{web}/a/b.git")
+                );
             }
         }
     }
@@ -279,14 +160,14 @@ mod tests {
             "https://github.com/a/b.js/issues/7/",
             "http://www.GitHub.com/a/b.js/issues/7?q=1#issuecomment-9",
         ] {
-            let (name, number) = hosts.parse_issue_url(address).unwrap();
+            let (name, number) = hosts.site().parse_issue_url(address).unwrap();
             assert_eq!((&*name.to_string(), number), ("a/b.js", 7));
         }
         for address in [
             "https://github.com/a/b",
             "https://github.com.example.com/a/b/issues/7",
         ] {
-            assert!(hosts.parse_issue_url(address).is_err(), "{address}");
+            assert!(hosts.site().parse_issue_url(address).is_err(), "{address}");
         }
     }
 
@@ -309,9 +190,9 @@ mod tests {
     fn a_mangled_issue_address_is_refused_or_stays_on_the_host() {
         let hosts = Hosts::new(None, Some("http://127.0.0.1:9")).unwrap();
         crate::util::testing::for_mangled(500, "http://127.0.0.1:9/a/b/issues/12#c", |address| {
-            if let Ok((name, _)) = hosts.parse_issue_url(address) {
+            if let Ok((name, _)) = hosts.site().parse_issue_url(address) {
                 assert_eq!(
-                    hosts.web_url(&name).as_str(),
+                    hosts.site().repository_url(&name).as_str(),
                     format!("http://127.0.0.1:9/{name}")
                 );
             }

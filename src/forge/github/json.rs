@@ -5,9 +5,9 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::hosts::RepositoryName;
 use crate::forge::issue::{Comment, Issue, IssueState, User};
 use crate::forge::repository::{Grant, Permission, RepositoryRef};
+use crate::forge::site::RepositoryName;
 
 #[derive(Deserialize)]
 pub struct Numbered {
@@ -113,6 +113,7 @@ impl IssueJson {
             },
             title: self.title.unwrap_or_default(),
             body: self.body.unwrap_or_default(),
+            files: Vec::new(),
             author: author(self.user),
             created_at: self.created_at,
             is_locked: self.locked == Some(true),
@@ -150,6 +151,7 @@ impl From<CommentJson> for Comment {
             id: comment.id,
             author: author(comment.user),
             text: comment.body.unwrap_or_default(),
+            files: Vec::new(),
         }
     }
 }

@@ -5,8 +5,9 @@ use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
 
-use super::api::{ApiResponse, rate_limited};
+use super::api::NAME;
 use crate::forge::error::{ForgeError, ForgeErrorKind};
+use crate::forge::rest::{ApiResponse, rate_limited};
 
 /// Until when each installation's limit is spent. GitHub may ban an App that keeps asking.
 #[derive(Default)]
@@ -23,7 +24,7 @@ impl Pauses {
         let until = pauses().get(&installation_id).copied();
         if let Some(left) = until.and_then(|until| until.checked_duration_since(Instant::now())) {
             let wait = Duration::from_millis(left.as_millis() as u64 + 1);
-            return Err(rate_limited(wait));
+            return Err(rate_limited(NAME, wait));
         }
         let result = request.await;
         let spent_for = match &result {

@@ -1,18 +1,17 @@
 //! A repository on GitHub.
 
 use async_trait::async_trait;
-use base64::prelude::{BASE64_STANDARD, Engine};
 use http::{Method, StatusCode};
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use serde_json::json;
 use url::Url;
 
 use super::client::{PAGE_SIZE, RepositoryClient};
 use super::json::{Access, CommentJson, IssueJson};
 use super::{attachments, closing};
 use crate::forge::{
-    Attachment, CONFIG_PATHS, Closing, Comment, FileContent, ForgeError, Issue, IssueFilter,
-    IssueState, Permission, Reaction, Repository, RepositoryInfo, Unread,
+    Attachment, Closing, Comment, FileContent, ForgeError, Issue, IssueFilter, IssueState,
+    Permission, Reaction, Repository, RepositoryInfo, Unread,
 };
 use crate::repo::mirror::Origin;
 use crate::repo::remote::Remote;
@@ -30,33 +29,24 @@ impl Repository for RepositoryClient {
         let hosts = self.caller.hosts();
         let (token, token_settles_at) = self.caller.token().await?;
         Ok(Remote {
-            host: hosts.name().into(),
+            host: hosts.site().host().into(),
             id: self.info.reference.id,
             name: self.name.to_string(),
             origin: Origin {
-                url: hosts.git_url(&self.name),
+                url: hosts.site().git_url(&self.name),
                 token,
                 token_settles_at,
             },
         })
     }
 
-    fn config_paths(&self) -> &'static [&'static str] {
-        &CONFIG_PATHS
+    fn config_folders(&self) -> &'static [&'static str] {
+        &[".github"]
     }
 
     async fn file(&self, path: &str) -> Result<FileContent, ForgeError> {
         let path: Vec<_> = ["contents"].into_iter().chain(path.split('/')).collect();
-        let file: Value = match self.get(&path).await {
-            Err(error) if error.is_gone() => return Ok(FileContent::Missing),
-            file => file?,
-        };
-        let content = file["content"]
-            .as_str()
-            .filter(|_| file["encoding"] == "base64");
-        let bytes =
-            content.and_then(|content| BASE64_STANDARD.decode(content.replace('\n', "")).ok());
-        Ok(bytes.map_or(FileContent::Unreadable, FileContent::Bytes))
+        FileContent::from_response(self.get(&path).await)
     }
 
     async fn permission(&self, login: &str) -> Result<Option<Permission>, ForgeError> {
@@ -176,15 +166,13 @@ impl Repository for RepositoryClient {
     }
 
     async fn react(&self, comment: u64, reaction: Reaction) -> Result<(), ForgeError> {
-        let content = match reaction {
-            Reaction::Eyes => "eyes",
-            Reaction::Rocket => "rocket",
-            Reaction::Confused => "confused",
-            Reaction::ThumbsDown => "-1",
-        };
         let path = ["issues", "comments", &comment.to_string(), "reactions"];
-        self.write(Method::POST, &path, Some(json!({"content": content})))
-            .await
+        self.write(
+            Method::POST,
+            &path,
+            Some(json!({"content": reaction.name()})),
+        )
+        .await
     }
 
     async fn thumbs(&self, issue: u64, comment: u64) -> Result<(u32, u32), ForgeError> {

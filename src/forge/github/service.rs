@@ -10,10 +10,11 @@ use super::api::Api;
 use super::app::App;
 use super::caller::Caller;
 use super::client::RepositoryClient;
-use super::hosts::{Hosts, RepositoryName};
+use super::hosts::Hosts;
 use super::installation::Installation;
 use super::json::RepositoryJson;
-use crate::forge::{Forge, ForgeError, ForgeErrorKind, Repository, RepositoryRef};
+use crate::forge::site::{RepositoryName, Site};
+use crate::forge::{Forge, ForgeError, Repository, RepositoryRef};
 
 pub enum GitHub {
     App(App),
@@ -32,17 +33,12 @@ impl GitHub {
 
 #[async_trait]
 impl Forge for GitHub {
-    fn host(&self) -> &str {
-        self.hosts().name()
+    fn name(&self) -> &'static str {
+        super::api::NAME
     }
 
-    fn parse_repository(&self, text: &str) -> anyhow::Result<String> {
-        Ok(self.hosts().parse_repository(text)?.to_string())
-    }
-
-    fn parse_issue_url(&self, address: &str) -> anyhow::Result<(String, u64)> {
-        let (name, number) = self.hosts().parse_issue_url(address)?;
-        Ok((name.to_string(), number))
+    fn site(&self) -> &Site {
+        self.hosts().site()
     }
 
     async fn find(&self, name: &str) -> Result<Arc<dyn Repository>, ForgeError> {
@@ -51,7 +47,9 @@ impl Forge for GitHub {
             // The App's tokens are narrowed by id, which only a delivery tells.
             Self::App(app) => Caller::Token(app.api.clone(), None),
         };
-        let found = caller.get(&checked(name)?.api_path()).await?;
+        let found = caller
+            .get(&RepositoryName::checked(name)?.api_path())
+            .await?;
         Ok(Arc::new(RepositoryClient::new(caller, found)))
     }
 
@@ -59,7 +57,7 @@ impl Forge for GitHub {
         let Self::App(app) = self else {
             return self.find(&known.name).await;
         };
-        let name = checked(&known.name)?;
+        let name = RepositoryName::checked(&known.name)?;
         let mut opened = open_as(app, known.grant.0, known.id, &name).await;
         if opened.as_ref().is_err_and(|error| !error.is_transient()) {
             // A transfer to another owner puts the repository under that owner's installation.
@@ -71,13 +69,6 @@ impl Forge for GitHub {
         }
         Ok(Arc::new(opened.map_err(with_app_remedy)?))
     }
-}
-
-fn checked(name: &str) -> Result<RepositoryName, ForgeError> {
-    RepositoryName::try_from(name.to_owned()).map_err(|error| ForgeError {
-        kind: ForgeErrorKind::Rejected(StatusCode::NOT_FOUND),
-        message: error.to_string(),
-    })
 }
 
 /// The client's token reaches this repository alone, whatever else the installation covers. The

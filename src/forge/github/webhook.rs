@@ -1,19 +1,20 @@
 //! The App's webhook: its signature, and the deliveries that did not reach us.
 
-use std::borrow::Cow;
-
 use async_trait::async_trait;
 use foldhash::HashMap;
-use hmac::{Hmac, KeyInit, Mac};
 use http::HeaderMap;
-use jiff::Timestamp;
-use secrecy::{ExposeSecret, SecretString};
-use sha2::Sha256;
+use jiff::{SignedDuration, Timestamp};
+use secrecy::SecretString;
 
 use super::app::{App, DeliveryAttempt};
 use super::{checks, event};
-use crate::forge::{Check, Delivery, DeliveryError, ForgeError, MissedDelivery, Webhook};
+use crate::forge::signed::{self, header};
+use crate::forge::{Check, Delivery, DeliveryError, ForgeError, Missed, MissedDelivery, Webhook};
 
+/// How long GitHub Enterprise Server keeps deliveries; github.com keeps them three days.
+const RETENTION: SignedDuration = SignedDuration::from_hours(7 * 24);
+/// An attempt can show in the list some time after it was made.
+const OVERLAP: SignedDuration = SignedDuration::from_mins(30);
 /// After this many, a delivery is given up.
 const MAX_ATTEMPTS: usize = 20;
 
@@ -28,28 +29,23 @@ impl Webhook for AppWebhook {
         header(headers, "x-github-delivery")
     }
 
-    fn read(&self, headers: &HeaderMap, body: &[u8]) -> Result<Delivery, DeliveryError> {
-        let signature = header(headers, "x-hub-signature-256").unwrap_or_default();
-        if !is_signed(&self.secret, signature, body) {
-            return Err(DeliveryError::Unsigned);
-        }
-        let name = header(headers, "x-github-event").ok_or_else(|| {
-            DeliveryError::Malformed("the X-GitHub-Event header is missing".into())
-        })?;
-        let delivery = payload(headers, body).and_then(|json| event::parse(name, &json, None));
-        delivery.map_err(|error| DeliveryError::Malformed(format!("malformed payload: {error}")))
+    async fn read(&self, headers: &HeaderMap, body: &[u8]) -> Result<Delivery, DeliveryError> {
+        let (name, json) = signed::open(&self.secret, headers, body, "X-GitHub-Event")?;
+        event::parse(name, &json, None).map_err(DeliveryError::malformed)
     }
 
-    async fn missed(&self, since: Timestamp) -> Result<Vec<MissedDelivery>, ForgeError> {
+    async fn missed(&self, settled: Option<Timestamp>) -> Result<Missed, ForgeError> {
+        let since = settled.map_or(Timestamp::now() - RETENTION, |time| time - OVERLAP);
         let attempts = self.app.attempts(since).await?;
-        let missed = missed(&attempts).into_iter();
-        Ok(missed
-            .map(|first| MissedDelivery {
-                id: first.guid.clone(),
-                at: first.delivered_at,
-                attempt: first.id,
-            })
-            .collect())
+        let deliveries = missed(&attempts).into_iter().map(|first| MissedDelivery {
+            id: first.guid.clone(),
+            at: first.delivered_at,
+            attempt: first.id,
+        });
+        Ok(Missed {
+            deliveries: deliveries.collect(),
+            events: Vec::new(),
+        })
     }
 
     async fn redeliver(&self, delivery: &MissedDelivery) -> Result<(), ForgeError> {
@@ -58,31 +54,6 @@ impl Webhook for AppWebhook {
 
     async fn check(&self) -> Vec<Check> {
         checks::run(&self.app).await
-    }
-}
-
-fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
-    headers.get(name)?.to_str().ok()
-}
-
-/// Checks `X-Hub-Signature-256` against the body as it was sent, in constant time.
-fn is_signed(secret: &SecretString, signature: &str, body: &[u8]) -> bool {
-    let Some(Ok(claimed)) = signature.strip_prefix("sha256=").map(hex::decode) else {
-        return false;
-    };
-    Hmac::<Sha256>::new_from_slice(secret.expose_secret().as_bytes())
-        .is_ok_and(|mac| mac.chain_update(body).verify_slice(&claimed).is_ok())
-}
-
-/// The JSON, which is the body itself or a field of a form.
-fn payload<'a>(headers: &HeaderMap, body: &'a [u8]) -> anyhow::Result<Cow<'a, [u8]>> {
-    let kind = header(headers, "content-type").unwrap_or_default();
-    if !kind.starts_with("application/x-www-form-urlencoded") {
-        return Ok(body.into());
-    }
-    match url::form_urlencoded::parse(body).find(|(field, _)| field == "payload") {
-        Some((_, json)) => Ok(json.into_owned().into_bytes().into()),
-        None => anyhow::bail!("the form has no `payload` field"),
     }
 }
 
@@ -102,34 +73,4 @@ fn missed(attempts: &[DeliveryAttempt]) -> Vec<&DeliveryAttempt> {
         .collect();
     missed.sort_by_key(|attempt| (attempt.delivered_at, attempt.id));
     missed
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_signature_matches_githubs_published_test_vector() {
-        let secret = "It's a Secret to Everybody".into();
-        let digest = "757107ea0eb2509fc211221cce984b8a37570b6d7586c22c46f4379c8b043e17";
-        assert!(is_signed(
-            &secret,
-            &format!("sha256={digest}"),
-            b"Hello, World!"
-        ));
-        assert!(!is_signed(
-            &secret,
-            &format!("sha256={digest}"),
-            b"Hello, World?"
-        ));
-        for bad in [
-            "",
-            "sha256=",
-            "sha256=zz",
-            digest,
-            &format!("sha256={}", &digest[..32]),
-        ] {
-            assert!(!is_signed(&secret, bad, b"Hello, World!"), "{bad}");
-        }
-    }
 }

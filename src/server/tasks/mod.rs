@@ -1,5 +1,4 @@
 //! What the server does in the background, beside the jobs.
 
 pub mod janitor;
-pub mod redeliver;
 pub mod warm;

@@ -26,3 +26,6 @@ UPDATE spend SET cost = 'booked' WHERE micro_usd > 0 AND id IN (
 
 -- While this equals `fence`, the job is writing the issue's comment and no other may.
 ALTER TABLE jobs ADD COLUMN writing_fence BIGINT;
+
+-- The kind of forge whose ids these tables hold. Earlier releases knew only one.
+INSERT INTO marks (name, at) SELECT 'forge GitHub', 0 WHERE EXISTS (SELECT 1 FROM repositories) OR EXISTS (SELECT 1 FROM jobs);

@@ -1,22 +1,19 @@
-//! A forge never resends a webhook by itself, so we ask again for those that we did not take.
+//! A forge never resends a webhook by itself, so we look for what we did not take.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
-use crate::forge::{Grant, Webhook};
+use super::webhook::Receiver;
+use crate::forge::Grant;
 use crate::store::Store;
 
-/// How long GitHub Enterprise Server keeps deliveries; github.com keeps them three days.
-const RETENTION: SignedDuration = SignedDuration::from_hours(7 * 24);
-/// An attempt can show in the list some time after it was made.
-const OVERLAP: SignedDuration = SignedDuration::from_mins(30);
 /// Up to this time, every delivery has been taken or given up.
 const SETTLED: &str = "deliveries settled";
 
 pub struct Redelivery {
-    pub webhook: Arc<dyn Webhook>,
+    pub receiver: Arc<Receiver>,
     pub store: Store,
     pub write_interval: Duration,
 }
@@ -43,16 +40,20 @@ impl Redelivery {
 
     async fn ask_for_missed(&self) -> anyhow::Result<()> {
         let now = Timestamp::now();
-        let since = match self.store.mark(SETTLED).await? {
-            Some(settled) => Timestamp::from_millisecond(settled)? - OVERLAP,
-            None => now - RETENTION,
-        };
-        let missed = self.webhook.missed(since).await?;
-        for delivery in &missed {
+        let settled = self.store.mark(SETTLED).await?;
+        let settled = settled.map(Timestamp::from_millisecond).transpose()?;
+        let webhook = &self.receiver.webhook;
+        let missed = webhook.missed(settled).await?;
+        let mut are_all_stored = true;
+        for event in missed.events {
+            are_all_stored &= self.receiver.catch_up(event).await;
+        }
+        anyhow::ensure!(are_all_stored, "not every missed event could be stored");
+        for delivery in &missed.deliveries {
             self.store
                 .wait_to_write(Grant::OWN, self.write_interval)
                 .await?;
-            match self.webhook.redeliver(delivery).await {
+            match webhook.redeliver(delivery).await {
                 Ok(()) => {
                     tracing::info!(delivery = delivery.id, "asked for a missed delivery again")
                 }
@@ -63,7 +64,7 @@ impl Redelivery {
                 ),
             }
         }
-        let settled = missed.first().map_or(now, |oldest| oldest.at);
+        let settled = missed.deliveries.first().map_or(now, |oldest| oldest.at);
         Ok(self
             .store
             .set_mark(SETTLED, settled.as_millisecond())

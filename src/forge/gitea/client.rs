@@ -1,0 +1,119 @@
+//! A Gitea: its address, one account's token, and requests to its API.
+
+use std::sync::Arc;
+
+use anyhow::Context;
+use http::{Method, StatusCode};
+use secrecy::SecretString;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tokio::sync::OnceCell;
+use url::Url;
+
+use super::json::{RepositoryJson, UserJson};
+use crate::forge::ForgeError;
+use crate::forge::rest::{ApiResponse, Rest};
+use crate::forge::site::Site;
+
+pub(super) const NAME: &str = "Gitea";
+const URL_SETTING: &str = "BUGSLEUTH_GITEA_URL";
+/// The most that Gitea hands out by default. A server that is set to less just takes more pages.
+const PAGE_SIZE: &str = "50";
+
+#[derive(Clone)]
+pub struct Gitea {
+    rest: Rest,
+    pub(super) site: Site,
+    /// With none, public repositories can be read.
+    pub(super) token: Option<SecretString>,
+    login: Arc<OnceCell<String>>,
+}
+
+impl Gitea {
+    pub fn new(url: &str, token: Option<SecretString>) -> anyhow::Result<Self> {
+        let url = url.trim().trim_end_matches('/').trim_end_matches("/api/v1");
+        Ok(Self {
+            rest: Rest::new(NAME, URL_SETTING, "application/json")?,
+            site: Site::new(url).context(URL_SETTING)?,
+            token,
+            login: Arc::default(),
+        })
+    }
+
+    /// Gitea has no kind of account for bots, so ours is known only by its name. Empty with no token.
+    pub(super) async fn login(&self) -> Result<&str, ForgeError> {
+        let look_up = async || match self.token {
+            Some(_) => Ok(self.get::<UserJson>(&["user"]).await?.login),
+            None => Ok::<_, ForgeError>(String::new()),
+        };
+        Ok(self.login.get_or_try_init(look_up).await?)
+    }
+
+    pub(super) async fn get<T: DeserializeOwned>(&self, path: &[&str]) -> Result<T, ForgeError> {
+        self.call(Method::GET, path, None).await
+    }
+
+    pub(super) async fn call<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        path: &[&str],
+        body: Option<Value>,
+    ) -> Result<T, ForgeError> {
+        Ok(self.send(method, self.url(path), body).await?.value)
+    }
+
+    /// A list, until it ends or has at least `limit` items.
+    pub(super) async fn pages<T: DeserializeOwned>(
+        &self,
+        path: &[&str],
+        query: &[(&str, &str)],
+        limit: usize,
+    ) -> Result<Vec<T>, ForgeError> {
+        let mut items = Vec::new();
+        for page in 1.. {
+            let mut url = self.url(path);
+            url.query_pairs_mut()
+                .extend_pairs(query)
+                .extend_pairs([("limit", PAGE_SIZE), ("page", &page.to_string())]);
+            // An empty list may be `null`, and not every list links to its next page.
+            let response = self.send::<Option<Vec<T>>>(Method::GET, url, None).await?;
+            let batch = response.value.unwrap_or_default();
+            let is_full = batch.len().to_string() == PAGE_SIZE;
+            let has_more = !batch.is_empty() && (is_full || response.next_page.is_some());
+            items.extend(batch);
+            if !has_more || items.len() >= limit {
+                break;
+            }
+        }
+        Ok(items)
+    }
+
+    /// Those that the account owns or is a member of, and whose issues are on.
+    pub(super) async fn own_repositories(&self) -> Result<Vec<RepositoryJson>, ForgeError> {
+        let mut all: Vec<RepositoryJson> = self.pages(&["user", "repos"], &[], usize::MAX).await?;
+        all.retain(RepositoryJson::takes_comments);
+        Ok(all)
+    }
+
+    fn url(&self, path: &[&str]) -> Url {
+        self.site.join(&[&["api", "v1"], path].concat())
+    }
+
+    async fn send<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        url: Url,
+        body: Option<Value>,
+    ) -> Result<ApiResponse<T>, ForgeError> {
+        let response = self.rest.send(method, url, self.token.as_ref(), body).await;
+        response.map_err(|error| match error.status() {
+            Some(StatusCode::UNAUTHORIZED) => {
+                error.with_remedy("set BUGSLEUTH_GITEA_TOKEN to a valid token")
+            }
+            Some(StatusCode::FORBIDDEN | StatusCode::NOT_FOUND) => error.with_remedy(
+                "check the address, and that BUGSLEUTH_GITEA_TOKEN has the scope and its account has access",
+            ),
+            _ => error,
+        })
+    }
+}

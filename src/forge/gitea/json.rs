@@ -1,0 +1,158 @@
+//! Gitea's JSON, as the API and the webhooks both write it, and our own types made of it.
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use crate::forge::site::{RepositoryName, Site};
+use crate::forge::{Attachment, Comment, Grant, Issue, IssueState, RepositoryRef, User};
+
+/// The account in whose name Gitea Actions write.
+const ACTIONS_USER_ID: i64 = -2;
+
+#[derive(Clone, Deserialize)]
+pub struct UserJson {
+    #[serde(default)]
+    id: i64,
+    pub login: String,
+}
+
+/// What the conversions need to know of the server.
+#[derive(Clone, Copy)]
+pub struct Reader<'a> {
+    pub site: &'a Site,
+    pub own_login: &'a str,
+}
+
+impl Reader<'_> {
+    /// A deleted account is null or `Ghost`.
+    pub fn user(self, user: Option<&UserJson>) -> User {
+        User {
+            login: user.map_or("Ghost", |user| &user.login).into(),
+            is_bot: user.is_some_and(|user| {
+                user.id == ACTIONS_USER_ID || user.login.eq_ignore_ascii_case(self.own_login)
+            }),
+        }
+    }
+
+    pub fn issue(self, issue: IssueJson) -> Issue {
+        Issue {
+            number: issue.number,
+            labels: issue.labels(),
+            author: self.user(issue.user.as_ref()),
+            title: issue.title,
+            body: issue.body,
+            files: self.files(issue.assets),
+            created_at: issue.created_at,
+            type_name: None,
+            state: match &*issue.state {
+                "closed" => IssueState::Closed,
+                _ => IssueState::Open,
+            },
+            is_locked: issue.is_locked,
+            is_assigned: issue.assignees.is_some_and(|all| !all.is_empty()),
+            is_pull_request: issue.pull_request.is_some(),
+            has_moved: false,
+        }
+    }
+
+    pub fn comment(self, comment: CommentJson) -> Comment {
+        Comment {
+            id: comment.id,
+            author: self.user(comment.user.as_ref()),
+            text: comment.body,
+            files: self.files(comment.assets),
+        }
+    }
+
+    /// The address is built here, since the token goes with the download.
+    fn files(self, assets: Option<Vec<AssetJson>>) -> Vec<Attachment> {
+        let file = |asset: AssetJson| {
+            Attachment::named(&asset.name, self.site.join(&["attachments", &asset.uuid]))
+        };
+        assets.into_iter().flatten().map(file).collect()
+    }
+}
+
+#[derive(Deserialize)]
+pub struct RepositoryJson {
+    pub id: u64,
+    pub full_name: RepositoryName,
+    #[serde(default)]
+    pub private: bool,
+    #[serde(default)]
+    pub archived: bool,
+    /// In KiB.
+    #[serde(default)]
+    pub size: u64,
+    has_issues: Option<bool>,
+    external_tracker: Option<IgnoredAny>,
+}
+
+impl RepositoryJson {
+    pub fn to_ref(&self) -> RepositoryRef {
+        RepositoryRef {
+            id: self.id,
+            name: self.full_name.to_string(),
+            grant: Grant::OWN,
+        }
+    }
+
+    pub fn takes_comments(&self) -> bool {
+        self.has_issues != Some(false) && self.external_tracker.is_none() && !self.archived
+    }
+}
+
+#[derive(Deserialize)]
+pub struct IssueJson {
+    /// Unlike the number, it is unique on the server.
+    pub id: u64,
+    pub number: u64,
+    #[serde(default)]
+    title: String,
+    #[serde(default)]
+    body: String,
+    pub user: Option<UserJson>,
+    assets: Option<Vec<AssetJson>>,
+    labels: Option<Vec<LabelJson>>,
+    #[serde(default)]
+    state: String,
+    #[serde(default)]
+    is_locked: bool,
+    assignees: Option<Vec<IgnoredAny>>,
+    pub pull_request: Option<IgnoredAny>,
+    pub created_at: Option<Timestamp>,
+    pub updated_at: Option<Timestamp>,
+    pub closed_at: Option<Timestamp>,
+}
+
+impl IssueJson {
+    pub fn labels(&self) -> Vec<String> {
+        self.labels
+            .iter()
+            .flatten()
+            .map(|label| label.name.clone())
+            .collect()
+    }
+}
+
+#[derive(Deserialize)]
+pub struct LabelJson {
+    pub id: u64,
+    pub name: String,
+}
+
+#[derive(Deserialize)]
+pub struct CommentJson {
+    pub id: u64,
+    pub user: Option<UserJson>,
+    #[serde(default)]
+    pub body: String,
+    assets: Option<Vec<AssetJson>>,
+}
+
+#[derive(Deserialize)]
+struct AssetJson {
+    name: String,
+    uuid: String,
+}
