@@ -5,6 +5,7 @@ mod admin;
 #[cfg(target_os = "linux")]
 mod agents;
 mod backtest;
+mod both_forges;
 mod caps;
 mod checkouts;
 mod commands;
@@ -17,6 +18,7 @@ mod diagnosis;
 mod doctor;
 mod endings;
 mod formats;
+mod gitea;
 mod issue_url;
 mod lag;
 mod limits;
@@ -34,6 +36,7 @@ mod scene;
 mod score;
 mod secrets;
 mod setup;
+mod stage;
 mod start_up;
 #[allow(dead_code, reason = "the trials use the rest")]
 #[path = "../support/mod.rs"]

@@ -45,7 +45,7 @@ fn through_a_proxy_go_the_api_git_and_attachments_unless_no_proxy_names_the_host
         .github
         .world()
         .files
-        .insert(path.into(), "ValueError in apply_discount".into());
+        .insert(path.into(), "Traceback (most recent call last):\n  File \"shop/discount.py\", line 3, in apply_discount\nValueError".into());
     scene.write_issue("It crashes", Some(&format!("[log]({url}{path})")));
     let diagnose = |variables: &[(&str, &str)]| {
         let mut command = scene.command("diagnose");

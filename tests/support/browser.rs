@@ -11,28 +11,38 @@ pub struct Browser {
     session: String,
 }
 
+fn start_driver() -> Option<(Child, String)> {
+    let mut driver = Command::new("chromedriver")
+        .arg("--port=0")
+        .stdout(Stdio::piped())
+        .spawn()
+        .expect("install chromium-driver");
+    let mut lines = BufReader::new(driver.stdout.take().unwrap())
+        .lines()
+        .map_while(Result::ok);
+    let port = lines.find_map(|line| {
+        Some(
+            line.split_once("successfully on port ")?
+                .1
+                .trim_end_matches('.')
+                .to_owned(),
+        )
+    });
+    std::thread::spawn(move || lines.count());
+    let Some(port) = port else {
+        driver.wait().unwrap();
+        return None;
+    };
+    Some((driver, port))
+}
+
 impl Browser {
     pub fn start() -> Self {
-        let mut driver = Command::new("chromedriver")
-            .arg("--port=0")
-            .stdout(Stdio::piped())
-            .spawn()
-            .expect("install chromium-driver");
-        let mut lines = BufReader::new(driver.stdout.take().unwrap())
-            .lines()
-            .map_while(Result::ok);
-        let port = lines.find_map(|line| {
-            Some(
-                line.split_once("successfully on port ")?
-                    .1
-                    .trim_end_matches('.')
-                    .to_owned(),
-            )
-        });
-        std::thread::spawn(move || lines.count());
+        // The port that it picks for IPv6 may be taken for IPv4, and then it gives up.
+        let (driver, port) = (0..5).find_map(|_| start_driver()).unwrap();
         let mut browser = Self {
             driver,
-            session: format!("http://127.0.0.1:{}/session", port.unwrap()),
+            session: format!("http://127.0.0.1:{port}/session"),
         };
         let arguments = [
             "--headless",
@@ -111,16 +121,29 @@ impl Browser {
     /// `BUGSLEUTH_TEST_SCREENSHOTS` set to a folder, it leaves a picture of each there.
     #[track_caller]
     pub fn sees(&self, name: &str, text: &str) {
+        self.sees_within(name, "html", text);
+    }
+
+    /// The same, for one element of the page.
+    #[track_caller]
+    pub fn sees_within(&self, name: &str, selector: &str, text: &str) {
+        let element = format!("document.querySelector({selector:?})");
         super::server::eventually(|| {
-            self.evaluate("document.body.innerText")
+            self.evaluate(&format!("{element}?.innerText"))
                 .as_str()?
                 .contains(text)
                 .then_some(())
         });
-        for (width, scheme) in [(390, "dark"), (900, "light")] {
+        let is_whole = selector == "html";
+        let views = if is_whole {
+            [(390, 200, "dark"), (900, 200, "light")]
+        } else {
+            [(1150, 3000, "dark"), (1150, 3000, "light")]
+        };
+        for (width, height, scheme) in views {
             self.devtools(
                 "Emulation.setDeviceMetricsOverride",
-                json!({"width": width, "height": 200, "deviceScaleFactor": 1, "mobile": false}),
+                json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false}),
             );
             self.devtools(
                 "Emulation.setEmulatedMedia",
@@ -132,10 +155,11 @@ impl Browser {
                 "{name} overflows {width}"
             );
             if let Some(folder) = std::env::var_os("BUGSLEUTH_TEST_SCREENSHOTS") {
-                let whole = json!({"x": 0, "y": 0, "width": width, "height": self.evaluate("document.documentElement.scrollHeight"), "scale": 1});
+                let place = format!("{element}.getBoundingClientRect()");
+                let whole = self.evaluate(&format!("{{x: {place}.x + scrollX, y: {place}.y + scrollY, width: {place}.width, height: {element}.scrollHeight, scale: 1}}"));
                 let picture = self.devtools(
                     "Page.captureScreenshot",
-                    json!({"captureBeyondViewport": true, "clip": whole}),
+                    json!({"captureBeyondViewport": is_whole, "clip": whole}),
                 );
                 let file = std::path::Path::new(&folder).join(format!("{name}-{scheme}.png"));
                 std::fs::write(

@@ -27,3 +27,15 @@ pub fn execute(url: &str, sql: &str) {
         connection.close().await.unwrap();
     });
 }
+
+/// The first value of a query's first row.
+pub fn number(url: &str, sql: &'static str) -> Option<i64> {
+    sqlx::any::install_default_drivers();
+    tokio::runtime::Runtime::new().unwrap().block_on(async {
+        let mut connection = AnyConnection::connect(url).await.unwrap();
+        sqlx::query_scalar(sql)
+            .fetch_optional(&mut connection)
+            .await
+            .unwrap()
+    })
+}

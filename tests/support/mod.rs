@@ -7,6 +7,7 @@ pub mod browser;
 pub mod daemon;
 pub mod database;
 mod git_server;
+pub mod gitea;
 pub mod github;
 pub mod model;
 pub mod repository;

@@ -8,6 +8,7 @@
 
 mod crashes;
 mod endurance;
+mod gitea;
 mod load;
 mod outages;
 mod rig;

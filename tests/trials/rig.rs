@@ -88,23 +88,7 @@ impl Rig {
 
     /// Waits for the queue and the later looks. Fails unless each issue then has one comment of ours.
     pub fn assert_one_comment_each(&self, server: &Server, issues: impl IntoIterator<Item = u64>) {
-        let start = Instant::now();
-        let is_idle = |page: String| {
-            [
-                "database_up 1",
-                "{state=\"waiting\"} 0\n",
-                "{state=\"running\"} 0\n",
-            ]
-            .iter()
-            .all(|line| page.contains(line))
-        };
-        while !is_idle(server.get("/metrics").1) {
-            assert!(
-                start.elapsed() < Duration::from_mins(10),
-                "the queue never empties"
-            );
-            std::thread::sleep(Duration::from_millis(200));
-        }
+        wait_until_idle(server);
         // A look that fails is made again, so silence for longer than that means that all are done.
         let is_silent =
             || self.scene.github.world().times.last().unwrap().elapsed() > RECHECK_AFTER * 2;
@@ -125,6 +109,26 @@ impl Rig {
             .filter(|(_, count)| *count != 1)
             .collect();
         assert_eq!(wrong, [], "issues with their number of comments");
+    }
+}
+
+pub fn wait_until_idle(server: &Server) {
+    let start = Instant::now();
+    let is_idle = |page: String| {
+        [
+            "database_up 1",
+            "{state=\"waiting\"} 0\n",
+            "{state=\"running\"} 0\n",
+        ]
+        .iter()
+        .all(|line| page.contains(line))
+    };
+    while !is_idle(server.get("/metrics").1) {
+        assert!(
+            start.elapsed() < Duration::from_mins(10),
+            "the queue never empties"
+        );
+        std::thread::sleep(Duration::from_millis(200));
     }
 }
 

@@ -1,0 +1,247 @@
+//! A running bot on either forge, and what people do there.
+
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::scene::{self, ISSUE, Scene, payload};
+use crate::support::gitea::Gitea;
+use crate::support::github::{APP_LOGIN, REPOSITORY};
+use crate::support::repository::run;
+use crate::support::server::{Server, eventually};
+
+pub const TITLE: &str = "Cart total is wrong with a coupon";
+pub const BODY: &str =
+    "With a 10 percent discount coupon, `cart_total` of 200 is 190 instead of 180.";
+
+/// Each has a private repository with the scene's code, and one issue by `reporter`.
+pub trait Stage {
+    fn scene(&self) -> &Scene;
+    fn server(&self) -> &Server;
+    /// Where the repository's files of a commit are shown.
+    fn files_url(&self) -> String;
+    /// As `maintainer`.
+    fn label(&self, name: &str);
+    /// Returns the comment's id.
+    fn say(&self, user: &str, text: &str) -> u64;
+    fn attach(&self, name: &str, content: &str);
+    /// Each with its id.
+    fn our_comments(&self) -> Vec<(u64, String)>;
+    fn reactions(&self, comment: u64) -> Vec<String>;
+    fn thumb_up(&self, comment: u64);
+    /// Lands a commit that closes the issue.
+    fn fix(&self, path: &str, content: &str);
+
+    #[track_caller]
+    fn our_comment(&self) -> String {
+        let mut ours = self.our_comments();
+        assert_eq!(ours.len(), 1, "{ours:#?}");
+        ours.remove(0).1
+    }
+
+    /// Has the issue labelled and diagnosed with this cause.
+    fn diagnose(&self, cause: &str) {
+        self.scene().model.queue(scene::whole_run(cause, 3));
+        self.label("bug");
+        self.server().wait_for("done", 1);
+    }
+}
+
+pub struct OnGitHub {
+    scene: Scene,
+    server: Server,
+}
+
+impl OnGitHub {
+    pub fn start() -> Self {
+        let (scene, _) = Scene::new();
+        let server = Server::start(&mut scene.serve());
+        Self { scene, server }
+    }
+}
+
+impl Stage for OnGitHub {
+    fn scene(&self) -> &Scene {
+        &self.scene
+    }
+
+    fn server(&self) -> &Server {
+        &self.server
+    }
+
+    fn files_url(&self) -> String {
+        format!("{}/{REPOSITORY}/blob", self.scene.github.url)
+    }
+
+    fn label(&self, name: &str) {
+        assert!(self.server.deliver("issues", &scene::labeled(name)) < 300);
+    }
+
+    fn say(&self, user: &str, text: &str) -> u64 {
+        self.scene.say(&self.server, user, text)
+    }
+
+    fn attach(&self, name: &str, content: &str) {
+        let path = format!("/user-attachments/files/1/{name}");
+        let link = format!("[{name}]({}{path})", self.scene.github.url);
+        self.scene.github.world().files.insert(path, content.into());
+        self.scene
+            .write_issue(TITLE, Some(&format!("{BODY}\n\n{link}")));
+    }
+
+    fn our_comments(&self) -> Vec<(u64, String)> {
+        let comments = self.scene.github.world().comments.clone();
+        let ours = comments
+            .into_iter()
+            .filter(|comment| comment.author == APP_LOGIN);
+        ours.map(|comment| (comment.id, comment.body)).collect()
+    }
+
+    fn reactions(&self, comment: u64) -> Vec<String> {
+        self.scene.reactions(comment)
+    }
+
+    fn thumb_up(&self, comment: u64) {
+        let mut world = self.scene.github.world();
+        let found = world.comments.iter_mut().find(|other| other.id == comment);
+        found.unwrap().reactions.push("+1".into());
+    }
+
+    fn fix(&self, path: &str, content: &str) {
+        let commit = self.scene.repository.commit(&[(path, content)]);
+        let timeline = json!([{"event": "closed", "commit_id": commit}]);
+        self.scene
+            .github
+            .world()
+            .answers
+            .insert(format!("issues/{ISSUE}/timeline"), timeline);
+        assert!(self.server.deliver("issues", &payload("closed")) < 300);
+    }
+}
+
+pub struct OnGitea {
+    pub scene: Scene,
+    pub gitea: Gitea,
+    pub server: Server,
+    pub issue: u64,
+}
+
+impl OnGitea {
+    pub fn start() -> Self {
+        let (scene, _) = Scene::new();
+        let gitea = Gitea::new(scene.repository.path());
+        Self::with(scene, gitea, TITLE, BODY)
+    }
+
+    pub fn with(scene: Scene, gitea: Gitea, title: &str, body: &str) -> Self {
+        let issue = gitea.open_issue(title, body);
+        let server = Server::start(gitea.aim(&mut scene.serve()));
+        let stage = Self {
+            scene,
+            gitea,
+            server,
+            issue,
+        };
+        stage.add_hook(&["--repository", &stage.gitea.repository()]);
+        stage
+    }
+
+    pub fn command(&self, name: &str) -> Command {
+        let mut command = self.scene.command(name);
+        self.gitea.aim(&mut command);
+        command
+    }
+
+    pub fn add_hook(&self, place: &[&str]) {
+        let mut setup = self.command("setup");
+        setup.args(["--url", &self.server.url]).args(place);
+        let output = run(setup.env("BUGSLEUTH_GITEA_TOKEN", &self.gitea.admin_token));
+        assert!(output.status.success(), "{output:?}");
+    }
+
+    /// Waits until the bot has judged all that Gitea has sent so far: a refused command comes last.
+    pub fn settle(&self) {
+        let last = self.say("reporter", "/diagnose help");
+        eventually(|| self.reactions(last).pop());
+        eventually(|| {
+            self.scene
+                .jobs()
+                .iter()
+                .all(|job| job["finished_at"].is_string())
+                .then_some(())
+        });
+    }
+}
+
+impl Stage for OnGitea {
+    fn scene(&self) -> &Scene {
+        &self.scene
+    }
+
+    fn server(&self) -> &Server {
+        &self.server
+    }
+
+    fn files_url(&self) -> String {
+        format!("{}/{}/src/commit", self.gitea.url, self.gitea.repository())
+    }
+
+    fn label(&self, name: &str) {
+        self.gitea.label(self.issue, name);
+    }
+
+    fn say(&self, user: &str, text: &str) -> u64 {
+        self.gitea.say(self.issue, user, text)
+    }
+
+    fn attach(&self, name: &str, content: &str) {
+        self.gitea.attach(self.issue, name, content);
+    }
+
+    fn our_comments(&self) -> Vec<(u64, String)> {
+        self.gitea.our_comments(self.issue)
+    }
+
+    fn reactions(&self, comment: u64) -> Vec<String> {
+        let reactions = self
+            .gitea
+            .list(&format!("/issues/comments/{comment}/reactions"));
+        let name = |reaction: &Value| reaction["content"].as_str().unwrap().into();
+        reactions.iter().map(name).collect()
+    }
+
+    fn thumb_up(&self, comment: u64) {
+        let path = format!("/issues/comments/{comment}/reactions");
+        self.gitea
+            .call("maintainer", "POST", &path, json!({"content": "+1"}));
+    }
+
+    fn fix(&self, path: &str, content: &str) {
+        let message = format!("Fixes #{}", self.issue);
+        self.scene
+            .repository
+            .commit_as(&message, &[(path, content)]);
+        self.gitea.push(self.scene.repository.path(), "main");
+    }
+}
+
+/// Makes two tests of each function that takes a [`Stage`].
+macro_rules! on_both_forges {
+    ($($scenario:ident),* $(,)?) => {
+        mod on_the_fake_github {
+            $(#[test]
+            fn $scenario() {
+                super::$scenario(&crate::stage::OnGitHub::start());
+            })*
+        }
+
+        mod on_gitea {
+            $(#[test]
+            #[ignore = "needs .ci/with-gitea"]
+            fn $scenario() {
+                super::$scenario(&crate::stage::OnGitea::start());
+            })*
+        }
+    };
+}
+pub(crate) use on_both_forges;

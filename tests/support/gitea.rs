@@ -1,0 +1,258 @@
+//! An organisation of one test's own on the real Gitea of `.ci/with-gitea`. It has one private
+//! repository, in which `maintainer` and the bot may write, and `reporter` may read.
+
+use std::path::Path;
+use std::process::Command;
+
+use reqwest::RequestBuilder;
+use serde_json::{Value, json};
+
+use super::repository::run;
+use super::server::WEBHOOK_SECRET;
+
+const BOT_PASSWORD: &str = "only-for-a-test";
+
+pub struct Gitea {
+    pub url: String,
+    pub admin_token: String,
+    pub org: String,
+    pub bot: String,
+    pub bot_token: String,
+}
+
+fn variable(name: &str) -> String {
+    std::env::var(name).expect("run this through .ci/with-gitea")
+}
+
+fn client() -> reqwest::Client {
+    reqwest::Client::builder()
+        .no_proxy()
+        .tls_certs_only([])
+        .build()
+        .unwrap()
+}
+
+/// The status, and the body as JSON or else as a text.
+fn send(request: RequestBuilder) -> (u16, Value) {
+    let mut runtime = tokio::runtime::Builder::new_current_thread();
+    runtime.enable_all().build().unwrap().block_on(async {
+        let response = request.send().await.unwrap();
+        let (status, text) = (response.status().as_u16(), response.text().await.unwrap());
+        (status, serde_json::from_str(&text).unwrap_or(text.into()))
+    })
+}
+
+impl Gitea {
+    /// `suffix` tells this test's names from all others.
+    pub fn with_suffix(suffix: &str, code: &Path) -> Self {
+        let mut gitea = Self {
+            url: variable("BUGSLEUTH_TEST_GITEA"),
+            admin_token: variable("BUGSLEUTH_TEST_GITEA_TOKEN"),
+            org: format!("acme{suffix}"),
+            bot: format!("bugsleuth{suffix}"),
+            bot_token: String::new(),
+        };
+        let (org, bot) = (gitea.org.clone(), gitea.bot.clone());
+        let account = json!({"username": bot, "email": format!("{bot}@example.com"), "password": BOT_PASSWORD, "must_change_password": false});
+        gitea.api("operator", "POST", "admin/users", account);
+        gitea.bot_token = gitea.token_with(&["write:issue", "read:repository", "read:user"]);
+        gitea.api("operator", "POST", "orgs", json!({"username": org}));
+        let repository = json!({"name": "shop", "private": true, "default_branch": "main"});
+        gitea.api("operator", "POST", &format!("orgs/{org}/repos"), repository);
+        for (user, permission) in [
+            ("maintainer", "write"),
+            (&bot, "write"),
+            ("reporter", "read"),
+        ] {
+            gitea.set_role(user, permission);
+        }
+        for label in ["bug", "urgent"] {
+            gitea.call(
+                "operator",
+                "POST",
+                "/labels",
+                json!({"name": label, "color": "#ee0701"}),
+            );
+        }
+        gitea.push(code, "main");
+        gitea
+    }
+
+    pub fn new(code: &Path) -> Self {
+        Self::with_suffix(&fastrand::u32(..).to_string(), code)
+    }
+
+    /// Another token of the bot's.
+    pub fn token_with(&self, scopes: &[&str]) -> String {
+        let request = client().post(format!("{}/api/v1/users/{}/tokens", self.url, self.bot));
+        let wanted = json!({"name": scopes.concat(), "scopes": scopes});
+        let (_, token) = send(
+            request
+                .basic_auth(&self.bot, Some(BOT_PASSWORD))
+                .json(&wanted),
+        );
+        token["sha1"].as_str().unwrap().into()
+    }
+
+    pub fn repository(&self) -> String {
+        format!("{}/shop", self.org)
+    }
+
+    pub fn issue_url(&self, issue: u64) -> String {
+        format!("{}/{}/issues/{issue}", self.url, self.repository())
+    }
+
+    pub fn set_role(&self, user: &str, permission: &str) {
+        self.call(
+            "operator",
+            "PUT",
+            &format!("/collaborators/{user}"),
+            json!({"permission": permission}),
+        );
+    }
+
+    pub fn make_public(&self) {
+        self.call("operator", "PATCH", "", json!({"private": false}));
+    }
+
+    pub fn push(&self, code: &Path, branch: &str) {
+        let with_token = self
+            .url
+            .replace("://", &format!("://operator:{}@", self.admin_token));
+        let mut git = Command::new("git");
+        git.current_dir(code).env("no_proxy", "*").arg("push");
+        let output = run(git.args([
+            format!("{with_token}/{}.git", self.repository()),
+            format!("HEAD:refs/heads/{branch}"),
+        ]));
+        assert!(output.status.success(), "{output:?}");
+        // Gitea takes note of a push a moment later.
+        super::server::eventually(|| {
+            (self
+                .try_call(
+                    "operator",
+                    "GET",
+                    &format!("/branches/{branch}"),
+                    Value::Null,
+                )
+                .0
+                == 200)
+                .then_some(())
+        });
+    }
+
+    /// Points a command of ours at this server, as the bot.
+    pub fn aim<'a>(&self, command: &'a mut Command) -> &'a mut Command {
+        command
+            .env_remove("BUGSLEUTH_GITHUB_API_URL")
+            .env_remove("BUGSLEUTH_APP_ID")
+            .env_remove("BUGSLEUTH_PRIVATE_KEY_FILE")
+            .env("BUGSLEUTH_GITEA_URL", &self.url)
+            .env("BUGSLEUTH_GITEA_TOKEN", &self.bot_token)
+            .env("BUGSLEUTH_WEBHOOK_SECRET", WEBHOOK_SECRET)
+    }
+
+    fn request(&self, user: &str, method: &str, path: &str) -> RequestBuilder {
+        let request = client().request(
+            method.parse().unwrap(),
+            format!("{}/api/v1/{path}", self.url),
+        );
+        request.bearer_auth(&self.admin_token).header("sudo", user)
+    }
+
+    #[track_caller]
+    pub fn api(&self, user: &str, method: &str, path: &str, body: Value) -> Value {
+        let (status, answer) = send(self.request(user, method, path).json(&body));
+        assert!(status < 300, "{method} {path}: {status} {answer}");
+        answer
+    }
+
+    /// Below the repository's address.
+    #[track_caller]
+    pub fn call(&self, user: &str, method: &str, path: &str, body: Value) -> Value {
+        self.api(
+            user,
+            method,
+            &format!("repos/{}{path}", self.repository()),
+            body,
+        )
+    }
+
+    pub fn try_call(&self, user: &str, method: &str, path: &str, body: Value) -> (u16, Value) {
+        send(
+            self.request(user, method, &format!("repos/{}{path}", self.repository()))
+                .json(&body),
+        )
+    }
+
+    #[track_caller]
+    pub fn list(&self, path: &str) -> Vec<Value> {
+        let listed = self.call("operator", "GET", path, Value::Null);
+        listed.as_array().cloned().unwrap_or_default()
+    }
+
+    pub fn open_issue(&self, title: &str, body: &str) -> u64 {
+        let issue = self.call(
+            "reporter",
+            "POST",
+            "/issues",
+            json!({"title": title, "body": body}),
+        );
+        issue["number"].as_u64().unwrap()
+    }
+
+    pub fn label(&self, issue: u64, label: &str) {
+        self.call(
+            "maintainer",
+            "POST",
+            &format!("/issues/{issue}/labels"),
+            json!({"labels": [label]}),
+        );
+    }
+
+    pub fn say(&self, issue: u64, user: &str, text: &str) -> u64 {
+        let comment = self.call(
+            user,
+            "POST",
+            &format!("/issues/{issue}/comments"),
+            json!({"body": text}),
+        );
+        comment["id"].as_u64().unwrap()
+    }
+
+    /// Returns the file's address.
+    pub fn attach(&self, issue: u64, name: &str, content: &str) -> String {
+        let path = format!("repos/{}/issues/{issue}/assets", self.repository());
+        let form = format!(
+            "--cut\r\nContent-Disposition: form-data; name=\"attachment\"; filename=\"{name}\"\r\n\r\n{content}\r\n--cut--\r\n"
+        );
+        let request = self
+            .request("reporter", "POST", &path)
+            .header("content-type", "multipart/form-data; boundary=cut");
+        let (_, asset) = send(request.body(form));
+        asset["browser_download_url"].as_str().unwrap().into()
+    }
+
+    pub fn our_comments(&self, issue: u64) -> Vec<(u64, String)> {
+        let comments = self.list(&format!("/issues/{issue}/comments"));
+        let ours = comments
+            .iter()
+            .filter(|comment| comment["user"]["login"] == self.bot);
+        ours.map(|comment| {
+            (
+                comment["id"].as_u64().unwrap(),
+                comment["body"].as_str().unwrap().into(),
+            )
+        })
+        .collect()
+    }
+
+    /// The issue's page as a stranger's browser gets it.
+    pub fn page(&self, issue: u64) -> String {
+        send(client().get(self.issue_url(issue)))
+            .1
+            .as_str()
+            .unwrap()
+            .into()
+    }
+}
