@@ -283,6 +283,17 @@ mod tests {
     }
 
     #[test]
+    fn the_record_in_an_issue_of_the_first_release_is_read() {
+        let filed =
+            FiledGroup::parse(include_str!("../../fixtures/triage/filed-issue-1.md")).unwrap();
+        assert_eq!(
+            (filed.count, filed.seen.len(), filed.versions.len()),
+            (2, 2, 2)
+        );
+        assert!(filed.keywords == ["login", "fails"] && filed.first < filed.last);
+    }
+
+    #[test]
     fn an_item_counts_once_however_the_exports_overlap() {
         let filed = FiledGroup::default().joined_by(&filed_group(0..10));
         assert_eq!(

@@ -1,4 +1,4 @@
-//! Pulls reviews from Google Play and App StoreAccount Connect.
+//! Pulls reviews from Google Play and App Store Connect.
 
 use std::path::Path;
 use std::time::Duration;
@@ -88,7 +88,7 @@ impl Feed {
     ) -> anyhow::Result<Self> {
         let key = EncodingKey::from_ec_pem(read_key(key_file)?.as_bytes()).ok();
         Ok(Self {
-            name: "App StoreAccount Connect",
+            name: "App Store Connect",
             reviews: url_under(
                 base,
                 &["v1", "apps", app, "customerReviews"],
@@ -96,7 +96,7 @@ impl Feed {
             )?,
             key: key.with_context(|| {
                 format!(
-                    "{} is not the .p8 key from App StoreAccount Connect",
+                    "{} is not the .p8 key from App Store Connect",
                     key_file.display()
                 )
             })?,

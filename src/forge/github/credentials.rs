@@ -78,15 +78,14 @@ mod tests {
 
     #[test]
     fn the_first_format_opens_and_a_newer_one_is_refused() {
-        let first = r#"{"version": 1, "app_id": "1", "private_key": "k", "webhook_secret": "s",
-            "github_api_url": "a", "github_url": "w"}"#;
+        let first = include_str!("../../../fixtures/credentials-1.json");
         let folder =
             crate::util::testing::folder(&[("first", first), ("newer", r#"{"version": 2}"#)]);
         assert_eq!(
             Credentials::read(&folder.path().join("first"))
                 .unwrap()
                 .webhook_secret,
-            "s"
+            "no real secret"
         );
         let error = Credentials::read(&folder.path().join("newer"))
             .err()
