@@ -9,7 +9,7 @@ use crate::repo::snapshot::{FileId, Snapshot};
 use crate::util::text::file_name;
 
 /// Raise it when a stored commit would differ.
-pub const VERSION: u32 = 3;
+pub const VERSION: u32 = 4;
 const CACHE_FILE: &str = "commits";
 
 /// The newest commit comes first. A plain folder has none.

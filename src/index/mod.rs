@@ -4,6 +4,7 @@
 mod cache;
 pub mod history;
 pub mod imports;
+mod roles;
 mod scan;
 mod segment;
 pub mod symbols;
@@ -15,6 +16,7 @@ use std::sync::{Arc, OnceLock};
 
 use self::cache::CacheFolder;
 use self::history::History;
+pub use self::scan::seems_to_define;
 use self::symbols::{Language, Outline};
 pub use self::terms::Field;
 use self::terms::{Analyzer, Term};
@@ -49,8 +51,8 @@ impl Codebase {
             });
         }
         Ok(Self {
+            roles: roles::find(&snapshot, &words),
             words,
-            roles: Role::for_paths(snapshot.files().iter().map(|file| &*file.path)),
             history_cache: CacheFolder::open(cache, "history", history::VERSION),
             history: OnceLock::new(),
             outline_cache: CacheFolder::open(cache, "outlines", symbols::VERSION),
@@ -98,7 +100,12 @@ impl Codebase {
     }
 
     fn load_outline(&self, file: FileId) -> Option<Outline> {
-        let language = Language::from_path(self.snapshot.path(file))?;
+        let path = self.snapshot.path(file);
+        let by_content =
+            || Language::from_interpreter(&self.snapshot.read_with_secrets(file).ok()?);
+        let has_no_extension = !crate::util::text::file_name(path).contains('.');
+        let language =
+            Language::from_path(path).or_else(|| has_no_extension.then(by_content)?)?;
         let name = format!("{}.{}", self.snapshot.content_id(file)?, language.name());
         let cached = self.outline_cache.get(&name);
         cached

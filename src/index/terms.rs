@@ -1,6 +1,9 @@
 //! Code-aware terms: `parseHttpHeaders` counts as `pars`, `http`, `header` and as itself.
 
+use std::borrow::Cow;
+
 use foldhash::HashMap;
+use icu_segmenter::WordSegmenter;
 use rust_stemmers::{Algorithm, Stemmer};
 
 /// A longer line is data or minified code, and looking along it for each word would take for ever.
@@ -24,6 +27,11 @@ pub enum Field {
 pub struct Term(pub(super) u64);
 
 impl Term {
+    /// Of a file that says a program wrote it.
+    pub const GENERATED: Self = Self(0x6765_6e65_7261_7465);
+    /// Of a file whose first line names its interpreter.
+    pub const SCRIPT: Self = Self(0x7363_7269_7074_2321);
+
     fn from_bytes(bytes: impl Iterator<Item = u8>) -> Self {
         let fnv = bytes.fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| {
             (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3)
@@ -61,30 +69,85 @@ impl Term {
 }
 
 /// The runs of letters, digits and underscores in `text`, with their byte offsets.
-/// Chinese and Japanese have no spaces, so each of their characters is a word.
+/// Chinese and Japanese have no spaces, so a dictionary tells where their words end.
 pub fn identifiers(text: &str) -> impl Iterator<Item = (usize, &str)> {
     let mut position = 0;
+    // Of the words of a run of ideographs that are still to come, the last first.
+    let mut ends: Vec<usize> = Vec::new();
     std::iter::from_fn(move || {
-        let start = loop {
-            match class_at(text, position)? {
-                (CharClass::Other, width) => position += width,
-                (CharClass::Ideograph, width) => {
-                    position += width;
-                    return Some((position - width, &text[position - width..position]));
+        if ends.is_empty() {
+            let (start, class) = loop {
+                match class_at(text, position)? {
+                    (CharClass::Other, width) => position += width,
+                    (class, _) => break (position, class),
                 }
-                (CharClass::Word, _) => break position,
+            };
+            while let Some((_, width)) = class_at(text, position).filter(|(next, _)| *next == class)
+            {
+                position += width;
             }
-        };
-        while let Some((CharClass::Word, width)) = class_at(text, position) {
-            position += width;
+            if class != CharClass::Ideograph {
+                return Some((start, &text[start..position]));
+            }
+            ends = word_ends(&text[start..position], start);
+            position = start;
         }
+        let start = std::mem::replace(&mut position, ends.pop()?);
         Some((start, &text[start..position]))
     })
 }
 
+#[cold]
+fn word_ends(ideographs: &str, offset: usize) -> Vec<usize> {
+    let segmenter = WordSegmenter::new_dictionary(Default::default());
+    let mut ends: Vec<_> = segmenter
+        .segment_str(ideographs)
+        .skip(1)
+        .map(|end| offset + end)
+        .collect();
+    ends.reverse();
+    ends
+}
+
+fn is_hiragana(character: char) -> bool {
+    matches!(character, '\u{3040}'..='\u{309f}')
+}
+
+/// The stem of a word whose script tells its language. Any other word is left as it is.
+fn foreign_stem(word: &str) -> Cow<'_, str> {
+    const KOREAN_PARTICLES: [char; 10] =
+        ['이', '가', '은', '는', '을', '를', '에', '의', '도', '로'];
+    let snowball = |algorithm| {
+        Stemmer::create(algorithm)
+            .stem(&word.to_lowercase().replace('ё', "е"))
+            .into_owned()
+            .into()
+    };
+    match word.chars().next().unwrap_or_default() {
+        '\u{370}'..='\u{3ff}' => snowball(Algorithm::Greek),
+        '\u{400}'..='\u{4ff}' => snowball(Algorithm::Russian),
+        '\u{600}'..='\u{6ff}' => snowball(Algorithm::Arabic),
+        // Japanese inflects in the hiragana after the ideographs.
+        '\u{3400}'..='\u{9fff}' => word.trim_end_matches(is_hiragana).into(),
+        // Korean stacks its endings behind a stem that mostly has two syllables.
+        '\u{ac00}'..='\u{d7a3}' => {
+            let mut syllables = word.char_indices().skip(1);
+            match (syllables.next(), syllables.next()) {
+                (Some((end, last)), None) if KOREAN_PARTICLES.contains(&last) => word[..end].into(),
+                (_, Some((end, _))) => word[..end].into(),
+                _ => word.into(),
+            }
+        }
+        _ => word.into(),
+    }
+}
+
+#[derive(PartialEq)]
 enum CharClass {
     Word,
     Ideograph,
+    /// Apart from other letters, since a particle follows a Latin name with no space.
+    Hangul,
     Other,
 }
 
@@ -104,7 +167,10 @@ fn class_at(text: &str, position: usize) -> Option<(CharClass, usize)> {
     }
     let character = text[position..].chars().next()?;
     let class = match character {
-        '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' => CharClass::Ideograph,
+        '\u{3040}'..='\u{30fa}' | '\u{30fc}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' => {
+            CharClass::Ideograph
+        }
+        '\u{ac00}'..='\u{d7a3}' => CharClass::Hangul,
         _ if character.is_alphanumeric() => CharClass::Word,
         _ => CharClass::Other,
     };
@@ -177,6 +243,12 @@ impl Analyzer {
 
     pub fn stem(&mut self, word: &str) -> Term {
         let plain = Term::lowercase(word);
+        if !word.is_ascii() {
+            return *self
+                .stems
+                .entry(plain)
+                .or_insert_with(|| Term::lowercase(&foreign_stem(word)));
+        }
         if word.len() <= 3 || !word.bytes().all(|b| b.is_ascii_alphabetic()) {
             return plain;
         }
@@ -205,7 +277,7 @@ mod tests {
         let words: Vec<_> = identifiers("a.b_c(ошибка) 错误x")
             .map(|(_, word)| word)
             .collect();
-        assert_eq!(words, ["a", "b_c", "ошибка", "错", "误", "x"]);
+        assert_eq!(words, ["a", "b_c", "ошибка", "错误", "x"]);
     }
 
     #[test]
@@ -215,5 +287,13 @@ mod tests {
         assert_eq!(analyzer.whole("Parsing"), analyzer.whole("_parsed"));
         assert_ne!(analyzer.whole("line_total"), analyzer.whole("total_line"));
         assert_eq!(analyzer.whole("0xFF00"), None);
+        for (one, other) in [
+            ("корзина", "Корзины"),
+            ("쿠폰", "쿠폰을"),
+            ("값", "값이"),
+            ("変える", "変え"),
+        ] {
+            assert_eq!(analyzer.whole(one), analyzer.whole(other), "{one}");
+        }
     }
 }

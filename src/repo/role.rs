@@ -1,4 +1,4 @@
-//! What a file is for, judged by its path.
+//! What a file is for, as far as its path tells. `index/roles.rs` corrects that.
 
 use crate::util::text::WordList;
 use crate::util::text::file_name;
@@ -38,6 +38,16 @@ impl Role {
     }
 }
 
+/// The shortest start of this folder's path that makes code in it anything but source.
+pub fn deciding_folder(folder: &str) -> Option<&str> {
+    let ends = folder
+        .match_indices('/')
+        .map(|(end, _)| end)
+        .chain([folder.len()]);
+    let mut starts = ends.map(|end| &folder[..end]);
+    starts.find(|start| Folder::from_path(&format!("{start}/")).role("code.c") != Role::Source)
+}
+
 fn split(path: &str) -> (&str, &str) {
     path.split_at(path.len() - file_name(path).len())
 }
@@ -57,7 +67,7 @@ impl Folder {
         let names = || folders.split_terminator('/');
         Self {
             is_vendored: names().any(is_vendor_folder),
-            holds_tests: has_test_folder(&folders),
+            holds_tests: has_test_folder(path),
             is_generated: names().any(is_generated_folder),
             doc_depth: names()
                 .position(|name| is_one_of!(name, "doc docs documentation website man")),
@@ -106,16 +116,20 @@ fn is_vendor_folder(folder: &str) -> bool {
     )
 }
 
-fn has_test_folder(folders: &str) -> bool {
+fn has_test_folder(path: &str) -> bool {
     const NAMES: &str = "test tests spec specs testdata fixtures mocks snapshots e2e selftests";
-    folders.split_terminator('/').any(|folder| {
-        let suffix = folder.rsplit(['.', '-', '_']).next().unwrap_or(folder);
-        // Gradle names its source sets `androidTest`, `commonTest` and so on.
-        let is_source_set = folder.ends_with("test") && folders.contains(&format!("src/{folder}/"));
-        is_one_of!(folder.trim_matches('_'), NAMES)
-            || is_one_of!(suffix, "tests unittests integrationtests")
-            || is_source_set
-    })
+    let folders = path.to_ascii_lowercase();
+    // Gradle names its source sets `androidTest`, `commonTest` and so on.
+    let has_source_set = path
+        .split('/')
+        .any(|folder| folder.ends_with("Test") && path.contains(&format!("src/{folder}/")));
+    has_source_set
+        || folders.starts_with("testing/")
+        || folders.split_terminator('/').any(|folder| {
+            let suffix = folder.rsplit(['.', '-', '_']).next().unwrap_or(folder);
+            is_one_of!(folder.trim_matches('_'), NAMES)
+                || is_one_of!(suffix, "tests unittests integrationtests")
+        })
 }
 
 fn is_test_name(stem: &str) -> bool {
@@ -197,6 +211,7 @@ mod tests {
             ("src/cart.py", Source),
             ("app/src/main/java/com/example/Latest.java", Source),
             ("lib/contest.rb", Source),
+            ("src/contest/ballots.py", Source),
             ("app/docs/render.py", Source),
             ("templates/cart.html", Resource),
             ("CMakeLists.txt", Resource),

@@ -72,14 +72,14 @@ impl<'a> Resolver<'a> {
             Some(Language::Python) => self.python(from, import),
             Some(Language::Rust) => self.rust(from, import),
             Some(Language::Java | Language::Kotlin | Language::Scala) => self.jvm(from, import),
-            Some(Language::JavaScript | Language::TypeScript | Language::Tsx) => {
-                self.script(from, import)
-            }
+            Some(
+                Language::JavaScript | Language::TypeScript | Language::Tsx | Language::Component,
+            ) => self.script(from, import),
             Some(Language::C | Language::Cpp) => self.header(from, import),
             Some(Language::Ruby) => self.ruby(from, import),
             Some(Language::Php) => self.php(from, import),
             Some(Language::Dart) => self.dart(from, import),
-            Some(Language::CSharp | Language::Swift) | None => None,
+            _ => None,
         };
         found.into_iter().collect()
     }

@@ -24,6 +24,12 @@ pub enum Language {
     Php,
     Dart,
     Scala,
+    Lua,
+    Elixir,
+    Zig,
+    Shell,
+    /// The scripts of a Vue or Svelte file.
+    Component,
 }
 
 impl Language {
@@ -34,6 +40,22 @@ impl Language {
             known.any(|known| known.eq_ignore_ascii_case(extension))
         });
         row.map(|row| row.language)
+    }
+
+    /// Of a script that has no extension, by its first line.
+    pub fn from_interpreter(text: &str) -> Option<Language> {
+        let line = text.lines().next()?.strip_prefix("#!")?;
+        line.split(['/', ' ']).find_map(|word| {
+            match word.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.') {
+                "sh" | "bash" | "dash" | "ksh" | "zsh" => Some(Self::Shell),
+                "python" => Some(Self::Python),
+                "ruby" => Some(Self::Ruby),
+                "node" => Some(Self::JavaScript),
+                "php" => Some(Self::Php),
+                "lua" => Some(Self::Lua),
+                _ => None,
+            }
+        })
     }
 
     pub fn is_c_family(self) -> bool {
@@ -71,7 +93,7 @@ impl Grammar {
     }
 }
 
-const COUNT: usize = 16;
+const COUNT: usize = 21;
 
 macro_rules! queries {
     ($($name:literal),+) => {
@@ -210,5 +232,45 @@ pub(super) static GRAMMARS: [Grammar; COUNT] = [
         load: || tree_sitter_scala::LANGUAGE.into(),
         query_source: queries!("scala"),
         decorators: &["annotation"],
+    },
+    Grammar {
+        language: Language::Lua,
+        name: "Lua",
+        extensions: &["lua"],
+        load: || tree_sitter_lua::LANGUAGE.into(),
+        query_source: queries!("lua"),
+        decorators: &[],
+    },
+    Grammar {
+        language: Language::Elixir,
+        name: "Elixir",
+        extensions: &["ex", "exs"],
+        load: || tree_sitter_elixir::LANGUAGE.into(),
+        query_source: queries!("elixir"),
+        decorators: &[],
+    },
+    Grammar {
+        language: Language::Zig,
+        name: "Zig",
+        extensions: &["zig"],
+        load: || tree_sitter_zig::LANGUAGE.into(),
+        query_source: queries!("zig"),
+        decorators: &[],
+    },
+    Grammar {
+        language: Language::Shell,
+        name: "Shell",
+        extensions: &["sh", "bash", "zsh"],
+        load: || tree_sitter_bash::LANGUAGE.into(),
+        query_source: queries!("shell"),
+        decorators: &[],
+    },
+    Grammar {
+        language: Language::Component,
+        name: "Component",
+        extensions: &["vue", "svelte"],
+        load: || tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(),
+        query_source: queries!("typescript", "ecmascript"),
+        decorators: &[],
     },
 ];

@@ -24,7 +24,7 @@ pub use outline::{Kind, Outline, Symbol};
 pub use spelling::outline_name;
 
 /// Raise this whenever the same text could give a different outline: caches are keyed by it.
-pub const VERSION: u32 = 5;
+pub const VERSION: u32 = 6;
 
 /// Definitions nested deeper than this are left out, which keeps qualified names short.
 const MAX_NESTING: usize = 8;
@@ -36,8 +36,7 @@ pub fn extract(language: Language, text: &str) -> Outline {
     if is_minified(text) {
         return Outline::default();
     }
-    // Kotlin's scanner loops for ever on an annotation that the text ends in the middle of.
-    let text = format!("{}\n", text.trim_end());
+    let text = code_in(language, text);
     let found = captures::find(language.grammar(), &text);
     let mut symbols = qualify(found.definitions);
     if language.is_c_family() {
@@ -57,14 +56,37 @@ pub fn extract(language: Language, text: &str) -> Outline {
 /// False where that cannot be told.
 pub fn adds_syntax_errors(path: &str, old: &str, new: &str) -> bool {
     let count = |text: &str| {
-        parse::count_errors(
-            Language::from_path(path)?.grammar(),
-            &format!("{}\n", text.trim_end()),
-        )
+        let language = Language::from_path(path)?;
+        parse::count_errors(language.grammar(), &code_in(language, text))
     };
     count(old)
         .zip(count(new))
         .is_some_and(|(old, new)| new > old)
+}
+
+/// What the grammar is to read, with every line at its number.
+fn code_in(language: Language, text: &str) -> String {
+    if language != Language::Component {
+        // Kotlin's scanner loops for ever on an annotation that the text ends in the middle of.
+        return format!("{}\n", text.trim_end());
+    }
+    let line_ends = |skipped: &str| "\n".repeat(skipped.matches('\n').count());
+    let mut code = String::new();
+    for piece in text.split_inclusive("</script>") {
+        // A tag's attribute may hold a `>`, but hardly at the end of a line.
+        let start = piece.find("<script").and_then(|tag| {
+            let rest = &piece[tag..];
+            let first_line_end = [">\n", ">\r\n"]
+                .iter()
+                .find_map(|end| rest.find(end))
+                .filter(|&end| !rest[..end].contains("</"));
+            Some(tag + first_line_end.or(rest.find('>'))? + 1)
+        });
+        let (markup, script) = piece.split_at(start.unwrap_or(piece.len()));
+        code += &line_ends(markup);
+        code += script.trim_end_matches("</script>");
+    }
+    code + "\n"
 }
 
 /// Line numbers say nothing about such a file, so its symbols are not worth the parse.

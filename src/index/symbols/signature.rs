@@ -72,6 +72,7 @@ fn up_to_body(grammar: &Grammar, node: Node, text: &str) -> String {
             None => {
                 cursor.field_name() == Some("body")
                     || kind.ends_with("_body")
+                    || kind == "do_block"
                     || (kind == "{" && parentheses == 0)
             }
         };

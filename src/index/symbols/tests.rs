@@ -1,7 +1,7 @@
 use super::language::GRAMMARS;
 use super::*;
 
-const SAMPLES: [(&str, &str); 16] = [
+const SAMPLES: [(&str, &str); 21] = [
     ("cart.rs", include_str!("samples/rust.txt")),
     ("cart.py", include_str!("samples/python.txt")),
     ("cart.jsx", include_str!("samples/javascript.txt")),
@@ -18,6 +18,11 @@ const SAMPLES: [(&str, &str); 16] = [
     ("cart.php", include_str!("samples/php.txt")),
     ("cart.dart", include_str!("samples/dart.txt")),
     ("cart.scala", include_str!("samples/scala.txt")),
+    ("cart.lua", include_str!("samples/lua.txt")),
+    ("cart.ex", include_str!("samples/elixir.txt")),
+    ("cart.zig", include_str!("samples/zig.txt")),
+    ("cart.sh", include_str!("samples/shell.txt")),
+    ("cart.vue", include_str!("samples/component.txt")),
 ];
 
 pub(super) fn samples() -> impl Iterator<Item = (Language, &'static str)> {
