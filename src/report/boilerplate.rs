@@ -8,7 +8,7 @@ use crate::util::text::WordList;
 /// A heading with one of these opens a section about the reporter's set-up.
 static SETUP_WORDS: WordList = WordList::new(
     "version versions environment os platform platforms device system compiler browser checklist \
-     prerequisites validation installation dependencies occurred doctor",
+     prerequisites validation installation dependencies occurred doctor hardware specs sysinfo diagnostics",
 );
 /// Longer lines are sentences, which count even under such a heading.
 const MAX_SETUP_WORDS: usize = 12;
@@ -36,9 +36,11 @@ impl Filter {
 
     pub fn is_boilerplate(&mut self, line: &str, is_fenced: bool) -> bool {
         let line = line.trim();
+        self.in_setup &= !line.starts_with("</details>");
         let word_count = line.split_whitespace().count();
         if !is_fenced && is_heading(line) && word_count <= MAX_HEADING_WORDS {
-            let has_setup_word = words(line).any(|word| SETUP_WORDS.contains(&word));
+            let has_setup_word = words(line).any(|word| SETUP_WORDS.contains(&word))
+                || letters(line).contains("debuginfo");
             // A form's heading can be long and still say nothing about the bug, as in "Where did
             // you get the app from", so only its specific words are counted.
             let is_generic = words(line)
@@ -68,9 +70,53 @@ impl Filter {
     }
 }
 
+/// For each line, whether it is part of a list of facts about the reporter's machine, such as an
+/// app's "copy debug info" gives. Such a list needs no heading.
+pub fn inventories(text: &str) -> Vec<bool> {
+    const MIN_LINES: usize = 4;
+    const MIN_MACHINE_FACTS: usize = 2;
+    static MACHINE_WORDS: WordList = WordList::new(
+        "os cpu gpu ram kernel processor graphics motherboard bios distro distribution architecture arch \
+         platform device manufacturer resolution driver shell terminal locale browser android sdk version",
+    );
+    let key_of = |line| {
+        let (key, _) =
+            str::trim_start_matches(line, [' ', '\t', '-', '*', '|']).split_once([':', '|'])?;
+        let is_label = key
+            .chars()
+            .all(|c| c.is_alphanumeric() || " _-*/().".contains(c))
+            && key.split_whitespace().count() <= 4;
+        (is_label && !key.ends_with("rror") && !key.ends_with("xception") && !key.contains('.'))
+            .then_some(key)
+    };
+    let keys: Vec<Option<&str>> = text.lines().map(key_of).collect();
+    let mut marks = Vec::with_capacity(keys.len());
+    for run in keys.chunk_by(|a, b| a.is_some() && b.is_some()) {
+        let facts = run
+            .iter()
+            .flatten()
+            .filter(|key| words(key).any(|word| MACHINE_WORDS.contains(&word)));
+        let is_inventory =
+            run.len() >= MIN_LINES && facts.count() >= MIN_MACHINE_FACTS.max(run.len() / 6);
+        // A list may take in the title, or the line on which the reporter says what happened.
+        let is_own = |key: &Option<&str>| {
+            key.is_some_and(|key| {
+                words(key).any(|word| {
+                    ["expected", "actual", "error", "message", "steps"].contains(&&*word)
+                })
+            })
+        };
+        marks.extend(run.iter().map(|key| is_inventory && !is_own(key)));
+    }
+    marks.iter_mut().take(1).for_each(|title| *title = false);
+    marks
+}
+
 fn is_heading(line: &str) -> bool {
+    let is_summary = line.contains("<summary>") && line.contains("</summary>");
     let bold = line.trim_end_matches(':').strip_prefix("**");
-    (line.starts_with('#') && line.trim_start_matches('#').starts_with(' '))
+    is_summary
+        || (line.starts_with('#') && line.trim_start_matches('#').starts_with(' '))
         || bold
             .and_then(|rest| rest.strip_suffix("**"))
             .is_some_and(|text| !text.contains("**"))

@@ -1,7 +1,8 @@
 //! The parts of a report that say something about the bug.
 
 use super::Report;
-use super::boilerplate::Filter;
+use super::boilerplate::{self, Filter};
+use super::listing::Listings;
 use super::names::{self, Name, Place};
 pub use super::passage::{Passage, Zone};
 use super::trace::{self, Trace};
@@ -39,8 +40,11 @@ impl Clues {
         }
         let mut filter = Filter::new(templates);
         let mut is_fenced = false;
+        let mut listings = Listings::default();
+        let mut seen = foldhash::HashSet::default();
+        let is_inventory = boilerplate::inventories(&text);
         for (index, line) in text.lines().enumerate() {
-            if is_frame[index] {
+            if is_frame[index] || is_inventory[index] {
                 continue;
             } else if index == 0 {
                 clues.read(line, Zone::Title);
@@ -48,13 +52,24 @@ impl Clues {
                 is_fenced = !is_fenced;
             } else if !line.is_empty() && !filter.is_boilerplate(line, is_fenced) {
                 let is_block = is_fenced || looks_like_code(line);
-                clues.read(line, if is_block { Zone::Block } else { Zone::Prose });
+                // A body that was pasted twice, or a frame that recursion repeats, says no more for that.
+                if seen.insert(line.trim()) {
+                    let known = clues.places.len();
+                    clues.read(line, if is_block { Zone::Block } else { Zone::Prose });
+                    let places = if line.contains("://") {
+                        &[]
+                    } else {
+                        &clues.places[known..]
+                    };
+                    listings.read(index, line, places, is_block || is_error(line));
+                }
             }
         }
         for error in report.traces.iter().flat_map(|trace| &trace.errors) {
             clues.read(&error.to_string(), Zone::Block);
         }
         traces.extend_from_slice(&report.traces);
+        traces.extend(listings.into_traces());
         let errors = traces.iter().flat_map(|trace| &trace.errors);
         clues
             .quotes
@@ -65,7 +80,8 @@ impl Clues {
     }
 
     fn read(&mut self, line: &str, zone: Zone) {
-        let (line, addresses) = names::split_addresses(line);
+        let without_media = names::without_media(line);
+        let (line, addresses) = names::split_addresses(&without_media);
         for address in addresses {
             self.places.extend(Place::from_permalink(address));
             self.push(Zone::Block, names::subject_of_address(address));

@@ -2,6 +2,8 @@
 
 mod boilerplate;
 pub mod clues;
+pub mod inflection;
+mod listing;
 mod log;
 pub mod names;
 mod passage;

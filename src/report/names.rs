@@ -4,6 +4,9 @@ use foldhash::HashMap;
 
 use super::passage::{Passage, Zone};
 use super::vocabulary;
+use crate::util::text::WordList;
+
+static PLACEHOLDERS: WordList = WordList::new("foo bar baz qux foobar");
 
 /// A log can name thousands of things; those that come first say the most.
 const MAX_NAMES: usize = 300;
@@ -63,7 +66,11 @@ fn in_text(text: &str, zone: Zone) -> Vec<(Option<&str>, &str)> {
         let is_capitalised =
             word.starts_with(char::is_uppercase) && vocabulary::weight(word) == 1.0;
         let is_marked = zone == Zone::Span || gap.ends_with('`') || after.starts_with('(');
+        let is_empty_word =
+            vocabulary::weight(word) == 0.0 && owner.is_none() && !after.starts_with('(')
+                || PLACEHOLDERS.contains(&word.to_ascii_lowercase());
         if word.len() > 1
+            && !is_empty_word
             && !word.starts_with(char::is_numeric)
             && (is_compound || is_capitalised || is_marked || owner.is_some())
         {
@@ -139,7 +146,8 @@ impl Place {
     }
 }
 
-/// Whatever looks like a file's name; only the repository can tell `cart.py` from `cart.total`.
+/// Whatever looks like a file's name; only the repository can tell `cart.py` from `cart.total`. A
+/// name with no extension counts if it has a line.
 pub fn places(line: &str) -> impl Iterator<Item = Place> {
     let is_path_char = |c: char| c.is_alphanumeric() || "._-/\\:+@".contains(c);
     line.split(move |c| !is_path_char(c)).filter_map(|token| {
@@ -148,14 +156,57 @@ pub fn places(line: &str) -> impl Iterator<Item = Place> {
             .find(':')
             .map_or(token.len(), |colon| name_start + colon);
         let path = token[..name_end].trim_end_matches('.');
-        let (_, extension) = path.get(name_start..)?.rsplit_once('.')?;
-        let is_extension =
-            extension.len() <= 10 && extension.starts_with(|c: char| c.is_ascii_lowercase());
-        is_extension.then(|| Place {
+        let name = path.get(name_start..)?;
+        let number = line_after(&line[token.as_ptr().addr() - line.as_ptr().addr() + name_end..]);
+        let is_file = match name.rsplit_once('.') {
+            Some((_, end)) => {
+                end.len() <= 10
+                    && (end.starts_with(|c: char| c.is_ascii_lowercase())
+                        || (end.len() == 1
+                            && end != "0"
+                            && number.is_some()
+                            && name.starts_with(char::is_alphabetic)))
+            }
+            None => {
+                number.is_some() && name.contains(char::is_alphabetic) && token.len() > name_end
+            }
+        };
+        is_file.then(|| Place {
             path: path.to_owned(),
-            line: leading_number(token[name_end..].trim_start_matches(':')),
+            line: number,
         })
     })
+}
+
+/// As in `:12`, `(12)`, `(12,4)`, `: line 12`, `", line 12` and ` on line 12`.
+fn line_after(rest: &str) -> Option<u32> {
+    let close = rest.strip_prefix([':', '(']).and_then(leading_number);
+    close.or_else(|| {
+        let words = rest.trim_start_matches([':', ',', '"', '\'', '`', ' ', '(', '[', '}', '{']);
+        let words = words.trim_start_matches("on ").trim_start_matches("at ");
+        leading_number(
+            words
+                .strip_prefix("line")?
+                .trim_start_matches([' ', ':', ',']),
+        )
+    })
+}
+
+/// Takes out the markup of images and videos, whose sizes and stock captions match code by chance.
+pub fn without_media(line: &str) -> String {
+    let mut kept = line.to_owned();
+    for (start, end) in [("<img ", '>'), ("<video ", '>'), ("![", ')')] {
+        let mut pieces = kept.split(start);
+        let first = pieces.next().unwrap_or_default().to_owned();
+        // Without an address it is code that the reporter has typed.
+        kept = pieces.fold(first, |kept, piece| match piece.split_once(end) {
+            Some((inside, rest)) if inside.contains("://") || inside.contains("attachments/") => {
+                kept + rest
+            }
+            _ => kept + start + piece,
+        });
+    }
+    kept
 }
 
 fn leading_number(text: &str) -> Option<u32> {

@@ -13,7 +13,10 @@ static STOP_WORDS: WordList = WordList::new(
      she should shouldn since so some someone something sorry still such sure t than thank thanks \
      that the their them then there therefore these they thing things think this those though \
      through thus to too us use used uses using ve very via want was wasn way we well were what \
-     when where whether which while who why will with without won would wouldn yes yet you your",
+     when where whether which while who why will with without won would wouldn yes yet you your \
+     perhaps possibly apparently basically currently unfortunately obviously indeed anyway whatever \
+     foo bar baz qux foobar \
+     的 了 是 在 不 我 有 和 也 就 都 时 时候 没有 一个 这 这个 会 后 但是 可以 무엇 안 않습니다 됩니다 있습니다 합니다 없습니다 입니다",
 );
 
 /// Words that describe reporting a bug more often than they describe the program.
@@ -40,7 +43,9 @@ const WEAK_WEIGHT: f32 = 0.3;
 /// From 0, for a word that any report may use, to 1.
 pub fn weight(word: &str) -> f32 {
     let word = word.to_ascii_lowercase();
-    if STOP_WORDS.contains(&word) {
+    // In Japanese, a word in hiragana alone is mostly grammar.
+    let is_grammar = || word.chars().all(|c| matches!(c, '\u{3040}'..='\u{309f}'));
+    if STOP_WORDS.contains(&word) || (!word.is_ascii() && is_grammar()) {
         0.0
     } else if WEAK_WORDS.contains(&word) {
         WEAK_WEIGHT
