@@ -129,18 +129,21 @@ def warm_pair(subject: Subject, texts: list[str]) -> tuple[float, float]:
     return times[0], times[1]
 
 
-def bench_django(django: Subject, rev: str, roust: Path) -> None:
+def bench_django(django: Subject, rev: str, roust: Path | None) -> None:
     git(django.repo, "checkout", "--quiet", "-B", "bench", rev)
     texts = reports.DJANGO
 
-    def peer(text: str, *flags: str) -> Run:
-        return measure([roust, "--files-only", *flags, text, django.repo])
+        def peer(texts: Sequence[str], *flags: str) -> tuple[str, float]:
+        if roust is None:
+            return "`git grep`", django.git_grep()
+        runs = (measure([roust, "--files-only", *flags, text, django.repo]) for text in texts)
+        return "roust", typical(runs)
 
     ours = typical(django.cold(text) for text in texts[:5])
-    row("django, cold", ours, "roust", typical(peer(text, "--reindex") for text in texts[:5]))
+    row("django, cold", ours, *peer(texts[:5], "--reindex"))
     locate, mapped = warm_pair(django, texts)
-    row("django, warm", locate, "roust", typical(peer(text) for text in texts[1:]))
-    row("django, `map`", mapped, "`locate`", locate)
+    row("django, warm", locate, *peer(texts[1:]))
+row("django, `map`", mapped, "`locate`", locate)
     row("django, label to comment", label_to_comment(django), "`git grep`", django.git_grep())
 
     manual = "\n".join(path.read_text() for path in sorted(django.repo.glob("docs/topics/*.txt")))
@@ -248,7 +251,7 @@ def main() -> None:
     parser.add_argument("--django", type=Path, help="a clone of django")
     parser.add_argument("--django-rev", default="433dd737f94b09043f64b873b0ac067b3f97364b")
     parser.add_argument("--linux", type=Path, help="a repository that holds Linux at HEAD")
-    parser.add_argument("--roust", type=Path, default=Path("roust"))
+    parser.add_argument("--roust", type=Path, help="a peer to time beside it on django")
     parser.add_argument("--binary", type=Path, default=Path("target/release/bugsleuth"))
     options = parser.parse_args()
     if not options.django and not options.linux:

@@ -71,7 +71,7 @@ pub fn choose(suspects: &Suspects, text_of: impl Fn(&str) -> String) -> Vec<Lead
         .filter(stands_alone)
         .map(|suspect| {
             (
-                suspect.score_as_function(),
+                SuspectFile::weight_for_sections(suspect.score),
                 Lead {
                     path: suspect.path.clone(),
                     function: None,

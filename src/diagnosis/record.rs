@@ -5,12 +5,13 @@ use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::draft::Level;
 use super::leads::{self, Lead};
 use super::outcome::{CapScope, NoModel, Outcome, Reason};
 use super::policy::Policy;
 use super::remarks::Remarks;
 use super::validate::{Citation, Diagnosis};
-use crate::locate::{SuspectFile, SuspectSymbol, Suspects};
+use crate::locate::{FoundBy, SuspectFile, SuspectSymbol, Suspects};
 use crate::model::Usage;
 use crate::repo::snapshot::{Lines, Snapshot};
 use crate::repo::web::WebPages;
@@ -106,6 +107,26 @@ impl Record {
             Outcome::Diagnosed(diagnosis) => Some(diagnosis),
             _ => None,
         }
+    }
+
+    /// Whether the suspects are worth posting unasked: likely right, and news to the reporter.
+    pub fn has_confident_suspects(&self) -> bool {
+        // The locator's score is the chance that the fix changes the file.
+        let least_score = match self.policy.min_confidence {
+            Level::Low => 0.75,
+            Level::Medium => 0.8,
+            Level::High => 0.85,
+        };
+        let is_news = self
+            .leads
+            .first()
+            .is_some_and(|lead| lead.found_by == FoundBy::Search);
+        is_news
+            && self
+                .suspects
+                .files
+                .first()
+                .is_some_and(|best| best.score >= least_score)
     }
 
     pub fn main_citation(&self) -> Option<&Citation> {

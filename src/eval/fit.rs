@@ -1,26 +1,31 @@
 //! Learns a ranker's weights by gradient descent on a softmax over each list. Nothing is random,
 //! so the same cases give the same weights.
 
-use crate::locate::features::Feature;
-use crate::locate::ranker::{Calibration, Ranker, log_odds, softmax, weighted_sum};
+use crate::locate::ranker::{Calibration, log_odds, softmax, weighted_sum};
 
-const STEPS: usize = 200;
-const LEARNING_RATE: f32 = 0.4;
+const STEPS: usize = 120;
+const LEARNING_RATE: f32 = 0.3;
 const MOMENTUM: f32 = 0.9;
 /// Many features say nearly the same; this spreads the weight among them.
-const WEIGHT_DECAY: f32 = 0.007;
+const WEIGHT_DECAY: f32 = 0.01;
 
 /// Rows that are ranked against each other, of which at least one is right.
-#[derive(Clone)]
+#[derive(Default)]
 pub struct RankingList {
     pub rows: Vec<Vec<f32>>,
     pub is_gold: Vec<bool>,
-    pub weight: f32,
 }
 
-pub fn ranker(features: &[Feature], lists: &[RankingList]) -> Ranker {
-    let total: f32 = lists.iter().map(|list| list.weight).sum();
-    let mut weights = vec![0.0; features.len()];
+impl RankingList {
+    pub fn push(&mut self, row: Vec<f32>, is_gold: bool) {
+        self.rows.push(row);
+        self.is_gold.push(is_gold);
+    }
+}
+
+/// One for each column. Those that `is_used` rules out stay at zero.
+pub fn weights(is_used: &[bool], lists: &[&RankingList]) -> Vec<f32> {
+    let mut weights = vec![0.0; is_used.len()];
     let mut velocity = weights.clone();
     for _ in 0..STEPS {
         for (speed, weight) in velocity.iter_mut().zip(&weights) {
@@ -39,26 +44,25 @@ pub fn ranker(features: &[Feature], lists: &[RankingList]) -> Ranker {
                 .zip(&shares)
                 .zip(targets(&shares, &list.is_gold))
             {
-                let error = (share - target) * list.weight / total;
+                let error = (share - target) / lists.len() as f32;
+                // Most rows are plainly wrong, and teach nothing more.
+                if (share - target).abs() < 1e-5 {
+                    continue;
+                }
                 velocity
                     .iter_mut()
                     .zip(row)
                     .for_each(|(speed, value)| *speed += error * value);
             }
         }
-        weights
-            .iter_mut()
-            .zip(&velocity)
-            .for_each(|(weight, speed)| *weight -= LEARNING_RATE * speed);
+        for ((weight, speed), &is_used) in weights.iter_mut().zip(&velocity).zip(is_used) {
+            *weight -= f32::from(is_used) * LEARNING_RATE * speed;
+        }
     }
-    let rounded = weights.iter().map(|weight| (weight * 1e3).round() / 1e3);
-    Ranker(
-        features
-            .iter()
-            .map(|feature| feature.name.into())
-            .zip(rounded)
-            .collect(),
-    )
+    weights
+        .iter()
+        .map(|weight| (weight * 1e3).round() / 1e3)
+        .collect()
 }
 
 /// Where a fix changes several files, finding one is what counts, so those that already score
@@ -95,18 +99,15 @@ pub fn calibration(outcomes: &[(f32, bool)]) -> Calibration {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::locate::features::FUNCTION_FEATURES;
 
     #[test]
     fn it_learns_which_feature_tells_and_which_misleads() {
         let list = |noise: f32| RankingList {
             rows: vec![vec![1.0, 0.0, noise], vec![0.0, 1.0, 1.0 - noise]],
             is_gold: vec![true, false],
-            weight: 1.0,
         };
-        let features = &FUNCTION_FEATURES[..3];
-        let Ranker(weights) = ranker(features, &[list(0.0), list(1.0)]);
-        let [tells, misleads, noise] = [0, 1, 2].map(|at| weights[features[at].name]);
+        let weights = weights(&[true; 3], &[&list(0.0), &list(1.0)]);
+        let [tells, misleads, noise] = [0, 1, 2].map(|at| weights[at]);
         assert!(
             tells > 1.0 && misleads < -1.0 && noise.abs() < 0.01,
             "{weights:?}"

@@ -4,6 +4,7 @@ pub mod backtest;
 mod baseline;
 pub mod case;
 pub mod clones;
+mod example;
 mod fit;
 pub mod page;
 pub mod run;

@@ -46,6 +46,12 @@ pub(super) async fn run_case(
     let checkout = code
         .open(&record.policy, None, &NoHooks, &Progress::hidden())
         .await?;
-    let score = CaseScore::from_record(case, &checkout.codebase, &record, ranking(&record));
+    let score = CaseScore::from_record(
+        case,
+        &checkout.codebase,
+        &record,
+        ranking(&record),
+        &investigator.limits,
+    );
     Ok((score, record))
 }

@@ -6,11 +6,13 @@ use serde::Serialize;
 use super::baseline;
 use super::case::Case;
 use crate::diagnosis::Record;
+use crate::explore::{Limits, briefing};
 use crate::index::Codebase;
 use crate::index::symbols::{Kind, Symbol};
 use crate::locate::Suspects;
 use crate::repo::snapshot::Lines;
 use crate::report::Report;
+use crate::util::tokens;
 
 const RANKED_FILES: usize = 20;
 const SHOWN_FILES: usize = 5;
@@ -34,6 +36,11 @@ pub struct CaseScore {
     /// The score of the locator's first file.
     pub confidence: f64,
     pub vague: bool,
+    /// Whether the bot would post the suspects on a stranger's issue.
+    pub posted_unasked: bool,
+    /// Whether the explorer's first message shows a line that the fix changed.
+    pub first_message_shows_fix: bool,
+    pub first_message_tokens: usize,
     pub bm25_file_rank: Option<usize>,
     pub diagnosis: Option<DiagnosisScore>,
 }
@@ -107,27 +114,14 @@ impl CaseScore {
         }
     }
 
-    pub fn from_suspects(
-        case: &Case,
-        codebase: &Codebase,
-        report: &Report,
-        suspects: &Suspects,
-    ) -> Self {
-        Self::from_ranking(
-            case,
-            codebase,
-            report,
-            suspects,
-            Ranking::from_suspects(suspects),
-        )
-    }
-
     pub fn from_record(
         case: &Case,
         codebase: &Codebase,
         record: &Record,
         ranking: Ranking,
+        limits: &Limits,
     ) -> Self {
+        let first_message = briefing(codebase, &record.report, &record.suspects, limits);
         let citations = record
             .diagnosis()
             .map_or(&[][..], |diagnosis| &diagnosis.affected_files);
@@ -143,6 +137,12 @@ impl CaseScore {
         };
         Self {
             diagnosis: record.explorer.is_some().then_some(diagnosis),
+            posted_unasked: record.has_confident_suspects(),
+            first_message_shows_fix: first_message
+                .shown
+                .ranges()
+                .any(|(path, (first, last))| case.touches(path, first, last)),
+            first_message_tokens: tokens::estimate(&first_message.text),
             ..Self::from_ranking(case, codebase, &record.report, &record.suspects, ranking)
         }
     }

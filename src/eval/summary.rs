@@ -21,6 +21,11 @@ pub struct Summary {
     pub calibration: Vec<Band>,
     /// File hit@1 where the report was called vague.
     pub vague: Option<Figure>,
+    /// File hit@1 where the bot would post its suspects unasked.
+    pub posted_unasked: Option<Figure>,
+    /// How often the explorer's first message shows a line that the fix changed.
+    pub first_message_shows_fix: Option<Figure>,
+    pub first_message_median_tokens: usize,
     pub diagnoses: Option<Diagnoses>,
     /// The ids of the cases whose first file is wrong.
     misses: Vec<String>,
@@ -96,6 +101,11 @@ impl Summary {
                     file_hit_at_1: Figure::share(case_scores.iter().copied().map(is_right))?,
                 })
             });
+        let mut sizes: Vec<_> = cases
+            .iter()
+            .map(|score| score.first_message_tokens)
+            .collect();
+        sizes.sort_unstable();
         Self {
             version: 1,
             overall: Scores::new(&all),
@@ -118,6 +128,16 @@ impl Summary {
             ),
             calibration: calibration.collect(),
             vague: Figure::share(cases.iter().filter(|score| score.vague).map(is_right)),
+            posted_unasked: Figure::share(
+                cases
+                    .iter()
+                    .filter(|score| score.posted_unasked)
+                    .map(is_right),
+            ),
+            first_message_shows_fix: Figure::share(
+                cases.iter().map(|score| score.first_message_shows_fix),
+            ),
+            first_message_median_tokens: sizes.get(sizes.len() / 2).copied().unwrap_or(0),
             diagnoses: with_model.then(|| Diagnoses::new(&cases)),
             misses: cases
                 .iter()

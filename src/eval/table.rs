@@ -54,6 +54,7 @@ pub fn summary(summary: &Summary) -> String {
             Some(band.file_hit_at_1),
         )
     }));
+    confidence.push(hits("Posted unasked".into(), summary.posted_unasked));
     confidence.push(hits("Called vague".into(), summary.vague));
 
     let mut parts = vec![
@@ -69,6 +70,11 @@ pub fn summary(summary: &Summary) -> String {
             )
         ),
         table(&["Confidence", "Cases", "File@1"], &confidence),
+        format!(
+            "The explorer's first message shows a changed line in {}, at a median of {} tokens.",
+            percent(summary.first_message_shows_fix),
+            summary.first_message_median_tokens
+        ),
     ];
     parts.extend(summary.diagnoses.as_ref().map(diagnoses));
     let mut failures = summary

@@ -39,8 +39,16 @@ pub fn score(
     let mut entries = Vec::new();
     for file in table.best(&catalogs, OfFile::Coverage, CATALOGS_READ) {
         let text = snapshot.read(file).unwrap_or_default();
-        entries.extend(keyed_texts(&text).filter_map(|(key, text)| {
+        let is_gettext = snapshot.path(file).ends_with(".po");
+        let joined = if is_gettext {
+            text.replace("\r\n", "\n").replace("\"\n\"", "")
+        } else {
+            text
+        };
+        entries.extend(keyed_texts(&joined).filter_map(|(key, text)| {
             let weight = matcher.weight(text);
+            let holds = &mut table.rows[file][OfFile::Shows];
+            *holds = holds.max(weight);
             (weight > 0.0).then(|| CatalogText {
                 key: key.into(),
                 text: text.into(),
@@ -84,7 +92,7 @@ pub fn is_catalog(path: &str) -> bool {
             .any(|mark| path.contains(mark))
     };
     match name.rsplit('.').next() {
-        Some("strings" | "arb" | "resx" | "resw") => true,
+        Some("strings" | "arb" | "resx" | "resw" | "po" | "xlf" | "xliff") => true,
         Some("xml") => name.starts_with("strings"),
         Some("json" | "yml" | "yaml" | "properties" | "ftl") => is_in_locale_folder(),
         _ => false,
@@ -95,7 +103,15 @@ pub fn is_catalog(path: &str) -> bool {
 fn keyed_texts(catalog: &str) -> impl Iterator<Item = (&str, &str)> {
     let mut open_key = None;
     catalog.lines().map(str::trim).filter_map(move |line| {
-        if line.starts_with('<') {
+        if let Some(id) = line.strip_prefix("msgid ") {
+            open_key = literals(id).next();
+            None
+        } else if line.starts_with("msgstr") {
+            Some((open_key?, literals(line).next()?))
+        } else if let Some(source) = line.strip_prefix("<source>") {
+            open_key = source.split('<').next();
+            None
+        } else if line.starts_with('<') {
             if let Some((_, rest)) = line.split_once(" name=\"") {
                 open_key = rest.split('"').next();
             }
@@ -127,6 +143,17 @@ fn users(codebase: &Codebase, key: &str) -> Vec<FileId> {
         Role::Resource => !is_catalog(codebase.snapshot().path(file)),
         _ => false,
     });
+    // Gettext's key is a sentence, whose words many files hold in some order.
+    if key.contains(' ') && files.len() <= 10 * MAX_USERS {
+        let start = &key[..key.floor_char_boundary(30)];
+        let holds = |file: &FileId| {
+            codebase
+                .snapshot()
+                .read_with_secrets(*file)
+                .is_ok_and(|code| code.contains(start))
+        };
+        files.retain(holds);
+    }
     if files.len() > MAX_USERS {
         files.clear();
     }
@@ -146,6 +173,8 @@ mod tests {
             "{\n  \"pay_now\": \"Pay now\",\n}",
             "pay_now: 'Pay now'",
             "pay_now=Pay now",
+            "msgid \"pay_now\"\nmsgstr \"Pay now\"",
+            "<source>pay_now</source>\n<target>Pay now</target>",
         ] {
             assert_eq!(
                 keyed_texts(catalog).collect::<Vec<_>>(),

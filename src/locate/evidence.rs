@@ -13,7 +13,7 @@ use super::paths::Paths;
 use super::query::Query;
 use super::releases::ReleaseEvidence;
 use super::shortlist::{self, FilesByRole, leaders};
-use super::{graph, history, lexical, mentions};
+use super::{copies, graph, history, lexical, mentions};
 use crate::index::Codebase;
 use crate::index::terms::Analyzer;
 use crate::repo::releases::Releases;
@@ -21,6 +21,9 @@ use crate::repo::role::Role;
 use crate::repo::snapshot::{FileId, Snapshot};
 use crate::report::Report;
 use crate::report::clues::Clues;
+
+/// Below this a report is vague. Two common words in the title reach it, and so does one rare one.
+const ENOUGH_SUBSTANCE: f32 = 0.9;
 
 /// Scaled features are capped at 1, but a resource's at this, so that a template or a style sheet
 /// that matches far better than any code can come first.
@@ -32,7 +35,7 @@ pub struct Evidence<'a> {
     pub(super) clues: Clues,
     pub(super) query: Query,
     pub(super) substance: f32,
-    pub(super) matcher: Matcher,
+    pub(super) is_vague: bool,
     pub(super) frames: Vec<Located>,
     pub(super) from_releases: ReleaseEvidence,
     pub(super) linked_lines: Vec<(FileId, u32)>,
@@ -45,6 +48,8 @@ pub struct Candidate {
     pub file: FileId,
     /// Scaled, in the order of [`FILE_FEATURES`].
     pub features: Vec<f32>,
+    /// That of the index, unless it has turned out to be a copy of others.
+    pub role: Role,
     pub(super) matches: LineMatches,
 }
 
@@ -94,23 +99,37 @@ impl<'a> Evidence<'a> {
         for (&file, matches) in files.iter().zip(&all_matches) {
             matches.score(&query, &mut table.rows[file]);
         }
-        let rows = scaled_rows(codebase, &files, &table);
-        let candidates = files
+        let role = |(&file, is_copy)| match codebase.role(file) {
+            Role::Source if is_copy => Role::Generated,
+            role => role,
+        };
+        let roles: Vec<_> = files
+            .iter()
+            .zip(copies::find(&all_matches))
+            .map(role)
+            .collect();
+        let rows = scaled_rows(&roles, &files, &table);
+        let candidates: Vec<_> = files
             .into_iter()
             .zip(rows)
             .zip(all_matches)
-            .map(|((file, features), matches)| Candidate {
+            .zip(roles)
+            .map(|(((file, features), matches), role)| Candidate {
+                role,
                 file,
                 features,
                 matches,
             })
             .collect();
         Self {
+            is_vague: query.substance() < ENOUGH_SUBSTANCE
+                && candidates
+                    .iter()
+                    .all(|candidate| candidate.pointer() < 0.25),
             substance: query.substance(),
             codebase,
             clues,
             query,
-            matcher,
             frames,
             from_releases,
             linked_lines,
@@ -153,8 +172,7 @@ fn read_all(
     files.map_init(Analyzer::default, read).collect()
 }
 
-fn scaled_rows(codebase: &Codebase, files: &[FileId], table: &FeatureTable) -> Vec<Vec<f32>> {
-    let roles: Vec<_> = files.iter().map(|&file| codebase.role(file)).collect();
+fn scaled_rows(roles: &[Role], files: &[FileId], table: &FeatureTable) -> Vec<Vec<f32>> {
     let has_source = roles.contains(&Role::Source);
     let mut rows: Vec<_> = files
         .iter()
@@ -163,7 +181,7 @@ fn scaled_rows(codebase: &Codebase, files: &[FileId], table: &FeatureTable) -> V
     features::scale(FILE_FEATURES, &mut rows, |row| {
         !has_source || roles[row] == Role::Source
     });
-    for (row, role) in rows.iter_mut().zip(roles) {
+    for (row, &role) in rows.iter_mut().zip(roles) {
         let limit = if role == Role::Resource {
             RESOURCE_LIMIT
         } else {
@@ -172,4 +190,18 @@ fn scaled_rows(codebase: &Codebase, files: &[FileId], table: &FeatureTable) -> V
         row.iter_mut().for_each(|value| *value = value.min(limit));
     }
     rows
+}
+
+impl Candidate {
+    /// How far the report singles it out with no help from the words around it.
+    pub(super) fn pointer(&self) -> f32 {
+        let value = |feature: OfFile| self.features[feature as usize];
+        // A trace names every one of its files, so only their order tells them apart.
+        let place = if value(OfFile::Frame) > 0.0 {
+            value(OfFile::Frame)
+        } else {
+            value(OfFile::Named)
+        };
+        place.max(value(OfFile::Emits)).max(value(OfFile::Shows))
+    }
 }

@@ -36,6 +36,8 @@ pub enum Scale {
     Unit,
     /// As a share of the best value among the rows that are ranked together.
     Relative,
+    /// For a section, as a share of the best value in any file. `Relative` is then within its own.
+    Overall,
     /// By its logarithm, as a share of the best.
     LogRelative,
     /// It rises from 0 towards 1, and is one half at this value.
@@ -109,6 +111,9 @@ features! { OfFile, FileRow, FILE_FEATURES:
     DefinesRarestName = Symbol, Relative;
     DefinesProseName = Symbol, HalfAt(1.0);
     DefinesCodeName = Symbol, HalfAt(1.0);
+    // It defines both parts of `Cart.total`; it holds a name that few files do.
+    DefinesMember = Symbol, HalfAt(0.5);
+    UsesRareName = Symbol, HalfAt(0.5);
     // The report gives its path.
     Named = Path, HalfAt(0.3);
     PathWords = Path, Relative;
@@ -150,7 +155,8 @@ features! { OfFile, FileRow, FILE_FEATURES:
     ChangedWithGuides = History, Relative;
 }
 
-features! { OfFunction, FunctionRow, FUNCTION_FEATURES:
+features! { OfSection, SectionRow, SECTION_FEATURES:
+    // Against the other sections of its file.
     Words = Lexical, Relative;
     TitleWords = Lexical, Relative;
     ProseWords = Lexical, Relative;
@@ -174,6 +180,41 @@ features! { OfFunction, FunctionRow, FUNCTION_FEATURES:
     CalledByNamed = Graph, Unit;
     // The words in the functions before and after it.
     NeighbourWords = Graph, Relative;
+    // Against the sections of all the shortlisted files.
+    AllWords = Lexical, Overall;
+    AllTitleWords = Lexical, Overall;
+    AllProseWords = Lexical, Overall;
+    AllCodeWords = Lexical, Overall;
+    AllExactWords = Lexical, Overall;
+    AllRareWords = Lexical, Overall;
+    AllCoverage = Lexical, Overall;
+    AllPairs = Lexical, Overall;
+    AllTitlePairs = Lexical, Overall;
+    // Outside comments, in its best few lines, and on the lines that decide something.
+    LiveWords = Lexical, Overall;
+    LiveTitleWords = Lexical, Overall;
+    Window = Lexical, Overall;
+    BranchWords = Lexical, Overall;
+    LiveLines = Lexical, HalfAt(20.0);
+    BranchCount = Lexical, HalfAt(3.0);
+    CommentLines = Lexical, HalfAt(10.0);
+    AllNameWords = Symbol, Overall;
+    NameTitleWords = Symbol, Overall;
+    NameInTitle = Symbol, Unit;
+    OwnerWords = Symbol, Overall;
+    RareName = Symbol, Overall;
+    IsPrivate = Symbol, Unit;
+    // Lines outside any function.
+    IsStretch = Symbol, Unit;
+    // The logarithm of how many sections its file has.
+    Siblings = Lexical, Unit;
+    FirstFrame = Trace, Unit;
+    CalledAtFrame = Trace, Unit;
+    CalledFromAfar = Graph, Unit;
+    TwoCallsBehind = Graph, Unit;
+    CalledByBest = Graph, Unit;
+    CallsNamed = Graph, Unit;
+    Callers = Graph, HalfAt(2.0);
 }
 
 /// Scales `rows` in place. The best value is taken only from rows for which `is_reference` holds,
@@ -186,12 +227,30 @@ pub fn scale(features: &[Feature], rows: &mut [Vec<f32>], is_reference: impl Fn(
         for row in rows.iter_mut() {
             let value = row[column];
             let scaled = match feature.scale {
-                Scale::Unit => value,
+                Scale::Unit | Scale::Overall => value,
                 Scale::Relative => value / best,
                 Scale::LogRelative => value.ln_1p() / best.ln_1p(),
                 Scale::HalfAt(half) => value / (value + half),
             };
             row[column] = scaled;
         }
+    }
+}
+
+/// Completes [`scale`] for the sections of several files.
+pub fn scale_overall(
+    features: &[Feature],
+    rows: &mut [Vec<f32>],
+    is_reference: impl Fn(usize) -> bool,
+) {
+    for (column, _) in features
+        .iter()
+        .enumerate()
+        .filter(|(_, feature)| matches!(feature.scale, Scale::Overall))
+    {
+        let references = (0..rows.len()).filter(|&row| is_reference(row));
+        let best = references.map(|row| rows[row][column]).fold(1e-6, f32::max);
+        rows.iter_mut()
+            .for_each(|row| row[column] = (row[column] / best).min(1.0));
     }
 }

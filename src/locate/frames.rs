@@ -42,7 +42,13 @@ pub fn locate(codebase: &Codebase, paths: &Paths, traces: &[Trace]) -> Vec<Locat
     let mut located = Vec::new();
     for trace in traces {
         let mut rank = 0;
-        for frame in &trace.frames {
+        // Recursion repeats frames, which must not push the others down.
+        let mut seen = foldhash::HashSet::default();
+        for frame in trace
+            .frames
+            .iter()
+            .filter(|frame| seen.insert((&frame.path, &frame.function, frame.line)))
+        {
             let key = (&frame.path, &frame.function);
             if known.len() >= MAX_LOOKUPS && !known.contains_key(&key) {
                 continue;

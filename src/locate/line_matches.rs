@@ -1,8 +1,10 @@
 //! One pass over a candidate's text: on which lines it has the report's words, and how closely.
 
+use std::hash::BuildHasher;
 use std::ops::Range;
 
 use foldhash::HashMap;
+use foldhash::fast::FixedState;
 
 use super::features::{FileRow, OfFile};
 use super::messages::{ECHO_WORDS, Matcher, literals};
@@ -15,6 +17,8 @@ const USUAL_LINES: f32 = 300.0;
 /// Longer lines are data or minified code.
 const MAX_LINE_BYTES: usize = 1_000;
 
+const MIN_TELLING_BYTES: usize = 20;
+
 /// Each list is in line order, and lines count from 0.
 #[derive(Default)]
 pub struct LineMatches {
@@ -26,8 +30,11 @@ pub struct LineMatches {
     /// Lines that decide something.
     pub branches: Vec<(usize, ())>,
     /// Those of `terms` that stand outside comments.
-    live_terms: Vec<(usize, usize)>,
-    live_lines: usize,
+    pub live_terms: Vec<(usize, usize)>,
+    pub live_lines: Vec<(usize, ())>,
+    pub line_count: usize,
+    /// Of the lines long enough to be told from any other, sorted and each once.
+    pub line_hashes: Vec<u64>,
 }
 
 pub struct Message {
@@ -106,7 +113,14 @@ impl LineMatches {
                 }
             }
             if is_live {
-                matches.live_lines += 1;
+                matches.live_lines.push((line, ()));
+                let code = content.trim_ascii();
+                matches.line_hashes.extend(
+                    (code.len() >= MIN_TELLING_BYTES
+                        && !code.contains("import ")
+                        && !code.starts_with('#'))
+                    .then(|| FixedState::default().hash_one(code)),
+                );
                 matches
                     .live_terms
                     .extend_from_slice(&matches.terms[terms_before..]);
@@ -126,15 +140,19 @@ impl LineMatches {
                 }
             }
         }
+        matches.line_count = text.lines().count();
+        matches.line_hashes.sort_unstable();
+        matches.line_hashes.dedup();
         matches
     }
 
     pub fn score(&self, query: &Query, row: &mut FileRow) {
         let everything = 0..usize::MAX;
-        row[OfFile::Window] = best_stretch(&self.terms, query, View::All);
-        row[OfFile::LiveWindow] = best_stretch(&self.live_terms, query, View::Topical);
+        row[OfFile::Window] = best_stretch(&self.terms, query, View::All, WINDOW_LINES);
+        row[OfFile::LiveWindow] =
+            best_stretch(&self.live_terms, query, View::Topical, WINDOW_LINES);
         let bm25 = |terms: &[(usize, usize)]| -> f32 {
-            let length = (self.live_lines as f32 / USUAL_LINES).sqrt();
+            let length = (self.live_lines.len() as f32 / USUAL_LINES).sqrt();
             tally(terms)
                 .iter()
                 .map(|&(at, count)| query.terms[at].weight(View::All) * saturate(count, length))
@@ -148,7 +166,8 @@ impl LineMatches {
             .collect();
         row[OfFile::LiveWords] = bm25(&self.live_terms);
         row[OfFile::BranchWords] = bm25(&on_branches);
-        row[OfFile::BranchDensity] = self.branches.len() as f32 / (self.live_lines as f32 + 20.0);
+        row[OfFile::BranchDensity] =
+            self.branches.len() as f32 / (self.live_lines.len() as f32 + 20.0);
         row[OfFile::Pairs] = self.pair_weight(query, &everything, false);
         row[OfFile::TitlePairs] = self.pair_weight(query, &everything, true);
         row[OfFile::Emits] = self.message_weight(&everything);
@@ -184,14 +203,13 @@ impl LineMatches {
 }
 
 /// The most weight of distinct terms that any window of lines holds.
-fn best_stretch(terms: &[(usize, usize)], query: &Query, view: View) -> f32 {
+pub fn best_stretch(terms: &[(usize, usize)], query: &Query, view: View, lines: usize) -> f32 {
     let mut counts = vec![0_u32; query.terms.len()];
     let mut weight = 0.0;
     let mut best = 0.0_f32;
     let mut leaving = terms.iter().peekable();
     for &(line, position) in terms {
-        while let Some(&(_, old)) = leaving.next_if(|(old_line, _)| old_line + WINDOW_LINES <= line)
-        {
+        while let Some(&(_, old)) = leaving.next_if(|(old_line, _)| old_line + lines <= line) {
             counts[old] -= 1;
             weight -= f32::from(counts[old] == 0) * query.terms[old].weight(view);
         }

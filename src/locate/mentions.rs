@@ -6,16 +6,20 @@ use super::frames::Located;
 use super::lexical::stem;
 use super::paths::Paths;
 use super::query::rarity;
-use crate::index::terms::Term;
+use crate::index::terms::{Term, parts};
 use crate::index::{Codebase, Field};
 use crate::repo::role::Role;
 use crate::repo::snapshot::FileId;
 use crate::report::clues::{Clues, Zone};
 use crate::report::names::Name;
+use crate::util::text::WordList;
 
 const MAX_PLACES: usize = 200;
 /// A path or a name that fits more files than this points at none of them.
 const MAX_NAMESAKES: usize = 30;
+
+/// A name that more source files hold is not rare.
+const MAX_USERS: usize = 10;
 
 /// Returns the lines that the report links to.
 pub fn score_places(clues: &Clues, paths: &Paths, table: &mut FeatureTable) -> Vec<(FileId, u32)> {
@@ -57,9 +61,25 @@ pub fn frame_reason(frame: &Located) -> String {
 pub fn score_names(codebase: &Codebase, clues: &Clues, table: &mut FeatureTable) {
     for name in &clues.names {
         let files = definers(codebase, &name.name);
+        let holders = codebase.files_with(Field::Text, &name.name);
+        let rarity = rarity(holders.len(), table.rows.len());
+        let is_source = |file: &&FileId| codebase.role(**file) == Role::Source;
+        let users: Vec<_> = holders.iter().filter(is_source).collect();
+        let is_compound = parts(&name.name).nth(1).is_some();
+        if users.len() <= MAX_USERS && (is_compound || name.zone == Zone::Span) {
+            for &&file in &users {
+                table.rows[file][OfFile::UsesRareName] +=
+                    prominence(name.zone) / users.len() as f32;
+                if is_compound && users.len() <= 3 && !files.contains(&file) {
+                    table.explain(file, OfFile::UsesRareName, format!("uses `{}`", name.name));
+                }
+            }
+        }
         let members = members(codebase, name, &files);
         if let (Some(owner), 1..=2) = (&name.owner, members.len()) {
-            for file in members {
+            for &file in &members {
+                table.rows[file][OfFile::DefinesMember] +=
+                    prominence(name.zone) / members.len() as f32;
                 table.explain(
                     file,
                     OfFile::DefinesName,
@@ -67,17 +87,17 @@ pub fn score_names(codebase: &Codebase, clues: &Clues, table: &mut FeatureTable)
                 );
             }
         }
+        // The report's `len` or `key` is hardly the one that some file here defines.
+        let is_everyday = !is_compound
+            && members.is_empty()
+            && is_everyday(&name.name, holders.len(), table.rows.len());
+        if is_everyday || !(1..=MAX_NAMESAKES).contains(&files.len()) {
+            continue;
+        }
         let feature = match name.zone {
             Zone::Title | Zone::Span | Zone::Prose => OfFile::DefinesProseName,
             Zone::Block => OfFile::DefinesCodeName,
         };
-        if !(1..=MAX_NAMESAKES).contains(&files.len()) {
-            continue;
-        }
-        let rarity = rarity(
-            codebase.files_with(Field::Text, &name.name).len(),
-            table.rows.len(),
-        );
         for &file in &files {
             let share = 1.0 / files.len() as f32;
             let rarest = &mut table.rows[file][OfFile::DefinesRarestName];
@@ -93,6 +113,15 @@ pub fn score_names(codebase: &Codebase, clues: &Clues, table: &mut FeatureTable)
             }
         }
     }
+}
+
+/// Of a name of one word.
+fn is_everyday(name: &str, holders: usize, files: usize) -> bool {
+    static OF_ANY_PROGRAM: WordList = WordList::new(
+        "len key keys value values of get set map list dict str int range print main test name type data item items size length new log",
+    );
+    OF_ANY_PROGRAM.contains(name)
+        || (name.starts_with(char::is_lowercase) && holders > 30 && holders * 5 > files)
 }
 
 pub fn prominence(zone: Zone) -> f32 {

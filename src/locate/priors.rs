@@ -4,45 +4,98 @@
 use super::catalogs::is_catalog;
 use super::evidence::{Candidate, Evidence};
 use super::features::OfFile;
+use crate::index::terms::identifiers;
 use crate::repo::role::Role;
+use crate::report::clues::Zone;
+use crate::util::text::WordList;
 
-/// Evidence that singles out a file with no help from the words around it.
-const POINTERS: [OfFile; 4] = [OfFile::Frame, OfFile::Named, OfFile::Emits, OfFile::Shows];
 /// What a pointer adds to the score in a report that holds nothing else.
 const LONE_POINTER: f32 = 6.0;
-/// Below this a report is vague. Two common words in the title reach it, and so does one rare one.
-const ENOUGH_SUBSTANCE: f32 = 0.9;
+/// What a text on the screen adds to the code that shows it by a key or in another language, and
+/// so has none of the report's words.
+const SHOWN_TEXT: f32 = 5.0;
+/// A resource has no functions or branches to score with, which this makes up for.
+const ABOUT_BONUS: f32 = 4.0;
+
+static OF_TRANSLATIONS: WordList = WordList::new(
+    "translation translations translated mistranslated typo typos spelling misspelled misspelt grammar wording",
+);
+static OF_STYLES: WordList =
+    WordList::new("css stylesheet styling margin padding contrast overlaps overlap misaligned");
+static OF_TEMPLATES: WordList = WordList::new("template markup typo");
+static OF_SETTINGS: WordList =
+    WordList::new("config configuration default defaults manifest workflow");
 
 impl Evidence<'_> {
     /// Added to the learned score.
     pub fn prior(&self, candidate: &Candidate) -> f32 {
         let path = self.codebase.snapshot().path(candidate.file);
-        let row = &self.table.rows[candidate.file];
-        let is_unrelated = row[OfFile::Words] + row[OfFile::StemWords] + pointer(candidate) == 0.0;
-        let penalty = match self.codebase.role(candidate.file) {
-            _ if is_unrelated => 6.0,
+        let penalty = match candidate.role {
+            _ if self.is_unrelated(candidate) => 6.0,
             Role::Source => 0.0,
+            // A report names such a file because it is the reporter's input.
+            Role::Resource if is_data(path) => 4.0,
+            Role::Resource if self.is_about(path, candidate) => -ABOUT_BONUS,
+            Role::Resource if is_given(candidate) => 0.0,
             // Translations and the settings of tools match many reports, and cause few bugs.
             Role::Resource if is_catalog(path) || path.starts_with('.') => 4.0,
             Role::Resource => 1.5,
             Role::Example | Role::Generated | Role::Vendored => 4.0,
             Role::Test | Role::Doc => 5.0,
         };
-        LONE_POINTER * pointer(candidate) / (1.0 + (self.substance / 3.0).powi(2)) - penalty
+        let pointer = if (is_catalog(path) || is_data(path)) && penalty > 0.0 {
+            0.0
+        } else {
+            candidate.pointer()
+        };
+        let value = |feature: OfFile| candidate.features[feature as usize];
+        let shown =
+            value(OfFile::Shows).min(pointer) * (1.0 - value(OfFile::Words)).max(0.0).powi(4);
+        LONE_POINTER * pointer / (1.0 + (self.substance / 3.0).powi(2)) + SHOWN_TEXT * shown
+            - penalty
     }
 
-    pub(super) fn is_vague(&self) -> bool {
-        self.substance < ENOUGH_SUBSTANCE
-            && self
-                .candidates
-                .iter()
-                .all(|candidate| pointer(candidate) < 0.25)
+    /// Whether it shares nothing at all with the report.
+    pub(super) fn is_unrelated(&self, candidate: &Candidate) -> bool {
+        let row = &self.table.rows[candidate.file];
+        row[OfFile::Words] + row[OfFile::StemWords] + candidate.pointer() == 0.0
+    }
+
+    /// Whether the title speaks of this kind of resource, and the file matches as well as any code.
+    fn is_about(&self, path: &str, candidate: &Candidate) -> bool {
+        let value = |feature: OfFile| candidate.features[feature as usize];
+        let (words, matches) = match path.rsplit('.').next().unwrap_or_default() {
+            _ if is_catalog(path) => (&OF_TRANSLATIONS, value(OfFile::Shows) > 0.0),
+            "css" | "scss" | "sass" | "less" | "styl" => (&OF_STYLES, value(OfFile::Words) >= 1.0),
+            "html" | "jinja" | "j2" | "erb" | "hbs" | "twig" | "tmpl" | "ejs" | "mustache" => {
+                (&OF_TEMPLATES, value(OfFile::Words) >= 1.0)
+            }
+            "yml" | "yaml" | "toml" | "ini" | "cfg" | "conf" | "json" | "properties" => {
+                (&OF_SETTINGS, value(OfFile::Words) >= 1.0)
+            }
+            _ => return false,
+        };
+        let titles = self
+            .clues
+            .passages
+            .iter()
+            .filter(|passage| passage.zone == Zone::Title);
+        matches
+            && titles
+                .flat_map(|title| identifiers(&title.text))
+                .any(|(_, word)| words.contains(&word.to_lowercase()))
     }
 }
 
-fn pointer(candidate: &Candidate) -> f32 {
-    POINTERS
-        .iter()
-        .map(|&feature| candidate.features[feature as usize])
-        .fold(0.0, f32::max)
+/// Whether the report gives its path, which no other file shares.
+fn is_given(candidate: &Candidate) -> bool {
+    candidate.features[OfFile::Named as usize] > 0.7
+        || candidate.features[OfFile::Frame as usize] > 0.0
+}
+
+fn is_data(path: &str) -> bool {
+    matches!(
+        path.rsplit('.').next(),
+        Some("csv" | "tsv" | "log" | "jsonl" | "ndjson" | "dat")
+    )
 }

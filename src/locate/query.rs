@@ -8,6 +8,7 @@ use crate::index::{Codebase, Field};
 use crate::repo::role::Role;
 use crate::repo::snapshot::FileId;
 use crate::report::clues::{Clues, Zone};
+use crate::report::inflection::Inflection;
 use crate::report::vocabulary;
 
 /// Beyond these, a long log only adds noise and time.
@@ -61,7 +62,15 @@ pub struct Query {
 
 impl Query {
     pub fn new(codebase: &Codebase, clues: &Clues) -> Self {
-        let mut counter = TermCounter::default();
+        let prose = clues
+            .passages
+            .iter()
+            .filter(|passage| matches!(passage.zone, Zone::Title | Zone::Prose));
+        let prose: Vec<_> = prose.take(20).map(|passage| &*passage.text).collect();
+        let mut counter = TermCounter {
+            inflection: Inflection::detect(&prose.join(" ")),
+            ..TermCounter::default()
+        };
         for passage in &clues.passages {
             counter.add(&passage.text, passage.zone);
         }
@@ -247,6 +256,7 @@ impl ZoneCounts {
 
 #[derive(Default)]
 struct TermCounter {
+    inflection: Option<Inflection>,
     analyzer: Analyzer,
     counts: HashMap<Term, ZoneCounts>,
     pairs: HashMap<(Term, Term), bool>,
@@ -277,6 +287,21 @@ impl TermCounter {
                 };
                 if respelled != whole {
                     self.count(respelled, word, zone, weight * 0.5);
+                }
+                let inflection = self
+                    .inflection
+                    .as_ref()
+                    .filter(|_| zone != Zone::Block && !is_compound);
+                let forms = inflection.map(|inflection| inflection.other_forms(word));
+                let mut terms: Vec<_> = forms
+                    .iter()
+                    .flatten()
+                    .map(|form| self.analyzer.stem(form))
+                    .collect();
+                terms.sort_unstable();
+                terms.dedup();
+                for term in terms.into_iter().filter(|&term| term != whole) {
+                    self.count(term, word, zone, weight * 0.8);
                 }
             }
             for part in parts(word).filter(|part| part.len() > 1 && vocabulary::weight(part) > 0.0)

@@ -10,7 +10,9 @@ use super::features::Feature;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Weights {
     pub files: Ranker,
-    pub functions: Ranker,
+    /// A section's score is the sum of these two: one for its file's features, and one for its own.
+    pub file_of_section: Ranker,
+    pub sections: Ranker,
     pub calibration: Calibration,
 }
 
@@ -42,11 +44,20 @@ impl Ranker {
 }
 
 pub fn weighted_sum(weights: &[f32], row: &[f32]) -> f32 {
-    weights
+    // Eight sums side by side, since one chain of additions cannot be vectorised.
+    let (weights, last_weights) = weights.as_chunks::<8>();
+    let (values, last_values) = row.as_chunks::<8>();
+    let mut sums = [0.0; 8];
+    for (weights, values) in weights.iter().zip(values) {
+        for lane in 0..8 {
+            sums[lane] += weights[lane] * values[lane];
+        }
+    }
+    let last = last_weights
         .iter()
-        .zip(row)
-        .map(|(weight, value)| weight * value)
-        .sum()
+        .zip(last_values)
+        .map(|(weight, value)| weight * value);
+    sums.into_iter().chain(last).sum()
 }
 
 /// Turns a file's share of the softmax into the chance that the fix changes it.
@@ -66,6 +77,16 @@ pub fn log_odds(share: f32) -> f32 {
     (share.max(1e-12) / (1.0 - share).max(0.01)).ln()
 }
 
+/// The score that has as large a share as all of these together.
+pub fn pooled(scores: &[f32]) -> f32 {
+    let best = scores.iter().copied().fold(f32::MIN, f32::max);
+    best + scores
+        .iter()
+        .map(|score| (score - best).exp())
+        .sum::<f32>()
+        .ln()
+}
+
 pub fn softmax(scores: &[f32]) -> Vec<f32> {
     let best = scores.iter().copied().fold(f32::MIN, f32::max);
     let odds: Vec<_> = scores.iter().map(|score| (score - best).exp()).collect();
@@ -76,14 +97,15 @@ pub fn softmax(scores: &[f32]) -> Vec<f32> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::locate::features::{FILE_FEATURES, FUNCTION_FEATURES};
+    use crate::locate::features::{FILE_FEATURES, SECTION_FEATURES};
 
     #[test]
     fn the_shipped_weights_were_trained_on_todays_features() {
         let weights = Weights::shipped();
         for (ranker, features) in [
             (&weights.files, FILE_FEATURES),
-            (&weights.functions, FUNCTION_FEATURES),
+            (&weights.file_of_section, FILE_FEATURES),
+            (&weights.sections, SECTION_FEATURES),
         ] {
             let mut names: Vec<_> = features.iter().map(|feature| feature.name).collect();
             names.sort_unstable();

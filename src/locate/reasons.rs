@@ -28,6 +28,7 @@ pub fn for_file(evidence: &Evidence, candidate: &Candidate) -> Vec<String> {
             .then(|| evidence.from_releases.reason.clone()),
         noted(OfFile::Shows),
         noted(OfFile::DefinesName),
+        noted(OfFile::UsesRareName),
         shared_words(&evidence.query, &tally(&candidate.matches.terms)),
         (candidate.features[OfFile::StemInTitle as usize] == 1.0)
             .then(|| "its name is in the title".into()),
@@ -65,6 +66,17 @@ pub fn shared_words(query: &Query, terms: &[(usize, u32)]) -> Option<String> {
     };
     if weighted.iter().any(|(word, _)| is_specific(word)) {
         weighted.retain(|(word, _)| is_specific(word));
+    }
+    // A word that stands only in comments explains nothing while there is one that the code uses as a name.
+    let is_name = |word: &String| {
+        query.terms.iter().any(|term| {
+            term.word == *word
+                && (!term.definers.is_empty()
+                    || term.weight(View::Exact) + term.weight(View::Title) > 0.0)
+        })
+    };
+    if weighted.iter().any(|(word, _)| is_name(word)) {
+        weighted.retain(|(word, _)| is_name(word));
     }
     weighted.sort_by(|a, b| b.1.total_cmp(&a.1));
     let mut words: Vec<String> = Vec::new();

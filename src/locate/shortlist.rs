@@ -22,7 +22,8 @@ const ROUGH: [(OfFile, f32); 9] = [
 /// How many source files become candidates by their rough score, and how many of each other kind.
 const ROUGH_QUOTAS: (usize, usize) = (40, 4);
 /// How many more become candidates for being the best in one feature.
-const SOURCE_QUOTAS: [(OfFile, usize); 9] = [
+const SOURCE_QUOTAS: [(OfFile, usize); 10] = [
+    (OfFile::UsesRareName, 3),
     (OfFile::RecentSimilar, 3),
     (OfFile::ChangedWithGuides, 3),
     (OfFile::Frame, 8),
@@ -33,7 +34,8 @@ const SOURCE_QUOTAS: [(OfFile, usize); 9] = [
     (OfFile::TestedBy, 3),
     (OfFile::SimilarChanges, 4),
 ];
-const OTHER_QUOTAS: [(OfFile, usize); 2] = [(OfFile::Frame, 3), (OfFile::Named, 3)];
+const OTHER_QUOTAS: [(OfFile, usize); 3] =
+    [(OfFile::Shows, 3), (OfFile::Frame, 3), (OfFile::Named, 3)];
 const LEADERS: usize = 5;
 
 /// The files that have any text, by what they are for.

@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::repo::snapshot::FileId;
+use crate::repo::snapshot::{FileId, Lines};
 
 /// How many files are listed, and how many functions.
 pub const MAX_SUSPECTS: usize = 20;
@@ -18,6 +18,23 @@ pub struct Suspects {
     pub from_releases: super::releases::ReleaseEvidence,
     pub files: Vec<SuspectFile>,
     pub symbols: Vec<SuspectSymbol>,
+    /// The functions and the stretches outside them, the likeliest first.
+    #[serde(skip)]
+    pub sections: Vec<SuspectSection>,
+    #[serde(skip)]
+    pub pointed_lines: Vec<super::pointed::PointedLine>,
+}
+
+#[derive(Clone, Debug)]
+pub struct SuspectSection {
+    pub file: FileId,
+    /// `None` for a stretch of lines outside any function.
+    pub name: Option<String>,
+    pub lines: Lines,
+    /// The line that has most to do with the report.
+    pub focus_line: u32,
+    pub chance: f64,
+    pub callees: Vec<SuspectSection>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -57,10 +74,10 @@ pub enum FoundBy {
 }
 
 impl SuspectFile {
-    /// What its functions' scores add up to. The power favours the likeliest files, so that more of
+    /// What the scores of a file's sections add up to. The power favours the likeliest files, so that more of
     /// their functions are listed.
-    pub fn score_as_function(&self) -> f64 {
-        self.score.powf(1.5)
+    pub fn weight_for_sections(score: f64) -> f64 {
+        score.powf(1.5)
     }
 }
 

@@ -402,7 +402,10 @@ fn on_gitea_the_comment_on_the_bundled_bug_shows_in_chromium() {
     browser.open(&stage.gitea.issue_url(stage.issue));
     browser.sees_within(
         "gitea",
-        &format!("#issuecomment-{}", stage.our_comments()[0].0),
+        &format!(
+            "#issuecomment-{} .comment-container",
+            stage.our_comments()[0].0
+        ),
         "def month_period",
     );
 }

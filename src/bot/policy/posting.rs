@@ -3,9 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::comment::Answer;
-use crate::diagnosis::{Level, Outcome, Reason, Record, vulnerability};
+use crate::diagnosis::{Outcome, Reason, Record, vulnerability};
 use crate::forge::Issue;
-use crate::locate::FoundBy;
 
 /// It does not say why, since that would point at the flaw.
 const HELD: &str = "**The result is held for review.** The bot's operator can read it, and a maintainer's \
@@ -148,18 +147,6 @@ impl PostDecision {
 
 impl Found {
     fn from_record(record: &Record) -> Self {
-        // The locator's score is the chance that the fix changes the file.
-        let least_score = match record.policy.min_confidence {
-            Level::Low => 0.6,
-            Level::Medium => 0.7,
-            Level::High => 0.8,
-        };
-        let best = record.suspects.files.first().filter(|_| {
-            record
-                .leads
-                .first()
-                .is_some_and(|lead| lead.found_by == FoundBy::Search)
-        });
         match record.outcome {
             Outcome::Diagnosed(_) => Self::Diagnosis,
             Outcome::Inconclusive {
@@ -169,7 +156,7 @@ impl Found {
                 reason: Reason::NotThisCode,
                 ..
             } => Self::Little,
-            _ if best.is_some_and(|best| best.score >= least_score) => Self::ConfidentSuspects,
+            _ if record.has_confident_suspects() => Self::ConfidentSuspects,
             _ => Self::Little,
         }
     }
