@@ -2,24 +2,22 @@
 
 use std::fmt::Write;
 
-use super::tools::Page;
+use super::excerpts::excerpts;
 use super::{Limits, Shown};
 use crate::index::Codebase;
-use crate::locate::{SuspectSymbol, Suspects};
+use crate::locate::Suspects;
 use crate::map;
 use crate::repo::snapshot::FileId;
 use crate::report::Report;
 use crate::util::tokens;
 
 const LISTED_FILES: usize = 8;
-const EXCERPTS: usize = 6;
-const EXCERPTS_PER_FILE: usize = 3;
-const FIRST_EXCERPT_LINES: u32 = 80;
-const EXCERPT_LINES: u32 = 40;
+/// In percent of the map's tokens. The rest of them buy code, which is what the explorer reads.
+const MAP_SHARE: usize = 30;
 
 pub struct Briefing {
-    pub(super) text: String,
-    pub(super) shown: Shown,
+    pub text: String,
+    pub shown: Shown,
     pub(super) suspects: Vec<FileId>,
 }
 
@@ -30,14 +28,21 @@ pub fn briefing(
     suspects: &Suspects,
     limits: &Limits,
 ) -> Briefing {
-    let (excerpts, mut shown) = excerpts(codebase, suspects, limits.result_tokens * 3 / 4);
+    // With a vague report there is no code worth showing, and the map is all that helps.
+    let map_tokens = if suspects.vague {
+        limits.map_tokens
+    } else {
+        limits.map_tokens * MAP_SHARE / 100
+    };
+    let code_tokens = limits.result_tokens * 3 / 5 + (limits.map_tokens - map_tokens) * 3 / 4;
+    let (excerpts, mut shown) = excerpts(codebase, suspects, code_tokens);
     let mut text = format!(
         "{}\n# Suspects\n{}\n{excerpts}\n",
         quote_report(report, limits.result_tokens * 2),
         caveats(suspects) + &list_files(suspects, LISTED_FILES),
     );
     if limits.map_tokens > 0 {
-        let (map, quoted) = map_of(codebase, suspects, limits.map_tokens);
+        let (map, quoted) = map_of(codebase, suspects, map_tokens);
         shown.extend(quoted);
         let _ = writeln!(text, "# Repository map\n{map}");
     }
@@ -118,82 +123,4 @@ pub(super) fn list_files(suspects: &Suspects, count: usize) -> String {
         );
     }
     text
-}
-
-fn excerpts(codebase: &Codebase, suspects: &Suspects, budget: usize) -> (String, Shown) {
-    let mut page = Page::new(budget);
-    for (rank, symbol) in symbols_to_show(suspects).into_iter().enumerate() {
-        let text = codebase.snapshot().read(symbol.file).unwrap_or_default();
-        let SuspectSymbol {
-            path,
-            name,
-            start_line,
-            end_line,
-            ..
-        } = symbol;
-        let (first, last) = symbol.window(if rank == 0 {
-            FIRST_EXCERPT_LINES
-        } else {
-            EXCERPT_LINES
-        });
-        let is_whole = (first, last) == (*start_line, *end_line);
-        let part = if is_whole {
-            String::new()
-        } else {
-            format!("{first}-{last} of ")
-        };
-        if !page.line(&format!(
-            "{path}: {name} (lines {part}{start_line}-{end_line})"
-        )) {
-            break;
-        }
-        if let Some(cut) = page.code(path, &text, first, last) {
-            page.note(&format!("[Cut at line {cut}.]"));
-        }
-    }
-    page.finish()
-}
-
-/// Chooses the best functions, but only a few from each file, because all of a file's functions are
-/// wrong if the file is.
-fn symbols_to_show(suspects: &Suspects) -> Vec<&SuspectSymbol> {
-    let mut chosen: Vec<&SuspectSymbol> = Vec::new();
-    for symbol in suspects.symbols.iter().filter(|_| !suspects.vague) {
-        let mut same_file = chosen.iter().filter(|other| other.file == symbol.file);
-        if same_file.clone().count() < EXCERPTS_PER_FILE
-            && !same_file.any(|other| {
-                other.start_line <= symbol.end_line && symbol.start_line <= other.end_line
-            })
-        {
-            chosen.push(symbol);
-        }
-    }
-    chosen.truncate(EXCERPTS);
-    chosen
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::locate::locate;
-    use crate::util::testing;
-
-    #[test]
-    fn excerpts_repeat_no_line_and_reach_a_second_file() {
-        let nested = "def coupon():\n    def coupon_rate():\n        return rate\n";
-        let many = format!(
-            "{nested}{}",
-            "def coupon_rate():\n    return rate\n".repeat(9)
-        );
-        let codebase = testing::codebase(&[
-            ("coupon.py", &many),
-            ("cart.py", "def total():\n    return rate\n"),
-        ]);
-        let suspects = locate(&codebase, &Report::parse("Wrong coupon rate").unwrap());
-        let (text, _) = excerpts(&codebase, &suspects, 1_000);
-        assert!(
-            text.matches("3:         return rate").count() <= 1 && text.contains("cart.py: total"),
-            "{text}"
-        );
-    }
 }

@@ -39,17 +39,37 @@ impl Funnel {
         }
     }
 
-    /// Spends a call, also on a tool that is locked, for which it returns the refusal.
+    /// Spends a call, or returns the refusal of a tool that is locked. That costs a call too, unless
+    /// the explorer could not yet know of the lock.
     pub fn spend(&mut self, tool: &str) -> Result<(), &'static str> {
         let phase = self.phase();
+        let is_locked = phase == Phase::DeepDive && tool != READ_FILE;
+        if is_locked && self.announced != phase {
+            return Err("Refused, at no cost: only read_file runs in the deep dive.");
+        }
         self.spent += 1;
         match phase {
-            Phase::DeepDive if tool != READ_FILE => {
-                Err("Refused: only read_file runs in the deep dive.")
-            }
+            _ if is_locked => Err("Refused: only read_file runs in the deep dive."),
             Phase::Report => Err("Refused: no calls are left. Write your report."),
             Phase::Explore | Phase::DeepDive => Ok(()),
         }
+    }
+
+    /// What closes a result where the phase has not changed.
+    pub fn calls_left(&self) -> Option<String> {
+        let left = counted(
+            self.total_calls
+                .checked_sub(self.spent)
+                .filter(|&left| left > 0)?,
+            "call",
+        );
+        Some(match self.phase() {
+            Phase::Explore => format!(
+                "[{left} left, {} with any tool.]",
+                self.explore_calls - self.spent
+            ),
+            _ => format!("[{left} left.]"),
+        })
     }
 
     /// What to tell the explorer if the phase has changed since it was last told.
@@ -73,7 +93,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn refusals_spend_calls_and_each_change_is_announced_once() {
+    fn only_a_foreseeable_refusal_spends_a_call_and_each_change_is_announced_once() {
         let mut funnel = Funnel {
             explore_calls: 1,
             total_calls: 3,
@@ -81,7 +101,12 @@ mod tests {
             announced: Phase::Explore,
         };
         assert_eq!(funnel.announcement(), None);
+        assert_eq!(
+            funnel.calls_left().unwrap(),
+            "[3 calls left, 1 with any tool.]"
+        );
         assert!(funnel.spend("grep").is_ok());
+        assert!(funnel.spend("grep").is_err());
         assert!(funnel.announcement().unwrap().contains("2 calls left"));
         assert!(funnel.spend("grep").is_err());
         assert_eq!(funnel.announcement(), None);

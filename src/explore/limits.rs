@@ -11,3 +11,13 @@ pub struct Limits {
     pub result_tokens: usize,
     pub time: Duration,
 }
+
+impl Limits {
+    pub const DEFAULT: Self = Self {
+        explore_calls: 7,
+        deep_dive_calls: 5,
+        map_tokens: 3000,
+        result_tokens: 4000,
+        time: Duration::MAX,
+    };
+}

@@ -5,6 +5,7 @@ pub mod agent;
 mod briefing;
 mod builtin;
 mod context_budget;
+mod excerpts;
 mod funnel;
 mod limits;
 pub mod mcp;

@@ -77,7 +77,7 @@ impl Session {
         let last = answers.pop();
         let mut results: Vec<_> = answers
             .into_iter()
-            .map(|answer| self.add_to_transcript(answer))
+            .map(|answer| self.add_to_transcript(answer, self.funnel.calls_left()))
             .collect();
         results.extend(last.map(|last| self.deliver(last)));
         results
@@ -126,15 +126,16 @@ impl Session {
         }
     }
 
-    /// Records the answer as seen, and returns it with any change of phase.
-    pub fn deliver(&mut self, mut answer: PreparedResult) -> String {
-        if let Some(announcement) = self.funnel.announcement() {
-            answer.text = format!("{}\n\n{announcement}", answer.text);
-        }
-        self.add_to_transcript(answer)
+    /// Records the answer as seen, and returns it with the calls left or any change of phase.
+    pub fn deliver(&mut self, answer: PreparedResult) -> String {
+        let closing = self.funnel.announcement().or(self.funnel.calls_left());
+        self.add_to_transcript(answer, closing)
     }
 
-    fn add_to_transcript(&mut self, answer: PreparedResult) -> String {
+    fn add_to_transcript(&mut self, mut answer: PreparedResult, closing: Option<String>) -> String {
+        if let Some(closing) = closing {
+            answer.text = format!("{}\n\n{closing}", answer.text);
+        }
         self.shown.extend(answer.shown);
         self.transcript.push(TranscriptEntry::Call {
             phase: answer.phase,

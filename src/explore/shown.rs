@@ -29,6 +29,12 @@ impl Shown {
         }
     }
 
+    pub fn ranges(&self) -> impl Iterator<Item = (&str, (u32, u32))> {
+        self.0
+            .iter()
+            .flat_map(|(path, ranges)| ranges.iter().map(move |range| (&**path, *range)))
+    }
+
     pub fn contains(&self, path: &str, line: u32) -> bool {
         let ranges = self.0.get(path).map_or(&[][..], Vec::as_slice);
         ranges

@@ -18,7 +18,8 @@ fn with_no_model_the_result_is_suspects_and_says_so() {
     let text = on_demo("diagnose", stdout_of);
     for expected in [
         "summarize  timecard/summary.py:17-25",
-        "not a diagnosis",
+        "3. month_period  timecard/periods.py:24-27",
+"not a diagnosis",
         "BUGSLEUTH_EXPLORER",
     ] {
         assert!(text.contains(expected), "no `{expected}` in: {text}");

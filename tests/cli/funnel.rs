@@ -197,7 +197,7 @@ fn a_file_that_would_take_the_parser_too_much_memory_is_searched_as_text() {
     let text = format!("void first_one() {{}}\n{comment}void f() {{ {nested} x; }}\n");
     let results = symbols(&[("deep.cpp", &text)], &["first_one"]);
     assert!(
-        results[0].contains("No definition") && results[0].contains("deep.cpp"),
+        results[0].starts_with("deep.cpp: first_one, by its look"),
         "{results:?}"
     );
 }

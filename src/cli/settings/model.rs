@@ -20,23 +20,23 @@ const FLAT_CALLS: usize = 50;
 
 #[derive(clap::Args)]
 pub struct MapArgs {
-    /// The size of the repository map
-    #[arg(long, env = "BUGSLEUTH_MAP_TOKENS", value_name = "N", default_value_t = 3000, value_parser = between(100, 200_000))]
+    /// The size of the repository map, which in a diagnosis gives most of it up to code
+    #[arg(long, env = "BUGSLEUTH_MAP_TOKENS", value_name = "N", default_value_t = Limits::DEFAULT.map_tokens, value_parser = between(100, 200_000))]
     pub map_tokens: usize,
 }
 
 #[derive(clap::Args)]
 pub struct FunnelArgs {
     /// Calls to any tool
-    #[arg(long, env = "BUGSLEUTH_EXPLORE_CALLS", value_name = "N", default_value_t = 7, value_parser = between(1, 200))]
+    #[arg(long, env = "BUGSLEUTH_EXPLORE_CALLS", value_name = "N", default_value_t = Limits::DEFAULT.explore_calls, value_parser = between(1, 200))]
     explore_calls: usize,
     /// Further calls, to read_file alone
-    #[arg(long, env = "BUGSLEUTH_DEEP_DIVE_CALLS", value_name = "N", default_value_t = 5, value_parser = between(0, 200))]
+    #[arg(long, env = "BUGSLEUTH_DEEP_DIVE_CALLS", value_name = "N", default_value_t = Limits::DEFAULT.deep_dive_calls, value_parser = between(0, 200))]
     deep_dive_calls: usize,
     #[command(flatten)]
     map: MapArgs,
     /// The size of one tool result
-    #[arg(long, env = "BUGSLEUTH_TOOL_RESULT_TOKENS", value_name = "N", default_value_t = 4000, value_parser = between(200, 50_000))]
+    #[arg(long, env = "BUGSLEUTH_TOOL_RESULT_TOKENS", value_name = "N", default_value_t = Limits::DEFAULT.result_tokens, value_parser = between(200, 50_000))]
     tool_result_tokens: usize,
 }
 

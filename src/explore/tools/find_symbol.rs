@@ -7,9 +7,10 @@ use foldhash::HashSet;
 use rayon::prelude::*;
 
 use super::{Page, grep};
-use crate::index::symbols::{Language, Symbol, declared, outline_name};
+use crate::index::symbols::{Kind, Language, Symbol, declared, outline_name};
 use crate::index::terms::{Analyzer, Term, identifiers};
-use crate::index::{Codebase, Field};
+use crate::index::{Codebase, Field, seems_to_define};
+use crate::repo::role::Role;
 use crate::repo::snapshot::FileId;
 
 /// A common name in a large repository could have thousands of files parsed.
@@ -17,6 +18,7 @@ pub const TIME_LIMIT: Duration = Duration::from_secs(20);
 const MAX_DEFINITIONS: usize = 20;
 const DEFINITIONS_WITH_CODE: usize = 3;
 const CODE_LINES: u32 = 150;
+const MAX_FILES_READ: usize = 100;
 const MAX_USES: usize = 15;
 const USES_PER_FILE: usize = 4;
 const OUT_OF_TIME: &str = "[Cut: the search ran out of time. grep with a path finds the rest.]";
@@ -33,8 +35,14 @@ pub fn run(
     let files = holders(codebase, search_order, short_name);
     let worth_parsing = worth_parsing(codebase, &files, short_name);
     let (found, is_late) = definitions(codebase, &worth_parsing, &name, deadline);
+    let found = if found.is_empty() && !is_late {
+        by_their_look(codebase, &files, short_name)
+    } else {
+        found
+    };
     if found.is_empty() && !is_late {
-        page.note(&format!("No definition of {name} was found."));
+        // A definition in a form that we do not know is then among the mentions.
+        page.note(&format!("No outline has {name}."));
     }
     show_definitions(codebase, &found, page);
     if is_late {
@@ -125,6 +133,37 @@ pub(super) fn definitions(
     (found, false)
 }
 
+/// The lines that look like its definition, in files that have no outline or only part of one. Each
+/// is taken to run to the next line that is indented no deeper.
+fn by_their_look(codebase: &Codebase, files: &[FileId], name: &str) -> Vec<(FileId, Symbol)> {
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let in_file = |&file: &FileId| {
+        let text = codebase.snapshot().read_with_secrets(file).ok()?;
+        let mut lines = (1..).zip(text.lines());
+        let (start_line, first) =
+            lines.find(|(_, line)| line.contains(name) && seems_to_define(line, name))?;
+        let body = lines.filter(|(_, line)| !line.trim().is_empty());
+        let inside =
+            body.take_while(|(_, line)| indent(line) > indent(first) || line.trim() == "{");
+        let end_line = inside.last().map_or(start_line, |(number, _)| number);
+        let symbol = Symbol {
+            name: format!("{name}, by its look"),
+            kind: Kind::Function,
+            start_line,
+            end_line,
+            signature: String::new(),
+        };
+        Some((file, symbol))
+    };
+    let code = files
+        .iter()
+        .filter(|&&file| codebase.role(file) != Role::Doc);
+    code.take(MAX_FILES_READ)
+        .filter_map(in_file)
+        .take(DEFINITIONS_WITH_CODE)
+        .collect()
+}
+
 fn show_definitions(codebase: &Codebase, found: &[(FileId, Symbol)], page: &mut Page) {
     let lines_each = CODE_LINES / found.len().clamp(1, DEFINITIONS_WITH_CODE) as u32;
     for (rank, (file, symbol)) in found.iter().enumerate() {
@@ -175,7 +214,6 @@ fn show_uses(
             })
         });
         hits.total = hits.lines.len();
-        hits.lines.truncate(USES_PER_FILE);
         if Instant::now() >= deadline {
             return ControlFlow::Break(());
         } else if hits.total == 0 {
@@ -183,8 +221,8 @@ fn show_uses(
         } else if shown >= MAX_USES || (shown == 0 && !page.line("\nMentioned in:")) {
             return ControlFlow::Break(());
         }
-        shown += hits.lines.len();
-        grep::show(codebase, &hits, page)
+        shown += hits.lines.len().min(USES_PER_FILE);
+        grep::show(codebase, &hits, USES_PER_FILE, page)
     });
     if flow.is_break() && Instant::now() >= deadline {
         page.note(OUT_OF_TIME);

@@ -16,8 +16,11 @@ use crate::util::secrets;
 use crate::util::text::counted;
 
 const MAX_HITS: usize = 50;
-/// This applies where several files are searched, so that one cannot fill the page.
+/// This applies where there are too many hits in all, so that one file cannot fill the page.
 const MAX_HITS_PER_FILE: usize = 8;
+/// Of one file. Those that are not shown are placed in their functions.
+const MAX_KEPT_HITS: usize = 500;
+const MAX_NAMED_FUNCTIONS: usize = 12;
 /// Batches start small, since the suspects often fill the page, and grow to keep every core busy.
 const BATCH_SIZES: (usize, usize) = (32, 2048);
 
@@ -47,22 +50,38 @@ pub fn run(
             .build(pattern)
             .map_err(|_| "A pattern cannot span lines.")
     })?;
-    let per_file = if files.len() == 1 {
-        MAX_HITS
-    } else {
-        MAX_HITS_PER_FILE
-    };
-    let mut shown = 0;
-    let flow = search(codebase, &matcher, &files, per_file, |hits| {
-        if shown >= MAX_HITS {
+    let mut found = Vec::new();
+    let mut counted_hits = 0;
+    let mut flow = search(codebase, &matcher, &files, MAX_KEPT_HITS, |hits| {
+        if counted_hits >= MAX_HITS {
             return ControlFlow::Break(());
         }
-        shown += hits.lines.len();
-        show(codebase, &hits, page)
+        counted_hits += hits.lines.len().min(MAX_HITS_PER_FILE);
+        found.push(hits);
+        ControlFlow::Continue(())
     });
+    // The highest number of hits from each file with which all files fit.
+    let fits = |&per_file: &usize| {
+        found
+            .iter()
+            .map(|hits| hits.lines.len().min(per_file))
+            .sum::<usize>()
+            <= MAX_HITS
+    };
+    let per_file = (MAX_HITS_PER_FILE..=MAX_HITS)
+        .rev()
+        .find(fits)
+        .unwrap_or(MAX_HITS_PER_FILE);
+    if found
+        .iter()
+        .try_for_each(|hits| show(codebase, hits, per_file, page))
+        .is_break()
+    {
+        flow = ControlFlow::Break(());
+    }
     if flow.is_break() {
         page.note("[Cut: there are more hits. Narrow the pattern, or give a path.]");
-    } else if shown == 0 {
+    } else if found.is_empty() {
         page.note(&format!("No match in {}.", counted(files.len(), "file")));
     }
     Ok(())
@@ -163,8 +182,8 @@ fn search_file(
     (hits.total > 0).then_some(hits)
 }
 
-/// Writes one file's hits under the functions that hold them; breaks when the page is full.
-pub fn show(codebase: &Codebase, hits: &Hits, page: &mut Page) -> ControlFlow<()> {
+/// Writes one file's first hits under the functions that hold them; breaks when the page is full.
+pub fn show(codebase: &Codebase, hits: &Hits, count: usize, page: &mut Page) -> ControlFlow<()> {
     let go_on = |fits: bool| {
         if fits {
             ControlFlow::Continue(())
@@ -177,7 +196,8 @@ pub fn show(codebase: &Codebase, hits: &Hits, page: &mut Page) -> ControlFlow<()
     go_on(page.line(path))?;
     let mut current = None;
     let mut text = None;
-    for (number, line) in &hits.lines {
+    let (shown, rest) = hits.lines.split_at(count.min(hits.lines.len()));
+    for (number, line) in shown {
         let place = outline.enclosing(*number).map(|symbol| {
             format!(
                 " in {} ({}-{})",
@@ -191,13 +211,35 @@ pub fn show(codebase: &Codebase, hits: &Hits, page: &mut Page) -> ControlFlow<()
         go_on(page.code_line(path, *number, line))?;
         // A statement that goes on gets its next line too, which saves the model a call.
         if line.trim_end().ends_with(['(', '='])
-            && hits.lines.iter().all(|(other, _)| *other != number + 1)
+            && shown.iter().all(|(other, _)| *other != number + 1)
         {
             let text =
                 text.get_or_insert_with(|| codebase.snapshot().read(hits.file).unwrap_or_default());
             go_on(page.code(path, text, number + 1, number + 1).is_none())?;
         }
     }
-    let more = hits.total - hits.lines.len();
-    go_on(more == 0 || page.line(&format!(" [{more} more in this file]")))
+    let more = hits.total - shown.len();
+    let mut holders: Vec<_> = rest
+        .iter()
+        .filter_map(|(number, _)| outline.enclosing(*number))
+        .collect();
+    holders.dedup();
+    let names: Vec<_> = holders
+        .iter()
+        .take(MAX_NAMED_FUNCTIONS)
+        .map(|symbol| {
+            format!(
+                "{} ({}-{})",
+                symbol.short_name(),
+                symbol.start_line,
+                symbol.end_line
+            )
+        })
+        .collect();
+    let place = match holders.len() {
+        0 => "in this file".into(),
+        count if count > names.len() => format!("in {} and others", names.join(", ")),
+        _ => format!("in {}", names.join(", ")),
+    };
+    go_on(more == 0 || page.line(&format!(" [{more} more {place}]")))
 }

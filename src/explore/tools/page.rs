@@ -60,6 +60,19 @@ impl Page {
             .map(|(number, _)| number)
     }
 
+    pub fn tokens_left(&self) -> usize {
+        self.tokens_left
+    }
+
+    /// Lets the page run over its budget.
+    pub fn allow_more(&mut self, tokens: usize) {
+        self.tokens_left += tokens;
+    }
+
+    pub fn has_shown(&self, path: &str, line: u32) -> bool {
+        self.shown.contains(path, line)
+    }
+
     pub fn finish(mut self) -> (String, Shown) {
         self.text.truncate(self.text.trim_end().len());
         (self.text, self.shown)

@@ -4,7 +4,11 @@ use super::Page;
 use super::paths::{read, resolve};
 use crate::index::Codebase;
 use crate::index::symbols::Kind;
+use crate::util::tokens;
 
+/// A result may run over its budget by this part of it, if that completes the range.
+const SLACK_DIVISOR: usize = 5;
+const NUMBER_TOKENS: usize = 4;
 const MAX_LISTED_FUNCTIONS: usize = 25;
 
 pub fn run(
@@ -31,7 +35,21 @@ pub fn run(
         ));
     }
     page.note(&format!("{path} ({count} lines)"));
-    if let Some(cut) = page.code(path, &text, first, last) {
+    let slack = page.tokens_left() / SLACK_DIVISOR;
+    let cut = page.code(path, &text, first, last).and_then(|cut| {
+        // A few lines more cost less than another call.
+        let rest: Vec<_> = text
+            .lines()
+            .take(last as usize)
+            .skip(cut as usize - 1)
+            .collect();
+        if tokens::estimate(&rest.join("\n")) + NUMBER_TOKENS * rest.len() > slack {
+            return Some(cut);
+        }
+        page.allow_more(2 * slack);
+        page.code(path, &text, cut, last)
+    });
+    if let Some(cut) = cut {
         page.note(&format!(
             "[Cut: lines {cut}-{last} are not shown. Ask with start_line and end_line.]"
         ));

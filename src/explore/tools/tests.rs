@@ -46,7 +46,46 @@ fn grep_groups_hits_by_file_and_function_with_suspects_first() {
     ");
     let everywhere = call("grep", json!({"pattern": "RATE", "path": "*.py"}));
     assert!(
-        everywhere.starts_with("shop/cart.py") && everywhere.ends_with("[192 more in this file]")
+        everywhere.starts_with("shop/cart.py")
+            && everywhere.contains("[152 more in f49 (97-98), f50 (99-100), ")
+    );
+}
+
+#[test]
+fn grep_shows_every_hit_while_they_are_few() {
+    let hits = call("grep", json!({"pattern": r"def (f1\d|total)\("}));
+    assert!(
+        hits.matches(": def f1").count() == 10 && !hits.contains("more"),
+        "{hits}"
+    );
+}
+
+#[test]
+fn read_file_does_not_cut_a_range_for_its_last_few_lines() {
+    let read = |end_line| {
+        call_with_budget(
+            200,
+            "read_file",
+            json!({"path": "long.py", "end_line": end_line}),
+        )
+        .0
+    };
+    let cut = read(400)
+        .lines()
+        .filter(|line| line.starts_with(char::is_numeric))
+        .count();
+    assert!(!read(cut + 3).contains("[Cut") && read(cut + 20).contains("[Cut"));
+}
+
+#[test]
+fn find_symbol_falls_back_on_the_text_where_there_is_no_outline() {
+    let fixture =
+        testing::codebase(&[("lib/Cart.pm", "sub total {\n    return 3;\n}\ntotal();\n")]);
+    let request = ToolRequest::parse("find_symbol", r#"{"name": "total"}"#).unwrap();
+    let (answer, _) = Tools::new(Arc::new(fixture.codebase), &[], 500).run(&request);
+    assert!(
+        answer.starts_with("lib/Cart.pm: total, by its look (lines 1-2)\n1: sub total"),
+        "{answer}"
     );
 }
 
@@ -170,7 +209,7 @@ fn mistakes_get_an_answer_that_helps() {
         (
             "find_symbol",
             json!({"name": "absent"}),
-            "No definition of absent",
+            "No outline has absent",
         ),
         ("bash", json!({}), "There is no tool `bash`"),
     ] {
