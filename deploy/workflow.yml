@@ -3,7 +3,7 @@ on: {issues: {types: [opened, labeled, typed]}, issue_comment: {types: [created]
 permissions: {contents: read, issues: write}
 jobs:
   bugsleuth:
-    if: (github.event_name == 'issues' && (github.event.action != 'labeled' || github.event.label.name == 'bug')) || contains(github.event.comment.body, '/diagnose')
+    if: (github.event_name == 'issues' && (github.event.action != 'labeled' || github.event.label.name == 'bug')) || contains(github.event.comment.body, '/diagnose') || contains(github.event.comment.body, '/bugsleuth')
     concurrency: {group: "bugsleuth-${{ github.event.issue.number }}", cancel-in-progress: false}
     runs-on: ubuntu-latest
     steps:

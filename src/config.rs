@@ -35,12 +35,16 @@ pub struct RepoConfig {
     pub command_role: Permission,
     /// With `false`, no code goes to a model and the bot posts ranked suspects.
     use_model: bool,
+    /// With `false`, no image goes to a model. Secrets in an image cannot be withheld.
+    use_images: bool,
+    /// With `false`, a change is proposed in words only, with no diff and no test.
+    show_changes: bool,
     /// Paths to hide from every tool, map and comment, written as in `.gitignore`.
     #[serde(deserialize_with = "patterns")]
     never_read: List,
     /// What the model should know about the project.
     notes: Option<Text<4000>>,
-    /// The language in which the model writes, such as `German`.
+    /// The language of the comment, such as `German`.
     language: Option<Text<40>>,
     /// The least confidence at which a diagnosis, or a stranger's suspects, are posted.
     min_confidence: Level,
@@ -56,6 +60,8 @@ impl Default for RepoConfig {
             skip_assigned: false,
             command_role: Permission::Triage,
             use_model: true,
+            use_images: true,
+            show_changes: true,
             never_read: List::Empty,
             notes: None,
             language: None,
@@ -220,6 +226,8 @@ impl RepoConfig {
         Policy {
             never_read: self.never_read.items().into(),
             use_model: self.use_model,
+            use_images: self.use_images,
+            show_changes: self.show_changes,
             notes: self.notes.clone().map(|notes| notes.0),
             language: self.language.clone().map(|language| language.0),
             min_confidence: self.min_confidence,

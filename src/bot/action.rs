@@ -10,13 +10,16 @@ use async_trait::async_trait;
 use tokio::time::Instant;
 
 use super::admit::admit;
+use super::discussion;
 use super::exit::EarlyExit;
 use super::policy::admit::Admission;
 use super::policy::command::SlashCommand;
 use super::policy::comment::Answer;
+use super::policy::comment::Slot;
 use super::policy::posting::{self, OurComment, PostDecision, PostingFacts, Situation};
 use super::policy::{retry, trigger};
 use super::run;
+use super::run::RunOptions;
 use super::thread::{Thread, WriteGuard};
 use crate::diagnosis::Record;
 use crate::explore::Exploration;
@@ -24,6 +27,7 @@ use crate::forge::{Event, Forge, Reaction};
 use crate::investigate::{
     Code, Investigator, LocalCode, Payer, Request, Revision, RunError, Start,
 };
+use crate::report::follow_up::Rejection;
 use crate::store::{Cause, Trigger};
 use crate::util::data_dir::DataDir;
 
@@ -76,14 +80,19 @@ impl Action {
             guard: Arc::new(Pace(Instant::now().into())),
             is_shadow: false,
         };
-        let by_maintainer = match with_retries(|| admit(&thread)).await? {
-            Admission::Ignore => return Ok((NO_RUN.into(), None)),
+        let by_maintainer = match with_retries(|| admit(&thread, true)).await? {
+            Admission::Ignore | Admission::NoCommand => return Ok((NO_RUN.into(), None)),
             Admission::Refuse => {
                 return Ok(("Refused: the command's author lacks the role.".into(), None));
             }
             Admission::Run { by_maintainer } => by_maintainer,
             // No result has been kept, so publishing one means finding it anew.
-            Admission::Obey(SlashCommand::Run { .. } | SlashCommand::Publish) => {
+            Admission::Obey(
+                SlashCommand::Run { .. }
+                | SlashCommand::Publish
+                | SlashCommand::Ask(_)
+                | SlashCommand::Wrong(_),
+            ) => {
                 thread.react_to_command(Reaction::Eyes).await;
                 true
             }
@@ -101,20 +110,25 @@ impl Action {
         by_maintainer: bool,
     ) -> Result<(String, Option<Record>), EarlyExit> {
         let checkpoint = Mutex::default();
-        let result =
-            match with_retries(|| self.investigate(thread, by_maintainer, &checkpoint)).await {
-                Ok(record) => Ok(record),
-                Err(EarlyExit::Error(error)) => Err(error),
-                Err(skip) => return Err(skip),
-            };
+        let slot = Slot::for_trigger(&thread.trigger);
+        let rejection = with_retries(|| withdraw_if_rejected(thread)).await?;
+        let result = match with_retries(|| {
+            self.investigate(thread, by_maintainer, rejection.as_ref(), &checkpoint)
+        })
+        .await
+        {
+            Ok(record) => Ok(record),
+            Err(EarlyExit::Error(error)) => Err(error),
+            Err(skip) => return Err(skip),
+        };
         let (answer, facts, reaction) = match &result {
             Ok(record) => (
-                Answer::from_record(record),
+                Answer::for_run(slot, record),
                 PostingFacts::from_record(record),
                 Reaction::Rocket,
             ),
             Err(error) => (
-                Answer::Failure(error.public.clone()),
+                Answer::for_failure(slot, &error.public, &thread.phrases().await),
                 PostingFacts::for_failure(),
                 Reaction::Confused,
             ),
@@ -136,19 +150,20 @@ impl Action {
         &self,
         thread: &Thread,
         by_maintainer: bool,
+        rejection: Option<&Rejection>,
         checkpoint: &Mutex<Option<Exploration>>,
     ) -> Result<Record, EarlyExit> {
         let trigger = &thread.trigger;
         let issue = thread.issue().await?;
         // Creating an issue starts two workflows, and the second knows of the first only by its comment.
-        let is_by_author = trigger.cause != Cause::Command
+        let is_by_author = !trigger.cause.is_command()
             && trigger.login_to_check.as_ref() == Some(&issue.author.login);
         if is_by_author && !thread.our_comments().await?.is_empty() {
             return Err(EarlyExit::Skip("the issue has its comment"));
         }
         let config = run::config_for(thread, &issue).await?;
-        let (reference, hint) = SlashCommand::from_trigger(trigger).run_options();
-        let code = match reference {
+        let options = RunOptions::new(trigger, None);
+        let code = match &options.reference {
             Some(name) => Code::remote(
                 thread.repository.remote().await?,
                 Revision::BranchOrTag(name.into()),
@@ -165,7 +180,7 @@ impl Action {
         };
         let start =
             Start::from_checkpoint(checkpoint.lock().expect("no panic under this lock").clone());
-        let request = Request {
+        let mut request = Request {
             // With no daily cap, a stranger could otherwise spend without limit.
             payer: if by_maintainer {
                 Payer::User
@@ -174,8 +189,22 @@ impl Action {
             },
             start,
             hooks: checkpoint,
-            ..run::request_for(&*thread.repository, &issue, hint, &config, &code).await?
+            ..run::request_for(
+                &*thread.repository,
+                &issue,
+                &options,
+                &config,
+                &code,
+                &self.investigator,
+            )
+            .await?
         };
+        if let Some(rejection) = rejection {
+            // The thread has its reason too, but no longer what it rejected.
+            let rejections = &mut request.report.follow_up.rejections;
+            rejections.retain(|other| other.why != rejection.why);
+            rejections.push(rejection.clone());
+        }
         Ok(self.investigator.investigate(request).await?)
     }
 }
@@ -185,12 +214,44 @@ async fn obey(thread: &Thread, command: SlashCommand<'_>) -> Result<(), EarlyExi
     match command {
         SlashCommand::Dismiss => thread.delete_our_comments().await?,
         SlashCommand::Help | SlashCommand::Unknown(_) => {
-            thread.write(&Answer::Notice(command.help())).await?;
+            thread
+                .write(&Answer::Notice(command.help(&thread.phrases().await)))
+                .await?;
         }
-        SlashCommand::Run { .. } | SlashCommand::Publish => unreachable!("these get a run"),
+        SlashCommand::Remember(_) | SlashCommand::Forget(_) => {
+            let notice =
+                "**A workflow keeps no notes.** Put them under `notes` in `.github/bugsleuth.yml`.";
+            thread.write(&Answer::Notice(notice.into())).await?;
+            thread.react_to_command(Reaction::Confused).await;
+            return Ok(());
+        }
+        SlashCommand::Run { .. }
+        | SlashCommand::Publish
+        | SlashCommand::Ask(_)
+        | SlashCommand::Wrong(_) => unreachable!("these get a run"),
     }
     thread.acknowledge(command).await;
     Ok(())
+}
+
+async fn withdraw_if_rejected(thread: &Thread) -> Result<Option<Rejection>, EarlyExit> {
+    let SlashCommand::Wrong(why) = SlashCommand::from_trigger(&thread.trigger) else {
+        return Ok(None);
+    };
+    thread.issue().await?;
+    let posted = thread
+        .our_comments()
+        .await?
+        .first()
+        .and_then(discussion::result_in);
+    if posted.is_some() {
+        thread.write(&Answer::Withdrawn).await?;
+    }
+    Ok(Some(discussion::rejection(
+        thread.trigger.login_to_check.as_deref().unwrap_or_default(),
+        why,
+        posted,
+    )))
 }
 
 async fn post(
@@ -201,13 +262,19 @@ async fn post(
 ) -> Result<PostDecision, EarlyExit> {
     let issue = thread.issue().await?;
     let is_published = SlashCommand::from_trigger(&thread.trigger) == SlashCommand::Publish;
+    // With no database, only our comment can tell that the issue's result is held.
+    let is_held = answer.slot() != Slot::Result
+        && match thread.our_comments().await?.first() {
+            Some(ours) => posting::is_held_notice(&ours.text, &thread.phrases().await),
+            None => false,
+        };
     let decision = posting::decide(Situation {
         is_shadow: false,
         comment: OurComment::NoneYet,
         by_maintainer,
         found: facts.found,
         is_capped: false,
-        is_sensitive: facts.vulnerability(&issue).is_some()
+        is_sensitive: (is_held || facts.vulnerability(&issue).is_some())
             && !is_published
             && !thread.repository.info().is_private,
     });

@@ -2,12 +2,26 @@
 
 use super::exit::EarlyExit;
 use super::policy::admit::{self, Admission};
+use super::policy::command;
 use super::thread::Thread;
 use crate::config::RepoConfig;
 use crate::forge::{Permission, Reaction};
+use crate::store::CommandForm;
 
-pub async fn admit(thread: &Thread) -> Result<Admission<'_>, EarlyExit> {
+/// `is_wanted` is whether a maintainer has asked for our comment, or may have.
+pub async fn admit(thread: &Thread, is_wanted: bool) -> Result<Admission<'_>, EarlyExit> {
     let trigger = &thread.trigger;
+    if let Some(command) = trigger
+        .command
+        .as_ref()
+        .filter(|command| command.form == CommandForm::Mention)
+    {
+        let login = thread.repository.own_login().await?;
+        if !command::mentions_login(command.hint.as_deref().unwrap_or_default(), &login) {
+            return Ok(Admission::NoCommand);
+        }
+    }
+
     // A mistake in the file is reported by the run, which asks no model. Until then the defaults apply.
     let loaded = RepoConfig::load(&*thread.repository).await?;
     let loaded = loaded.inspect_err(|error| tracing::warn!("{error}")).ok();
@@ -25,7 +39,7 @@ pub async fn admit(thread: &Thread) -> Result<Admission<'_>, EarlyExit> {
         // Labelling someone else's issue takes that role.
         None => Some(Permission::Triage),
     };
-    let admission = admit::by_role(trigger, loaded.as_ref(), role);
+    let admission = admit::by_role(trigger, loaded.as_ref(), role, is_wanted);
     if admission == Admission::Refuse {
         thread.react_to_command(Reaction::ThumbsDown).await;
     }

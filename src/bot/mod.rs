@@ -4,6 +4,7 @@
 
 mod action;
 mod admit;
+mod discussion;
 mod exit;
 pub mod jobs;
 mod metrics;
@@ -15,6 +16,6 @@ mod worker;
 
 pub use self::action::Action;
 pub use self::metrics::Metrics;
-pub use self::run::request_for;
+pub use self::run::{RunOptions, request_for};
 pub use self::settings::BotSettings;
 pub use self::worker::Workers;

@@ -1,18 +1,21 @@
 //! From an issue to a [`Request`], alike for a job, the Action and `bugsleuth diagnose URL`.
 
+use super::discussion;
 use super::exit::EarlyExit;
-use super::policy::comment::is_marked;
-use super::policy::{admit, command};
+use super::policy::admit;
+use super::policy::command::SlashCommand;
 use super::thread::Thread;
 use crate::config::RepoConfig;
-use crate::forge::{self, Comment, Issue, Repository};
-use crate::investigate::{Code, Request, RunError};
-use crate::store::Cause;
+use crate::diagnosis::Record;
+use crate::forge::{self, Issue, IssueText, Repository};
+use crate::investigate::{Code, Investigator, Request, RunError};
+use crate::report::Report;
+use crate::store::{Cause, Trigger};
 use crate::triage::filing;
 
 /// The configuration as it is now, unless by now the issue is to get no run.
 pub(super) async fn config_for(thread: &Thread, issue: &Issue) -> Result<RepoConfig, EarlyExit> {
-    let is_commanded = thread.trigger.cause == Cause::Command;
+    let is_commanded = thread.trigger.cause.is_command();
     if !is_commanded && filing::has_diagnosis(issue) {
         return Err(EarlyExit::Skip("the issue was filed with its diagnosis"));
     }
@@ -27,35 +30,84 @@ pub(super) async fn config_for(thread: &Thread, issue: &Issue) -> Result<RepoCon
     Ok(config)
 }
 
+/// What a run is asked for beyond the issue itself.
+#[derive(Default)]
+pub struct RunOptions {
+    /// A branch or tag.
+    pub reference: Option<String>,
+    pub hint: Option<String>,
+    pub question: Option<String>,
+}
+
+impl RunOptions {
+    /// A run that goes on from the last one keeps its branch and its hint.
+    pub(super) fn new(trigger: &Trigger, last: Option<&Record>) -> Self {
+        let inherited = || Self {
+            reference: last.and_then(|record| record.reference.clone()),
+            hint: last.and_then(|record| record.report.hint.clone()),
+            question: None,
+        };
+        match SlashCommand::from_trigger(trigger) {
+            _ if trigger.cause == Cause::Reply => inherited(),
+            SlashCommand::Wrong(_) => inherited(),
+            SlashCommand::Ask(question) => Self {
+                question: Some(question.into()),
+                ..inherited()
+            },
+            SlashCommand::Run { reference, hint } => Self {
+                reference: reference.map(Into::into),
+                hint: Some(hint.into()),
+                question: None,
+            },
+            _ => Self::default(),
+        }
+    }
+}
+
 /// The report is the title, the body and what people have added, as they stand now.
 pub async fn request_for<'a>(
     repository: &dyn Repository,
     issue: &Issue,
-    hint: Option<&str>,
+    options: &RunOptions,
     config: &RepoConfig,
     code: &'a Code,
+    investigator: &Investigator,
 ) -> Result<Request<'a>, RunError> {
+    let policy = config.policy();
     let mut comments = repository.comments(issue.number).await?;
-    comments.retain(is_evidence);
+    let follow_up = discussion::follow_up(
+        repository,
+        &comments,
+        config.command_role,
+        options.question.as_deref(),
+    )
+    .await?;
+    comments.retain(discussion::is_evidence);
+    let evidence = forge::evidence(repository, issue, &comments);
+    let text = IssueText {
+        number: issue.number,
+        title: &issue.title,
+        body: &issue.body,
+        files: &issue.files,
+        comments,
+    };
     let report = forge::read_report(
         repository,
-        &issue.title,
-        &issue.body,
-        &issue.files,
-        comments,
-        hint,
+        text,
+        options.hint.as_deref(),
+        investigator.sees_images(&policy),
     )
     .await?;
     Ok(Request {
         web: Some(repository.info().web.clone()),
-        ..Request::new(report, code, config.policy())
+        ..Request::new(
+            Report {
+                follow_up,
+                evidence,
+                ..report
+            },
+            code,
+            policy,
+        )
     })
-}
-
-/// A command's hint reaches its own run as a hint, and no other run at all. Our own comment is known
-/// by its marker, since with a personal token its author is no bot.
-fn is_evidence(comment: &Comment) -> bool {
-    let is_only_command =
-        comment.text.trim().lines().count() == 1 && command::find(&comment.text).is_some();
-    !comment.author.is_bot && !is_only_command && !is_marked(&comment.text)
 }

@@ -1,4 +1,5 @@
-//! One issue's thread, and writing to it so that it ends with one comment of ours.
+//! One issue's thread, and writing to it so that it ends with one comment of ours, and one
+//! reply to each question.
 //!
 //! A lease cannot stop a request that is already on its way, and a write that timed out may still
 //! land. So we look for our comment before we write, again afterwards, and once more later, and
@@ -11,9 +12,12 @@ use async_trait::async_trait;
 use super::exit::EarlyExit;
 use super::policy::admit;
 use super::policy::command::SlashCommand;
+use super::policy::comment::Slot;
 use super::policy::comment::{self, Answer};
+use crate::config::RepoConfig;
 use crate::forge::{Comment, Issue, Reaction, Repository};
 use crate::investigate::RunError;
+use crate::render::Phrases;
 use crate::store::Trigger;
 
 /// What a caller must do around each write.
@@ -57,38 +61,69 @@ impl Thread {
         }
     }
 
-    /// Oldest first. Anyone can write our marker, so the author counts too.
+    /// Those with our result, oldest first.
     pub async fn our_comments(&self) -> Result<Vec<Comment>, RunError> {
-        let mut marked = self.repository.comments(self.trigger.issue).await?;
-        marked.retain(|comment| comment::is_marked(&comment.text));
-        if !marked.is_empty() {
-            let login = self.repository.own_login().await?;
-            marked.retain(|comment| comment.author.login.eq_ignore_ascii_case(&login));
-        }
-        Ok(marked)
+        self.ours_in(Slot::Result).await
     }
 
-    /// Puts the answer into our comment, and returns the comment's whole text.
+    pub async fn ours_in(&self, slot: Slot) -> Result<Vec<Comment>, RunError> {
+        ours_on(&*self.repository, self.trigger.issue, slot).await
+    }
+
+    /// A mistake in the configuration must not keep it from being reported, so then it is English.
+    pub async fn phrases(&self) -> Phrases {
+        let config = RepoConfig::load(&*self.repository)
+            .await
+            .ok()
+            .and_then(Result::ok);
+        Phrases::new(
+            config
+                .and_then(|config| config.policy().language)
+                .as_deref(),
+        )
+    }
+
+    /// Puts the answer into its comment, and returns that comment's whole text.
     pub async fn write(&self, answer: &Answer) -> Result<String, RunError> {
+        let phrases = match answer {
+            Answer::Diagnosis(_) => Phrases::default(),
+            _ => self.phrases().await,
+        };
+        // The first comment is mended first, since the reply says that it has been.
+        if let Answer::Reply {
+            revised: Some(revised),
+            ..
+        } = answer
+            && (matches!(**revised, Answer::Diagnosis(_)) || !self.our_comments().await?.is_empty())
+        {
+            self.write_one(revised, &phrases).await?;
+        }
+        self.write_one(answer, &phrases).await
+    }
+
+    async fn write_one(&self, answer: &Answer, phrases: &Phrases) -> Result<String, RunError> {
         self.guard.wait_for_turn().await?;
-        let ours = self.our_comments().await?;
+        let ours = self.ours_in(answer.slot()).await?;
         // Reading the comments may have taken long, and from here to the write next to no time passes.
         self.guard.confirm().await?;
-        if let Some(body) = self.edit_oldest(&ours, answer).await? {
+        if let Some(body) = self.edit_oldest(&ours, answer, phrases).await? {
             self.delete_all_but_oldest(&ours).await?;
             return Ok(body);
         }
-        let mut body = comment::compose(None, answer);
+        let mut body = comment::compose(None, answer, phrases);
         let created = self
             .repository
             .create_comment(self.trigger.issue, &body)
             .await;
         self.guard.after_create().await?;
         created?;
-        let ours = self.our_comments().await?;
+        let ours = self.ours_in(answer.slot()).await?;
         if ours.len() > 1 && self.guard.confirm().await.is_ok() {
             self.guard.wait_for_turn().await?;
-            body = self.edit_oldest(&ours, answer).await?.unwrap_or(body);
+            body = self
+                .edit_oldest(&ours, answer, phrases)
+                .await?
+                .unwrap_or(body);
         }
         self.delete_all_but_oldest(&ours).await?;
         Ok(body)
@@ -99,11 +134,12 @@ impl Thread {
         &self,
         ours: &[Comment],
         answer: &Answer,
+        phrases: &Phrases,
     ) -> Result<Option<String>, RunError> {
         let Some(oldest) = ours.first() else {
             return Ok(None);
         };
-        let body = comment::compose(Some(&oldest.text), answer);
+        let body = comment::compose(Some(&oldest.text), answer, phrases);
         if body != oldest.text {
             match self.repository.edit_comment(oldest.id, &body).await {
                 Err(error) if error.is_gone() => return Ok(None),
@@ -165,4 +201,19 @@ impl Thread {
         };
         self.react_to_command(reaction).await;
     }
+}
+
+/// Our comments in one slot of an issue, oldest first. Anyone can write our marker, so the author counts too.
+pub async fn ours_on(
+    repository: &dyn Repository,
+    issue: u64,
+    slot: Slot,
+) -> Result<Vec<Comment>, RunError> {
+    let mut marked = repository.comments(issue).await?;
+    marked.retain(|comment| Slot::marked_in(&comment.text) == Some(slot));
+    if !marked.is_empty() {
+        let login = repository.own_login().await?;
+        marked.retain(|comment| comment.author.login.eq_ignore_ascii_case(&login));
+    }
+    Ok(marked)
 }

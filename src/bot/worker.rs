@@ -122,7 +122,9 @@ fn log(job: &Job, result: &JobResult) {
         JobResult::Admitted { .. } if job.trigger.command.is_some() => {
             tracing::info!("command accepted")
         }
-        JobResult::Admitted { .. } | JobResult::ToScore => tracing::debug!("job admitted"),
+        JobResult::Admitted { .. } | JobResult::ToScore | JobResult::ToReply => {
+            tracing::debug!("job admitted")
+        }
         JobResult::Refused => tracing::info!("command refused: its author lacks the role"),
         JobResult::Dropped => tracing::debug!("job dropped: the event asks for nothing"),
         JobResult::Held => tracing::warn!(

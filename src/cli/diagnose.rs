@@ -6,29 +6,44 @@ use std::sync::Mutex;
 use anyhow::{Context, ensure};
 
 use super::input::{RepoArgs, read_report, read_text};
-use super::output::{BadUsage, Format, SaveArgs, print, print_json};
+use super::output::print_exactly;
+use super::output::{BadUsage, SaveArgs, print, print_json};
 use super::settings::{ForgeArgs, ModelArgs};
 use crate::bot;
+use crate::bot::RunOptions;
 use crate::bot::policy::posting::PostingFacts;
 use crate::config::RepoConfig;
 use crate::diagnosis::Record;
 use crate::investigate::{Code, Investigator, Request, Revision, Start};
 use crate::render::{self, Venue};
+use crate::report::Report;
+use crate::report::follow_up::{Exchange, Question};
 use crate::util::file;
 use crate::util::progress::Progress;
+use crate::util::text;
 
 /// Diagnose a bug from its report; with no model, rank the suspects
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   bugsleuth diagnose --repo ~/src/shop report.md
-  bugsleuth diagnose https://github.com/OWNER/REPO/issues/12")]
+  bugsleuth diagnose https://github.com/OWNER/REPO/issues/12
+  bugsleuth diagnose report.md --save run.json
+  bugsleuth diagnose --resume run.json --ask 'Who else calls it?'
+  bugsleuth diagnose --resume run.json --format patch | git apply")]
 pub struct Args {
-    /// A file whose first line is the title, - for standard input, or the URL of a GitHub issue
-    report: PathBuf,
+    /// A file whose first line is the title, - for standard input, or the URL of an issue
+    #[arg(required_unless_present = "resume")]
+    report: Option<PathBuf>,
+    /// Ask the model a question about the report and its saved diagnosis
+    #[arg(long, value_name = "TEXT", conflicts_with = "explorer_report")]
+    ask: Option<String>,
+    /// Go on from the records that --save wrote. Without --ask, print their result again
+    #[arg(long, value_name = "FILE")]
+    resume: Option<PathBuf>,
     #[command(flatten)]
     repo: RepoArgs,
     #[arg(long, env = "BUGSLEUTH_FORMAT", value_enum, default_value_t)]
-    format: Format,
+    format: DiagnosisFormat,
     /// Structure and check this Markdown write-up instead of exploring
     #[arg(long, env = "BUGSLEUTH_EXPLORER_REPORT", value_name = "FILE")]
     explorer_report: Option<PathBuf>,
@@ -41,6 +56,18 @@ pub struct Args {
     forge: ForgeArgs,
     #[command(flatten)]
     models: ModelArgs,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum DiagnosisFormat {
+    #[default]
+    #[value(alias = "terminal")]
+    Text,
+    #[value(alias = "md")]
+    Markdown,
+    Json,
+    /// The proposed change and its test, for `git apply`
+    Patch,
 }
 
 pub async fn run(mut args: Args) -> anyhow::Result<()> {
@@ -56,110 +83,275 @@ pub async fn run(mut args: Args) -> anyhow::Result<()> {
         file::check_writable(path).context("there can be no transcript")?;
     }
     args.save.check()?;
-    let is_url = |text: &&str| text.starts_with("https://") || text.starts_with("http://");
-    let (record, venue) = match args.report.to_str().filter(is_url) {
-        Some(url) => (
-            diagnose_issue(&args, &investigator, url).await?,
-            Venue::Issue,
-        ),
-        None => (
-            diagnose_file(&args, &investigator).await?,
-            Venue::CommandLine,
-        ),
-    };
-    match args.format {
-        Format::Text => print(&render::terminal(&record))?,
-        Format::Json => print_json(&render::json(&record))?,
-        Format::Markdown => print(&render::markdown(&record, venue))?,
-    }
-    args.save.write([&record])
-}
-
-async fn diagnose_file(args: &Args, investigator: &Investigator) -> anyhow::Result<Record> {
-    let report = read_report(&args.report)?;
-    let code = Code::local(args.repo.code(Some(&args.report)), &args.repo.data.open()?);
-    investigate(
-        args,
-        investigator,
-        Request::new(report, &code, args.repo.policy()?),
-    )
-    .await
-}
-
-/// Runs it as the bot would, and posts nothing.
-async fn diagnose_issue(
-    args: &Args,
-    investigator: &Investigator,
-    url: &str,
-) -> anyhow::Result<Record> {
-    ensure!(
-        args.repo.repo.is_none(),
-        BadUsage("an issue URL brings its own repository; leave out --repo".into())
-    );
-    let forge = args.forge.forge()?;
-    let (name, number) = forge.site().parse_issue_url(url)?;
-    let cannot_read = || format!("cannot read {name}#{number}");
-    let repository = forge
-        .find(&name.to_string())
-        .await
-        .with_context(cannot_read)?;
-    let issue = repository.issue(number).await.with_context(cannot_read)?;
-    ensure!(
-        !issue.is_pull_request,
-        "number {number} is a pull request, not an issue"
-    );
-    let config = RepoConfig::load(&*repository)
-        .await
-        .with_context(cannot_read)??;
-    let revision = args
-        .repo
-        .rev
-        .clone()
-        .map_or(Revision::DefaultBranch, Revision::Any);
-    let code = Code::remote(
-        repository.remote().await?,
-        revision,
-        &args.repo.data.open()?,
-    );
-    let request = bot::request_for(&*repository, &issue, None, &config, &code).await;
-    let record = investigate(args, investigator, request.with_context(cannot_read)?).await?;
-    if let Some(sign) = PostingFacts::from_record(&record).vulnerability(&issue)
-        && !repository.info().is_private
-    {
-        anstream::eprintln!("The bot would hold this as a possible vulnerability: {sign}.");
-    }
-    Ok(record)
-}
-
-async fn investigate(
-    args: &Args,
-    investigator: &Investigator,
-    request: Request<'_>,
-) -> anyhow::Result<Record> {
-    let start = args
-        .explorer_report
+    let mut records = args
+        .resume
         .as_deref()
-        .map_or(Ok(Start::Afresh), read_write_up)?;
-    // Only now, since the progress line would write over a report that is being typed.
-    let progress = Progress::on_stderr();
-    let explored = Mutex::default();
-    let record = investigator
-        .investigate(Request {
-            start,
-            hooks: &explored,
-            progress: progress.clone(),
-            ..request
-        })
-        .await;
-    progress.finish();
-    // Also when a later step failed, which is when it is wanted most.
-    if let (Some(path), Ok(Some(exploration))) = (&args.transcript, explored.into_inner()) {
-        let checks = record.as_ref().map_or(&[][..], |record| &record.checks);
-        if let Err(error) = file::replace(path, render::transcript(&exploration, checks)) {
-            tracing::warn!("{error:#}");
-        }
+        .map_or(Ok(Vec::new()), read_records)?;
+    let is_url = |text: &&str| text.starts_with("https://") || text.starts_with("http://");
+    let url = args.report.as_deref().and_then(Path::to_str).filter(is_url);
+    if args.resume.is_some() && args.ask.is_none() {
+        ensure!(
+            args.report.is_none(),
+            BadUsage("with a report, --resume needs --ask".into())
+        );
+        let standing = Record::standing(records.iter().rev()).or(records.last());
+        print_record(standing.context("the file holds no record")?, args.format)?;
+        return args.save.write(&records);
     }
-    Ok(record?)
+    if let Some(question) = &args.ask {
+        ensure!(
+            !question.trim().is_empty(),
+            BadUsage("give --ask a question".into())
+        );
+        ensure!(
+            investigator.models.is_some(),
+            BadUsage("a question needs a model; set BUGSLEUTH_EXPLORER".into())
+        );
+    }
+    let run = Run {
+        args: &args,
+        investigator: &investigator,
+        earlier: &records,
+    };
+    let record = match (url, &args.report) {
+        (Some(url), _) => run.on_issue(url).await?,
+        (None, Some(path)) => run.on_report(read_report(path)?).await?,
+        (None, None) => run.on_saved_report().await?,
+    };
+    records.push(record);
+    // What is paid for is saved even if there is no patch to print.
+    let saved = args.save.write(&records);
+    print_record(&records[records.len() - 1], args.format).and(saved)
+}
+
+fn print_record(record: &Record, format: DiagnosisFormat) -> anyhow::Result<()> {
+    match format {
+        DiagnosisFormat::Text => print(&render::terminal(record)),
+        DiagnosisFormat::Json => print_json(&render::json(record)),
+        DiagnosisFormat::Markdown => {
+            let venue = if record.web.is_some() {
+                Venue::Issue
+            } else {
+                Venue::CommandLine
+            };
+            let reply = record
+                .report
+                .follow_up
+                .question
+                .as_ref()
+                .map(|_| render::reply(record));
+            let result = record
+                .is_a_result()
+                .then(|| render::markdown(record, venue));
+            print(
+                &reply
+                    .into_iter()
+                    .chain(result)
+                    .collect::<Vec<_>>()
+                    .join("\n---\n\n"),
+            )
+        }
+        DiagnosisFormat::Patch => print_patch(record),
+    }
+}
+
+fn print_patch(record: &Record) -> anyhow::Result<()> {
+    let diagnosis = record.diagnosis().context(
+        "there is no patch, since this run gave no diagnosis; another --format says why",
+    )?;
+    ensure!(
+        record.policy.show_changes,
+        "there is no patch, since the repository has `show_changes: false`"
+    );
+    let patch = diagnosis.whole_patch().context(
+        "there is no patch, since the diagnosis proposes no code; another --format has its words",
+    )?;
+    if diagnosis.has_partial_patch() {
+        tracing::warn!("the patch is partial: some of the changes are in words only");
+    }
+    if patch.is_altered {
+        tracing::warn!(
+            "some lines hold a secret or cannot be shown, so the patch will not apply as it is"
+        );
+    }
+    for warning in diagnosis
+        .proposed_changes
+        .iter()
+        .flat_map(|change| &change.warnings)
+    {
+        tracing::warn!("{}", text::one_line(warning));
+    }
+    print_exactly(&patch.text)
+}
+
+/// Oldest first.
+fn read_records(path: &Path) -> anyhow::Result<Vec<Record>> {
+    let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let text = text::decode(&bytes);
+    let not_saved = || format!("{} is not what --save writes", path.display());
+    let values = serde_json::Deserializer::from_str(&text).into_iter::<serde_json::Value>();
+    let records = values.map(|value| {
+        let value = value?;
+        ensure!(value.get("report").is_some(), "it has no report");
+        Record::from_json(&value.to_string())
+    });
+    let records = records
+        .collect::<anyhow::Result<Vec<_>>>()
+        .with_context(not_saved)?;
+    ensure!(!records.is_empty(), "{}: it is empty", not_saved());
+    let is_one_report = records
+        .iter()
+        .all(|record| record.report.title == records[0].report.title);
+    ensure!(
+        is_one_report,
+        "{} has the records of several reports; keep the lines of one",
+        path.display()
+    );
+    Ok(records)
+}
+
+struct Run<'a> {
+    args: &'a Args,
+    investigator: &'a Investigator,
+    /// Oldest first.
+    earlier: &'a [Record],
+}
+
+impl Run<'_> {
+    async fn on_report(&self, report: Report) -> anyhow::Result<Record> {
+        let repo = &self.args.repo;
+        let own_file = self.args.report.as_deref().or(self.args.resume.as_deref());
+        let code = Code::local(repo.code(own_file), &repo.data.open()?);
+        self.investigate(Request::new(report, &code, repo.policy()?))
+            .await
+    }
+
+    /// The record of an issue knows its repository, unless the user names a copy of it.
+    async fn on_saved_report(&self) -> anyhow::Result<Record> {
+        let saved = self.earlier.last().context("there is no report")?;
+        let Some(web) = saved.web.as_ref().filter(|_| self.args.repo.repo.is_none()) else {
+            return self.on_report(saved.report.clone()).await;
+        };
+        let forge = self.args.forge.forge()?;
+        let repository = forge
+            .find(&forge.site().parse_repository(web.url.as_str())?)
+            .await?;
+        let policy = RepoConfig::load(&*repository).await??.policy();
+        let revision = self
+            .args
+            .repo
+            .rev
+            .clone()
+            .map(Revision::Any)
+            .or(saved.reference.clone().map(Revision::BranchOrTag));
+        let code = Code::remote(
+            repository.remote().await?,
+            revision.unwrap_or(Revision::DefaultBranch),
+            &self.args.repo.data.open()?,
+        );
+        self.investigate(Request {
+            web: Some(web.clone()),
+            ..Request::new(saved.report.clone(), &code, policy)
+        })
+        .await
+    }
+
+    /// Runs it as the bot would, and posts nothing.
+    async fn on_issue(&self, url: &str) -> anyhow::Result<Record> {
+        let args = self.args;
+        ensure!(
+            args.repo.repo.is_none(),
+            BadUsage("an issue URL brings its own repository; leave out --repo".into())
+        );
+        let forge = args.forge.forge()?;
+        let (name, number) = forge.site().parse_issue_url(url)?;
+        let cannot_read = || format!("cannot read {name}#{number}");
+        let repository = forge
+            .find(&name.to_string())
+            .await
+            .with_context(cannot_read)?;
+        let issue = repository.issue(number).await.with_context(cannot_read)?;
+        ensure!(
+            !issue.is_pull_request,
+            "number {number} is a pull request, not an issue"
+        );
+        let config = RepoConfig::load(&*repository)
+            .await
+            .with_context(cannot_read)??;
+        let revision = args
+            .repo
+            .rev
+            .clone()
+            .map_or(Revision::DefaultBranch, Revision::Any);
+        let code = Code::remote(
+            repository.remote().await?,
+            revision,
+            &args.repo.data.open()?,
+        );
+        let request = bot::request_for(
+            &*repository,
+            &issue,
+            &RunOptions::default(),
+            &config,
+            &code,
+            self.investigator,
+        )
+        .await;
+        let record = self.investigate(request.with_context(cannot_read)?).await?;
+        if let Some(sign) = PostingFacts::from_record(&record).vulnerability(&issue)
+            && !repository.info().is_private
+        {
+            anstream::eprintln!("The bot would hold this as a possible vulnerability: {sign}.");
+        }
+        Ok(record)
+    }
+
+    async fn investigate(&self, mut request: Request<'_>) -> anyhow::Result<Record> {
+        let Self {
+            args,
+            investigator,
+            earlier,
+        } = self;
+        if let Some(question) = &args.ask {
+            let follow_up = &mut request.report.follow_up;
+            follow_up.question = Some(Question::new(
+                question,
+                Record::standing(earlier.iter().rev()).map(render::earlier_result),
+            ));
+            let exchange = |record: &Record| {
+                Some(Exchange::new(
+                    &record.report.follow_up.question.as_ref()?.text,
+                    record.reply.as_ref()?.text(),
+                ))
+            };
+            follow_up.exchanges = earlier.iter().filter_map(exchange).collect();
+        }
+
+        let start = args
+            .explorer_report
+            .as_deref()
+            .map_or(Ok(Start::Afresh), read_write_up)?;
+        // Only now, since the progress line would write over a report that is being typed.
+        let progress = Progress::on_stderr();
+        let explored = Mutex::default();
+        let record = investigator
+            .investigate(Request {
+                start,
+                hooks: &explored,
+                progress: progress.clone(),
+                ..request
+            })
+            .await;
+        progress.finish();
+        // Also when a later step failed, which is when it is wanted most.
+        if let (Some(path), Ok(Some(exploration))) = (&args.transcript, explored.into_inner()) {
+            let checks = record.as_ref().map_or(&[][..], |record| &record.checks);
+            if let Err(error) = file::replace(path, render::transcript(&exploration, checks)) {
+                tracing::warn!("{error:#}");
+            }
+        }
+        Ok(record?)
+    }
 }
 
 fn read_write_up(path: &Path) -> anyhow::Result<Start> {

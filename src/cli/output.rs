@@ -31,7 +31,16 @@ pub enum LogFormat {
 
 /// A reader that has had enough, such as `head`, is no failure.
 pub fn print(output: &str) -> anyhow::Result<()> {
-    match writeln!(anstream::stdout().lock(), "{}", output.trim_end()) {
+    unless_unread(writeln!(anstream::stdout().lock(), "{}", output.trim_end()))
+}
+
+/// For a text whose every byte counts.
+pub fn print_exactly(output: &str) -> anyhow::Result<()> {
+    unless_unread(io::stdout().lock().write_all(output.as_bytes()))
+}
+
+fn unless_unread(written: io::Result<()>) -> anyhow::Result<()> {
+    match written {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),
     }

@@ -1,5 +1,6 @@
 //! What the structurer is asked for. Its doc comments are the schema's descriptions.
 
+use serde::Deserializer;
 use std::fmt;
 
 use schemars::JsonSchema;
@@ -10,17 +11,40 @@ use serde_json::{Value, json};
 
 #[derive(Debug, Deserialize, JsonSchema)]
 pub struct Draft {
-    /// Two or three sentences: what the code does wrong, and how that produces the symptom.
+    /// What the write-up takes the report for. Null means a bug.
+    pub kind: Option<ReportKind>,
+    /// Two or three sentences: what the code does wrong, and how that produces the symptom. For a
+    /// feature request, where it would go. For intended behaviour or a cause elsewhere, why.
     pub root_cause: String,
     /// The cause first. Empty if the investigation names no cause.
     pub affected_files: Vec<AffectedFile>,
     pub proposed_changes: Vec<ProposedChange>,
     pub assessment: Assessment,
+    /// In the cause.
     pub confidence: Level,
+    /// In the proposed change, or null if the write-up does not say.
+    pub change_confidence: Option<Level>,
+    /// The write-up's regression test, or null.
+    #[serde(default, deserialize_with = "or_none")]
+    pub regression_test: Option<ProposedChange>,
     /// One sentence on what the cause rests on that was inferred and not seen, or null.
     pub caveat: Option<String>,
     /// True if the write-up describes a flaw that an attacker could use.
     pub possible_vulnerability: Option<bool>,
+}
+
+/// A diagnosis is not worth a repair for the sake of its test.
+fn or_none<'de, D: Deserializer<'de>>(field: D) -> Result<Option<ProposedChange>, D::Error> {
+    Ok(serde_json::from_value(Value::deserialize(field)?).ok())
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ReportKind {
+    #[default]
+    Bug,
+    FeatureRequest,
+    IntendedBehaviour,
 }
 
 // The object that the structurer sends. It is parsed in parts, so that a reply that names no cause
@@ -97,6 +121,20 @@ impl fmt::Display for Level {
     }
 }
 
+/// The answer to a maintainer's question.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct ReplyDraft {
+    /// The write-up's answer, in at most five sentences and with no code block.
+    pub answer: String,
+    /// Up to three places that it rests on. It may be empty.
+    #[serde(default)]
+    pub citations: Vec<AffectedFile>,
+    /// True only if the write-up has a revised diagnosis.
+    pub revises_diagnosis: Option<bool>,
+    /// True if the write-up describes a flaw that an attacker could use.
+    pub possible_vulnerability: Option<bool>,
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Doubt {
@@ -112,6 +150,7 @@ pub enum ParsedReply {
     Inconclusive {
         doubt: Doubt,
         question: Option<String>,
+        explanation: Option<String>,
     },
 }
 
@@ -168,18 +207,24 @@ pub fn parse(reply: &str) -> Result<ParsedReply, String> {
         .as_array()
         .is_some_and(Vec::is_empty)
     {
-        let question = object["question"]
-            .as_str()
-            .map(str::trim)
-            .filter(|text| !text.is_empty());
+        let words = |field: &str| {
+            object[field]
+                .as_str()
+                .map(str::trim)
+                .filter(|text| !text.is_empty())
+                .map(str::to_owned)
+        };
         return Ok(ParsedReply::Inconclusive {
             doubt: Doubt::deserialize(&object["reason"]).unwrap_or_default(),
-            question: question.map(str::to_owned),
+            question: words("question"),
+            explanation: words("root_cause"),
         });
     }
-    let draft = serde_path_to_error::deserialize(object);
-    draft
-        .map(ParsedReply::Draft)
+    from_object(object).map(ParsedReply::Draft)
+}
+
+pub fn from_object<T: serde::de::DeserializeOwned>(object: Value) -> Result<T, String> {
+    serde_path_to_error::deserialize(object)
         .map_err(|error| format!("The JSON does not follow the schema: {error}."))
 }
 
@@ -215,7 +260,8 @@ mod tests {
             parse(reply),
             Ok(ParsedReply::Inconclusive {
                 doubt: Doubt::NotThisCode,
-                question: None
+                question: None,
+                ..
             })
         ));
     }

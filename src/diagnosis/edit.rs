@@ -1,10 +1,6 @@
-//! Turns a proposed replacement into a diff of the real file.
-
-use similar::TextDiff;
+//! Makes a proposed replacement in the real file, with that file's indentation and line ends.
 
 use super::matching::{Source, Span};
-
-const CONTEXT_LINES: usize = 2;
 
 /// The file with `span`, where `before` matched, replaced by `after`.
 pub fn apply(source: &Source, span: &Span, before: &str, after: &str) -> String {
@@ -18,7 +14,9 @@ pub fn apply(source: &Source, span: &Span, before: &str, after: &str) -> String 
         String::new()
     } else {
         let original = source.lines(span.first_line, span.last_line);
-        let line_break = if original.contains("\r\n") {
+        let line_break = if original.contains("\r\n")
+            || (!original.contains('\n') && source.text.contains("\r\n"))
+        {
             "\r\n"
         } else {
             "\n"
@@ -95,17 +93,6 @@ fn without_blank_ends(text: &str) -> &str {
     &text[blank.rfind('\n').map_or(0, |line_break| line_break + 1)..]
 }
 
-/// Unified hunks with no file header; `None` where nothing changes.
-pub fn diff(old: &str, new: &str) -> Option<String> {
-    let diff = TextDiff::from_lines(old, new);
-    let hunks = diff
-        .unified_diff()
-        .context_radius(CONTEXT_LINES)
-        .missing_newline_hint(false)
-        .to_string();
-    (!hunks.is_empty()).then(|| hunks.replace("\r\n", "\n"))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -164,14 +151,5 @@ mod tests {
         assert_eq!(edit("x = f(a) + 1\n", "f(a)", "g(a)"), "x = g(a) + 1\n");
         assert_eq!(edit("a\r\n  b\r\nc\r\n", "b", ""), "a\r\nc\r\n");
         assert_eq!(edit("a\r\n\tb\r\n", "b", "b\nd"), "a\r\n\tb\r\n\td\r\n");
-    }
-
-    #[test]
-    fn a_diff_has_real_line_numbers_and_no_diff_is_none() {
-        assert_eq!(
-            diff("a\nb\nc\nd\n", "a\nb\nc\ne\n").unwrap(),
-            "@@ -2,3 +2,3 @@\n b\n c\n-d\n+e\n"
-        );
-        assert_eq!(diff("a\n", "a\n"), None);
     }
 }

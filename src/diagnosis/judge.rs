@@ -7,7 +7,8 @@ use super::draft::Level;
 use super::outcome::{Outcome, Reason};
 use super::record::Record;
 use super::second_opinion::{self, Verdict};
-use super::structure::structure;
+use super::structure::{Structured, Structurer};
+use super::validate::Diagnosis;
 use crate::explore::Exploration;
 use crate::index::Codebase;
 use crate::model::{Allowance, Model, ModelError};
@@ -49,30 +50,72 @@ impl Judge<'_> {
             record.outcome = Outcome::inconclusive(Reason::Budget);
             return Ok(());
         };
-        let shown = (!record.is_outside).then_some(&exploration.shown);
-        let left = self.allowance.less(&record.usage);
-        let structured = structure(
-            self.structurer,
+        let language = record.report.language.clone();
+        let structurer = |record: &Record| Structurer {
+            model: self.structurer,
             markdown,
-            record.report.language.as_deref(),
-            shown,
+            language: language.as_deref(),
             codebase,
-            left,
-            self.progress,
-        )
-        .await?;
-        record.usage += structured.usage;
-        for (draft, errors) in (1..).zip(&structured.failures) {
-            record.checks.extend(
-                errors
-                    .iter()
-                    .map(|error| format!("Draft {draft} failed: {error}")),
-            );
-        }
-        let Outcome::Diagnosed(mut diagnosis) = structured.outcome else {
-            record.outcome = structured.outcome;
-            return Ok(());
+            allowance: self.allowance.less(&record.usage),
+            progress: self.progress,
         };
+        if let Some(question) = &record.report.follow_up.question {
+            let report = &record.report;
+            let thread = [
+                &report.body,
+                &report.discussion,
+                &report.logs,
+                &question.text,
+            ]
+            .map(String::as_str)
+            .concat();
+            let structured = structurer(record).reply(&exploration.shown, thread).await?;
+            let Some(reply) = note(structured, record) else {
+                return Ok(());
+            };
+            record.outcome = Outcome::Answered;
+            if !record.reply.insert(reply).revises_diagnosis {
+                return Ok(());
+            }
+        }
+        let shown = (!record.is_outside).then_some(&exploration.shown);
+        let structured = structurer(record).diagnosis(shown).await?;
+        let repairs = structured.failures.len();
+        match note(structured, record) {
+            Some((Outcome::Diagnosed(diagnosis), _)) => {
+                self.weigh(diagnosis, repairs, record, exploration, codebase)
+                    .await?
+            }
+            Some((outcome, explanation)) => {
+                if matches!(
+                    outcome,
+                    Outcome::Inconclusive {
+                        reason: Reason::NotThisCode,
+                        ..
+                    }
+                ) {
+                    record.explanation = explanation;
+                    record.leads.clear();
+                }
+                record.outcome = outcome;
+            }
+            None => {}
+        }
+        Ok(())
+    }
+
+    /// Decides whether a diagnosis is shown, and with what confidence.
+    async fn weigh(
+        &self,
+        mut diagnosis: Diagnosis,
+        repairs: usize,
+        record: &mut Record,
+        exploration: &Exploration,
+        codebase: &Arc<Codebase>,
+    ) -> Result<(), ModelError> {
+        if record.report.omits_code {
+            diagnosis.omit_code();
+        }
         record
             .checks
             .push("The paths, lines and quotes match the code.".into());
@@ -114,7 +157,19 @@ impl Judge<'_> {
                 .iter()
                 .take(PLAUSIBLE_SUSPECTS)
                 .any(|suspect| suspect.path == *cause);
-        diagnosis.lower_confidence(doubts(structured.failures.len(), verdict, is_suspected));
+        let mut doubts = doubts(repairs, verdict, is_suspected);
+        let mut rejected = record
+            .report
+            .follow_up
+            .rejections
+            .iter()
+            .filter_map(|rejection| rejection.place.as_ref());
+        if rejected.any(|place| {
+            place.path == *cause && diagnosis.affected_files[0].shares_a_line_with(&place.quote)
+        }) {
+            doubts.push("a maintainer has rejected a diagnosis of these lines".into());
+        }
+        diagnosis.lower_confidence(doubts);
         record.outcome = if verdict == Some(Verdict::Refuted) {
             record.withheld = Some(diagnosis);
             Outcome::inconclusive(Reason::Refuted)
@@ -130,6 +185,22 @@ impl Judge<'_> {
         };
         Ok(())
     }
+}
+
+/// Adds what structuring took to the record. If it failed, that becomes the outcome.
+fn note<T>(structured: Structured<T>, record: &mut Record) -> Option<T> {
+    record.usage += structured.usage;
+    for (draft, errors) in (1..).zip(&structured.failures) {
+        record.checks.extend(
+            errors
+                .iter()
+                .map(|error| format!("Draft {draft} failed: {error}")),
+        );
+    }
+    structured
+        .result
+        .map_err(|reason| record.outcome = Outcome::inconclusive(reason))
+        .ok()
 }
 
 /// A cause away from the suspects is what an explorer is for, so a second opinion can vouch for it.

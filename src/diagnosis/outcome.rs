@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::validate::Diagnosis;
 
+#[expect(clippy::large_enum_variant, reason = "a record holds just one")]
 #[derive(Debug, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -14,6 +15,8 @@ pub enum Outcome {
         question: Option<String>,
     },
     SuspectsOnly(NoModel),
+    /// A question was answered, and the earlier result stands.
+    Answered,
 }
 
 impl Outcome {

@@ -12,6 +12,8 @@ pub struct Policy {
     /// Patterns as in `.gitignore`.
     pub never_read: Vec<String>,
     pub use_model: bool,
+    pub use_images: bool,
+    pub show_changes: bool,
     pub notes: Option<String>,
     pub language: Option<String>,
     pub min_confidence: Level,
@@ -22,6 +24,8 @@ impl Default for Policy {
         Self {
             never_read: Vec::new(),
             use_model: true,
+            use_images: true,
+            show_changes: true,
             notes: None,
             language: None,
             min_confidence: Level::Low,
@@ -35,6 +39,8 @@ impl Policy {
         Self {
             never_read: [self.never_read, other.never_read].concat(),
             use_model: self.use_model && other.use_model,
+            use_images: self.use_images && other.use_images,
+            show_changes: self.show_changes && other.show_changes,
             notes: self.notes.or(other.notes),
             language: self.language.or(other.language),
             min_confidence: self.min_confidence.max(other.min_confidence),

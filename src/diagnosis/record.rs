@@ -10,6 +10,7 @@ use super::leads::{self, Lead};
 use super::outcome::{CapScope, NoModel, Outcome, Reason};
 use super::policy::Policy;
 use super::remarks::Remarks;
+use super::validate::Reply;
 use super::validate::{Citation, Diagnosis};
 use crate::locate::{FoundBy, SuspectFile, SuspectSymbol, Suspects};
 use crate::model::Usage;
@@ -31,7 +32,13 @@ pub struct Record {
     pub commit: Option<String>,
     /// In UTC.
     pub date: Option<jiff::civil::Date>,
+    /// The branch or tag that was asked for, which later runs on new evidence read too.
+    pub reference: Option<String>,
     pub outcome: Outcome,
+    /// Why the model takes the cause to be outside this code.
+    pub explanation: Option<String>,
+    /// The answer to the report's question. The outcome is then that of its revised diagnosis.
+    pub reply: Option<Reply>,
     pub suspects: Suspects,
     pub leads: Vec<Lead>,
     /// The model that investigated, if one did.
@@ -57,6 +64,9 @@ impl Default for Record {
             web: None,
             commit: None,
             date: None,
+            reference: None,
+            explanation: None,
+            reply: None,
             outcome: Outcome::SuspectsOnly(NoModel::NotRecorded),
             suspects: Suspects::default(),
             leads: Vec::new(),
@@ -173,25 +183,40 @@ impl Record {
 
     /// Whether the two main citations share a line, wherever it has moved.
     pub fn cites_the_same_as(&self, other: &Self) -> bool {
-        let Some((ours, theirs)) = self.main_citation().zip(other.main_citation()) else {
-            return false;
-        };
-        let theirs = &theirs.place.quote;
-        // A short line such as `return None` stands in many places, so it counts only as a whole quote.
-        let is_distinctive = |line: &&str| line.len() > 15 || *line == theirs.trim();
-        let mut lines = ours
-            .place
-            .quote
-            .lines()
-            .map(str::trim)
-            .filter(is_distinctive);
-        lines.any(|line| theirs.lines().any(|other| other.trim() == line))
+        let both = self.main_citation().zip(other.main_citation());
+        both.is_some_and(|(ours, theirs)| ours.shares_a_line_with(&theirs.place.quote))
+    }
+
+    /// Whether it is a result on the report, and not only the answer to a question.
+    pub fn is_a_result(&self) -> bool {
+        self.report.follow_up.question.is_none()
+            || self
+                .reply
+                .as_ref()
+                .is_some_and(|reply| reply.revises_diagnosis)
+    }
+
+    /// The result that stands, of an issue's records with the newest first. As in the comment, a
+    /// diagnosis outlasts a later run that found none.
+    pub fn standing<'a>(records: impl IntoIterator<Item = &'a Self>) -> Option<&'a Self> {
+        records
+            .into_iter()
+            .filter(|record| record.is_a_result())
+            .min_by_key(|record| record.diagnosis().is_none())
+    }
+
+    /// What the comment asks the reporter, in the model's own words.
+    pub fn question_to_reporter(&self) -> Option<&str> {
+        match &self.outcome {
+            Outcome::Inconclusive { question, .. } => question.as_deref(),
+            _ => None,
+        }
     }
 
     /// Whether the comment asks the reporter for something.
     pub fn is_asking(&self) -> bool {
         match &self.outcome {
-            Outcome::Diagnosed(_) => false,
+            Outcome::Diagnosed(_) | Outcome::Answered => false,
             Outcome::Inconclusive { reason, question } => {
                 question.is_some() || *reason == Reason::NeedsInformation
             }

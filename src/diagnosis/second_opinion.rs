@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::draft;
+use super::draft::ReportKind;
 use super::validate::{Citation, Diagnosis};
 use crate::explore::quote_report;
 use crate::index::Codebase;
@@ -38,15 +39,22 @@ pub enum Verdict {
 
 pub fn brief(report: &Report, diagnosis: &Diagnosis, codebase: &Codebase, window: u64) -> String {
     let budget = MAX_PART_TOKENS.min(window / 5) as usize;
-    let mut claim = format!("{}\n", diagnosis.root_cause);
+    let kind = match diagnosis.kind {
+        ReportKind::Bug => "",
+        ReportKind::FeatureRequest => {
+            "This is no bug but a feature request, and the cited code is where it would go. "
+        }
+        ReportKind::IntendedBehaviour => "This is no bug: the cited code does it on purpose. ",
+    };
+    let mut claim = format!("{kind}{}\n", diagnosis.root_cause);
     for change in &diagnosis.proposed_changes {
-        let diff = change.diff.as_deref().unwrap_or_default();
-        let _ = write!(
+        let _ = writeln!(
             claim,
-            "\nProposed in {}: {}\n{diff}",
+            "\nProposed in {}: {}",
             change.proposal.path, change.proposal.description
         );
     }
+    claim.extend(diagnosis.patch.iter().map(|patch| &*patch.text));
     let each = budget / diagnosis.affected_files.len();
     let code = diagnosis
         .affected_files

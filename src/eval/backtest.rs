@@ -144,8 +144,26 @@ impl Backtest {
         investigator: &Investigator,
     ) -> anyhow::Result<(CaseScore, Record)> {
         let body = case.body.as_deref().unwrap_or_default();
-        let report =
-            forge::read_report(&*self.repository, &case.title, body, &[], Vec::new(), None).await?;
+        let number = case
+            .id
+            .rsplit('#')
+            .next()
+            .and_then(|number| number.parse().ok())
+            .unwrap_or_default();
+        let text = forge::IssueText {
+            number,
+            title: &case.title,
+            body,
+            files: &[],
+            comments: Vec::new(),
+        };
+        let report = forge::read_report(
+            &*self.repository,
+            text,
+            None,
+            investigator.sees_images(&self.policy),
+        )
+        .await?;
         let code = Code::remote(
             self.repository.remote().await?,
             Revision::Past(case.base_commit.clone()),

@@ -3,6 +3,8 @@
 use std::fmt::Write;
 
 use super::excerpts::excerpts;
+use super::nearest_test::nearest_test;
+use super::quote::{self, quote_report};
 use super::{Limits, Shown};
 use crate::index::Codebase;
 use crate::locate::Suspects;
@@ -13,7 +15,9 @@ use crate::util::tokens;
 
 const LISTED_FILES: usize = 8;
 /// In percent of the map's tokens. The rest of them buy code, which is what the explorer reads.
-const MAP_SHARE: usize = 30;
+const MAP_SHARE: usize = 15;
+/// In percent of what the map keeps. An example of the project's tests may take this much.
+const TEST_SHARE: usize = 55;
 
 pub struct Briefing {
     pub text: String,
@@ -34,19 +38,31 @@ pub fn briefing(
     } else {
         limits.map_tokens * MAP_SHARE / 100
     };
-    let code_tokens = limits.result_tokens * 3 / 5 + (limits.map_tokens - map_tokens) * 3 / 4;
-    let (excerpts, mut shown) = excerpts(codebase, suspects, code_tokens);
+    let code_tokens = limits.result_tokens * 92 / 100 + (limits.map_tokens - map_tokens) * 3 / 4;
+    let question = report.follow_up.question.as_ref();
+    let cited = question
+        .and_then(|question| question.about.as_ref())
+        .map_or(&[][..], |earlier| &earlier.places);
+    let (excerpts, mut shown) = excerpts(codebase, suspects, cited, code_tokens);
     let mut text = format!(
         "{}\n# Suspects\n{}\n{excerpts}\n",
         quote_report(report, limits.result_tokens * 2),
         caveats(suspects) + &list_files(suspects, LISTED_FILES),
     );
+    let test = (!report.omits_code)
+        .then(|| nearest_test(codebase, suspects, map_tokens * TEST_SHARE / 100));
+    let mut map_tokens = map_tokens;
+    if let Some((test, quoted)) = test.flatten() {
+        map_tokens = map_tokens.saturating_sub(tokens::estimate(&test));
+        shown.extend(quoted);
+        let _ = writeln!(text, "# The nearest test\n{test}\n");
+    }
     if limits.map_tokens > 0 {
         let (map, quoted) = map_of(codebase, suspects, map_tokens);
         shown.extend(quoted);
         let _ = writeln!(text, "# Repository map\n{map}");
     }
-    text += "\nFind the cause of the bug in the report. Unless it is in the code above, start with a tool call.";
+    text += &format!("\n{}", quote::task(report, limits.result_tokens));
     Briefing {
         text,
         shown,
@@ -62,41 +78,6 @@ pub(super) fn map_of(codebase: &Codebase, suspects: &Suspects, budget: usize) ->
         shown.add(codebase.snapshot().path(file), line, line);
     }
     (map.text, shown)
-}
-
-pub fn quote_report(report: &Report, budget: usize) -> String {
-    let discussion = tokens::shorten(&report.discussion, budget / 3);
-    let logs = tokens::shorten(&report.logs, budget / 3);
-    let body = tokens::shorten(
-        &report.body,
-        budget.saturating_sub(tokens::estimate(&discussion) + tokens::estimate(&logs)),
-    );
-    let whole = [&report.title, &body, &discussion, &logs]
-        .map(String::as_str)
-        .join("\n\n");
-    // The reporter must not be able to close the quotation and speak as us.
-    let mut text = format!(
-        "# Bug report\n<report>\n{}\n</report>\n",
-        whole.trim_end().replace("</report", "<\\/report")
-    );
-    if !report.unread.is_empty() {
-        let _ = writeln!(
-            text,
-            "Attached, but you cannot see it: {}.",
-            report.unread.join(", ")
-        );
-    }
-    if let Some(notes) = &report.notes {
-        let _ = writeln!(
-            text,
-            "The maintainers' notes on the project: {}",
-            tokens::shorten(notes, budget / 4)
-        );
-    }
-    if let Some(hint) = &report.hint {
-        let _ = writeln!(text, "A maintainer's hint: {hint}");
-    }
-    text
 }
 
 /// Says, one line each, what the explorer should know before it trusts the ranking.

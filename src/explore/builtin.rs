@@ -58,7 +58,7 @@ pub async fn explore(
             task.allowance.less(&usage),
         )
         .knowing(learned);
-        conversation.say(briefing.text.clone());
+        conversation.show(briefing.text.clone(), task.report.images.clone());
         let session = Session::new(task.codebase.clone(), briefing, &limits);
         let ended = converse(
             ContextBudget::new(model, &limits),
@@ -80,6 +80,7 @@ pub async fn explore(
                     transcript: session.transcript,
                     usage,
                     window: learned.window(),
+                    saw_images: conversation.has_images(),
                 });
             }
             Err(error)

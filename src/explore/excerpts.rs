@@ -8,6 +8,7 @@ use super::tools::Page;
 use crate::index::Codebase;
 use crate::locate::{PointedLine, SuspectSection, Suspects};
 use crate::repo::snapshot::{FileId, Lines};
+use crate::report::follow_up::Place;
 use crate::util::tokens;
 
 const MAX_POINTED_LINES: usize = 8;
@@ -30,13 +31,22 @@ struct Excerpts<'a> {
     page: Page,
 }
 
-pub fn excerpts(codebase: &Codebase, suspects: &Suspects, budget: usize) -> (String, Shown) {
+/// `cited` are the places of an earlier result, which come before all else.
+pub fn excerpts(
+    codebase: &Codebase,
+    suspects: &Suspects,
+    cited: &[Place],
+    budget: usize,
+) -> (String, Shown) {
     let mut excerpts = Excerpts {
         codebase,
         texts: HashMap::default(),
         sections_shown: Vec::new(),
         page: Page::new(budget),
     };
+    for place in cited {
+        excerpts.show_cited(place);
+    }
     for pointed in suspects.pointed_lines.iter().take(MAX_POINTED_LINES) {
         excerpts.show_pointed(pointed);
     }
@@ -75,6 +85,52 @@ impl Excerpts<'_> {
     fn text(&mut self, file: FileId) -> &str {
         let read = || self.codebase.snapshot().read(file).unwrap_or_default();
         self.texts.entry(file).or_insert_with(read)
+    }
+
+    fn show_cited(&mut self, place: &Place) {
+        let Some(file) = self.codebase.snapshot().find(&place.path) else {
+            return self
+                .page
+                .note(&format!("{}, which you cited, is gone.", place.path));
+        };
+        let text = self.text(file);
+        let count = text.lines().count() as u32;
+        let opening = place
+            .quote
+            .lines()
+            .next()
+            .filter(|line| !line.trim().is_empty());
+        let copies = (1..)
+            .zip(text.lines())
+            .filter(|(_, line)| Some(*line) == opening);
+        let found = copies
+            .map(|(number, _)| number)
+            .min_by_key(|number: &u32| number.abs_diff(place.lines.0));
+        if opening.is_some() && found.is_none() {
+            self.page.line(&format!(
+                "The lines that you cited in {} have changed since.",
+                place.path
+            ));
+        }
+        let line = found.unwrap_or(place.lines.0).clamp(1, count.max(1));
+        let outline = self.codebase.outline(file);
+        let function = outline
+            .enclosing(line)
+            .filter(|symbol| symbol.end_line - symbol.start_line < MAX_LINES);
+        let around = (
+            line.saturating_sub(WINDOW_LINES / 4).max(1),
+            (line + WINDOW_LINES / 2).min(count),
+        );
+        let (first, last) = function.map_or(around, |symbol| (symbol.start_line, symbol.end_line));
+        if !self.page.has_shown(&place.path, line)
+            && self.page.line(&format!(
+                "{}: cited by you (lines {first}-{last})",
+                place.path
+            ))
+        {
+            self.sections_shown.push((file, (first, last)));
+            self.page.code(&place.path, &self.texts[&file], first, last);
+        }
     }
 
     fn show_pointed(&mut self, pointed: &PointedLine) {
@@ -207,6 +263,7 @@ mod tests {
         excerpts(
             &codebase,
             &locate(&codebase, &Report::parse(report).unwrap()),
+            &[],
             1_000,
         )
         .0

@@ -20,4 +20,13 @@ impl Limits {
         result_tokens: 4000,
         time: Duration::MAX,
     };
+
+    /// A question starts from the diagnosis and its code, so it needs few calls.
+    pub fn for_a_question(self) -> Self {
+        Self {
+            explore_calls: self.explore_calls.min(3),
+            deep_dive_calls: self.deep_dive_calls.min(2),
+            ..self
+        }
+    }
 }

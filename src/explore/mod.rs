@@ -9,16 +9,19 @@ mod excerpts;
 mod funnel;
 mod limits;
 pub mod mcp;
+mod nearest_test;
+mod quote;
 mod session;
 mod shown;
 mod tools;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::briefing::{Briefing, briefing, quote_report};
+pub use self::briefing::{Briefing, briefing};
 pub use self::builtin::{Task, explore};
 pub use self::funnel::Phase;
 pub use self::limits::Limits;
+pub use self::quote::quote_report;
 pub use self::shown::Shown;
 use crate::model::Usage;
 
@@ -45,6 +48,9 @@ pub struct Exploration {
     /// The context window in tokens, if the explorer ran into it.
     #[serde(default)]
     pub window: Option<u64>,
+    /// Whether the explorer took the report's images.
+    #[serde(default)]
+    pub saw_images: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -77,6 +83,7 @@ impl Exploration {
             shown: Shown::default(),
             usage: Usage::default(),
             window: None,
+            saw_images: false,
         }
     }
 

@@ -15,19 +15,27 @@ const MAX_BYTES: usize = 8 << 20;
 const MAX_REDIRECTS: usize = 3;
 const TIMEOUT: Duration = Duration::from_secs(20);
 
-static MEDIA: WordList =
-    WordList::new("png jpg jpeg gif webp svg bmp heic mp4 mov webm mkv avi mp3 wav");
-static BINARY: WordList =
-    WordList::new("zip gz tgz tar xz bz2 zst 7z rar pdf docx xlsx pptx apk jar dmp db");
+static IMAGES: WordList = WordList::new("png jpg jpeg gif webp");
+static OTHER_MEDIA: WordList = WordList::new("svg bmp heic mp4 mov webm mkv avi mp3 wav");
+static BINARY: WordList = WordList::new("xz bz2 zst 7z rar pdf docx xlsx pptx apk jar dmp db");
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Attachment {
-    File { name: String, url: Url },
+    File {
+        name: String,
+        url: Url,
+    },
+    /// Its address may not tell, so it may turn out to be a video.
+    Image(Url),
+    /// A video, or an image that is not the forge's own or in no common format.
     Media,
 }
 
 impl Attachment {
     pub(super) fn named(name: &str, url: Url) -> Self {
+        if IMAGES.contains(&extension(name)) {
+            return Self::Image(url);
+        }
         if is_media(name) {
             return Self::Media;
         }
@@ -50,6 +58,8 @@ pub enum Unread {
     Failed,
     #[error("one attachment too many")]
     TooMany,
+    #[error("part of the archive")]
+    PartOfArchive,
 }
 
 pub(super) fn addresses_in(markdown: &str) -> impl Iterator<Item = Url> {
@@ -61,7 +71,7 @@ pub(super) fn addresses_in(markdown: &str) -> impl Iterator<Item = Url> {
 }
 
 pub(super) fn is_media(name: &str) -> bool {
-    MEDIA.contains(&extension(name))
+    IMAGES.contains(&extension(name)) || OTHER_MEDIA.contains(&extension(name))
 }
 
 fn extension(name: &str) -> String {
@@ -75,7 +85,7 @@ pub(super) async fn download(
     url: &Url,
     token: Option<&SecretString>,
     is_storage: impl Fn(&Url) -> bool + Send + Sync + 'static,
-) -> Result<String, Unread> {
+) -> Result<Vec<u8>, Unread> {
     if BINARY.contains(&extension(url.path())) {
         return Err(Unread::NotText);
     }
@@ -110,7 +120,7 @@ pub(super) async fn download(
         status if !status.is_success() => return Err(Unread::Failed),
         // The sign-in page.
         _ if kind.starts_with("text/html") => return Err(Unread::Private),
-        _ if ["image/", "video/", "audio/"]
+        _ if ["video/", "audio/"]
             .iter()
             .any(|media| kind.starts_with(media)) =>
         {
@@ -125,7 +135,5 @@ pub(super) async fn download(
             return Err(Unread::TooLarge);
         }
     }
-    Some(text::decode(&bytes).into_owned())
-        .filter(|text| !text.contains('\0'))
-        .ok_or(Unread::NotText)
+    Ok(bytes)
 }

@@ -4,6 +4,7 @@
 mod attachments;
 mod error;
 mod event;
+mod evidence;
 pub mod gitea;
 pub mod github;
 mod issue;
@@ -17,10 +18,11 @@ mod site;
 pub use self::attachments::{Attachment, Unread};
 pub use self::error::{ForgeError, ForgeErrorKind};
 pub use self::event::{Delivery, Event, EventKind};
+pub use self::evidence::evidence;
 pub use self::issue::{
     Closing, Comment, Issue, IssueFilter, IssueState, PullRequest, Reaction, User,
 };
-pub use self::report::read_report;
+pub use self::report::{IssueText, read_report};
 pub use self::repository::{
     CONFIG_FOLDERS, FileContent, Grant, Permission, Repository, RepositoryInfo, RepositoryRef,
 };

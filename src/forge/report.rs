@@ -1,81 +1,139 @@
 //! From an issue to the report that an investigation starts with.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
+use url::Url;
 
 use super::attachments::{Attachment, Unread};
 use super::issue::Comment;
 use super::repository::Repository;
 use crate::report::{self, EmptyReport, Report};
-use crate::util::{blocking, text};
+use crate::util::image::Image;
+use crate::util::{archive, blocking, secrets, text};
 
-const MAX_ATTACHMENTS: usize = 5;
+const MAX_FILES: usize = 5;
+const MAX_IMAGES: usize = 4;
+const MAX_LOGS_OF_AN_ARCHIVE: usize = 3;
+
+/// An issue as it is now, or as it was written.
+pub struct IssueText<'a> {
+    pub number: u64,
+    pub title: &'a str,
+    pub body: &'a str,
+    pub files: &'a [Attachment],
+    pub comments: Vec<Comment>,
+}
 
 /// The text, and the files that it links to or that come with it.
 pub async fn read_report(
     repository: &dyn Repository,
-    title: &str,
-    body: &str,
-    files: &[Attachment],
-    comments: Vec<Comment>,
+    issue: IssueText<'_>,
     hint: Option<&str>,
+    with_images: bool,
 ) -> Result<Report, EmptyReport> {
-    let files = files
+    let attached: Vec<_> = issue
+        .files
         .iter()
-        .chain(comments.iter().flat_map(|comment| &comment.files))
+        .chain(issue.comments.iter().flat_map(|comment| &comment.files))
         .cloned()
         .collect();
-    let comments = comments.into_iter().map(|comment| report::Comment {
+    let comments = issue.comments.into_iter().map(|comment| report::Comment {
         author: comment.author.login,
         text: comment.text,
     });
-    let (title, body, hint) = (title.to_owned(), body.to_owned(), hint.map(str::to_owned));
-    let report =
+    let (title, body, hint) = (
+        issue.title.to_owned(),
+        issue.body.to_owned(),
+        hint.map(str::to_owned),
+    );
+    let mut report =
         blocking::run(move || Report::new(&title, &body, comments.collect(), hint.as_deref()))
             .await?;
-    Ok(with_attachments(repository, report, files).await)
-}
 
-async fn with_attachments(
-    repository: &dyn Repository,
-    mut report: Report,
-    attached: Vec<Attachment>,
-) -> Report {
     let mut files = IndexMap::new();
-    let mut media = 0;
+    let mut images = IndexSet::new();
+    let mut unseen = 0;
     let linked = [&report.body, &report.discussion].map(|text| repository.attachments(text));
     for attachment in linked.into_iter().flatten().chain(attached) {
         match attachment {
             Attachment::File { name, url } => drop(files.insert(url, name)),
-            Attachment::Media => media += 1,
+            Attachment::Image(url) => drop(images.insert(url)),
+            Attachment::Media => unseen += 1,
         }
     }
     // The newest come first, since the bot may have asked for them.
-    for (count, (url, name)) in files
-        .into_iter()
-        .rev()
-        .take(2 * MAX_ATTACHMENTS)
-        .enumerate()
-    {
-        let log = if count < MAX_ATTACHMENTS {
-            repository.download(&url).await
+    for (count, (url, name)) in files.into_iter().rev().take(2 * MAX_FILES).enumerate() {
+        let file = if count < MAX_FILES {
+            repository.download(issue.number, &url).await
         } else {
             Err(Unread::TooMany)
         };
         report = blocking::run(move || {
-            match log {
-                Ok(log) => report.attach(&name, &log),
-                Err(why) => report
+            if let Err(why) = file.and_then(|bytes| attach(&mut report, &name, &bytes)) {
+                report
                     .unread
-                    .push(format!("`{}` ({why})", name.replace('`', "'"))),
+                    .push(format!("`{}` ({why})", name.replace('`', "'")));
             }
             report
         })
         .await;
     }
-    report.unread.extend(match media {
-        0 => None,
-        1 => Some("an image or video".into()),
-        _ => Some(text::counted(media, "image") + " or videos"),
-    });
+    if with_images {
+        report.images = download_images(repository, issue.number, &images).await;
+    }
     report
+        .unread
+        .extend(match unseen + images.len() - report.images.len() {
+            0 => None,
+            1 => Some("an image or video".into()),
+            count => Some(format!("{count} images or videos")),
+        });
+    Ok(report)
+}
+
+/// The newest, in the order of the thread.
+async fn download_images(
+    repository: &dyn Repository,
+    issue: u64,
+    addresses: &IndexSet<Url>,
+) -> Vec<Image> {
+    let mut images = Vec::new();
+    for url in addresses.iter().rev().take(2 * MAX_IMAGES) {
+        if images.len() < MAX_IMAGES
+            && let Ok(bytes) = repository.download(issue, url).await
+        {
+            images.extend(
+                Image::new(&bytes)
+                    .inspect_err(|error| tracing::debug!("an image is left out: {error}")),
+            );
+        }
+    }
+    images.reverse();
+    images
+}
+
+/// Adds a text file, or the likeliest logs of an archive.
+fn attach(report: &mut Report, name: &str, bytes: &[u8]) -> Result<(), Unread> {
+    let archive::Unpacked {
+        mut texts,
+        is_partial,
+    } = archive::texts(name, bytes);
+    texts.retain(|(path, _)| path == name || !secrets::is_secret_file(path));
+    texts.sort_by_cached_key(|(path, text)| {
+        let own_name = text::file_name(path).to_lowercase();
+        let is_named_as_log = ["log", "crash", "trace", "err", ".txt", ".ips"]
+            .iter()
+            .any(|word| own_name.contains(word));
+        let has_failure = ["Exception", "Error", "ERROR", "FATAL", "panic"]
+            .iter()
+            .any(|word| text.contains(word));
+        (!is_named_as_log, !has_failure)
+    });
+    for (path, text) in texts.iter().take(MAX_LOGS_OF_AN_ARCHIVE) {
+        report.attach(&text::clip(&text::one_line(path), 160), text);
+    }
+    match texts.len() {
+        0 if !is_partial => Err(Unread::NotText),
+        count if is_partial || count > MAX_LOGS_OF_AN_ARCHIVE => Err(Unread::PartOfArchive),
+        _ => Ok(()),
+    }
 }

@@ -160,5 +160,5 @@ pub trait Repository: Send + Sync {
     /// The attachments that a text links to.
     fn attachments(&self, markdown: &str) -> Vec<Attachment>;
 
-    async fn download(&self, url: &Url) -> Result<String, Unread>;
+    async fn download(&self, issue: u64, url: &Url) -> Result<Vec<u8>, Unread>;
 }

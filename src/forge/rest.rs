@@ -61,6 +61,13 @@ impl Rest {
         })
     }
 
+    pub(super) fn accepting(&self, accept: &'static str) -> Self {
+        Self {
+            accept,
+            ..self.clone()
+        }
+    }
+
     pub(super) async fn send<T: DeserializeOwned>(
         &self,
         method: Method,

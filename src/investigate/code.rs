@@ -98,6 +98,13 @@ impl Code {
         }
     }
 
+    pub(super) fn reference(&self) -> Option<&str> {
+        match &self.location {
+            Location::Remote(_, Revision::BranchOrTag(name)) => Some(name),
+            _ => None,
+        }
+    }
+
     /// `explored` is a commit to read instead of the newest, for as long as it is still there.
     pub async fn open(
         &self,

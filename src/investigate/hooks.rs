@@ -17,9 +17,9 @@ pub trait Hooks: Sync {
         Ok(())
     }
 
-    /// The earlier issues whose posted diagnoses cite this file, each with its number.
-    async fn earlier_records(&self, _path: &str) -> Vec<(u64, Record)> {
-        Vec::new()
+    /// The first earlier issue whose diagnosis still stands and cites the same lines.
+    async fn earlier_issue(&self, _record: &Record) -> Option<u64> {
+        None
     }
 
     fn step_took(&self, _step: &'static str, _time: Duration) {}

@@ -5,8 +5,10 @@ use std::time::Instant;
 
 use super::code::Checkout;
 use super::error::RunError;
+use super::models::Explorer;
 use super::models::Models;
 use super::request::{Request, Start};
+use crate::diagnosis::Policy;
 use crate::diagnosis::{Judge, NoModel, Outcome, Record, Remarks, Trust};
 use crate::explore::{Exploration, Limits, Task};
 use crate::locate::locate_across;
@@ -28,7 +30,16 @@ struct Located {
 }
 
 impl Investigator {
-    pub async fn investigate(&self, request: Request<'_>) -> Result<Record, RunError> {
+    /// Whether a report's images are worth fetching.
+    pub fn sees_images(&self, policy: &Policy) -> bool {
+        let is_built_in = |models: &Models| matches!(models.explorer, Explorer::Model(_));
+        policy.use_model && policy.use_images && self.models.as_ref().is_some_and(is_built_in)
+    }
+
+    pub async fn investigate(&self, mut request: Request<'_>) -> Result<Record, RunError> {
+        if !self.sees_images(&request.policy) {
+            request.report.leave_images_unread();
+        }
         let mut located = locate(&request).await?;
         if located.checkout.codebase.snapshot().is_damaged() {
             request.code.discard_if_damaged(located.checkout).await;
@@ -41,6 +52,7 @@ impl Investigator {
         } = located;
         let concluded = async {
             self.ask_models(&request, &checkout, &mut record).await?;
+            record.report.leave_images_unread();
             Ok(add_remarks(record, &request, &checkout, releases).await)
         };
         let record = concluded.await;
@@ -89,16 +101,24 @@ impl Investigator {
             record.is_outside = true;
             Exploration::from_write_up(markdown.clone(), record.commit.clone())
         } else {
+            let is_question = record.report.follow_up.question.is_some();
             let task = Task {
                 codebase: checkout.codebase.clone(),
                 report: record.report.clone(),
                 suspects: record.suspects.clone(),
-                limits: self.limits,
+                limits: if is_question {
+                    self.limits.for_a_question()
+                } else {
+                    self.limits
+                },
                 allowance,
             };
             models.explore(task, &request.progress).await?
         };
         request.hooks.checkpoint(&exploration).await?;
+        if exploration.saw_images {
+            record.report.images.clear();
+        }
         let judge = Judge {
             structurer: &models.structurer,
             critic: models.critic(),
@@ -143,6 +163,8 @@ async fn locate(request: &Request<'_>) -> Result<Located, RunError> {
         .as_deref()
         .map(|notes| secrets::withhold(text::printable(notes)));
     report.language = policy.language.as_deref().map(text::one_line);
+    report.omits_code = !policy.show_changes;
+    let reference = request.code.reference().map(str::to_owned);
     let web = request.web.clone();
     let start = Instant::now();
     let located = blocking::run(move || {
@@ -163,6 +185,7 @@ async fn locate(request: &Request<'_>) -> Result<Located, RunError> {
             policy,
             web,
             date: Some(today),
+            reference,
             ..Record::from_suspects(suspects, snapshot)
         };
         Located {
@@ -193,12 +216,6 @@ async fn add_remarks(
         record
     })
     .await;
-    if let Some(citation) = record.main_citation() {
-        let earlier = request.hooks.earlier_records(&citation.place.path).await;
-        let same = earlier
-            .iter()
-            .filter(|(_, other)| record.cites_the_same_as(other));
-        record.remarks.earlier_issue = same.map(|(number, _)| *number).min();
-    }
+    record.remarks.earlier_issue = request.hooks.earlier_issue(&record).await;
     record
 }

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::{Allowance, Learned, Price, Usage};
+use crate::util::image::Image;
 use crate::util::tokens;
 
 pub struct Conversation {
@@ -19,7 +20,7 @@ pub struct Conversation {
 }
 
 pub(super) enum Turn {
-    User(String),
+    User(String, Vec<Image>),
     /// The turn is kept as received, so that reasoning and signatures go back untouched.
     Assistant(Value),
     ToolResult {
@@ -100,8 +101,34 @@ impl Conversation {
     }
 
     pub fn say(&mut self, text: String) {
-        self.size = self.size.saturating_add(size_of_turn(&text));
-        self.turns.push(Turn::User(text));
+        self.show(text, Vec::new());
+    }
+
+    pub fn show(&mut self, text: String, images: Vec<Image>) {
+        self.size = self
+            .size
+            .saturating_add(size_of_turn(&text) + size_of_images(&images));
+        self.turns.push(Turn::User(text, images));
+    }
+
+    pub fn has_images(&self) -> bool {
+        self.turns
+            .iter()
+            .any(|turn| matches!(turn, Turn::User(_, images) if !images.is_empty()))
+    }
+
+    /// Takes the images out of a first message that has had no reply, and so is in no cache.
+    /// Returns whether there were any.
+    pub(super) fn withdraw_images(&mut self) -> bool {
+        let [Turn::User(text, images)] = &mut self.turns[..] else {
+            return false;
+        };
+        if images.is_empty() {
+            return false;
+        }
+        self.size -= size_of_images(&std::mem::take(images));
+        *text += "\n\nThe attached images could not be sent to you.";
+        true
     }
 
     pub fn answer(&mut self, call: &ToolCall, text: String) {
@@ -174,6 +201,10 @@ impl Conversation {
     pub(super) fn turns(&self) -> &[Turn] {
         &self.turns
     }
+}
+
+fn size_of_images(images: &[Image]) -> u64 {
+    images.iter().map(Image::tokens).sum()
 }
 
 /// Includes the few tokens that a wire format puts around each turn.

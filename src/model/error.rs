@@ -90,6 +90,17 @@ pub struct ModelError {
     pub(super) message: String,
 }
 
+impl ModelError {
+    pub(super) fn may_be_about_images(&self) -> bool {
+        use ModelErrorKind::{ContextTooSmall, Refused, Rejected};
+        let words = self.message.to_lowercase();
+        matches!(self.kind, Rejected | Refused | ContextTooSmall)
+            || ["image", "vision", "multimodal"]
+                .iter()
+                .any(|word| words.contains(word))
+    }
+}
+
 /// Each server words it differently, but the number that follows or precedes these is the window.
 fn window_in(error_text: &str) -> Option<u64> {
     let after = [

@@ -78,6 +78,23 @@ impl Model {
         conversation: &mut Conversation,
         tool_use: ToolUse,
     ) -> Result<Option<Reply>, ModelError> {
+        let reply = self.reply_as_is(conversation, tool_use).await;
+        // Each server has its own words and status for a model that takes no images.
+        let is_refused = match &reply {
+            Ok(reply) => reply.is_none(),
+            Err(error) => error.may_be_about_images(),
+        };
+        if is_refused && conversation.withdraw_images() {
+            return self.reply_as_is(conversation, tool_use).await;
+        }
+        reply
+    }
+
+    async fn reply_as_is(
+        &self,
+        conversation: &mut Conversation,
+        tool_use: ToolUse,
+    ) -> Result<Option<Reply>, ModelError> {
         let size = conversation.size();
         let wanted = self
             .reply_tokens

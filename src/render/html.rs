@@ -90,15 +90,11 @@ pub fn bars(bars: impl IntoIterator<Item = Bar>) -> Markup {
 
 /// One of our comments, much as GitHub shows it.
 pub fn comment(markdown: &str) -> Markup {
-    const OWN: [&str; 5] = [
-        "<sub>",
-        "</sub>",
-        "</details>",
-        "<details><summary>Context</summary>",
-        "<details><summary>How this was found</summary>",
-    ];
+    static OWN: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^(</?sub>|</details>|<details><summary>[^<>&]*</summary>)$").unwrap()
+    });
     let events = Parser::new(markdown).filter_map(|event| match event {
-        Event::Html(html) | Event::InlineHtml(html) if !OWN.contains(&html.trim()) => {
+        Event::Html(html) | Event::InlineHtml(html) if !OWN.is_match(html.trim()) => {
             Some(Event::Text(html))
         }
         Event::Start(Tag::Image { .. }) | Event::End(TagEnd::Image) => None,

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::diagnosis::Patch;
 use crate::util::{secrets, text};
 
 /// [`text`] for a table, where a bar would end the cell.
@@ -91,12 +92,25 @@ pub fn code(foreign: &str) -> String {
 
 /// A fenced block that its content cannot close.
 pub fn block(language: &'static str, foreign: &str) -> String {
-    let content = secrets::withhold(text::printable(foreign));
-    let fence = "`".repeat(longest_backtick_run(&content).max(2) + 1);
+    fenced(language, &secrets::withhold(text::printable(foreign)))
+}
+
+/// A patch is cleaned when it is made, and must keep its line ends.
+pub fn patch(patch: &Patch) -> String {
+    fenced("diff", &patch.text)
+}
+
+fn fenced(language: &str, content: &str) -> String {
+    let fence = "`".repeat(longest_backtick_run(content).max(2) + 1);
     format!(
         "{fence}{language}\n{}\n{fence}",
         content.trim_end_matches('\n')
     )
+}
+
+/// Both are our own Markdown.
+pub fn folded(summary: &str, content: &str) -> String {
+    format!("<details><summary>{summary}</summary>\n\n{content}\n\n</details>")
 }
 
 fn longest_backtick_run(text: &str) -> usize {

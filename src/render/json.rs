@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::diagnosis::{Change, Citation};
 use crate::diagnosis::{Diagnosis, Outcome, Record};
 
 pub fn json(record: &Record) -> Value {
@@ -14,6 +15,12 @@ pub fn json(record: &Record) -> Value {
         "outcome": record.outcome.name(),
         "reason": reason,
         "question": question,
+        "explanation": record.explanation,
+        "answer": record.reply.as_ref().map(|reply| json!({
+            "text": reply.text(),
+            "citations": places(reply.citations()),
+            "revises_diagnosis": reply.revises_diagnosis,
+        })),
         "commit": record.commit,
         "vague": record.suspects.vague,
         "notes": record.suspects.notes,
@@ -26,15 +33,28 @@ pub fn json(record: &Record) -> Value {
 
 fn diagnosis(diagnosis: &Diagnosis) -> Value {
     let mut json = json!(diagnosis);
-    json["affected_files"] = diagnosis
-        .affected_files
+    json["affected_files"] = places(&diagnosis.affected_files);
+    json["proposed_changes"] = diagnosis.proposed_changes.iter().map(change).collect();
+    json["regression_test"] = json!(
+        diagnosis
+            .regression_test
+            .as_ref()
+            .map(|test| change(&test.change))
+    );
+    json["patch"] = json!(diagnosis.whole_patch().map(|patch| patch.text));
+    json["patch_is_partial"] = diagnosis.has_partial_patch().into();
+    json
+}
+
+fn places(citations: &[Citation]) -> Value {
+    citations
         .iter()
         .map(|citation| json!(citation.place))
-        .collect();
-    json["proposed_changes"] = diagnosis
-        .proposed_changes
-        .iter()
-        .map(|change| json!(change.proposal))
-        .collect();
+        .collect()
+}
+
+fn change(change: &Change) -> Value {
+    let mut json = json!(change.proposal);
+    json["warnings"] = json!(change.warnings);
     json
 }

@@ -1,190 +1,278 @@
 //! The comment: its point in the first ten seconds, the rest folded or small.
 
+use super::change;
 use super::links::Links;
-use super::wording::{self, Venue};
+use super::phrases::Phrases;
+use super::wording::{self, Venue, sentence};
 use super::{inert, remarks};
-use crate::diagnosis::{Change, Citation, Diagnosis};
-use crate::diagnosis::{Lead, Outcome, Record};
+use crate::diagnosis::{Citation, Diagnosis, Lead, Outcome, Record, ReportKind};
 use crate::util::text;
 
 /// GitHub refuses a comment over 65,536 characters, and the bot adds a status line.
 const MAX_BYTES: usize = 60_000;
-const MAX_CAUSE_CHARS: usize = 1_200;
-const MAX_SENTENCE_CHARS: usize = 400;
-/// A longer diff is left out whole, since half a change would mislead.
-const MAX_DIFF_BYTES: usize = 4_000;
+const MAX_PARAGRAPH_CHARS: usize = 1_200;
 const MAX_STEPS: usize = 20;
 
+/// The result on the report.
 pub fn markdown(record: &Record, venue: Venue) -> String {
-    let links = Links {
-        repository: record.web.as_ref(),
-        commit: record.commit.as_deref(),
-    };
+    let page = Page::new(record);
+    let Page { phrases, links, .. } = &page;
     let mut blocks = match &record.outcome {
-        Outcome::Diagnosed(diagnosis) => diagnosed(diagnosis, &links),
+        Outcome::Diagnosed(diagnosis) => page.diagnosed(diagnosis),
         Outcome::Inconclusive { reason, question } => {
-            let mut blocks = vec![format!(
-                "**Inconclusive.** {}",
-                wording::why_inconclusive(*reason)
-            )];
+            let why = phrases.say(wording::why_inconclusive(*reason));
+            let mut blocks = vec![match &record.explanation {
+                Some(explanation) => {
+                    phrases.fill("**Not in this code.** {}", &[&paragraph(explanation)])
+                }
+                None => phrases.fill("**Inconclusive.** {}", &[why]),
+            }];
             let question = wording::question(*reason, question.as_deref());
-            blocks.extend(
-                question.map(|question| format!("**What would help:** {}", sentence(question))),
-            );
-            blocks.extend(suspects(&record.leads, &links));
+            blocks.extend(question.map(|question| page.what_would_help(question)));
+            blocks.extend(page.suspects(&record.leads));
             blocks
         }
         Outcome::SuspectsOnly(_) if record.leads.is_empty() => vec![
-            format!("**No suspects.** {}", wording::TOO_VAGUE),
-            format!("**What would help:** {}", wording::WHAT_WOULD_HELP),
+            phrases.fill("**No suspects.** {}", &[phrases.say(wording::TOO_VAGUE)]),
+            page.what_would_help(wording::WHAT_WOULD_HELP),
         ],
-        Outcome::SuspectsOnly(_) => suspects(&record.leads, &links),
+        Outcome::SuspectsOnly(_) | Outcome::Answered => page.suspects(&record.leads),
     };
-    blocks.extend(record.suspects.notes.iter().cloned());
-    // First, since it may be all that the maintainer needs.
-    if let Some(remark) = remarks::possibly_fixed(&record.remarks, &links) {
-        blocks.insert(0, format!("**Possibly already fixed.** {remark}"));
-    }
-    blocks.extend(remarks::closing(record, &links));
-    blocks.extend(how_it_was_found(record));
-    let footer = footer(record, venue, &links);
-    // Whole blocks go, never part of one, so that no fence or tag is left open.
-    while blocks.iter().map(|block| block.len() + 2).sum::<usize>() + footer.len() >= MAX_BYTES {
-        blocks.pop();
-    }
-    blocks.push(footer);
-    blocks.join("\n\n") + "\n"
-}
-
-fn diagnosed(diagnosis: &Diagnosis, links: &Links) -> Vec<String> {
-    let cause = inert::text(&text::clip(&diagnosis.root_cause, MAX_CAUSE_CHARS));
-    let mut blocks = vec![format!("**Likely cause:** {cause}")];
-    let (Citation { place, quote_line }, others) =
-        diagnosis.affected_files.split_first().expect("validated");
-    blocks.push(links.snippet(
-        &place.path,
-        (place.start_line, place.end_line),
-        *quote_line,
-        &place.quote,
-    ));
-    let others = others.iter().map(|Citation { place, .. }| {
-        format!(
-            "- {}: {}",
-            links.link(&place.path, Some((place.start_line, place.end_line))),
-            sentence(&place.reason)
-        )
-    });
-    let others: Vec<_> = others.collect();
-    if !others.is_empty() {
-        blocks.push(format!("**Also involved**\n{}", others.join("\n")));
-    }
     blocks.extend(
-        diagnosis
-            .proposed_changes
-            .iter()
-            .map(|change| proposed(change, links)),
-    );
-    let assessment = &diagnosis.assessment;
-    blocks.push(format!(
-        "**Complexity** {} · **Risk** {} · **Confidence** {}. {}",
-        assessment.complexity,
-        assessment.risk,
-        wording::confidence(diagnosis),
-        sentence(&assessment.rationale),
-    ));
-    blocks.extend(
-        diagnosis
-            .caveat
-            .iter()
-            .map(|caveat| format!("**Not verified:** {}", sentence(caveat))),
-    );
-    blocks
-}
-
-fn proposed(Change { proposal, diff, .. }: &Change, links: &Links) -> String {
-    let target = match proposal.new_file {
-        Some(_) => format!("a new file, {}", inert::code(&proposal.path)),
-        None => links.link(&proposal.path, None),
-    };
-    let heading = format!(
-        "**Proposed change** in {target}: {}",
-        sentence(&proposal.description)
-    );
-    match diff {
-        Some(diff) if diff.len() <= MAX_DIFF_BYTES => {
-            format!("{heading}\n\n{}", inert::block("diff", diff))
-        }
-        _ => heading,
-    }
-}
-
-fn suspects(leads: &[Lead], links: &Links) -> Vec<String> {
-    let Some(best) = leads.first() else {
-        return Vec::new();
-    };
-    let items = (1..).zip(leads).map(|(rank, lead)| {
-        let place = match &lead.function {
-            Some(function) => {
-                let link = links.link(&lead.path, Some((function.start_line, function.end_line)));
-                format!(
-                    "{} in {link}",
-                    inert::code(&text::clip(&function.name, MAX_SENTENCE_CHARS))
-                )
-            }
-            None => links.link(&lead.path, None),
-        };
-        format!("{rank}. {place}: {}", sentence(&lead.reasons.join("; ")))
-    });
-    let mut blocks = vec![
-        format!("**Suspects.** {}", wording::SUSPECTS_CAVEAT),
-        items.collect::<Vec<_>>().join("\n"),
-    ];
-    blocks.extend(best.function.as_ref().map(|function| {
-        let first = function.excerpt_line;
-        let last = first + function.excerpt.lines().skip(1).count() as u32;
-        links.snippet(&best.path, (first, last), first, &function.excerpt)
-    }));
-    blocks
-}
-
-fn how_it_was_found(record: &Record) -> Option<String> {
-    record.explorer.as_ref().filter(|_| !record.is_outside)?;
-    let steps: String = (1..)
-        .zip(record.steps.iter().take(MAX_STEPS))
-        .map(|(number, step)| format!("\n{number}. {}", inert::code(step)))
-        .collect();
-    Some(format!(
-        "<details><summary>How this was found</summary>\n\nA search ranked the files against the report, \
-         then the model read the code: {}.\n{steps}\n\n</details>",
-        wording::effort(record)
-    ))
-}
-
-fn footer(record: &Record, venue: Venue, links: &Links) -> String {
-    let mut parts = vec!["bugsleuth".to_owned()];
-    parts.extend(
-        links
-            .commit
-            .map(|commit| format!("commit {}", links.to_commit(commit))),
-    );
-    parts.extend(record.date.map(|date| date.to_string()));
-    parts.extend(
         record
-            .explorer
-            .as_ref()
-            .filter(|_| !record.is_outside)
-            .map(|model| format!("written by {}", inert::code(model))),
+            .suspects
+            .notes
+            .iter()
+            .map(|note| phrases.say(note).to_owned()),
     );
-    let mut last = wording::what_was_checked(record, venue).to_owned();
-    if venue != Venue::CommandLine {
-        last += " Maintainers can comment `/diagnose [hint]` to run it again.";
+    // First, since it may be all that the maintainer needs.
+    if let Some(remark) = remarks::possibly_fixed(&record.remarks, links, phrases) {
+        blocks.insert(
+            0,
+            phrases.fill("**Possibly already fixed.** {}", &[&remark]),
+        );
     }
-    parts.push(last);
-    format!("<sub>{}</sub>", parts.join(" · "))
+    blocks.extend(remarks::closing(record, links, phrases));
+    blocks.extend(page.how_it_was_found());
+    let mut checked = phrases
+        .say(wording::what_was_checked(record, venue))
+        .to_owned();
+    if venue == Venue::Issue {
+        checked += " ";
+        checked += match record.explorer {
+            Some(_) => phrases.say("Maintainers can comment `/bugsleuth ask QUESTION`, `/bugsleuth wrong WHY` or `/diagnose [hint]`."),
+            None => phrases.say("Maintainers can comment `/diagnose [hint]` to run it again."),
+        };
+    }
+    page.finish(blocks, &checked)
 }
 
-fn sentence(foreign: &str) -> String {
-    inert::text(&text::clip(foreign, MAX_SENTENCE_CHARS))
+/// The answer to the record's question, or why there is none.
+pub fn reply(record: &Record) -> String {
+    let page = Page::new(record);
+    let phrases = &page.phrases;
+    let Some(reply) = &record.reply else {
+        return no_answer(wording::why_unanswered(record), phrases);
+    };
+    let mut blocks = vec![paragraph(reply.text())];
+    blocks.extend(page.places(reply.citations(), None));
+    blocks
+        .extend(wording::revision(record).map(|revision| format!("**{}**", phrases.say(revision))));
+    let checked = if reply.citations().is_empty() {
+        wording::NO_CITATION
+    } else {
+        wording::CITATIONS_CHECKED
+    };
+    page.finish(blocks, phrases.say(checked))
+}
+
+pub fn no_answer(why: &str, phrases: &Phrases) -> String {
+    phrases.fill("**No answer.** {}", &[&phrases.translate(why)]) + "\n"
+}
+
+struct Page<'a> {
+    record: &'a Record,
+    links: Links<'a>,
+    phrases: Phrases,
+}
+
+impl<'a> Page<'a> {
+    fn new(record: &'a Record) -> Self {
+        Self {
+            record,
+            links: Links {
+                repository: record.web.as_ref(),
+                commit: record.commit.as_deref(),
+            },
+            phrases: Phrases::new(record.policy.language.as_deref()),
+        }
+    }
+
+    fn diagnosed(&self, diagnosis: &Diagnosis) -> Vec<String> {
+        let phrases = &self.phrases;
+        let cause = paragraph(&diagnosis.root_cause);
+        let mut blocks = vec![match diagnosis.kind {
+            ReportKind::Bug => phrases.fill("**Likely cause:** {}", &[&cause]),
+            ReportKind::FeatureRequest => {
+                phrases.fill("**Reads as a feature request.** {}", &[&cause])
+            }
+            ReportKind::IntendedBehaviour => {
+                phrases.fill("**Seems to work as intended.** {}", &[&cause])
+            }
+        }];
+        blocks.extend(self.places(
+            &diagnosis.affected_files,
+            Some(phrases.say("Also involved")),
+        ));
+        blocks.extend(change::proposal(diagnosis, &self.links, phrases));
+        let assessment = &diagnosis.assessment;
+        let confidence = wording::confidence(diagnosis, phrases);
+        blocks.push(if diagnosis.kind == ReportKind::Bug {
+            let [complexity, risk] = [assessment.complexity, assessment.risk]
+                .map(|level| wording::level(level, phrases));
+            let levels = phrases.fill(
+                "**Complexity** {} · **Risk** {} · **Confidence** {}.",
+                &[complexity, risk, &confidence],
+            );
+            format!("{levels} {}", sentence(&assessment.rationale))
+        } else {
+            phrases.fill("**Confidence** {}.", &[&confidence])
+        });
+        blocks.extend(
+            diagnosis
+                .caveat
+                .iter()
+                .map(|caveat| phrases.fill("**Not verified:** {}", &[&sentence(caveat)])),
+        );
+        blocks.extend(change::regression_test(diagnosis, phrases));
+        blocks
+    }
+
+    /// The first as code, and the others as links.
+    fn places(&self, citations: &[Citation], heading: Option<&str>) -> Vec<String> {
+        let Some((Citation { place, quote_line }, others)) = citations.split_first() else {
+            return Vec::new();
+        };
+        let mut blocks = vec![self.links.snippet(
+            &place.path,
+            (place.start_line, place.end_line),
+            *quote_line,
+            &place.quote,
+        )];
+        if !others.is_empty() {
+            let items = others.iter().map(|Citation { place, .. }| {
+                format!(
+                    "- {}: {}",
+                    self.links
+                        .link(&place.path, Some((place.start_line, place.end_line))),
+                    sentence(&place.reason)
+                )
+            });
+            let lines: Vec<_> = heading
+                .map(|heading| format!("**{heading}**"))
+                .into_iter()
+                .chain(items)
+                .collect();
+            blocks.push(lines.join("\n"));
+        }
+        blocks
+    }
+
+    fn what_would_help(&self, question: &str) -> String {
+        let phrases = &self.phrases;
+        phrases.fill(
+            "**What would help:** {}",
+            &[&sentence(phrases.say(question))],
+        )
+    }
+
+    fn suspects(&self, leads: &[Lead]) -> Vec<String> {
+        let Self { links, phrases, .. } = self;
+        let Some(best) = leads.first() else {
+            return Vec::new();
+        };
+        let items = (1..).zip(leads).map(|(rank, lead)| {
+            let place = match &lead.function {
+                Some(function) => {
+                    let link =
+                        links.link(&lead.path, Some((function.start_line, function.end_line)));
+                    format!(
+                        "{} {} {link}",
+                        inert::code(&text::clip(&function.name, wording::MAX_SENTENCE_CHARS)),
+                        phrases.say("in")
+                    )
+                }
+                None => links.link(&lead.path, None),
+            };
+            let reasons: Vec<_> = lead
+                .reasons
+                .iter()
+                .map(|reason| phrases.translate(reason))
+                .collect();
+            format!("{rank}. {place}: {}", sentence(&reasons.join("; ")))
+        });
+        let mut blocks = vec![
+            phrases.fill("**Suspects.** {}", &[phrases.say(wording::SUSPECTS_CAVEAT)]),
+            items.collect::<Vec<_>>().join("\n"),
+        ];
+        blocks.extend(best.function.as_ref().map(|function| {
+            let first = function.excerpt_line;
+            let last = first + function.excerpt.lines().skip(1).count() as u32;
+            links.snippet(&best.path, (first, last), first, &function.excerpt)
+        }));
+        blocks
+    }
+
+    fn how_it_was_found(&self) -> Option<String> {
+        let Self {
+            record, phrases, ..
+        } = self;
+        record.explorer.as_ref().filter(|_| !record.is_outside)?;
+        let steps: String = (1..)
+            .zip(record.steps.iter().take(MAX_STEPS))
+            .map(|(number, step)| format!("\n{number}. {}", inert::code(step)))
+            .collect();
+        let effort = phrases.translate(&wording::effort(record));
+        let method = phrases.fill(
+            "A search ranked the files against the report, then the model read the code: {}.",
+            &[&effort],
+        );
+        Some(inert::folded(
+            phrases.say("How this was found"),
+            &format!("{method}\n{steps}"),
+        ))
+    }
+
+    /// Adds the footer, which ends with `checked`.
+    fn finish(&self, mut blocks: Vec<String>, checked: &str) -> String {
+        let Self {
+            record,
+            links,
+            phrases,
+        } = self;
+        let mut parts = vec!["bugsleuth".to_owned()];
+        parts.extend(
+            links
+                .commit
+                .map(|commit| phrases.fill("commit {}", &[&links.to_commit(commit)])),
+        );
+        parts.extend(record.date.map(|date| date.to_string()));
+        let model = record.explorer.as_ref().filter(|_| !record.is_outside);
+        parts.extend(model.map(|model| phrases.fill("written by {}", &[&inert::code(model)])));
+        parts.push(checked.into());
+        let footer = format!("<sub>{}</sub>", parts.join(" · "));
+        // Whole blocks go, never part of one, so that no fence or tag is left open.
+        while blocks.iter().map(|block| block.len() + 2).sum::<usize>() + footer.len() >= MAX_BYTES
+        {
+            blocks.pop();
+        }
+        blocks.push(footer);
+        blocks.join("\n\n") + "\n"
+    }
+}
+
+fn paragraph(foreign: &str) -> String {
+    inert::text(&text::clip(foreign, MAX_PARAGRAPH_CHARS))
 }
 
 #[cfg(test)]

@@ -2,38 +2,44 @@
 
 use super::inert;
 use super::links::Links;
+use super::phrases::Phrases;
 use crate::diagnosis::{Record, Remarks};
 
 const MAX_OWNERS: usize = 6;
 
-pub fn possibly_fixed(remarks: &Remarks, links: &Links) -> Option<String> {
+pub fn possibly_fixed(remarks: &Remarks, links: &Links, phrases: &Phrases) -> Option<String> {
     let fixed = remarks.possibly_fixed.as_ref()?;
-    let what = if fixed.is_in_trace {
-        "The line at the top of the trace has"
-    } else {
-        "The cited lines have"
-    };
-    let commit = fixed
-        .commit
-        .as_ref()
-        .map(|commit| format!(", last in {}", links.to_commit(commit)));
-    Some(format!(
-        "{what} changed since {}{}.",
-        inert::code(&fixed.tag),
-        commit.unwrap_or_default()
-    ))
+    let tag = inert::code(&fixed.tag);
+    let commit = fixed.commit.as_ref().map(|commit| links.to_commit(commit));
+    Some(match (fixed.is_in_trace, &commit) {
+        (true, None) => phrases.fill(
+            "The line at the top of the trace has changed since {}.",
+            &[&tag],
+        ),
+        (true, Some(commit)) => phrases.fill(
+            "The line at the top of the trace has changed since {}, last in {}.",
+            &[&tag, commit],
+        ),
+        (false, None) => phrases.fill("The cited lines have changed since {}.", &[&tag]),
+        (false, Some(commit)) => phrases.fill(
+            "The cited lines have changed since {}, last in {}.",
+            &[&tag, commit],
+        ),
+    })
 }
 
 /// Who owns the cited lines, and when they last changed.
-pub fn background(remarks: &Remarks, links: &Links) -> Vec<String> {
+pub fn background(remarks: &Remarks, links: &Links, phrases: &Phrases) -> Vec<String> {
     let mut lines = Vec::new();
     if let Some(change) = &remarks.last_change {
-        let commit = links.to_commit(&change.commit);
-        let date = change.date;
+        let commit = format!("{} ({})", links.to_commit(&change.commit), change.date);
         lines.push(if change.is_boundary {
-            format!("The cited lines have not changed since {commit} ({date}). Older history was not read.")
+            phrases.fill(
+                "The cited lines have not changed since {}. Older history was not read.",
+                &[&commit],
+            )
         } else {
-            format!("The cited lines last changed in {commit} ({date}).")
+            phrases.fill("The cited lines last changed in {}.", &[&commit])
         });
     }
     if !remarks.owners.is_empty() {
@@ -43,35 +49,41 @@ pub fn background(remarks: &Remarks, links: &Links) -> Vec<String> {
             .take(MAX_OWNERS)
             .map(|owner| inert::code(owner))
             .collect();
-        lines.push(format!("Code owners: {}.", owners.join(", ")));
+        lines.push(phrases.fill("Code owners: {}.", &[&owners.join(", ")]));
     }
     lines
 }
 
 /// The blocks that end a comment.
-pub fn closing(record: &Record, links: &Links) -> Vec<String> {
+pub fn closing(record: &Record, links: &Links, phrases: &Phrases) -> Vec<String> {
     let mut open = Vec::new();
     let mut folded = Vec::new();
     if let Some(number) = record.remarks.earlier_issue {
-        open.push(format!(
-            "**Possible duplicate.** The diagnosis of #{number} cites the same lines."
+        open.push(phrases.fill(
+            "**Possible duplicate.** The diagnosis of {} cites the same lines.",
+            &[&format!("#{number}")],
         ));
     }
     if !record.report.unread.is_empty() {
-        let unread = inert::text(&record.report.unread.join(", "));
+        let unread: Vec<_> = record
+            .report
+            .unread
+            .iter()
+            .map(|file| phrases.translate(file))
+            .collect();
         // With no cause found, what was not read may well hold it.
         let place = if record.diagnosis().is_some() {
             &mut folded
         } else {
             &mut open
         };
-        place.push(format!("Not read: {unread}."));
+        place.push(phrases.fill("Not read: {}.", &[&inert::text(&unread.join(", "))]));
     }
-    folded.extend(background(&record.remarks, links));
+    folded.extend(background(&record.remarks, links, phrases));
     if !folded.is_empty() {
-        open.push(format!(
-            "<details><summary>Context</summary>\n\n- {}\n\n</details>",
-            folded.join("\n- ")
+        open.push(inert::folded(
+            phrases.say("Context"),
+            &format!("- {}", folded.join("\n- ")),
         ));
     }
     open

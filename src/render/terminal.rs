@@ -3,10 +3,12 @@
 use anstyle::{AnsiColor, Style};
 
 use super::links::Links;
+use super::phrases::Phrases;
 use super::remarks;
 use super::wording::{self, Venue};
 use crate::diagnosis::{Change, Citation, Diagnosis};
 use crate::diagnosis::{Lead, Outcome, Record};
+use crate::diagnosis::{Patch, ReportKind};
 use crate::util::text;
 
 const HEADING: Style = Style::new().bold();
@@ -16,37 +18,11 @@ const MAX_CODE_CHARS: usize = 160;
 
 pub fn terminal(record: &Record) -> String {
     let mut screen = Screen::default();
-    let no_links = Links {
-        repository: None,
-        commit: None,
-    };
-    if let Some(remark) = remarks::possibly_fixed(&record.remarks, &no_links) {
-        screen.section("Possibly already fixed", &remark);
+    if record.report.follow_up.question.is_some() {
+        screen.reply(record);
     }
-    match &record.outcome {
-        Outcome::Diagnosed(diagnosis) => screen.diagnosis(diagnosis),
-        Outcome::Inconclusive { reason, question } => {
-            screen.section("Inconclusive", wording::why_inconclusive(*reason));
-            if let Some(question) = wording::question(*reason, question.as_deref()) {
-                screen.section("What would help", question);
-            }
-            screen.suspects(&record.leads);
-        }
-        Outcome::SuspectsOnly(_) if record.leads.is_empty() => {
-            screen.section("No suspects", wording::TOO_VAGUE);
-            screen.section("What would help", wording::WHAT_WOULD_HELP);
-        }
-        Outcome::SuspectsOnly(_) => screen.suspects(&record.leads),
-    }
-    for note in &record.suspects.notes {
-        screen.section("Note", note);
-    }
-    if !record.report.unread.is_empty() {
-        screen.section("Not read", &record.report.unread.join(", "));
-    }
-    let background = remarks::background(&record.remarks, &no_links);
-    if !background.is_empty() {
-        screen.section("Context", &background.join(" "));
+    if record.is_a_result() {
+        screen.result(record);
     }
     let commit = record
         .commit
@@ -73,9 +49,104 @@ pub fn terminal(record: &Record) -> String {
 struct Screen(String);
 
 impl Screen {
+    fn reply(&mut self, record: &Record) {
+        let Some(reply) = &record.reply else {
+            return self.section("No answer", wording::why_unanswered(record));
+        };
+        self.section("Answer", reply.text());
+        self.citations(reply.citations());
+        if let Some(revision) = wording::revision(record) {
+            self.line(HEADING, revision);
+            self.gap();
+        }
+    }
+
+    fn result(&mut self, record: &Record) {
+        let no_links = Links {
+            repository: None,
+            commit: None,
+        };
+        if let Some(remark) =
+            remarks::possibly_fixed(&record.remarks, &no_links, &Phrases::default())
+        {
+            self.section("Possibly already fixed", &remark);
+        }
+        match &record.outcome {
+            Outcome::Diagnosed(diagnosis) => self.diagnosis(diagnosis),
+            Outcome::Inconclusive { reason, question } => {
+                match &record.explanation {
+                    Some(explanation) => self.section("Not in this code", explanation),
+                    None => self.section("Inconclusive", wording::why_inconclusive(*reason)),
+                }
+                if let Some(question) = wording::question(*reason, question.as_deref()) {
+                    self.section("What would help", question);
+                }
+                self.suspects(&record.leads);
+            }
+            Outcome::SuspectsOnly(_) if record.leads.is_empty() => {
+                self.section("No suspects", wording::TOO_VAGUE);
+                self.section("What would help", wording::WHAT_WOULD_HELP);
+            }
+            Outcome::SuspectsOnly(_) | Outcome::Answered => self.suspects(&record.leads),
+        }
+        for note in &record.suspects.notes {
+            self.section("Note", note);
+        }
+        if !record.report.unread.is_empty() {
+            self.section("Not read", &record.report.unread.join(", "));
+        }
+        let background = remarks::background(&record.remarks, &no_links, &Phrases::default());
+        if !background.is_empty() {
+            self.section("Context", &background.join(" "));
+        }
+    }
+
     fn diagnosis(&mut self, diagnosis: &Diagnosis) {
-        self.section("Likely cause", &diagnosis.root_cause);
-        for Citation { place, quote_line } in &diagnosis.affected_files {
+        let heading = match diagnosis.kind {
+            ReportKind::Bug => "Likely cause",
+            ReportKind::FeatureRequest => "Reads as a feature request",
+            ReportKind::IntendedBehaviour => "Seems to work as intended",
+        };
+        self.section(heading, &diagnosis.root_cause);
+        self.citations(&diagnosis.affected_files);
+        for change in &diagnosis.proposed_changes {
+            self.change("Proposed change in", change);
+        }
+        if diagnosis.has_partial_patch() {
+            self.line(
+                HEADING,
+                "The diff is partial. The rest is to be done by hand.",
+            );
+        }
+        diagnosis.patch.iter().for_each(|patch| self.patch(patch));
+        if let Some(test) = &diagnosis.regression_test {
+            self.change("Regression test (not run) in", &test.change);
+            self.patch(&test.patch);
+        }
+        let assessment = &diagnosis.assessment;
+        let confidence = format!(
+            "Confidence {}",
+            wording::confidence(diagnosis, &Phrases::default())
+        );
+        if diagnosis.kind == ReportKind::Bug {
+            self.section(
+                &format!(
+                    "Complexity {} · Risk {} · {confidence}",
+                    assessment.complexity, assessment.risk
+                ),
+                &assessment.rationale,
+            );
+        } else {
+            self.line(HEADING, &confidence);
+            self.gap();
+        }
+        if let Some(caveat) = &diagnosis.caveat {
+            self.section("Not verified", caveat);
+        }
+    }
+
+    fn citations(&mut self, citations: &[Citation]) {
+        for Citation { place, quote_line } in citations {
             self.line(
                 PLACE,
                 &wording::place(&place.path, place.start_line, place.end_line),
@@ -84,37 +155,46 @@ impl Screen {
             self.code(*quote_line, &place.quote);
             self.gap();
         }
-        for Change { proposal, diff, .. } in &diagnosis.proposed_changes {
-            let new = if proposal.new_file.is_some() {
-                "a new file, "
-            } else {
-                ""
-            };
-            self.line(
-                HEADING,
-                &format!("Proposed change in {new}{}", proposal.path),
+    }
+
+    fn change(
+        &mut self,
+        heading: &str,
+        Change {
+            proposal, warnings, ..
+        }: &Change,
+    ) {
+        let new = if proposal.new_file.is_some() {
+            "a new file, "
+        } else {
+            ""
+        };
+        self.line(HEADING, &format!("{heading} {new}{}", proposal.path));
+        self.prose(Style::new(), "  ", &proposal.description);
+        for warning in warnings {
+            self.prose(
+                AnsiColor::Yellow.on_default(),
+                "  ",
+                &format!("Warning: {warning}"),
             );
-            self.prose(Style::new(), "  ", &proposal.description);
-            for line in diff.iter().flat_map(|diff| diff.lines()) {
-                let style = match line.chars().next() {
-                    Some('+') => AnsiColor::Green.on_default(),
-                    Some('-') => AnsiColor::Red.on_default(),
-                    _ => FAINT,
-                };
-                self.line(style, &format!("  {line}"));
-            }
-            self.gap();
         }
-        let assessment = &diagnosis.assessment;
-        let confidence = wording::confidence(diagnosis);
-        let levels = format!(
-            "Complexity {} · Risk {} · Confidence {confidence}",
-            assessment.complexity, assessment.risk
-        );
-        self.section(&levels, &assessment.rationale);
-        if let Some(caveat) = &diagnosis.caveat {
-            self.section("Not verified", caveat);
+        self.gap();
+    }
+
+    fn patch(&mut self, patch: &Patch) {
+        for line in patch
+            .text
+            .lines()
+            .filter(|line| !line.starts_with("diff --git "))
+        {
+            let style = match line.chars().next() {
+                Some('+') if !line.starts_with("+++ ") => AnsiColor::Green.on_default(),
+                Some('-') if !line.starts_with("--- ") => AnsiColor::Red.on_default(),
+                _ => FAINT,
+            };
+            self.line(style, &format!("  {line}"));
         }
+        self.gap();
     }
 
     fn suspects(&mut self, leads: &[Lead]) {

@@ -1,14 +1,22 @@
 //! The sentences that the terminal and the comment share.
 
+use super::inert;
+use super::phrases::Phrases;
+use crate::diagnosis::Level;
 use crate::diagnosis::{CapScope, Diagnosis, NoModel};
 use crate::diagnosis::{Outcome, Reason, Record};
-use crate::util::text::counted;
+use crate::model::Usage;
+use crate::util::text;
 
 pub const TOO_VAGUE: &str = "The report says too little to point at any code.";
 pub const WHAT_WOULD_HELP: &str =
     "The exact error message or stack trace, or the steps that lead to it.";
 pub const SUSPECTS_CAVEAT: &str =
     "Ranked by how well the code matches the report. These are leads, not a diagnosis.";
+
+pub const CITATIONS_CHECKED: &str = "The cited paths, lines and quotes were checked against the code; the reasoning was not, and no person reviewed it.";
+pub const NO_CITATION: &str = "This answer cites no code, and no person reviewed it.";
+pub const MAX_SENTENCE_CHARS: usize = 400;
 
 /// Where a result is read, which decides how to ask for another.
 #[derive(Clone, Copy, PartialEq)]
@@ -51,9 +59,15 @@ pub fn what_was_checked(record: &Record, venue: Venue) -> &'static str {
         (Outcome::Diagnosed(_), _) if record.is_outside => {
             "The report was written elsewhere. Its paths, lines and quotes were checked against the code; whether its author had read them was not, nor was the reasoning, and no person reviewed it."
         }
-        (Outcome::Diagnosed(_), _) => {
-            "The cited paths, lines and quotes were checked against the code; the reasoning was not, and no person reviewed it."
+        (Outcome::Answered, _)
+            if record
+                .reply
+                .as_ref()
+                .is_some_and(|reply| reply.citations().is_empty()) =>
+        {
+            NO_CITATION
         }
+        (Outcome::Diagnosed(_) | Outcome::Answered, _) => CITATIONS_CHECKED,
         (Outcome::Inconclusive { .. }, _) => "No person reviewed this.",
         (Outcome::SuspectsOnly(NoModel::NotNamed), Venue::Issue) => {
             "No model read the code and no person reviewed this. For a full diagnosis, the bot's operator can set BUGSLEUTH_EXPLORER."
@@ -74,14 +88,17 @@ pub fn what_was_checked(record: &Record, venue: Venue) -> &'static str {
 }
 
 pub fn effort(record: &Record) -> String {
-    let usage = record.usage;
-    let calls = counted(usage.tool_calls as usize, "tool call");
-    match usage.input_tokens.saturating_add(usage.output_tokens) {
-        0 => calls,
-        _ => format!(
-            "{calls}, {} tokens in and {} out",
-            usage.input_tokens, usage.output_tokens
-        ),
+    let Usage {
+        tool_calls,
+        input_tokens,
+        output_tokens,
+        ..
+    } = record.usage;
+    match (tool_calls, input_tokens.saturating_add(output_tokens)) {
+        (1, 0) => "1 tool call".into(),
+        (_, 0) => format!("{tool_calls} tool calls"),
+        (1, _) => format!("1 tool call, {input_tokens} tokens in and {output_tokens} out"),
+        _ => format!("{tool_calls} tool calls, {input_tokens} tokens in and {output_tokens} out"),
     }
 }
 
@@ -94,11 +111,62 @@ pub fn effort_and_cost(record: &Record) -> String {
     effort(record) + &cost.unwrap_or_default()
 }
 
-pub fn confidence(diagnosis: &Diagnosis) -> String {
-    match &diagnosis.doubts[..] {
-        [] => diagnosis.confidence.to_string(),
-        doubts => format!("{} ({})", diagnosis.confidence, doubts.join("; ")),
+pub fn level(level: Level, phrases: &Phrases) -> &str {
+    match level {
+        Level::Low => phrases.say("low"),
+        Level::Medium => phrases.say("medium"),
+        Level::High => phrases.say("high"),
     }
+}
+
+pub fn confidence(diagnosis: &Diagnosis, phrases: &Phrases) -> String {
+    let mut text = level(diagnosis.confidence, phrases).to_owned();
+    if let Some(in_change) = diagnosis.change_confidence {
+        text = phrases.fill(
+            "{} in the cause, {} in the change",
+            &[&text, level(in_change, phrases)],
+        );
+    }
+    let doubts: Vec<_> = diagnosis
+        .doubts
+        .iter()
+        .map(|doubt| phrases.say(doubt))
+        .collect();
+    if doubts.is_empty() {
+        text
+    } else {
+        format!("{text} ({})", doubts.join("; "))
+    }
+}
+
+/// For a record whose question has no reply.
+pub fn why_unanswered(record: &Record) -> &'static str {
+    match record.outcome {
+        Outcome::Inconclusive { reason, .. } => why_inconclusive(reason),
+        Outcome::SuspectsOnly(NoModel::Forbidden) => {
+            "A question needs a model, and the repository has `use_model: false`."
+        }
+        Outcome::SuspectsOnly(NoModel::Capped(_)) => {
+            "A daily cap is reached. Ask again after midnight UTC."
+        }
+        _ => "A question needs a model, and the bot's operator has named none.",
+    }
+}
+
+/// What an answer has done to the earlier result, if anything.
+pub fn revision(record: &Record) -> Option<&'static str> {
+    record
+        .reply
+        .as_ref()
+        .filter(|reply| reply.revises_diagnosis)?;
+    Some(match record.diagnosis() {
+        Some(_) => "This changes the diagnosis, which has been updated.",
+        None => "This puts the diagnosis in doubt, but no new one was confirmed.",
+    })
+}
+
+pub fn sentence(foreign: &str) -> String {
+    inert::text(&text::clip(foreign, MAX_SENTENCE_CHARS))
 }
 
 pub fn place(path: &str, first: u32, last: u32) -> String {

@@ -164,17 +164,30 @@ impl Snapshot {
 
     /// For passes over every file, where nothing of the text is shown.
     pub fn read_with_secrets(&self, file: FileId) -> Result<String, LeftOut> {
+        self.read_as(file, as_text)
+    }
+
+    /// With its byte-order mark and its credentials, for checking that a patch fits it.
+    pub fn read_bytes(&self, file: FileId) -> Result<Vec<u8>, LeftOut> {
+        self.read_as(file, |bytes| Ok(bytes.to_vec()))
+    }
+
+    fn read_as<T>(
+        &self,
+        file: FileId,
+        convert: fn(&[u8]) -> Result<T, LeftOut>,
+    ) -> Result<T, LeftOut> {
         let File { path, kind } = &self.files[file];
         match (*kind, &self.source) {
             (Kind::Regular(id), Source::Objects(git)) => {
-                let text = git.read_blob(id, as_text).flatten();
-                if text == Err(LeftOut::Unreadable) {
+                let text = git.read_blob(id, convert).flatten();
+                if matches!(text, Err(LeftOut::Unreadable)) {
                     self.has_failed_read.store(true, Ordering::Relaxed);
                 }
                 text
             }
             (Kind::Regular(_), Source::Disk(root, _)) => {
-                as_text(&read_from_disk(&root.join(path))?)
+                convert(&read_from_disk(&root.join(path))?)
             }
             (Kind::Symlink, _) => Err(LeftOut::Symlink),
             (Kind::Submodule, _) => Err(LeftOut::Submodule),

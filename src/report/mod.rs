@@ -2,6 +2,7 @@
 
 mod boilerplate;
 pub mod clues;
+pub mod follow_up;
 pub mod inflection;
 mod listing;
 mod log;
@@ -11,6 +12,7 @@ pub mod trace;
 pub mod version;
 pub mod vocabulary;
 
+use self::follow_up::FollowUp;
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -19,6 +21,7 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use self::trace::Trace;
+use crate::util::image::Image;
 use crate::util::{secrets, text, tokens};
 
 /// The body and, together, the comments each keep about 300 KB; GitHub's own limit is 65,536
@@ -47,6 +50,14 @@ pub struct Report {
     /// printed form, for people and models, and no clues are taken from it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub traces: Vec<Trace>,
+    /// For the explorer alone. They are not stored.
+    #[serde(skip)]
+    pub images: Vec<Image>,
+    /// A checksum of each trace, log and image from the reporter, by which a new one is known.
+    pub evidence: Vec<u32>,
+    /// Whether the repository wants changes in words only.
+    pub omits_code: bool,
+    pub follow_up: FollowUp,
 }
 
 pub struct Comment {
@@ -92,6 +103,31 @@ impl Report {
         self.logs += &format!("[{name} attached]\n```\n{}\n```\n", log.trim_end());
     }
 
+    pub fn says_the_same_as(&self, other: &Self) -> bool {
+        (
+            &self.title,
+            &self.body,
+            &self.discussion,
+            &self.logs,
+            &self.evidence,
+        ) == (
+            &other.title,
+            &other.body,
+            &other.discussion,
+            &other.logs,
+            &other.evidence,
+        )
+    }
+
+    /// For images that no model is to see.
+    pub fn leave_images_unread(&mut self) {
+        match std::mem::take(&mut self.images).len() {
+            0 => {}
+            1 => self.unread.push("an image".into()),
+            count => self.unread.push(text::counted(count, "image")),
+        }
+    }
+
     /// Reads a report whose first non-empty line is its title.
     pub fn parse(file: &str) -> Result<Self, EmptyReport> {
         let file = visible(file);
@@ -111,7 +147,7 @@ impl Report {
 }
 
 /// What a reader of the rendered Markdown sees: plain line ends, and no hidden comments.
-fn visible(markdown: &str) -> String {
+pub fn visible(markdown: &str) -> String {
     static HIDDEN: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?s)<!--.*?(-->|\z)").unwrap());
     let markdown = text::plain(markdown);
     let mut kept = String::new();

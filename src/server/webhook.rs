@@ -8,9 +8,10 @@ use axum::http::{HeaderMap, StatusCode};
 use tokio::sync::Notify;
 
 use super::tasks::warm;
-use crate::bot::policy::{command, trigger};
+use crate::bot::policy::trigger;
 use crate::bot::{BotSettings, Metrics};
 use crate::forge::{Delivery, DeliveryError, Event, EventKind, Webhook};
+use crate::store::Cause;
 use crate::store::{Inbox, Receipt, Store};
 
 pub struct Receiver {
@@ -133,7 +134,7 @@ impl Receiver {
     /// Stores an event that was not delivered. Returns whether that is the end of it.
     pub async fn catch_up(&self, event: Event) -> bool {
         // A reply that asked for nothing leaves no trace, so it could not be told from a new one.
-        let is_reply = matches!(&event.kind, EventKind::Commented(comment) if command::find(&comment.text).is_none());
+        let is_reply = matches!(&event.kind, EventKind::Commented(comment) if trigger::in_comment(comment).0 == Cause::Reply);
         is_reply || !self.enqueue(None, event).await.is_lost()
     }
 

@@ -43,6 +43,10 @@ enum Placement {
 }
 
 fn place(cause: Cause, by_maintainer: bool, created_at: i64, siblings: &[Sibling]) -> Placement {
+    // Each question gets its own reply.
+    if cause == Cause::Question {
+        return Placement::Queue;
+    }
     // A stranger's run may stay silent, so it cannot stand in for a maintainer's.
     let covers =
         |sibling: &Sibling| cause != Cause::Command && (sibling.by_maintainer || !by_maintainer);
@@ -105,7 +109,7 @@ impl Store {
         let siblings = of_issue(
             "SELECT coalesce(merged_into, id) AS run, cause, by_maintainer, created_at, finished_at, state,
                  CASE WHEN exploration IS NULL AND answer IS NULL THEN 0 ELSE 1 END AS is_paid
-             FROM jobs WHERE repository_id = $1 AND issue_number = $2 AND step = 'diagnose'",
+             FROM jobs WHERE repository_id = $1 AND issue_number = $2 AND step = 'diagnose' AND cause <> 'question'"
         );
         let siblings = siblings.fetch_all(&self.pool).await?;
         let siblings = siblings
@@ -152,7 +156,7 @@ impl Store {
     pub async fn commands_of(&self, job: &Job) -> sqlx::Result<Vec<u64>> {
         let query = sqlx::query_scalar(
             "SELECT command_comment_id FROM jobs
-             WHERE repository_id = $1 AND issue_number = $2 AND $3 IN (id, merged_into) AND cause = 'command'",
+             WHERE repository_id = $1 AND issue_number = $2 AND $3 IN (id, merged_into) AND cause IN ('command', 'question')"
         );
         let query = query
             .bind(job.trigger.repository.id.cast_signed())

@@ -158,7 +158,7 @@ impl Store {
 }
 
 async fn insert(connection: &mut AnyConnection, triggers: &[&Trigger]) -> sqlx::Result<()> {
-    const COLUMNS: usize = 10;
+    const COLUMNS: usize = 12;
     let row = |index: usize| {
         let places = (0..COLUMNS).map(|column| format!("${}, ", 2 + index * COLUMNS + column));
         format!(
@@ -169,8 +169,7 @@ async fn insert(connection: &mut AnyConnection, triggers: &[&Trigger]) -> sqlx::
     let rows: Vec<_> = (0..triggers.len()).map(row).collect();
     let sql = format!(
         "INSERT INTO jobs (created_at, run_at, delivery, installation_id, repository_id,
-                 repository_name, issue_number, cause, labels, actor, command_comment_id, command_hint,
-                 step, state)
+                 repository_name, issue_number, cause, labels, actor, command_comment_id, command_hint, command_form, by_reporter, step, state)
              VALUES {} ON CONFLICT (delivery) DO NOTHING",
         rows.join(", ")
     );
@@ -187,7 +186,9 @@ async fn insert(connection: &mut AnyConnection, triggers: &[&Trigger]) -> sqlx::
             .bind(storable(&trigger.labels.join("\n")))
             .bind(trigger.login_to_check.as_deref().map(storable))
             .bind(command.map(|command| command.comment_id.cast_signed()))
-            .bind(command.and_then(|command| command.hint.as_deref().map(storable)));
+            .bind(command.and_then(|command| command.hint.as_deref().map(storable)))
+            .bind(command.map(|command| <&str>::from(command.form)))
+            .bind(i64::from(trigger.by_reporter));
     }
     query.execute(connection).await.map(drop)
 }

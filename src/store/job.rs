@@ -25,6 +25,8 @@ pub struct Trigger {
     /// Whose role decides. `None` where the event itself shows that a maintainer asked.
     pub login_to_check: Option<String>,
     pub command: Option<CommandComment>,
+    /// Whether the issue's author wrote the comment or made the edit.
+    pub by_reporter: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, EnumString, IntoStaticStr)]
@@ -34,17 +36,35 @@ pub enum Cause {
     Labeled,
     Typed,
     Command,
-    /// The reporter has commented, or edited the issue.
+    /// A command that gets a reply of its own.
+    Question,
+    /// Someone has commented, or edited the issue.
     Reply,
     /// There may be a fix to compare with.
     Closed,
 }
 
+impl Cause {
+    pub fn is_command(self) -> bool {
+        matches!(self, Self::Command | Self::Question)
+    }
+}
+
 #[derive(Clone)]
 pub struct CommandComment {
     pub comment_id: u64,
-    /// The rest of its line.
+    pub form: CommandForm,
+    /// What follows the command's name, or the whole of a comment with a mention.
     pub hint: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, EnumString, IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum CommandForm {
+    Diagnose,
+    Bugsleuth,
+    /// Of anyone. Only a worker knows whether it is of us.
+    Mention,
 }
 
 #[derive(Clone)]
@@ -62,6 +82,8 @@ pub struct Job {
     pub posting_facts: Option<String>,
     record: Option<String>,
     pub decision: Option<Decision>,
+    /// Whether its result has been rejected or dismissed.
+    pub is_withdrawn: bool,
 }
 
 /// What a run leaves behind, to be posted from. A run that failed has no record.
@@ -93,6 +115,9 @@ pub enum JobResult {
         by_maintainer: bool,
     },
     Refused,
+    /// The comment is no question to us, and is admitted anew as an ordinary one.
+    #[strum(serialize = "admitted")]
+    ToReply,
     /// The event turned out to ask for nothing, so the job is deleted.
     Dropped,
     Done,
@@ -126,6 +151,8 @@ impl Job {
         let comment_id: Option<i64> = row.try_get("command_comment_id")?;
         let labels: Option<String> = row.try_get("labels")?;
         let hint = row.try_get("command_hint")?;
+        let form: Option<String> = row.try_get("command_form")?;
+        let form = form.map_or(Ok(CommandForm::Diagnose), |_| word(row, "command_form"))?;
         Ok(Self {
             lease: Lease {
                 job: row.try_get("id")?,
@@ -149,8 +176,10 @@ impl Job {
                 login_to_check: row.try_get("actor")?,
                 command: comment_id.map(|id| CommandComment {
                     comment_id: id.cast_unsigned(),
+                    form,
                     hint,
                 }),
+                by_reporter: number(row, "by_reporter")? != 0,
             },
             created_at: row.try_get("created_at")?,
             by_maintainer: number(row, "by_maintainer")? != 0,
@@ -160,6 +189,7 @@ impl Job {
             record: row.try_get("finding")?,
             posting_facts: row.try_get("traits")?,
             decision: Decision::from_row(row)?,
+            is_withdrawn: number(row, "is_withdrawn")? != 0,
         })
     }
 }

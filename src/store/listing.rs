@@ -155,6 +155,7 @@ impl Store {
                  SELECT max(id) FROM jobs AS other
                  WHERE other.repository_id = jobs.repository_id AND other.issue_number = jobs.issue_number
                      AND other.id > jobs.id AND other.step = 'diagnose'
+                AND 'question' NOT IN (other.cause, jobs.cause)
                      AND other.state IN ('waiting', 'running', 'done', 'held'))
              FROM jobs WHERE id = $1",
         );

@@ -30,6 +30,10 @@ const SQLITE: &[(&str, &str)] = &[
         "decisions",
         include_str!("migrations/sqlite/0005_decisions.sql"),
     ),
+    (
+        "follow-ups",
+        include_str!("migrations/sqlite/0006_follow_ups.sql"),
+    ),
 ];
 const POSTGRES: &[(&str, &str)] = &[
     (
@@ -47,6 +51,10 @@ const POSTGRES: &[(&str, &str)] = &[
     (
         "decisions",
         include_str!("migrations/postgres/0004_decisions.sql"),
+    ),
+    (
+        "follow-ups",
+        include_str!("migrations/postgres/0005_follow_ups.sql"),
     ),
 ];
 

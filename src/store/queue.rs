@@ -194,6 +194,10 @@ impl Store {
             JobResult::ToScore => job.lease.guard(
                 "UPDATE jobs SET step = 'score', state = 'waiting', attempts = 0, run_at = 0",
             ),
+            JobResult::ToReply => job.lease.guard(
+                "UPDATE jobs SET cause = 'reply', state = 'waiting', attempts = 0, run_at = 0,
+                 command_comment_id = NULL, command_hint = NULL, command_form = NULL",
+            ),
             JobResult::Retry { wait, error } => job
                 .lease
                 .guard("UPDATE jobs SET state = 'waiting', error = $3, run_at = $4")

@@ -18,19 +18,22 @@ pub struct Score {
     pub hits_within_5: i64,
     pub thumbs_up: i64,
     pub thumbs_down: i64,
+    /// The results that maintainers called wrong.
+    pub rejected: i64,
 }
 
 impl Score {
-    pub const HEADINGS: [&str; 6] = [
+    pub const HEADINGS: [&str; 7] = [
         "Repository",
         "Answered",
         "Fixed",
         "First file right",
         "Within five",
         "Thumbs",
+        "Rejected",
     ];
 
-    pub fn cells(&self) -> [String; 6] {
+    pub fn cells(&self) -> [String; 7] {
         [
             self.repository.clone(),
             self.answered.to_string(),
@@ -38,6 +41,7 @@ impl Score {
             self.rate(self.hits),
             self.rate(self.hits_within_5),
             format!("{} up, {} down", self.thumbs_up, self.thumbs_down),
+            self.rejected.to_string(),
         ]
     }
 
@@ -140,19 +144,28 @@ impl Store {
             "SELECT (SELECT repository_name FROM scores AS latest WHERE latest.repository_id = scores.repository_id
                      ORDER BY answered_at DESC LIMIT 1),
                  count(*), count(fix_commit), count(CASE WHEN fix_rank = 1 THEN 1 END), count(CASE WHEN fix_rank <= 5 THEN 1 END),
-                 CAST(sum(thumbs_up) AS BIGINT), CAST(sum(thumbs_down) AS BIGINT)
+                 CAST(sum(thumbs_up) AS BIGINT), CAST(sum(thumbs_down) AS BIGINT), CAST(sum(rejections) AS BIGINT)
              FROM scores GROUP BY repository_id ORDER BY 1",
         );
-        let score =
-            |(repository, answered, fixed, hits, hits_within_5, thumbs_up, thumbs_down)| Score {
-                repository,
-                answered,
-                fixed,
-                hits,
-                hits_within_5,
-                thumbs_up,
-                thumbs_down,
-            };
+        let score = |(
+            repository,
+            answered,
+            fixed,
+            hits,
+            hits_within_5,
+            thumbs_up,
+            thumbs_down,
+            rejected,
+        )| Score {
+            repository,
+            answered,
+            fixed,
+            hits,
+            hits_within_5,
+            thumbs_up,
+            thumbs_down,
+            rejected,
+        };
         Ok(query
             .fetch_all(&self.pool)
             .await?

@@ -89,6 +89,7 @@ fn label(repository: u64, issue: u64) -> Trigger {
         labels: vec!["bug".into()],
         login_to_check: None,
         command: None,
+        by_reporter: false,
     }
 }
 
@@ -96,7 +97,11 @@ fn command(comment_id: u64) -> Trigger {
     let hint = Some("a zero \0 byte".into());
     Trigger {
         cause: Cause::Command,
-        command: Some(CommandComment { comment_id, hint }),
+        command: Some(CommandComment {
+            form: CommandForm::Diagnose,
+            comment_id,
+            hint,
+        }),
         ..label(1, 1)
     }
 }
@@ -367,7 +372,7 @@ async fn a_held_answer_is_cited_by_no_other_issue_until_it_is_published() {
             .unwrap()
             .is_empty()
     );
-    let held = store.held(&job.trigger).await.unwrap().unwrap();
+    let held = store.held(&job.trigger).await.unwrap().remove(0);
     store.mark_published(&held, "asked", "Text").await.unwrap();
     let (issue, record) = store
         .citing(&label(1, 2), "cart.py")
@@ -389,7 +394,7 @@ async fn a_held_answer_is_cited_by_no_other_issue_until_it_is_published() {
         (decision.kind, decision.written),
         (DecisionKind::Posted, Some("Text".into()))
     );
-    assert!(store.held(&job.trigger).await.unwrap().is_none());
+    assert!(store.held(&job.trigger).await.unwrap().is_empty());
 }
 
 #[tokio::test]
@@ -440,7 +445,7 @@ async fn the_score_adds_up_by_repository_and_by_day() {
     assert_eq!(
         (
             store.spend_by_day().await.unwrap(),
-            store.records(&open).await.unwrap().len()
+            store.runs(&open).await.unwrap().len()
         ),
         (vec![], 0)
     );

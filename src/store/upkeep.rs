@@ -8,7 +8,9 @@ use super::{Store, millis, now};
 use crate::forge::Grant;
 
 /// Each with its column for the issue.
-const TABLES_OF_ISSUES: [(&str, &str); 3] = [
+const TABLES_OF_ISSUES: [(&str, &str); 5] = [
+    ("rejections", "number"),
+    ("notes", "number"),
     ("scores", "number"),
     ("jobs", "issue_number"),
     ("issues", "number"),

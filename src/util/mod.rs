@@ -1,9 +1,11 @@
 //! Small tools that know nothing of bugs, repositories or models.
 
+pub mod archive;
 pub mod blocking;
 pub mod data_dir;
 pub mod file;
 pub mod http;
+pub mod image;
 pub mod progress;
 pub mod secrets;
 #[cfg(test)]

@@ -23,22 +23,25 @@ fn attached_logs_are_read_from_github_alone_and_the_rest_is_named() {
         elsewhere.local_addr().unwrap()
     );
     let noise = "INFO served a request\n".repeat(20_000);
-    scene.github.world().files.extend([
-        (
-            "/user-attachments/files/1/app.log".into(),
-            "to /storage/1".into(),
-        ),
-        ("/storage/1".into(), [&*noise, &trace(3), &noise].concat()),
-        (
-            "/user-attachments/files/2/away.log".into(),
-            format!("to {other}"),
-        ),
-        (
-            "/user-attachments/files/3/huge.log".into(),
-            "x".repeat(9 << 20),
-        ),
-        ("/user-attachments/files/4/core.log".into(), "\0ELF".into()),
-    ]);
+    scene.github.world().files.extend(
+        [
+            (
+                "/user-attachments/files/1/app.log".into(),
+                "to /storage/1".into(),
+            ),
+            ("/storage/1".into(), [&*noise, &trace(3), &noise].concat()),
+            (
+                "/user-attachments/files/2/away.log".into(),
+                format!("to {other}"),
+            ),
+            (
+                "/user-attachments/files/3/huge.log".into(),
+                "x".repeat(9 << 20),
+            ),
+            ("/user-attachments/files/4/core.log".into(), "\0ELF".into()),
+        ]
+        .map(|(path, file): (String, String)| (path, file.into_bytes())),
+    );
     let link = |path| format!("[file]({}/user-attachments/{path})\n", scene.github.url);
     let links = [
         "files/2/away.log",

@@ -226,6 +226,19 @@ impl Scene {
         self.state_after(server, "issue_comment", &commented(&comment))
     }
 
+    /// The first message of the explorer's latest conversation.
+    pub fn last_briefing(&self) -> String {
+        let requests = self.model.requests();
+        let explorer = requests
+            .iter()
+            .rfind(|request| request.body["tools"].is_array())
+            .unwrap();
+        let content = &explorer.body["messages"][1]["content"];
+        content
+            .as_str()
+            .map_or_else(|| content.to_string(), Into::into)
+    }
+
     /// Everything that the model has been sent.
     pub fn prompts(&self) -> String {
         self.model
@@ -322,4 +335,17 @@ pub fn assert_fails(output: &Output, words: &[&str]) {
         error.starts_with("error: ") && words.iter().all(|word| error.contains(word)),
         "{stderr}"
     );
+}
+
+/// What the structurer makes of an answer to a question.
+pub fn answer(text: &str) -> Value {
+    json!({"answer": text, "citations": draft("", 3)["affected_files"]})
+}
+
+/// The explorer answers from what it is shown at first.
+pub fn whole_answer(answer: Value) -> [Reply; 2] {
+    [
+        Reply::text("**Answer**: see shop/discount.py."),
+        Reply::text(answer),
+    ]
 }

@@ -24,7 +24,15 @@ pub trait Stage {
     fn label(&self, name: &str);
     /// Returns the comment's id.
     fn say(&self, user: &str, text: &str) -> u64;
-    fn attach(&self, name: &str, content: &str);
+    fn attach(&self, name: &str, content: impl AsRef<[u8]>);
+    fn bot_name(&self) -> String;
+    fn make_public(&self);
+    /// Lands a commit on the default branch, and returns it.
+    fn commit(&self, files: &[(&str, &str)]) -> String;
+    /// Gives the default branch's commit another name.
+    fn branch(&self, name: &str);
+    /// Another issue with the same report, labelled `bug`. Returns our comments on it once there are any.
+    fn diagnose_twin(&self) -> Vec<String>;
     /// Each with its id.
     fn our_comments(&self) -> Vec<(u64, String)>;
     fn reactions(&self, comment: u64) -> Vec<String>;
@@ -37,6 +45,36 @@ pub trait Stage {
         let mut ours = self.our_comments();
         assert_eq!(ours.len(), 1, "{ours:#?}");
         ours.remove(0).1
+    }
+
+    /// Says it, and waits until one more job has ended in this way.
+    #[track_caller]
+    fn tell(&self, user: &str, text: &str, ending: &str) -> u64 {
+        let before = self.server().attempts(ending);
+        let comment = self.say(user, text);
+        self.server().wait_for(ending, before + 1);
+        comment
+    }
+
+    /// All our comments, without what differs between forges and runs.
+    fn snapshot(&self) -> String {
+        let comments: Vec<_> = self
+            .our_comments()
+            .into_iter()
+            .map(|(_, text)| text)
+            .collect();
+        let files = self.files_url();
+        let home = files
+            .trim_end_matches("/blob")
+            .trim_end_matches("/src/commit");
+        let text = comments
+            .join("\n\n=====\n\n")
+            .replace(&files, "FILES")
+            .replace(home, "HOME");
+        let varying =
+            regex::Regex::new(r"\b[0-9a-f]{40}\b|`[0-9a-f]{7}`|\d{4}-\d\d-\d\d|(reply )\d+")
+                .unwrap();
+        varying.replace_all(&text, "$1…").into_owned()
     }
 
     /// Has the issue labelled and diagnosed with this cause.
@@ -81,10 +119,48 @@ impl Stage for OnGitHub {
         self.scene.say(&self.server, user, text)
     }
 
-    fn attach(&self, name: &str, content: &str) {
+    fn bot_name(&self) -> String {
+        APP_LOGIN.trim_end_matches("[bot]").into()
+    }
+
+    fn make_public(&self) {
+        self.scene.github.world().is_public = true;
+    }
+
+    fn commit(&self, files: &[(&str, &str)]) -> String {
+        self.scene.repository.commit(files)
+    }
+
+    fn branch(&self, name: &str) {
+        let head = self.scene.repository.commit(&[]);
+        self.scene
+            .repository
+            .set_ref(&format!("refs/heads/{name}"), &head);
+    }
+
+    fn diagnose_twin(&self) -> Vec<String> {
+        let number = self.scene.github.world().issues.keys().last().unwrap() + 1;
+        self.scene.copy_issue(number);
+        scene::label_issue(&self.server, number);
+        eventually(|| {
+            let comments = self.scene.github.world().comments.clone();
+            let ours: Vec<_> = comments
+                .into_iter()
+                .filter(|comment| comment.issue == number)
+                .map(|comment| comment.body)
+                .collect();
+            (!ours.is_empty()).then_some(ours)
+        })
+    }
+
+    fn attach(&self, name: &str, content: impl AsRef<[u8]>) {
         let path = format!("/user-attachments/files/1/{name}");
         let link = format!("[{name}]({}{path})", self.scene.github.url);
-        self.scene.github.world().files.insert(path, content.into());
+        self.scene
+            .github
+            .world()
+            .files
+            .insert(path, content.as_ref().into());
         self.scene
             .write_issue(TITLE, Some(&format!("{BODY}\n\n{link}")));
     }
@@ -93,7 +169,7 @@ impl Stage for OnGitHub {
         let comments = self.scene.github.world().comments.clone();
         let ours = comments
             .into_iter()
-            .filter(|comment| comment.author == APP_LOGIN);
+            .filter(|comment| comment.author == APP_LOGIN && comment.issue == ISSUE);
         ours.map(|comment| (comment.id, comment.body)).collect()
     }
 
@@ -194,7 +270,33 @@ impl Stage for OnGitea {
         self.gitea.say(self.issue, user, text)
     }
 
-    fn attach(&self, name: &str, content: &str) {
+    fn bot_name(&self) -> String {
+        self.gitea.bot.clone()
+    }
+
+    fn make_public(&self) {
+        self.gitea.make_public();
+    }
+
+    fn commit(&self, files: &[(&str, &str)]) -> String {
+        let commit = self.scene.repository.commit(files);
+        self.gitea.push(self.scene.repository.path(), "main");
+        commit
+    }
+
+    fn branch(&self, name: &str) {
+        self.gitea.push(self.scene.repository.path(), name);
+    }
+
+    fn diagnose_twin(&self) -> Vec<String> {
+        let number = self.gitea.open_issue(TITLE, BODY);
+        self.gitea.label(number, "bug");
+        let ours =
+            eventually(|| Some(self.gitea.our_comments(number)).filter(|ours| !ours.is_empty()));
+        ours.into_iter().map(|(_, text)| text).collect()
+    }
+
+    fn attach(&self, name: &str, content: impl AsRef<[u8]>) {
         self.gitea.attach(self.issue, name, content);
     }
 

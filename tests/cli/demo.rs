@@ -19,7 +19,7 @@ fn with_no_model_the_result_is_suspects_and_says_so() {
     for expected in [
         "summarize  timecard/summary.py:17-25",
         "3. month_period  timecard/periods.py:24-27",
-"not a diagnosis",
+        "not a diagnosis",
         "BUGSLEUTH_EXPLORER",
     ] {
         assert!(text.contains(expected), "no `{expected}` in: {text}");

@@ -9,6 +9,8 @@ mod eval;
 mod funnel;
 mod mcp;
 mod models;
+mod patch;
+mod resume;
 mod shop;
 mod triage;
 mod trust;

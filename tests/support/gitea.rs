@@ -221,11 +221,12 @@ impl Gitea {
     }
 
     /// Returns the file's address.
-    pub fn attach(&self, issue: u64, name: &str, content: &str) -> String {
+    pub fn attach(&self, issue: u64, name: &str, content: impl AsRef<[u8]>) -> String {
         let path = format!("repos/{}/issues/{issue}/assets", self.repository());
-        let form = format!(
-            "--cut\r\nContent-Disposition: form-data; name=\"attachment\"; filename=\"{name}\"\r\n\r\n{content}\r\n--cut--\r\n"
+        let head = format!(
+            "--cut\r\nContent-Disposition: form-data; name=\"attachment\"; filename=\"{name}\"\r\n\r\n"
         );
+        let form = [head.as_bytes(), content.as_ref(), b"\r\n--cut--\r\n"].concat();
         let request = self
             .request("reporter", "POST", &path)
             .header("content-type", "multipart/form-data; boundary=cut");

@@ -7,22 +7,30 @@ use std::time::Duration;
 use async_trait::async_trait;
 
 use super::context::JobContext;
+use super::earlier::EarlierRuns;
 use super::poster::Poster;
 use super::task::{isolated, persist};
 use crate::bot::exit::EarlyExit;
-use crate::bot::policy::command::SlashCommand;
 use crate::bot::policy::comment::Answer;
+use crate::bot::policy::comment::{self, Slot};
 use crate::bot::policy::posting::{Found, OurComment, PostingFacts};
 use crate::bot::policy::retry;
+use crate::bot::run::RunOptions;
+use crate::bot::thread;
 use crate::bot::thread::Thread;
 use crate::bot::{Metrics, run};
 use crate::diagnosis::Record;
 use crate::explore::Exploration;
+use crate::forge::Repository;
 use crate::forge::{Issue, Reaction};
 use crate::investigate::{Code, Hooks, Payer, Request, Revision, RunError, Start};
 use crate::model::meter::Spent;
 use crate::render;
+use crate::report::follow_up::FollowUp;
+use crate::store::Cause;
 use crate::store::{Account, DailyCaps, DecisionKind, Job, JobResult, RunOutput, Store};
+
+const MAX_DUPLICATES_CHECKED: usize = 5;
 
 pub async fn run(context: &Arc<JobContext>, job: &Job) -> Result<JobResult, EarlyExit> {
     let thread = context.thread(job).await?;
@@ -41,14 +49,18 @@ pub async fn run(context: &Arc<JobContext>, job: &Job) -> Result<JobResult, Earl
         None => find_answer(context, &poster).await?,
     };
     let decision = poster.post(&answer, &facts).await?;
-    if facts.found != Found::Failure {
-        context.store.open_score(&job.trigger).await?;
-    }
-    if let Answer::Failure(public) = answer {
+    if facts.found == Found::Failure || matches!(answer, Answer::Failure(_)) {
         poster.react_to_commands(Reaction::Confused).await;
+        let public = match answer {
+            Answer::Failure(public) => public,
+            reply => reply.to_markdown(),
+        };
         return Ok(JobResult::Failed {
             error: error.map_or(public, |error| error.to_string()),
         });
+    }
+    if answer.for_first_comment().is_some() {
+        context.store.open_score(&job.trigger).await?;
     }
     poster.react_to_commands(Reaction::Rocket).await;
     Ok(match decision.kind {
@@ -67,6 +79,7 @@ async fn find_answer(
     poster: &Poster<'_>,
 ) -> Result<(Answer, PostingFacts, Option<RunError>), EarlyExit> {
     let job = poster.job;
+    let slot = Slot::for_trigger(&job.trigger);
     let issue = poster.thread.issue().await?;
     if poster.our_comment().await? == OurComment::Removed {
         return Err(EarlyExit::Skip(
@@ -90,7 +103,7 @@ async fn find_answer(
                 .metrics
                 .count_outcome(record.cap().map_or(record.outcome.name(), |_| "capped"));
             (
-                Answer::from_record(&record),
+                Answer::for_run(slot, &record),
                 PostingFacts::from_record(&record),
                 Some(record),
                 None,
@@ -103,7 +116,7 @@ async fn find_answer(
             }
             context.metrics.count_outcome("failed");
             (
-                Answer::Failure(error.public.clone()),
+                Answer::for_failure(slot, &error.public, &poster.thread.phrases().await),
                 PostingFacts::for_failure(),
                 None,
                 Some(error),
@@ -121,7 +134,9 @@ async fn find_answer(
 }
 
 async fn announce_delay(poster: &Poster<'_>, error: &RunError) -> Result<(), EarlyExit> {
-    if retry::is_worth_telling(error.retry, poster.job.attempts) {
+    if poster.job.trigger.cause != Cause::Question
+        && retry::is_worth_telling(error.retry, poster.job.attempts)
+    {
         poster
             .post(
                 &Answer::Delay(error.public.clone()),
@@ -141,10 +156,12 @@ async fn investigate(
 ) -> Result<Record, EarlyExit> {
     let repository = &*thread.repository;
     let config = run::config_for(&thread, &issue).await?;
-    let (reference, hint) = SlashCommand::from_trigger(&job.trigger).run_options();
-    let revision = reference.map_or(Revision::DefaultBranch, |name| {
-        Revision::BranchOrTag(name.into())
-    });
+    let earlier = EarlierRuns::load(&context.store, &job.trigger).await?;
+    let options = RunOptions::new(&job.trigger, earlier.last());
+    let revision = options
+        .reference
+        .clone()
+        .map_or(Revision::DefaultBranch, Revision::BranchOrTag);
     let code = Code::remote(context.remote(repository).await?, revision, &context.data);
     let ledger = DailyCaps {
         store: context.store.clone(),
@@ -159,21 +176,60 @@ async fn investigate(
         .exploration
         .as_ref()
         .and_then(|json| serde_json::from_str(json).ok());
-    let request = Request {
+    let mut request = Request {
         payer: Payer::Operator(&ledger),
         start: Start::from_checkpoint(checkpoint),
         hooks: &JobHooks {
             job: &job,
+            repository,
             store: &context.store,
             metrics: &context.metrics,
         },
-        ..run::request_for(repository, &issue, hint, &config, &code).await?
+        ..run::request_for(
+            repository,
+            &issue,
+            &options,
+            &config,
+            &code,
+            &context.investigator,
+        )
+        .await?
     };
+    let report = &mut request.report;
+    if job.trigger.cause == Cause::Reply
+        && earlier
+            .last()
+            .is_some_and(|last| last.report.says_the_same_as(report))
+    {
+        return Err(EarlyExit::Skip("the last run has read all that is there"));
+    }
+    add_what_is_stored(&mut report.follow_up, &context.store, &job, &earlier).await?;
     Ok(context.investigator.investigate(request).await?)
+}
+
+/// The database has more than the thread shows, and keeps it when a comment is deleted.
+async fn add_what_is_stored(
+    follow_up: &mut FollowUp,
+    store: &Store,
+    job: &Job,
+    earlier: &EarlierRuns,
+) -> sqlx::Result<()> {
+    follow_up.rejections = store.rejections(&job.trigger).await?;
+    let notes = store.notes(Some(job.trigger.repository.id)).await?;
+    follow_up.remembered = notes.into_iter().map(|note| note.statement).collect();
+    follow_up.asked_of_reporter = earlier
+        .last()
+        .and_then(Record::question_to_reporter)
+        .map(Into::into);
+    if let (Some(question), Some(record)) = (&mut follow_up.question, earlier.standing()) {
+        question.about = Some(render::earlier_result(record));
+    }
+    Ok(())
 }
 
 struct JobHooks<'a> {
     job: &'a Job,
+    repository: &'a dyn Repository,
     store: &'a Store,
     metrics: &'a Metrics,
 }
@@ -186,11 +242,31 @@ impl Hooks for JobHooks<'_> {
     }
 
     /// The run is paid for by now, so a failure here only costs a remark.
-    async fn earlier_records(&self, path: &str) -> Vec<(u64, Record)> {
-        self.store
-            .citing(&self.job.trigger, path)
+    async fn earlier_issue(&self, record: &Record) -> Option<u64> {
+        let citing = self
+            .store
+            .citing(&self.job.trigger, &record.main_citation()?.place.path)
             .await
-            .unwrap_or_default()
+            .ok()?;
+        let mut same: Vec<_> = citing
+            .iter()
+            .filter(|(_, other)| record.cites_the_same_as(other))
+            .map(|(number, _)| *number)
+            .collect();
+        same.sort_unstable();
+        for number in same.into_iter().take(MAX_DUPLICATES_CHECKED) {
+            // Deleting our comment dismisses it too, and no event tells us of that.
+            let ours = thread::ours_on(self.repository, number, Slot::Result)
+                .await
+                .unwrap_or_default();
+            if ours
+                .first()
+                .is_some_and(|ours| comment::holds_diagnosis(&ours.text))
+            {
+                return Some(number);
+            }
+        }
+        None
     }
 
     fn step_took(&self, step: &'static str, time: Duration) {

@@ -2,8 +2,10 @@
 //! crash or a failure at any point.
 
 pub(super) mod admit;
+mod commands;
 mod context;
 pub(super) mod diagnose;
+mod earlier;
 mod poster;
 pub mod recheck;
 pub mod score;

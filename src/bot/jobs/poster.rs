@@ -7,11 +7,13 @@ use tracing::Instrument;
 use super::task::persist;
 use crate::bot::Metrics;
 use crate::bot::exit::EarlyExit;
+use crate::bot::policy::comment::Slot;
 use crate::bot::policy::comment::{self, Answer};
 use crate::bot::policy::posting::{self, OurComment, PostDecision, PostingFacts, Situation};
 use crate::bot::thread::Thread;
 use crate::forge::Reaction;
 use crate::investigate::{Retry, RunError};
+use crate::store::Cause;
 use crate::store::{Decision, DecisionKind, Job, Store};
 
 const WRITER_POLL: Duration = Duration::from_millis(100);
@@ -25,7 +27,10 @@ pub struct Poster<'a> {
 
 impl Poster<'_> {
     pub async fn our_comment(&self) -> Result<OurComment, RunError> {
-        if !self.store.has_spoken(&self.job.trigger).await? {
+        // A question gets its reply whatever has become of the first comment.
+        if self.job.trigger.cause == Cause::Question
+            || !self.store.has_spoken(&self.job.trigger).await?
+        {
             Ok(OurComment::NoneYet)
         } else if self.thread.our_comments().await?.is_empty() {
             Ok(OurComment::Removed)
@@ -63,9 +68,9 @@ impl Poster<'_> {
         let issue = self.thread.issue().await?;
         // What one run has seen, the next may overlook.
         let earlier = self.store.held(&self.job.trigger).await?;
-        let sign = facts
-            .vulnerability(&issue)
-            .or(earlier.map(|held| format!("job {} is still held", held.lease.job)));
+        let sign = facts.vulnerability(&issue).or(earlier
+            .first()
+            .map(|held| format!("job {} is still held", held.lease.job)));
         let decision = posting::decide(Situation {
             is_shadow: self.thread.is_shadow,
             comment: self.our_comment().await?,
@@ -106,6 +111,8 @@ impl Poster<'_> {
     /// Returns the comment's whole text. `is_asking` is whether the answer asks the reporter something.
     pub async fn write(&self, answer: Answer, is_asking: bool) -> Result<String, RunError> {
         let is_result = matches!(answer, Answer::Diagnosis(_) | Answer::Suspects(_));
+        let is_revision = matches!(answer.for_first_comment(), Some(Answer::Diagnosis(_)));
+        let has_spoken = answer.slot() == Slot::Result || is_revision;
         // A write reads the comment and then replaces it. A command's job runs beside a diagnosis,
         // so without turns one could put back what the other has just replaced.
         while !self.store.start_writing(self.job).await? {
@@ -120,9 +127,11 @@ impl Poster<'_> {
         let written = joined.map_err(|panic| RunError::internal(Retry::Never, panic))??;
         // A diagnosis stays in place of a later question, which nobody then sees.
         let is_asking = is_result.then_some(is_asking && !comment::holds_diagnosis(&written));
-        self.store
-            .set_spoken(&self.job.trigger, true, is_asking)
-            .await?;
+        if has_spoken {
+            self.store
+                .set_spoken(&self.job.trigger, true, is_asking)
+                .await?;
+        }
         Ok(written)
     }
 

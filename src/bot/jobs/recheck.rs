@@ -8,6 +8,7 @@ use tracing::Instrument;
 use super::context::{JobContext, share_rate_limit};
 use super::task::{POLL, isolated, span};
 use crate::bot::exit::EarlyExit;
+use crate::bot::policy::comment::Slot;
 use crate::investigate::Retry;
 use crate::store::Job;
 
@@ -38,7 +39,12 @@ pub async fn keep_rechecking(context: Arc<JobContext>) {
 
 async fn recheck(context: Arc<JobContext>, job: Job) -> Result<(), EarlyExit> {
     let thread = context.thread(&job).await?;
-    Ok(thread
-        .delete_all_but_oldest(&thread.our_comments().await?)
-        .await?)
+    let mut slots = vec![Slot::Result, Slot::for_trigger(&job.trigger)];
+    slots.dedup();
+    for slot in slots {
+        thread
+            .delete_all_but_oldest(&thread.ours_in(slot).await?)
+            .await?;
+    }
+    Ok(())
 }

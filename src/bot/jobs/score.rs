@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::context::JobContext;
+use super::earlier::EarlierRuns;
 use crate::bot::exit::EarlyExit;
 use crate::bot::thread::Thread;
 use crate::diagnosis::Record;
@@ -22,7 +23,7 @@ const PAUSE: Duration = Duration::from_secs(20);
 /// For an issue that has been closed.
 pub(in crate::bot) async fn run(context: &JobContext, job: &Job) -> Result<JobResult, EarlyExit> {
     let store = &context.store;
-    let records = store.records(&job.trigger).await?;
+    let records = EarlierRuns::load(store, &job.trigger).await?;
 
     let thread = context.thread(job).await?;
     store.open_score(&job.trigger).await?;
@@ -51,13 +52,12 @@ pub(in crate::bot) async fn run(context: &JobContext, job: &Job) -> Result<JobRe
     Ok(JobResult::Done)
 }
 
-/// `records` are newest first. A run that read the fixed code proves nothing. As in the comment, a
-/// diagnosis outlasts a later run that found none.
-fn record_to_score<'a>(records: &'a [Record], fix: &Fix, mirror: &Path) -> Option<&'a Record> {
-    let before_fix = records
-        .iter()
-        .filter(|record| !fix.is_in(mirror, record.commit.as_deref().unwrap_or_default()));
-    before_fix.min_by_key(|record| record.diagnosis().is_none())
+/// A run that read the fixed code proves nothing.
+fn record_to_score<'a>(runs: &'a EarlierRuns, fix: &Fix, mirror: &Path) -> Option<&'a Record> {
+    Record::standing(
+        runs.all()
+            .filter(|record| !fix.is_in(mirror, record.commit.as_deref().unwrap_or_default())),
+    )
 }
 
 async fn count_thumbs(store: &Store, thread: &Thread) -> Result<(), EarlyExit> {

@@ -3,6 +3,7 @@
 use super::command::SlashCommand;
 use crate::config::RepoConfig;
 use crate::forge::{Issue, IssueState, Permission, RepositoryInfo};
+use crate::store::CommandForm;
 use crate::store::{Cause, Trigger};
 use crate::triage::classifier::{self, SURE_BUG};
 use crate::triage::item::{Kind, Source};
@@ -13,6 +14,8 @@ pub enum Admission<'a> {
     Ignore,
     /// The command's author lacks the role.
     Refuse,
+    /// The comment mentions someone else, or is the reporter's answer to us.
+    NoCommand,
     Run {
         by_maintainer: bool,
     },
@@ -21,23 +24,37 @@ pub enum Admission<'a> {
 
 /// Whether it is for us at all, which is known before any role is looked up.
 pub fn is_for_us(trigger: &Trigger, config: &RepoConfig) -> bool {
-    matches!(trigger.cause, Cause::Command | Cause::Reply)
+    trigger.cause.is_command()
+        || trigger.cause == Cause::Reply
         || config.is_triggered_by(&trigger.labels)
 }
 
-/// `config` is `None` while the file has a mistake.
+/// `config` is `None` while the file has a mistake. `is_wanted` is whether a maintainer has asked
+/// for our comment.
 pub fn by_role<'a>(
     trigger: &'a Trigger,
     config: Option<&RepoConfig>,
     role: Option<Permission>,
+    is_wanted: bool,
 ) -> Admission<'a> {
     let needed = config.map_or(Permission::Triage, |config| config.command_role);
-    if trigger.command.is_none() {
-        Admission::Run {
-            by_maintainer: role.is_some(),
+    let Some(command) = &trigger.command else {
+        // Whoever joins the discussion has not asked for a run by doing so.
+        let is_bystander = trigger.cause == Cause::Reply && !trigger.by_reporter;
+        return Admission::Run {
+            by_maintainer: role.is_some() && !is_bystander,
+        };
+    };
+    if role < Some(needed) {
+        match SlashCommand::from_trigger(trigger) {
+            SlashCommand::Dismiss if trigger.by_reporter && !is_wanted => {
+                Admission::Obey(SlashCommand::Dismiss)
+            }
+            _ if trigger.by_reporter && command.form == CommandForm::Mention => {
+                Admission::NoCommand
+            }
+            _ => Admission::Refuse,
         }
-    } else if role < Some(needed) {
-        Admission::Refuse
     } else if config.is_none() {
         // The file may ask for a higher role, so no command is obeyed. The run reports the mistake.
         Admission::Run {
@@ -75,7 +92,7 @@ pub fn obstacle(
         Some("the repository is archived")
     } else if issue.is_locked {
         Some("the issue is locked")
-    } else if issue.state != IssueState::Open && trigger.cause != Cause::Command {
+    } else if issue.state != IssueState::Open && !trigger.cause.is_command() {
         Some("the issue is closed")
     } else {
         None

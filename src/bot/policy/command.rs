@@ -1,18 +1,23 @@
-//! The slash command: a line of a comment that reads `/diagnose [hint]`.
+//! The commands: a line of a comment that starts with `/diagnose` or `/bugsleuth`, or a mention.
 //!
 //! Quoting someone's command, or showing it as code, must not run it. So the line counts only
 //! where Markdown makes it plain text outside a quote.
 
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 
+use crate::render::Phrases;
 use crate::render::inert;
+use crate::store::CommandForm;
 use crate::store::Trigger;
 use crate::util::text;
 
-const NAME: &str = "/diagnose";
-
-const HELP: &str = "**Commands:** `/diagnose [hint]` runs again, `/diagnose --ref BRANCH_OR_TAG [hint]` reads \
-    other code, `/diagnose dismiss` removes this comment, and `/diagnose publish` posts a held result. \
+const NAMES: [(&str, CommandForm); 2] = [
+    ("/diagnose", CommandForm::Diagnose),
+    ("/bugsleuth", CommandForm::Bugsleuth),
+];
+const HELP: &str = "**Commands:** `/diagnose [hint]` runs again, and `/diagnose --ref BRANCH_OR_TAG [hint]` reads other code. \
+    `/bugsleuth ask QUESTION` gets a reply, `/bugsleuth wrong [WHY]` rejects the result, and `/bugsleuth remember TEXT` and \
+    `/bugsleuth forget` keep notes for later runs. `/diagnose dismiss` removes this comment, and `/diagnose publish` posts a held result. \
     Settings are in `.github/bugsleuth.yml`.";
 
 /// What the rest of a command's line asks for.
@@ -25,37 +30,71 @@ pub enum SlashCommand<'a> {
     Help,
     Dismiss,
     Publish,
-    /// With the option that is incomplete.
+    Ask(&'a str),
+    /// With the reason, which may be empty.
+    Wrong(&'a str),
+    Remember(&'a str),
+    /// With a note's number, some of its words, or nothing.
+    Forget(&'a str),
+    /// With what is unknown or incomplete.
     Unknown(&'a str),
 }
 
 impl<'a> SlashCommand<'a> {
     /// A trigger without a command asks for a plain run.
     pub fn from_trigger(trigger: &'a Trigger) -> Self {
-        let command = trigger.command.as_ref();
-        Self::parse(
-            command
-                .and_then(|command| command.hint.as_deref())
-                .unwrap_or_default(),
-        )
+        match &trigger.command {
+            Some(command) => Self::new(command.form, command.hint.as_deref().unwrap_or_default()),
+            None => Self::parse(""),
+        }
     }
 
-    /// The branch or tag and the hint of the run that it leads to, if it gives them.
-    pub fn run_options(self) -> (Option<&'a str>, Option<&'a str>) {
-        match self {
-            Self::Run { reference, hint } => (reference, Some(hint)),
-            _ => (None, None),
+    /// Any text after `/diagnose` is a hint. After `/bugsleuth` it must start with a verb, so that
+    /// a mistyped one costs no run.
+    pub fn new(form: CommandForm, text: &'a str) -> Self {
+        match form {
+            CommandForm::Diagnose => return Self::parse(text),
+            CommandForm::Mention => return Self::Ask(text),
+            CommandForm::Bugsleuth => {}
+        }
+        let line = first_line(text);
+        let verb = line
+            .split(|c: char| c.is_whitespace() || ":,.!".contains(c))
+            .next()
+            .unwrap_or_default();
+        let rest = text[verb.len()..]
+            .trim_start_matches([':', ',', '.', '!'])
+            .trim();
+        match &*verb.to_lowercase() {
+            "ask" if !rest.is_empty() => Self::Ask(rest),
+            "wrong" => Self::Wrong(rest),
+            "remember" if !rest.is_empty() => Self::Remember(rest),
+            "forget" => Self::Forget(first_line(rest)),
+            "diagnose" => Self::parse(first_line(
+                text[verb.len()..].trim_start_matches([':', ' ']),
+            )),
+            _ => match Self::parse(line) {
+                Self::Run {
+                    reference: None,
+                    hint,
+                } if !hint.is_empty() => Self::Unknown(line),
+                command => command,
+            },
         }
     }
 
     /// What to say to `help`, or to a command that was not understood.
-    pub fn help(self) -> String {
+    pub fn help(self, phrases: &Phrases) -> String {
+        let help = phrases.say(HELP);
         match self {
-            Self::Unknown(option) => format!(
-                "**The command was not understood** at {}. {HELP}",
-                inert::code(&text::clip(option, 60))
-            ),
-            _ => HELP.into(),
+            Self::Unknown(words) => {
+                let words = inert::code(&text::clip(words, 60));
+                format!(
+                    "{} {help}",
+                    phrases.fill("**The command was not understood** at {}.", &[&words])
+                )
+            }
+            _ => help.into(),
         }
     }
 
@@ -92,38 +131,144 @@ impl<'a> SlashCommand<'a> {
     }
 }
 
-/// The first command's hint, which is empty when there is none.
-pub fn find(comment: &str) -> Option<&str> {
+/// The first command. After `/diagnose` comes the rest of its line, and after `/bugsleuth` the
+/// rest of the comment, since a question may run on.
+pub fn find(comment: &str) -> Option<(CommandForm, &str)> {
     let comment = comment.trim_start_matches('\u{feff}');
+    plain_texts(comment).find_map(|range| command_at(comment, range.start))
+}
+
+/// The logins that a comment mentions.
+pub fn mentions(comment: &str) -> impl Iterator<Item = &str> {
+    let signs = plain_texts(comment).flat_map(|range| {
+        comment[range.clone()]
+            .match_indices('@')
+            .map(move |(at, _)| range.start + at)
+    });
+    signs
+        .filter(|&at| !comment[..at].ends_with(|c: char| c.is_ascii_alphanumeric() || c == '/'))
+        .filter_map(|at| {
+            let login = comment[at + 1..]
+                .split(|c: char| !c.is_ascii_alphanumeric() && !"-_./".contains(c))
+                .next()?;
+            Some(login.trim_end_matches('.')).filter(|login| !login.is_empty())
+        })
+}
+
+/// GitHub adds `[bot]` to an App's login, and people leave it out.
+pub fn mentions_login(comment: &str, login: &str) -> bool {
+    mentions(comment)
+        .any(|mentioned| mentioned.eq_ignore_ascii_case(login.trim_end_matches("[bot]")))
+}
+
+fn plain_texts(comment: &str) -> impl Iterator<Item = std::ops::Range<usize>> {
     let mut enclosing_blocks = 0;
     Parser::new(comment)
         .into_offset_iter()
-        .find_map(|(event, range)| {
+        .filter_map(move |(event, range)| {
             match event {
                 Event::Start(Tag::BlockQuote(_) | Tag::CodeBlock(_)) => enclosing_blocks += 1,
                 Event::End(TagEnd::BlockQuote(_) | TagEnd::CodeBlock) => enclosing_blocks -= 1,
-                Event::Text(_) if enclosing_blocks == 0 => return hint_at(comment, range.start),
+                Event::Text(_) if enclosing_blocks == 0 => return Some(range),
                 _ => {}
             }
             None
         })
 }
 
-fn hint_at(comment: &str, offset: usize) -> Option<&str> {
-    let (before, rest) = comment.split_at_checked(offset)?;
-    let (name, rest) = rest.split_at_checked(NAME.len())?;
-    let is_command = name.eq_ignore_ascii_case(NAME)
-        && rest.chars().next().is_none_or(char::is_whitespace)
-        && matches!(
+fn command_at(comment: &str, offset: usize) -> Option<(CommandForm, &str)> {
+    let (before, text) = comment.split_at_checked(offset)?;
+    let starts_a_line = || {
+        matches!(
             before.trim_end_matches(' ').chars().last(),
             None | Some('\n' | '\r')
-        );
-    is_command.then(|| rest.split(['\n', '\r']).next().unwrap_or_default().trim())
+        )
+    };
+    NAMES.iter().find_map(|&(name, form)| {
+        let (word, rest) = text.split_at_checked(name.len())?;
+        let is_command = word.eq_ignore_ascii_case(name)
+            && rest.chars().next().is_none_or(char::is_whitespace)
+            && starts_a_line();
+        let is_one_line = form == CommandForm::Diagnose || first_line(rest).is_empty();
+        is_command.then(|| {
+            (
+                form,
+                if is_one_line {
+                    first_line(rest)
+                } else {
+                    rest.trim()
+                },
+            )
+        })
+    })
+}
+
+fn first_line(text: &str) -> &str {
+    text.split(['\n', '\r']).next().unwrap_or_default().trim()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn find(comment: &str) -> Option<&str> {
+        super::find(comment).map(|(_, text)| text)
+    }
+
+    #[test]
+    fn new_verbs_go_under_the_new_name_and_stay_hints_under_the_old() {
+        let run = |reference, hint| SlashCommand::Run { reference, hint };
+        for (comment, expected) in [
+            ("/diagnose ask why", run(None, "ask why")),
+            ("/diagnose wrong", run(None, "wrong")),
+            (
+                "/bugsleuth ask Why?\r\nAnd how?",
+                SlashCommand::Ask("Why?\r\nAnd how?"),
+            ),
+            ("/Bugsleuth Ask:\nWhy?", SlashCommand::Ask("Why?")),
+            ("/bugsleuth wrong.", SlashCommand::Wrong("")),
+            (
+                "/bugsleuth wrong, it is the tax",
+                SlashCommand::Wrong("it is the tax"),
+            ),
+            (
+                "/bugsleuth remember Prices are cents.",
+                SlashCommand::Remember("Prices are cents."),
+            ),
+            ("/bugsleuth forget 3\nThanks", SlashCommand::Forget("3")),
+            ("/bugsleuth dismiss\nThanks", SlashCommand::Dismiss),
+            ("/bugsleuth\nThanks", run(None, "")),
+            ("/bugsleuth --ref v2 the tax", run(Some("v2"), "the tax")),
+            ("/bugsleuth diagnose the tax", run(None, "the tax")),
+            ("/bugsleuth aks why", SlashCommand::Unknown("aks why")),
+            ("/bugsleuth ask", SlashCommand::Unknown("ask")),
+        ] {
+            let (form, text) = super::find(comment).unwrap();
+            assert_eq!(SlashCommand::new(form, text), expected, "{comment}");
+        }
+    }
+
+    #[test]
+    fn only_a_plain_mention_of_the_whole_login_counts() {
+        for comment in [
+            "@Sleuth why?",
+            "Why, @sleuth.",
+            "@sleuth[bot] why?",
+            "为什么@sleuth",
+        ] {
+            assert!(mentions_login(comment, "sleuth[bot]"), "{comment}");
+        }
+        for comment in [
+            "> @sleuth why?",
+            "`@sleuth`",
+            "@sleuth-two",
+            "me@sleuth",
+            "@sleuth/team",
+            "```\n@sleuth\n```",
+        ] {
+            assert!(!mentions_login(comment, "sleuth[bot]"), "{comment}");
+        }
+    }
 
     #[test]
     fn a_line_that_starts_with_the_command_gives_its_hint() {

@@ -1,4 +1,4 @@
-//! The one comment: a marker, a result, and a status line.
+//! The one comment: a marker, a result, and a status line. Beside it, one reply to each question.
 //!
 //! The comment itself is the record of what it holds, so a diagnosis is safe from a later
 //! failure even when the database has been lost.
@@ -6,13 +6,16 @@
 use serde::{Deserialize, Serialize};
 
 use crate::diagnosis::Record;
+use crate::render::Phrases;
 use crate::render::{self, Venue};
+use crate::store::{Cause, Trigger};
 
 const MARKER: &str = "<!-- bugsleuth -->";
 const DIAGNOSIS_MARKER: &str = "<!-- bugsleuth:diagnosis -->";
 /// Always written, and found from the end, since a result may quote the same text.
 const STATUS_MARKER: &str = "<!-- bugsleuth:status -->";
 
+const REPLY_MARKER: &str = "<!-- bugsleuth:reply ";
 const UNCONFIRMED: &str = "**Unconfirmed.** A later run reached no diagnosis.";
 
 /// What a run has to say, in Markdown. Stored before it is posted.
@@ -33,9 +36,83 @@ pub enum Answer {
         suspects: String,
         cap: String,
     },
+    /// A maintainer has rejected the result, and another run follows.
+    Withdrawn,
+    /// To the question in the comment with this id.
+    Reply {
+        question: u64,
+        text: String,
+        /// What it changes in the first comment.
+        revised: Option<Box<Answer>>,
+    },
+}
+
+/// Which of our comments on an issue.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Slot {
+    Result,
+    ReplyTo(u64),
+}
+
+impl Slot {
+    /// Anyone can write a marker, so the author must be checked as well.
+    pub fn marked_in(body: &str) -> Option<Self> {
+        if body.starts_with(MARKER) {
+            return Some(Self::Result);
+        }
+        let (question, _) = body.strip_prefix(REPLY_MARKER)?.split_once(" -->")?;
+        question.parse().ok().map(Self::ReplyTo)
+    }
+
+    pub fn for_trigger(trigger: &Trigger) -> Self {
+        let question = trigger
+            .command
+            .as_ref()
+            .filter(|_| trigger.cause == Cause::Question);
+        question.map_or(Self::Result, |command| Self::ReplyTo(command.comment_id))
+    }
 }
 
 impl Answer {
+    pub fn for_run(slot: Slot, record: &Record) -> Self {
+        match slot {
+            Slot::Result => Self::from_record(record),
+            Slot::ReplyTo(question) => Self::Reply {
+                question,
+                text: render::reply(record),
+                revised: record
+                    .is_a_result()
+                    .then(|| Self::from_record(record).into()),
+            },
+        }
+    }
+
+    pub fn for_failure(slot: Slot, cause: &str, phrases: &Phrases) -> Self {
+        match slot {
+            Slot::Result => Self::Failure(cause.into()),
+            Slot::ReplyTo(question) => Self::Reply {
+                question,
+                text: render::no_answer(cause, phrases),
+                revised: None,
+            },
+        }
+    }
+
+    pub fn slot(&self) -> Slot {
+        match self {
+            Self::Reply { question, .. } => Slot::ReplyTo(*question),
+            _ => Slot::Result,
+        }
+    }
+
+    /// What it puts into the first comment.
+    pub fn for_first_comment(&self) -> Option<&Self> {
+        match self {
+            Self::Reply { revised, .. } => revised.as_deref(),
+            _ => Some(self),
+        }
+    }
+
     pub fn from_record(record: &Record) -> Self {
         let markdown = render::markdown(record, Venue::Issue);
         match record.cap() {
@@ -50,22 +127,20 @@ impl Answer {
 
     /// As it would stand in a comment of its own.
     pub fn to_markdown(&self) -> String {
-        without_markers(&compose(None, self))
+        without_markers(&compose(None, self, &Phrases::default()))
     }
 }
 
 /// What a reader sees of our comment.
 pub fn without_markers(body: &str) -> String {
-    let is_marker = |block: &&str| [MARKER, DIAGNOSIS_MARKER, STATUS_MARKER].contains(block);
+    let is_marker = |block: &&str| {
+        [MARKER, DIAGNOSIS_MARKER, STATUS_MARKER].contains(block)
+            || Slot::marked_in(block).is_some()
+    };
     body.split("\n\n")
         .filter(|block| !is_marker(block))
         .collect::<Vec<_>>()
         .join("\n\n")
-}
-
-/// Anyone can write the marker, so the author must be checked as well.
-pub fn is_marked(body: &str) -> bool {
-    body.starts_with(MARKER)
 }
 
 pub fn holds_diagnosis(body: &str) -> bool {
@@ -73,22 +148,29 @@ pub fn holds_diagnosis(body: &str) -> bool {
 }
 
 /// The new body, given the present one if there is a comment already.
-pub fn compose(present: Option<&str>, answer: &Answer) -> String {
+pub fn compose(present: Option<&str>, answer: &Answer, phrases: &Phrases) -> String {
     let earlier = present.map(result_in).unwrap_or_default();
+    let unconfirmed = phrases.say(UNCONFIRMED);
     let (result, status) = match answer {
         Answer::Diagnosis(text) => (format!("{DIAGNOSIS_MARKER}\n\n{text}"), String::new()),
         Answer::Suspects(_) if earlier.starts_with(DIAGNOSIS_MARKER) => {
-            (earlier.to_owned(), UNCONFIRMED.to_owned())
+            (earlier.to_owned(), unconfirmed.to_owned())
         }
         Answer::Suspects(text) => (text.clone(), String::new()),
         Answer::Failure(cause) => (
             earlier.to_owned(),
-            format!("**The latest run failed.** {cause} Comment `/diagnose` to run it again."),
+            phrases.fill(
+                "**The latest run failed.** {} Comment `/diagnose` to run it again.",
+                &[&phrases.translate(cause)],
+            ),
         ),
-        Answer::Notice(notice) => (earlier.to_owned(), notice.clone()),
+        Answer::Notice(notice) => (earlier.to_owned(), phrases.translate(notice)),
         Answer::Delay(cause) => (
             earlier.to_owned(),
-            format!("**The latest run failed.** {cause} It will be tried again."),
+            phrases.fill(
+                "**The latest run failed.** {} It will be tried again.",
+                &[&phrases.translate(cause)],
+            ),
         ),
         Answer::Capped { suspects, cap } => (
             if earlier.is_empty() {
@@ -97,18 +179,40 @@ pub fn compose(present: Option<&str>, answer: &Answer) -> String {
                 earlier
             }
             .to_owned(),
-            format!("**No model was asked.** {cap} is reached. It starts anew at midnight UTC."),
+            phrases.fill(
+                "**No model was asked.** {} is reached. It starts anew at midnight UTC.",
+                &[phrases.say(cap)],
+            ),
         ),
+        Answer::Withdrawn => (
+            String::new(),
+            phrases
+                .say(
+                    "**Withdrawn.** A maintainer has rejected the result, and another run follows.",
+                )
+                .into(),
+        ),
+        Answer::Reply { question, text, .. } => {
+            return format!(
+                "{REPLY_MARKER}{question} -->\n\n{}",
+                phrases.say(text).trim()
+            );
+        }
     };
     // The doubt belongs to the diagnosis, and so stays for as long as that does.
     let earlier_status = present.and_then(|body| Some(body.rsplit_once(STATUS_MARKER)?.1));
-    let is_doubted = earlier_status.is_some_and(|earlier| earlier.contains(UNCONFIRMED));
-    let keeps_doubt = is_doubted && !matches!(answer, Answer::Diagnosis(_) | Answer::Suspects(_));
+    let is_doubted = earlier_status
+        .is_some_and(|earlier| earlier.contains(UNCONFIRMED) || earlier.contains(unconfirmed));
+    let keeps_doubt = is_doubted
+        && !matches!(
+            answer,
+            Answer::Diagnosis(_) | Answer::Suspects(_) | Answer::Withdrawn
+        );
     let parts = [
         MARKER,
         result.trim(),
         STATUS_MARKER,
-        if keeps_doubt { UNCONFIRMED } else { "" },
+        if keeps_doubt { unconfirmed } else { "" },
         &status,
     ];
     parts
@@ -118,7 +222,7 @@ pub fn compose(present: Option<&str>, answer: &Answer) -> String {
         .join("\n\n")
 }
 
-fn result_in(body: &str) -> &str {
+pub fn result_in(body: &str) -> &str {
     let body = body.strip_prefix(MARKER).unwrap_or(body);
     body.rsplit_once(STATUS_MARKER)
         .map_or(body, |(result, _)| result)
@@ -128,6 +232,14 @@ fn result_in(body: &str) -> &str {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn compose(present: Option<&str>, answer: &Answer) -> String {
+        super::compose(present, answer, &Phrases::default())
+    }
+
+    fn is_marked(body: &str) -> bool {
+        Slot::marked_in(body) == Some(Slot::Result)
+    }
 
     fn after(answers: &[Answer]) -> String {
         let step = |body: Option<String>, answer| Some(compose(body.as_deref(), answer));

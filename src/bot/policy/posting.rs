@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::comment::Answer;
 use crate::diagnosis::{Outcome, Reason, Record, vulnerability};
 use crate::forge::Issue;
+use crate::render::Phrases;
 
 /// It does not say why, since that would point at the flaw.
 const HELD: &str = "**The result is held for review.** The bot's operator can read it, and a maintainer's \
@@ -101,6 +102,10 @@ pub enum PostDecision {
     Silence(&'static str),
 }
 
+pub fn is_held_notice(comment: &str, phrases: &Phrases) -> bool {
+    comment.contains(HELD) || comment.contains(phrases.say(HELD))
+}
+
 pub fn decide(situation: Situation) -> PostDecision {
     let found = situation.found;
     if situation.is_shadow {
@@ -139,6 +144,11 @@ impl PostDecision {
             (Self::PostSuspects, Answer::Capped { suspects, .. }) => {
                 Some(Answer::Suspects(suspects.clone()))
             }
+            (Self::Hold { .. }, &Answer::Reply { question, .. }) => Some(Answer::Reply {
+                question,
+                text: HELD.into(),
+                revised: None,
+            }),
             (Self::Hold { with_notice: true }, _) => Some(Answer::Notice(HELD.into())),
             _ => None,
         }

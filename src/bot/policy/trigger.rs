@@ -1,6 +1,9 @@
 //! Which events may ask for a diagnosis.
 
 use super::command;
+use super::command::SlashCommand;
+use crate::forge::Comment;
+use crate::store::CommandForm;
 
 use crate::forge::{Event, EventKind, User};
 use crate::store::{Cause, CommandComment, Trigger};
@@ -12,32 +15,23 @@ pub fn from_event(delivery: Option<&str>, event: Event) -> Result<Trigger, &'sta
     let is_reporter =
         |user: Option<&User>| user.is_some_and(|user| !user.is_bot && Some(&*user.login) == author);
     let mut login_to_check = doubtful_sender(event.sender.as_ref(), event.author.as_ref());
+    let mut by_reporter = is_reporter(event.sender.as_ref());
     let (cause, labels, command) = match event.kind {
         EventKind::Opened(names) => (Cause::Opened, names, None),
         EventKind::Labeled(names) if !names.is_empty() => (Cause::Labeled, names, None),
         EventKind::Typed(names) if !names.is_empty() => (Cause::Typed, names, None),
         EventKind::Closed => (Cause::Closed, Vec::new(), None),
-        EventKind::Edited if is_reporter(event.sender.as_ref()) => (Cause::Reply, Vec::new(), None),
+        EventKind::Edited if event.sender.as_ref().is_some_and(|sender| !sender.is_bot) => {
+            (Cause::Reply, Vec::new(), None)
+        }
         EventKind::Commented(comment) if comment.author.is_bot => {
             return Err("a bot wrote the comment");
         }
         EventKind::Commented(comment) => {
             login_to_check = Some(comment.author.login.clone());
-            match command::find(&comment.text) {
-                Some(hint) => {
-                    let hint = (!hint.is_empty()).then(|| hint.to_owned());
-                    (
-                        Cause::Command,
-                        Vec::new(),
-                        Some(CommandComment {
-                            comment_id: comment.id,
-                            hint,
-                        }),
-                    )
-                }
-                None if is_reporter(Some(&comment.author)) => (Cause::Reply, Vec::new(), None),
-                None => return Err("the comment holds no command"),
-            }
+            by_reporter = is_reporter(Some(&comment.author));
+            let (cause, command) = in_comment(&comment);
+            (cause, Vec::new(), command)
         }
         _ => return Err("the event asks for nothing"),
     };
@@ -49,12 +43,39 @@ pub fn from_event(delivery: Option<&str>, event: Event) -> Result<Trigger, &'sta
         labels,
         login_to_check,
         command,
+        by_reporter,
     })
+}
+
+pub fn in_comment(comment: &Comment) -> (Cause, Option<CommandComment>) {
+    let mention = || {
+        command::mentions(&comment.text)
+            .next()
+            .map(|_| (CommandForm::Mention, comment.text.trim()))
+    };
+    let Some((form, text)) = command::find(&comment.text).or_else(mention) else {
+        return (Cause::Reply, None);
+    };
+    let cause = match SlashCommand::new(form, text) {
+        SlashCommand::Ask(_) => Cause::Question,
+        _ => Cause::Command,
+    };
+    (
+        cause,
+        Some(CommandComment {
+            comment_id: comment.id,
+            form,
+            hint: (!text.is_empty()).then(|| text.into()),
+        }),
+    )
 }
 
 /// Whether the trigger is for a run unless the repository has said otherwise.
 pub fn is_plainly_for_us(trigger: &Trigger) -> bool {
-    trigger.cause == Cause::Command
+    trigger
+        .command
+        .as_ref()
+        .is_some_and(|command| command.form != CommandForm::Mention)
         || trigger
             .labels
             .iter()

@@ -1,6 +1,7 @@
 use serde_json::{Value, json};
 
 use super::*;
+use crate::explore::Shown;
 use crate::util::testing;
 
 /// Lines 1 to 6 and 30 have been shown.
@@ -25,13 +26,13 @@ pub fn check(replacements: &[(&str, Value)]) -> Result<Diagnosis, Vec<String>> {
     for (pointer, value) in replacements {
         *draft.pointer_mut(pointer).unwrap() = value.clone();
     }
-    let folder = testing::folder(&[("cart.py", &cart()), ("logo.png", "\0")]);
+    let fixture = testing::codebase(&[("cart.py", &cart()), ("logo.png", "\0")]);
     let mut shown = Shown::default();
     shown.add("cart.py", 1, 6);
     shown.add("cart.py", 30, 30);
     validate(
         serde_json::from_value(draft).map_err(|error| vec![error.to_string()])?,
-        &Snapshot::from_folder(folder.path()).unwrap(),
+        &fixture.codebase,
         Some(&shown),
     )
     .map_err(|errors| errors.iter().map(DraftError::to_string).collect())
@@ -51,7 +52,7 @@ fn a_sound_draft_gets_the_files_own_lines_and_a_diff() {
         diagnosis.affected_files[0].place.quote,
         "    return price * 2"
     );
-    let diff = diagnosis.proposed_changes[0].diff.as_ref().unwrap();
+    let diff = &diagnosis.patch.as_ref().unwrap().text;
     assert!(
         diff.contains("-    return price * 2\n+    return price\n"),
         "{diff}"
@@ -135,11 +136,10 @@ fn a_new_file_must_be_new_and_inside_the_repository() {
             json!({"path": path, "description": "Add.", "after": "a = 1\n", "new_file": true});
         check(&[("/proposed_changes/0", change)])
     };
-    assert_eq!(
-        add("tax/rates.py").unwrap().proposed_changes[0]
-            .diff
-            .as_deref(),
-        Some("@@ -0,0 +1 @@\n+a = 1\n")
+    let added = add("tax/rates.py").unwrap().whole_patch().unwrap().text;
+    assert!(
+        added.ends_with("--- /dev/null\n+++ b/tax/rates.py\n@@ -0,0 +1,1 @@\n+a = 1\n"),
+        "{added}"
     );
     for path in [
         "../x.py",
@@ -168,7 +168,7 @@ fn a_change_that_breaks_the_syntax_or_another_change_keeps_only_its_words() {
     let kept = diagnosis
         .proposed_changes
         .iter()
-        .map(|change| (change.diff.is_some(), change.proposal.after.is_some()));
+        .map(|change| (change.is_in_patch, change.proposal.after.is_some()));
     assert_eq!(
         kept.collect::<Vec<_>>(),
         [(true, true), (false, false), (false, false), (false, false)]

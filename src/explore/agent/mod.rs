@@ -173,6 +173,7 @@ impl Agent {
                 ..self.preset.output.usage(&output.stdout)
             },
             window: None,
+            saw_images: false,
         })
     }
 

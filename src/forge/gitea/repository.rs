@@ -315,7 +315,7 @@ impl Repository for GiteaRepository {
         media.map(|_| Attachment::Media).collect()
     }
 
-    async fn download(&self, url: &Url) -> Result<String, Unread> {
+    async fn download(&self, _: u64, url: &Url) -> Result<Vec<u8>, Unread> {
         let origin = self.gitea.site.url().origin();
         attachments::download(url, self.gitea.token.as_ref(), move |target| {
             target.origin() == origin

@@ -33,6 +33,15 @@ impl Api {
         &self.hosts
     }
 
+    pub(super) async fn get_with_html(
+        &self,
+        url: Url,
+        token: Option<&SecretString>,
+    ) -> Result<Value, ForgeError> {
+        let rest = self.rest.accepting("application/vnd.github.full+json");
+        Ok(rest.send(Method::GET, url, token, None).await?.value)
+    }
+
     pub(super) async fn send<T: DeserializeOwned>(
         &self,
         method: Method,

@@ -7,7 +7,10 @@ use super::hosts::Hosts;
 use crate::forge::attachments::{self, Attachment, Unread};
 
 /// Where github.com keeps the files.
-const STORAGE: [&str; 2] = [
+const STORAGE: [&str; 5] = [
+    "user-images.githubusercontent.com",
+    "private-user-images.githubusercontent.com",
+    "github-production-user-asset-6210df.s3.amazonaws.com",
     "objects.githubusercontent.com",
     "github-production-repository-file-5c1aeb.s3.amazonaws.com",
 ];
@@ -24,17 +27,34 @@ fn classify(web: &Url, url: Url) -> Option<Attachment> {
     let is_number = |id: &str| id.parse::<u64>().is_ok();
     let is_ours = url.origin() == web.origin() && !url.authority().contains('@');
     match path[..] {
-        _ if attachments::is_media(name) => Some(Attachment::Media),
-        _ if !is_ours => None,
-        ["user-attachments", "assets", _] | [_, _, "assets", _, _] | ["storage", "user", ..] => {
-            Some(Attachment::Media)
+        [_, _] if url.host_str() == Some(STORAGE[0]) && is_storage(web, &url) => {
+            Some(Attachment::named(name, url.clone()))
         }
-        ["user-attachments", "files", id, _] | [_, _, "files", id, _] if is_number(id) => {
+        ["user-attachments", "assets", _] | [_, _, "assets", _, _] | ["storage", "user", ..]
+            if is_ours =>
+        {
+            Some(Attachment::Image(url.clone()))
+        }
+        ["user-attachments", "files", id, _] | [_, _, "files", id, _]
+            if is_ours && is_number(id) =>
+        {
             let name = url::form_urlencoded::parse(name.as_bytes()).next()?.0;
             Some(Attachment::named(&name, url.clone()))
         }
-        _ => None,
+        _ => attachments::is_media(name).then_some(Attachment::Media),
     }
+}
+
+/// Where an issue's HTML shows an upload from. Both addresses hold its id.
+pub fn signed_address(hosts: &Hosts, upload: &Url, html: &str) -> Option<Url> {
+    const ID_LENGTH: usize = 36;
+    let id = upload
+        .path_segments()?
+        .next_back()
+        .filter(|id| id.len() == ID_LENGTH)?;
+    attachments::addresses_in(&html.replace("&amp;", "&")).find(|url| {
+        url.path().contains(id) && url.query().is_some() && is_storage(hosts.web(), url)
+    })
 }
 
 /// Enterprise Server stores on its own host or at `media.HOST`, and data residency below its host.
@@ -50,7 +70,7 @@ fn is_storage(web: &Url, url: &Url) -> bool {
         && !url.authority().contains('@')
 }
 
-pub async fn download(hosts: &Hosts, url: &Url) -> Result<String, Unread> {
+pub async fn download(hosts: &Hosts, url: &Url) -> Result<Vec<u8>, Unread> {
     let web = hosts.web().clone();
     attachments::download(url, None, move |target| is_storage(&web, target)).await
 }
@@ -68,6 +88,7 @@ mod tests {
             https://git.example/user-attachments/files/1/../../../api/v3/user http://git.example/o/r/files/1/e.txt";
         let name = |attachment| match attachment {
             Attachment::File { name, .. } => name,
+            Attachment::Image(_) => "image".into(),
             Attachment::Media => "media".into(),
         };
         assert_eq!(
@@ -75,12 +96,12 @@ mod tests {
                 .into_iter()
                 .map(name)
                 .collect::<Vec<_>>(),
-            ["my log.txt", "b.log", "media"]
+            ["my log.txt", "b.log", "image"]
         );
         crate::util::testing::for_mangled(500, sample, |text| {
             for attachment in find(&hosts, text) {
                 assert!(
-                    !matches!(attachment, Attachment::File { url, .. } if url.origin() != hosts.web().origin())
+                    !matches!(attachment, Attachment::File { url, .. } | Attachment::Image(url) if url.origin() != hosts.web().origin())
                 );
             }
         });

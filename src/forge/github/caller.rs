@@ -24,11 +24,15 @@ pub enum Caller {
 }
 
 impl Caller {
-    pub fn hosts(&self) -> &Hosts {
+    pub fn api(&self) -> &Api {
         match self {
-            Self::Token(api, _) => api.hosts(),
-            Self::Installation(installation) => installation.app.hosts(),
+            Self::Token(api, _) => api,
+            Self::Installation(installation) => &installation.app.api,
         }
+    }
+
+    pub fn hosts(&self) -> &Hosts {
+        self.api().hosts()
     }
 
     pub fn grant(&self) -> Grant {

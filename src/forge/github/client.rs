@@ -91,6 +91,24 @@ impl RepositoryClient {
         Ok(items)
     }
 
+    /// The HTML of an issue, or of the first page of its comments.
+    pub async fn rendered(&self, path: &[&str]) -> Result<Vec<String>, ForgeError> {
+        let mut url = self.url(path);
+        if path.last() == Some(&"comments") {
+            url.query_pairs_mut()
+                .append_pair("per_page", &PAGE_SIZE.to_string());
+        }
+        let (token, _) = self.caller.token().await?;
+        let found = self.caller.api().get_with_html(url, token.as_ref()).await?;
+        let texts = found
+            .as_array()
+            .map_or(std::slice::from_ref(&found), Vec::as_slice);
+        Ok(texts
+            .iter()
+            .filter_map(|text| Some(text["body_html"].as_str()?.into()))
+            .collect())
+    }
+
     /// Asks GraphQL for fields of an issue. `None` if it has no answer, as for anyone without a token.
     pub async fn issue_fields(
         &self,

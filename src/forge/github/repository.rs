@@ -189,8 +189,24 @@ impl Repository for RepositoryClient {
         attachments::find(self.caller.hosts(), markdown)
     }
 
-    async fn download(&self, url: &Url) -> Result<String, Unread> {
-        attachments::download(self.caller.hosts(), url).await
+    async fn download(&self, issue: u64, url: &Url) -> Result<Vec<u8>, Unread> {
+        let hosts = self.caller.hosts();
+        let downloaded = attachments::download(hosts, url).await;
+        if downloaded != Err(Unread::Private) || !self.info.is_private {
+            return downloaded;
+        }
+        // No token opens a private upload, but the rendered text has a signed address for an image.
+        let number = issue.to_string();
+        for path in [&["issues", &number][..], &["issues", &number, "comments"]] {
+            let rendered = self.rendered(path).await.unwrap_or_default();
+            if let Some(signed) = rendered
+                .iter()
+                .find_map(|html| attachments::signed_address(hosts, url, html))
+            {
+                return attachments::download(hosts, &signed).await;
+            }
+        }
+        downloaded
     }
 }
 

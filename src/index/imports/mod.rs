@@ -66,7 +66,7 @@ impl<'a> Resolver<'a> {
         files
     }
 
-    fn resolve(&self, from: &str, import: &str) -> Vec<FileId> {
+    pub fn resolve(&self, from: &str, import: &str) -> Vec<FileId> {
         let found = match Language::from_path(from) {
             Some(Language::Go) => return self.go(import),
             Some(Language::Python) => self.python(from, import),

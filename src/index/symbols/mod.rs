@@ -17,11 +17,13 @@ mod signature;
 mod spelling;
 #[cfg(test)]
 mod tests;
+mod uses;
 
 use captures::Definition;
 pub use language::Language;
 pub use outline::{Kind, Outline, Symbol};
 pub use spelling::outline_name;
+pub use uses::{NameUse, name_uses};
 
 /// Raise this whenever the same text could give a different outline: caches are keyed by it.
 pub const VERSION: u32 = 6;

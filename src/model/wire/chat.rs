@@ -24,7 +24,16 @@ fn request(next: &TurnRequest) -> Value {
     let conversation = next.conversation;
     let mut messages = vec![json!({"role": "system", "content": conversation.system()})];
     messages.extend(conversation.turns().iter().map(|turn| match turn {
-        Turn::User(text) => json!({"role": "user", "content": text}),
+        Turn::User(text, images) if images.is_empty() => json!({"role": "user", "content": text}),
+        Turn::User(text, images) => {
+            let images = images
+                .iter()
+                .map(|image| json!({"type": "image_url", "image_url": {"url": image.data_url()}}));
+            let content: Value = images
+                .chain([json!({"type": "text", "text": text})])
+                .collect();
+            json!({"role": "user", "content": content})
+        }
         Turn::Assistant(raw) => raw.clone(),
         Turn::ToolResult { call_id, text } => {
             json!({"role": "tool", "tool_call_id": call_id, "content": text})

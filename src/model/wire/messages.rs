@@ -69,18 +69,28 @@ fn request(next: &TurnRequest) -> Value {
 /// All that we say between two replies is one message, since tool results must share the next one.
 fn messages(turns: &[Turn]) -> Vec<Value> {
     let is_ours = |turn: &Turn| !matches!(turn, Turn::Assistant(_));
-    let block = |turn: &Turn| match turn {
-        Turn::User(text) => json!({"type": "text", "text": text}),
-        Turn::ToolResult { call_id, text } => {
-            json!({"type": "tool_result", "tool_use_id": call_id, "content": text})
+    let blocks = |turn: &Turn| match turn {
+        Turn::User(text, images) => {
+            let images = images.iter().map(|image| {
+                let source = json!({"type": "base64", "media_type": image.media_type, "data": &*image.base64});
+                json!({"type": "image", "source": source})
+            });
+            images
+                .chain([json!({"type": "text", "text": text})])
+                .collect()
         }
-        Turn::Assistant(content) => content.clone(),
+        Turn::ToolResult { call_id, text } => {
+            vec![json!({"type": "tool_result", "tool_use_id": call_id, "content": text})]
+        }
+        Turn::Assistant(content) => vec![content.clone()],
     };
     let message = |turns: &[Turn]| match turns {
         // The server may send an empty reply, but rejects a request that holds one.
         [Turn::Assistant(content)] if *content == json!([]) => None,
         [Turn::Assistant(content)] => Some(json!({"role": "assistant", "content": content})),
-        ours => Some(json!({"role": "user", "content": ours.iter().map(block).collect::<Value>()})),
+        ours => Some(
+            json!({"role": "user", "content": ours.iter().flat_map(blocks).collect::<Value>()}),
+        ),
     };
     turns
         .chunk_by(|a, b| is_ours(a) && is_ours(b))

@@ -88,4 +88,45 @@ mod tests {
             assert!(replies.iter().flatten().all(|reply| reply.calls.len() <= 1));
         });
     }
+
+    #[test]
+    fn each_format_carries_an_image_in_its_own_way() {
+        use crate::model::{Allowance, Conversation, ToolUse};
+        let image = crate::util::image::Image::new(b"GIF89a\x40\x01\x40\x01\0\0\0;").unwrap();
+        let (data, url) = (image.base64.to_string(), image.data_url());
+        let mut conversation =
+            Conversation::with_tools(String::new(), Vec::new(), Allowance::default());
+        let before = conversation.size();
+        conversation.show("Look.".into(), vec![image.clone()]);
+        assert!(conversation.size() > before + image.tokens());
+        for (wire, pointer, expected) in [
+            (
+                Wire::Chat,
+                "/messages/1/content/0",
+                serde_json::json!({"type": "image_url", "image_url": {"url": url}}),
+            ),
+            (
+                Wire::Responses,
+                "/input/0/content/0",
+                serde_json::json!({"type": "input_image", "image_url": url, "detail": "auto"}),
+            ),
+            (
+                Wire::Messages,
+                "/messages/0/content/0",
+                serde_json::json!({"type": "image", "source": {"type": "base64", "media_type": "image/gif", "data": data}}),
+            ),
+        ] {
+            let next = TurnRequest {
+                model: "m",
+                url: &"http://127.0.0.1/v1".parse().unwrap(),
+                conversation: &conversation,
+                tool_use: ToolUse::Allowed,
+                reply_tokens: 100,
+            };
+            assert_eq!(
+                (wire.format().request)(&next).pointer(pointer),
+                Some(&expected)
+            );
+        }
+    }
 }

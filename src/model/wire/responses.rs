@@ -23,7 +23,12 @@ pub const FORMAT: WireFormat = WireFormat {
 fn request(next: &TurnRequest) -> Value {
     let conversation = next.conversation;
     let input = conversation.turns().iter().flat_map(|turn| match turn {
-        Turn::User(text) => vec![json!({"role": "user", "content": text})],
+        Turn::User(text, images) if images.is_empty() => vec![json!({"role": "user", "content": text})],
+        Turn::User(text, images) => {
+            let images = images.iter().map(|image| json!({"type": "input_image", "image_url": image.data_url(), "detail": "auto"}));
+            let content: Value = images.chain([json!({"type": "input_text", "text": text})]).collect();
+            vec![json!({"role": "user", "content": content})]
+        }
         Turn::Assistant(items) => items.as_array().cloned().unwrap_or_default(),
         Turn::ToolResult { call_id, text } => {
             vec![json!({"type": "function_call_output", "call_id": call_id, "output": text})]

@@ -3,6 +3,7 @@
 use maud::{Markup, html};
 
 use crate::render::html::{self, Bar};
+use crate::store::Note;
 use crate::store::{self, DAY_MS, JobSummary, Score, State, Store};
 
 const RUNS: u32 = 50;
@@ -14,6 +15,7 @@ pub async fn page(store: &Store, before: Option<i64>, is_shadow: bool) -> sqlx::
     let runs = store.list_before(before, None, Some(RUNS)).await?;
     let spend = store.spend_by_day().await?;
     let hits = store.hits_by_day().await?;
+    let notes = store.notes(None).await?;
     let today = store::now() / DAY_MS;
     let body = html! {
         h1 { "bugsleuth" }
@@ -30,6 +32,10 @@ pub async fn page(store: &Store, before: Option<i64>, is_shadow: bool) -> sqlx::
             div { h2 { "Spend by day" } (spend_bars(&spend, today)) }
             div { h2 { "First file right, by week of the fix" } (hit_bars(&hits, today)) }
         }
+        @if !notes.is_empty() {
+            h2 { "Remembered" }
+            (html::table(["Note", "Given in", "By", "Text"], notes.iter().map(note_row)))
+        }
         h2 { "Runs" }
         @if runs.is_empty() { p.faint { "None yet. Label an issue " code { "bug" } "." } } @else {
             (html::table(["Job", "Issue", "Outcome", "Received", "Took", "Cost"], runs.iter().rev().map(run_row)))
@@ -39,8 +45,17 @@ pub async fn page(store: &Store, before: Option<i64>, is_shadow: bool) -> sqlx::
     Ok(html::page("Overview", body))
 }
 
-fn score_row(score: &Score) -> [Markup; 6] {
+fn score_row(score: &Score) -> [Markup; 7] {
     score.cells().map(|cell| html! { (cell) })
+}
+
+fn note_row(note: &Note) -> [Markup; 4] {
+    [
+        html! { (note.id) },
+        html! { (note.repository) "#" (note.issue) },
+        html! { (note.statement.author) },
+        html! { (note.statement.text) },
+    ]
 }
 
 fn run_row(job: &JobSummary) -> [Markup; 6] {

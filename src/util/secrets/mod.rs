@@ -12,7 +12,7 @@ use std::sync::LazyLock;
 use regex::bytes::{Regex, RegexBuilder};
 
 pub use files::is_secret_file;
-use named::WITHHELD;
+pub use named::WITHHELD;
 
 /// Tokens that their issuers mark with a prefix.
 const TOKENS: &str = r"(?x) \b (?:

@@ -95,7 +95,7 @@ pub struct World {
     pub attempts: Vec<Value>,
     pub redelivered: Vec<u64>,
     /// Served without a token, by path. A text that starts with `to ` is a redirect.
-    pub files: BTreeMap<String, String>,
+    pub files: BTreeMap<String, Vec<u8>>,
     /// Fields that replace those of a soundly registered App, and of its webhook.
     pub app: Value,
     pub webhook: Value,
@@ -324,8 +324,8 @@ impl World {
         if let Some(file) = self.files.get(uri.path()) {
             assert_eq!(authorization, None, "a token was sent with a download");
             let redirect = file
-                .strip_prefix("to ")
-                .map(|to| Redirect::temporary(to).into_response());
+                .strip_prefix(b"to ")
+                .map(|to| Redirect::temporary(str::from_utf8(to).unwrap()).into_response());
             return redirect.unwrap_or_else(|| file.clone().into_response());
         }
         let Some(path) = uri.path().strip_prefix("/api/v3/") else {

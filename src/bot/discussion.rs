@@ -1,0 +1,113 @@
+//! Who said what in an issue's thread: the evidence, the maintainers' words, and our own.
+
+use foldhash::HashMap;
+
+use super::policy::command::{self, SlashCommand};
+use super::policy::comment::{self, Slot};
+use crate::forge::{Comment, Permission, Repository};
+use crate::investigate::RunError;
+use crate::render;
+use crate::report::follow_up::{EarlierResult, Exchange, FollowUp, Question, Rejection, Statement};
+use crate::report::visible;
+
+/// A role takes a request, so only the latest few commenters are looked up.
+const MAX_ROLES: usize = 12;
+
+/// A command reaches its own run, and no other as evidence. Our own comments are known by their
+/// markers, since with a personal token their author is no bot.
+pub fn is_evidence(comment: &Comment) -> bool {
+    let is_only_command =
+        comment.text.trim().lines().count() == 1 && command::find(&comment.text).is_some();
+    !comment.author.is_bot && !is_only_command && Slot::marked_in(&comment.text).is_none()
+}
+
+/// All that the thread itself can tell. A caller with a database knows more.
+pub async fn follow_up(
+    repository: &dyn Repository,
+    comments: &[Comment],
+    command_role: Permission,
+    question: Option<&str>,
+) -> Result<FollowUp, RunError> {
+    let mut follow_up = FollowUp::default();
+    let mut roles = HashMap::default();
+    for comment in comments
+        .iter()
+        .rev()
+        .filter(|comment| !comment.author.is_bot)
+    {
+        let login = &comment.author.login;
+        let why_wrong =
+            match command::find(&comment.text).map(|(form, text)| SlashCommand::new(form, text)) {
+                Some(SlashCommand::Wrong(why)) => Some(why),
+                None if is_evidence(comment) => None,
+                _ => continue,
+            };
+        if !roles.contains_key(login) && roles.len() < MAX_ROLES {
+            // Someone whose role we may not ask for is a stranger.
+            roles.insert(login, repository.permission(login).await.ok().flatten());
+        }
+        let role = roles.get(login).copied().flatten();
+        match why_wrong {
+            Some(why) if role >= Some(command_role) => {
+                follow_up.rejections.insert(
+                    0,
+                    Rejection {
+                        why: Statement::new(login, why),
+                        cause: None,
+                        place: None,
+                    },
+                );
+            }
+            None if role.is_some() => follow_up
+                .from_maintainers
+                .insert(0, Statement::new(login, &visible(&comment.text))),
+            _ => {}
+        }
+    }
+    if let Some(question) = question {
+        let login = repository.own_login().await?;
+        let ours: Vec<_> = comments
+            .iter()
+            .filter(|comment| comment.author.login.eq_ignore_ascii_case(&login))
+            .collect();
+        follow_up.exchanges = ours
+            .iter()
+            .filter_map(|reply| exchange(reply, comments))
+            .collect();
+        let first = ours
+            .iter()
+            .find(|comment| Slot::marked_in(&comment.text) == Some(Slot::Result));
+        follow_up.question = Some(Question::new(
+            question,
+            first.and_then(|first| result_in(first)),
+        ));
+    }
+    Ok(follow_up)
+}
+
+/// The result in our first comment, if it has one.
+pub fn result_in(ours: &Comment) -> Option<EarlierResult> {
+    let result = comment::without_markers(comment::result_in(&ours.text));
+    (!result.is_empty()).then(|| render::earlier_result_in(&result))
+}
+
+pub fn rejection(author: &str, why: &str, rejected: Option<EarlierResult>) -> Rejection {
+    let cause = rejected
+        .as_ref()
+        .map(|result| result.text.lines().next().unwrap_or_default().to_owned());
+    Rejection {
+        why: Statement::new(author, why),
+        cause,
+        place: rejected.and_then(|result| result.places.into_iter().next()),
+    }
+}
+
+fn exchange(reply: &Comment, comments: &[Comment]) -> Option<Exchange> {
+    let question = comments
+        .iter()
+        .find(|comment| Slot::marked_in(&reply.text) == Some(Slot::ReplyTo(comment.id)))?;
+    Some(Exchange::new(
+        &question.text,
+        &render::earlier_result_in(&comment::without_markers(&reply.text)).text,
+    ))
+}

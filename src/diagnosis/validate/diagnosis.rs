@@ -1,0 +1,208 @@
+//! A draft of a diagnosis becomes one by passing these checks.
+
+use serde::{Deserialize, Serialize};
+
+use super::changes::{Change, make_patches, propose};
+use super::quotes::{Citation, DraftError, check_each, cite, require_text};
+use crate::diagnosis::draft::{Assessment, Draft, Level, ReportKind};
+use crate::diagnosis::patch::Patch;
+use crate::explore::Shown;
+use crate::index::Codebase;
+
+const MAX_ITEMS: usize = 10;
+
+/// A draft whose every path, line and quote is true of the snapshot. It comes from [`validate`],
+/// or is read back from a record that holds one.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(try_from = "Checked")]
+pub struct Diagnosis(Checked);
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Checked {
+    #[serde(default)]
+    pub kind: ReportKind,
+    pub root_cause: String,
+    /// Never empty. Each quote is the file's own whole lines.
+    pub affected_files: Vec<Citation>,
+    /// Only a bug has any.
+    pub proposed_changes: Vec<Change>,
+    pub assessment: Assessment,
+    /// In the cause.
+    pub confidence: Level,
+    /// Never above that in the cause. `None` where nothing sets the two apart.
+    #[serde(default)]
+    pub change_confidence: Option<Level>,
+    /// Of all the changes that have code.
+    #[serde(default)]
+    pub patch: Option<Patch>,
+    #[serde(default)]
+    pub regression_test: Option<RegressionTest>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub caveat: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub possible_vulnerability: bool,
+    /// Why the confidence is lower than the explorer's own.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub doubts: Vec<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct RegressionTest {
+    pub change: Change,
+    pub patch: Patch,
+}
+
+impl TryFrom<Checked> for Diagnosis {
+    type Error = &'static str;
+
+    fn try_from(mut stored: Checked) -> Result<Self, Self::Error> {
+        if stored.affected_files.is_empty() {
+            return Err("a diagnosis cites at least one place");
+        }
+        // The first format of the record did not say where in its range a quote starts.
+        for citation in &mut stored.affected_files {
+            citation.quote_line = citation.quote_line.max(citation.place.start_line);
+        }
+        Ok(Self(stored))
+    }
+}
+
+impl std::ops::Deref for Diagnosis {
+    type Target = Checked;
+
+    fn deref(&self) -> &Checked {
+        &self.0
+    }
+}
+
+impl Diagnosis {
+    pub fn lower_confidence(&mut self, doubts: Vec<String>) {
+        let ceiling = ceiling(doubts.len());
+        if ceiling < self.0.confidence {
+            self.0.confidence = ceiling;
+            self.0.change_confidence = self.0.change_confidence.map(|level| level.min(ceiling));
+            self.0.doubts = doubts;
+        }
+    }
+
+    /// Leaves the changes in words, for a repository that wants no code proposed.
+    pub fn omit_code(&mut self) {
+        self.0
+            .proposed_changes
+            .iter_mut()
+            .for_each(Change::keep_only_words);
+        self.0.patch = None;
+        self.0.regression_test = None;
+    }
+
+    /// Whether there is a patch that leaves some of the changes to be made by hand.
+    pub fn has_partial_patch(&self) -> bool {
+        self.patch.is_some()
+            && self
+                .proposed_changes
+                .iter()
+                .any(|change| !change.is_in_patch)
+    }
+
+    /// The changes and then the test.
+    pub fn whole_patch(&self) -> Option<Patch> {
+        let test = self.regression_test.as_ref().map(|test| &test.patch);
+        self.patch
+            .iter()
+            .chain(test)
+            .cloned()
+            .reduce(|first, second| Patch {
+                text: first.text + &second.text,
+                is_altered: first.is_altered || second.is_altered,
+            })
+    }
+}
+
+/// One doubt rules out high confidence, and two rule out medium.
+fn ceiling(doubts: usize) -> Level {
+    [Level::High, Level::Medium, Level::Low][doubts.min(2)]
+}
+
+/// The errors are written for the structurer, which gets a chance to mend them. `shown` is absent
+/// where we did not see the investigation.
+pub fn validate(
+    mut draft: Draft,
+    codebase: &Codebase,
+    shown: Option<&Shown>,
+) -> Result<Diagnosis, Vec<DraftError>> {
+    let snapshot = codebase.snapshot();
+    let kind = draft.kind.unwrap_or_default();
+    let mut errors = Vec::new();
+    errors.extend(
+        require_text("root_cause", &draft.root_cause)
+            .err()
+            .map(DraftError::Other),
+    );
+    let mut affected_files = check_each(
+        "affected_files",
+        draft.affected_files,
+        1..=MAX_ITEMS,
+        &mut errors,
+        DraftError::Citation,
+        |place| cite(place, snapshot, shown),
+    );
+    let mut proposed_changes = Vec::new();
+    if kind == ReportKind::Bug {
+        errors.extend(
+            require_text("assessment.rationale", &draft.assessment.rationale)
+                .err()
+                .map(DraftError::Other),
+        );
+        proposed_changes = check_each(
+            "proposed_changes",
+            draft.proposed_changes,
+            1..=MAX_ITEMS,
+            &mut errors,
+            DraftError::Other,
+            |change| propose(change, snapshot, shown),
+        );
+    } else {
+        draft.regression_test = None;
+        draft.change_confidence = None;
+    }
+    if !errors.is_empty() {
+        return Err(errors);
+    }
+    let mut seen = std::collections::HashSet::new();
+    affected_files.retain(|Citation { place, .. }| {
+        seen.insert((place.path.clone(), place.start_line, place.end_line))
+    });
+
+    let mut test = draft
+        .regression_test
+        .and_then(|test| propose(test, snapshot, shown).ok());
+    let (patch, test_patch) = make_patches(&mut proposed_changes, test.as_mut(), codebase);
+    let claimed = draft
+        .change_confidence
+        .map(|level| level.min(draft.confidence));
+    let is_warned_of = proposed_changes
+        .iter()
+        .any(|change| !change.warnings.is_empty());
+    let lowered = match claimed.unwrap_or(draft.confidence) {
+        Level::High => Level::Medium,
+        Level::Medium | Level::Low => Level::Low,
+    };
+    Ok(Diagnosis(Checked {
+        kind,
+        root_cause: draft.root_cause,
+        affected_files,
+        proposed_changes,
+        assessment: draft.assessment,
+        confidence: draft.confidence,
+        change_confidence: if is_warned_of { Some(lowered) } else { claimed },
+        patch,
+        regression_test: test
+            .zip(test_patch)
+            .map(|(change, patch)| RegressionTest { change, patch }),
+        caveat: draft
+            .caveat
+            .filter(|caveat| caveat.contains(char::is_alphanumeric)),
+        possible_vulnerability: draft.possible_vulnerability == Some(true),
+        doubts: Vec::new(),
+    }))
+}

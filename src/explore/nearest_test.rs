@@ -1,0 +1,102 @@
+//! One short test of the best suspect that has one, as the pattern for a regression test.
+
+use super::shown::Shown;
+use super::tools::Page;
+use crate::index::imports::import_name;
+use crate::index::symbols::{Kind, Language};
+use crate::index::{Codebase, Field};
+use crate::locate::Suspects;
+use crate::repo::role::Role;
+use crate::repo::snapshot::{FileId, Lines};
+
+const SUSPECTS_TRIED: usize = 3;
+const MAX_LINES: u32 = 16;
+/// A shorter function is seldom a whole test.
+const MIN_LINES: u32 = 3;
+
+pub fn nearest_test(
+    codebase: &Codebase,
+    suspects: &Suspects,
+    budget: usize,
+) -> Option<(String, Shown)> {
+    let (file, name) = suspects
+        .sections
+        .iter()
+        .take(SUSPECTS_TRIED)
+        .filter(|_| !suspects.vague)
+        .find_map(|suspect| {
+            let name = suspect
+                .name
+                .as_deref()
+                .and_then(|name| name.rsplit('.').next())
+                .unwrap_or_default();
+            Some((test_file(codebase, suspect.file, name)?, name))
+        })?;
+    let path = codebase.snapshot().path(file);
+    let text = codebase.snapshot().read(file).ok()?;
+    let (first, last) = example(codebase, file, &text, name)?;
+    let mut page = Page::new(budget);
+    page.line(&format!("{path} (lines {first}-{last})"))
+        .then_some(())?;
+    page.code(path, &text, first, last);
+    Some(page.finish())
+}
+
+/// The test that is named after the suspect's file, or else uses its function.
+fn test_file(codebase: &Codebase, suspect: FileId, function: &str) -> Option<FileId> {
+    let snapshot = codebase.snapshot();
+    let own_path = snapshot.path(suspect);
+    let stem = import_name(own_path).trim_matches('_').to_lowercase();
+    let users = codebase.files_with(Field::Text, function);
+    let tests = (0..snapshot.files().len()).filter(|&file| codebase.role(file) == Role::Test);
+    let scored = tests.filter_map(|file| {
+        let path = snapshot.path(file);
+        let is_named = import_name(path).to_lowercase().contains(&stem);
+        let is_user = users.binary_search(&file).is_ok();
+        if !(is_named || is_user) || Language::from_path(path).is_none() {
+            return None;
+        }
+        let shared_folders = path
+            .split('/')
+            .filter(|folder| own_path.split('/').any(|own| own == *folder))
+            .count();
+        Some((
+            (
+                is_named,
+                is_user,
+                shared_folders,
+                std::cmp::Reverse(path.len()),
+            ),
+            file,
+        ))
+    });
+    scored.max().map(|(_, file)| file)
+}
+
+/// A short test that names the function, or else the last short one. Where tests are closures,
+/// and so have no outline, it is the end of the file.
+fn example(codebase: &Codebase, file: FileId, text: &str, function: &str) -> Option<Lines> {
+    let lines: Vec<_> = text.lines().collect();
+    let outline = codebase.outline(file);
+    let functions = outline
+        .symbols
+        .iter()
+        .filter(|symbol| symbol.kind == Kind::Function);
+    let short = functions.filter(|symbol| {
+        (MIN_LINES - 1..MAX_LINES).contains(&(symbol.end_line - symbol.start_line))
+    });
+    let holds = |(first, last): Lines, word: &str| {
+        lines
+            .iter()
+            .take(last as usize)
+            .skip(first as usize - 1)
+            .any(|line| line.to_lowercase().contains(word))
+    };
+    let tests = short
+        .map(|symbol| (symbol.start_line, symbol.end_line))
+        .filter(|&range| holds(range, "test"));
+    let function = function.to_lowercase();
+    let count = lines.len() as u32;
+    let end = (count > 0).then(|| (count.saturating_sub(MAX_LINES) + 1, count));
+    tests.max_by_key(|&range| holds(range, &function)).or(end)
+}

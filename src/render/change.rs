@@ -1,0 +1,101 @@
+//! The proposed change and its test, in the comment.
+
+use super::inert;
+use super::links::Links;
+use super::phrases::Phrases;
+use super::wording::sentence;
+use crate::diagnosis::{Change, Diagnosis, Patch};
+
+/// A longer diff is left out whole, since half a change would mislead.
+const MAX_DIFF_BYTES: usize = 16_000;
+/// A longer one is folded, so that the assessment stays in sight.
+const MAX_OPEN_LINES: usize = 60;
+
+pub fn proposal(diagnosis: &Diagnosis, links: &Links, phrases: &Phrases) -> Vec<String> {
+    let target = |Change { proposal, .. }: &Change| match proposal.new_file {
+        Some(_) => phrases.fill("a new file, {}", &[&inert::code(&proposal.path)]),
+        None => links.link(&proposal.path, None),
+    };
+    let mut blocks = match &diagnosis.proposed_changes[..] {
+        [] => return Vec::new(),
+        [change] => vec![phrases.fill(
+            "**Proposed change** in {}: {}",
+            &[&target(change), &sentence(&change.proposal.description)],
+        )],
+        changes => {
+            let items = changes.iter().map(|change| {
+                let item = format!(
+                    "\n- {}: {}",
+                    target(change),
+                    sentence(&change.proposal.description)
+                );
+                match diagnosis.patch.is_some() && !change.is_in_patch {
+                    true => format!("{item} *{}*", phrases.say("Not in the diff.")),
+                    false => item,
+                }
+            });
+            vec![format!(
+                "**{}**{}",
+                phrases.say("Proposed changes"),
+                items.collect::<String>()
+            )]
+        }
+    };
+    if diagnosis.has_partial_patch() {
+        blocks.push(
+            phrases
+                .say("**The diff is partial.** The rest is to be done by hand.")
+                .into(),
+        );
+    }
+    if let Some(patch) = &diagnosis.patch {
+        let shown = diff(patch, phrases);
+        let is_long =
+            patch.text.lines().count() > MAX_OPEN_LINES && patch.text.len() <= MAX_DIFF_BYTES;
+        blocks.push(if is_long {
+            inert::folded(phrases.say("The diff"), &shown)
+        } else {
+            shown
+        });
+    }
+    blocks.extend(warnings(&diagnosis.proposed_changes, phrases));
+    blocks
+}
+
+pub fn regression_test(diagnosis: &Diagnosis, phrases: &Phrases) -> Option<String> {
+    let test = diagnosis.regression_test.as_ref()?;
+    let mut blocks = vec![
+        sentence(&test.change.proposal.description),
+        diff(&test.patch, phrases),
+    ];
+    blocks.extend(warnings(std::slice::from_ref(&test.change), phrases));
+    Some(inert::folded(
+        phrases.say("Regression test (not run)"),
+        &blocks.join("\n\n"),
+    ))
+}
+
+fn warnings(changes: &[Change], phrases: &Phrases) -> Option<String> {
+    let all: Vec<_> = changes
+        .iter()
+        .flat_map(|change| &change.warnings)
+        .map(|warning| phrases.translate(warning))
+        .collect();
+    (!all.is_empty()).then(|| phrases.fill("**Warning:** {}", &[&sentence(&all.join(" "))]))
+}
+
+fn diff(patch: &Patch, phrases: &Phrases) -> String {
+    if patch.text.len() > MAX_DIFF_BYTES {
+        return phrases.say("The diff is too long to show here.").into();
+    }
+    let note = if patch.is_altered {
+        phrases.say("Some of these lines cannot be shown as they are, so make this change by hand.")
+    } else if patch.text.contains("\r\n") {
+        phrases.say(
+            "These lines end in CRLF. If copying drops that, use `git apply --ignore-whitespace`.",
+        )
+    } else {
+        return inert::patch(patch);
+    };
+    format!("{}\n\n{note}", inert::patch(patch))
+}

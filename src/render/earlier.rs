@@ -1,0 +1,91 @@
+//! An earlier result, as the model is reminded of it.
+
+use std::fmt::Write;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::wording;
+use crate::diagnosis::{Outcome, Record};
+use crate::report::follow_up::{EarlierResult, Place};
+
+pub fn earlier_result(record: &Record) -> EarlierResult {
+    let Some(diagnosis) = record.diagnosis() else {
+        let mut text = match &record.outcome {
+            Outcome::Inconclusive { reason, .. } => record
+                .explanation
+                .as_deref()
+                .unwrap_or(wording::why_inconclusive(*reason))
+                .to_owned(),
+            _ => "No model read the code.".into(),
+        };
+        let suspects = record
+            .named_files()
+            .into_iter()
+            .collect::<Vec<_>>()
+            .join(", ");
+        if !suspects.is_empty() {
+            let _ = write!(text, " A search suspected {suspects}.");
+        }
+        return EarlierResult {
+            text,
+            places: Vec::new(),
+        };
+    };
+    let mut text = format!("{}\n", diagnosis.root_cause);
+    let mut places = Vec::new();
+    for citation in &diagnosis.affected_files {
+        let place = &citation.place;
+        let _ = writeln!(
+            text,
+            "- {}: {}",
+            wording::place(&place.path, place.start_line, place.end_line),
+            place.reason
+        );
+        places.push(Place {
+            path: place.path.clone(),
+            lines: (citation.quote_line, place.end_line),
+            quote: place.quote.clone(),
+        });
+    }
+    for change in &diagnosis.proposed_changes {
+        let _ = writeln!(
+            text,
+            "Proposed in {}: {}",
+            change.proposal.path, change.proposal.description
+        );
+    }
+    text.extend(diagnosis.patch.iter().map(|patch| &*patch.text));
+    let _ = write!(
+        text,
+        "Confidence: {}. {}",
+        diagnosis.confidence,
+        diagnosis.caveat.as_deref().unwrap_or_default()
+    );
+    EarlierResult { text, places }
+}
+
+/// Where no record is kept, what we posted serves, with the places of its permalinks.
+pub fn earlier_result_in(comment: &str) -> EarlierResult {
+    static PERMALINK: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"https?://[^\s)]+?/[0-9a-f]{40,64}/([^\s)#?]+)[^\s)#]*(?:#L(\d+)(?:-L(\d+))?)?")
+            .unwrap()
+    });
+    let open = comment.split("\n<details>").next().unwrap_or_default();
+    let open = open.split("\n<sub>").next().unwrap_or_default();
+    let places = PERMALINK.captures_iter(open).filter_map(|link| {
+        let line = |group: usize| link.get(group)?.as_str().parse().ok();
+        let path = percent_encoding::percent_decode_str(&link[1])
+            .decode_utf8_lossy()
+            .into_owned();
+        Some(Place {
+            path,
+            lines: (line(2)?, line(3).or(line(2))?),
+            quote: String::new(),
+        })
+    });
+    EarlierResult {
+        places: places.collect(),
+        text: PERMALINK.replace_all(open, "$1").trim().to_owned(),
+    }
+}

@@ -1,0 +1,147 @@
+//! Whatever the files and the changes, the comment's diff and `--format patch` go into `git apply`.
+
+use std::process::Command;
+
+use serde_json::json;
+
+use crate::model::Reply;
+use crate::repository::run;
+use crate::shop::{Shop, assert_fails, draft, stdout_of};
+
+const NAMES: [&str; 5] = [
+    "a.txt",
+    "with space.txt",
+    "deep/größe.txt",
+    "say \"so\".txt",
+    "b.txt",
+];
+const FILLERS: [&str; 7] = [
+    "",
+    "same",
+    "  indented ",
+    "```",
+    "--- a/x",
+    "\\ No newline",
+    "@@ -1 +1 @@",
+];
+
+/// A file, the changes to it, and what it is after them.
+fn random_file(chance: &mut fastrand::Rng, path: &str) -> (String, Vec<serde_json::Value>, String) {
+    let end = ["\n", "\r\n"][chance.usize(..2)];
+    let (mut old, mut new, mut changes) = (Vec::new(), Vec::new(), Vec::new());
+    for number in 0..chance.usize(1..14) {
+        if number > 0 && (changes.len() == 2 || chance.usize(..4) > 0) {
+            let filler = FILLERS[chance.usize(..FILLERS.len())];
+            old.push(filler.to_owned());
+            new.push(filler.to_owned());
+            continue;
+        }
+        let added: Vec<_> = (0..chance.usize(1..4))
+            .map(|line| format!("new {number} {line}"))
+            .collect();
+        old.push(format!("old {number}."));
+        changes.push(json!({"path": path, "description": "Mend.", "before": old.last(), "after": added.join("\n")}));
+        new.extend(added);
+    }
+    let mark = ["", "", "\u{feff}"][chance.usize(..3)];
+    let last = if old.len() > 1 && chance.bool() {
+        ""
+    } else {
+        end
+    };
+    (
+        format!("{mark}{}{last}", old.join(end)),
+        changes,
+        format!("{mark}{}{last}", new.join(end)),
+    )
+}
+
+#[test]
+fn both_apply_and_give_the_intended_files() {
+    let mut chance = fastrand::Rng::with_seed(7);
+    let shop = Shop::new();
+    shop.write("write-up.md", "It subtracts.");
+    let git = |arguments: &[&str]| {
+        let output = run(Command::new("git")
+            .current_dir(shop.repository.path())
+            .args(["-c", "core.autocrlf=false"])
+            .args(arguments));
+        assert!(output.status.success(), "{output:?}");
+    };
+    for round in 0..12 {
+        let new_path = format!("new/file {round}.txt");
+        let mut changes = vec![
+            json!({"path": new_path, "description": "Add.", "after": "one\n\ntwo", "new_file": true}),
+        ];
+        let mut expected = vec![(&*new_path, "one\n\ntwo\n".to_owned())];
+        for path in chance.choose_multiple(NAMES, 4) {
+            let (old, own, new) = random_file(&mut chance, path);
+            shop.repository.commit(&[(path, &old)]);
+            changes.extend(own);
+            expected.push((path, new));
+        }
+        chance.shuffle(&mut changes);
+        let mut draft = draft();
+        draft["proposed_changes"] = changes.into();
+        shop.model.queue([Reply::text(draft)]);
+        let printed = stdout_of(&mut shop.with_model(
+            "diagnose report.md --explorer-report write-up.md --format patch --save run.json",
+        ));
+        let comment = stdout_of(&mut shop.command("diagnose --resume run.json --format markdown"));
+        let (before, rest) = comment.split_once("diff\ndiff --git").unwrap();
+        let fence = before.rsplit('\n').next().unwrap();
+        let copied = format!(
+            "diff --git{}\n",
+            rest.split(&format!("\n{fence}\n")).next().unwrap()
+        );
+        for patch in [printed, copied] {
+            let file = shop.write("change.patch", &patch);
+            git(&["apply", file.to_str().unwrap()]);
+            for (path, text) in &expected {
+                assert_eq!(
+                    &std::fs::read_to_string(shop.repository.path().join(path)).unwrap(),
+                    text,
+                    "{patch}"
+                );
+            }
+            git(&["apply", "--reverse", file.to_str().unwrap()]);
+        }
+    }
+}
+
+#[test]
+fn a_secret_beside_the_change_is_kept_out_of_a_patch_that_applies_or_says_that_it_does_not() {
+    let secret = "API_TOKEN = \"q8Zr4Lw0Xv7Tn2Kp9Ys5Hb3M\"\n";
+    for (between, applies) in [("LIMIT = 1\n", true), ("", false)] {
+        let shop = Shop::new();
+        shop.write("write-up.md", "It subtracts.");
+        shop.repository
+            .commit(&[("shop/rates.py", &format!("RATE = 1\n{between}{secret}"))]);
+        let mut draft = draft();
+        draft["proposed_changes"] = json!([{"path": "shop/rates.py", "description": "Raise.", "before": "RATE = 1", "after": "RATE = 2"}]);
+        shop.model.queue([Reply::text(draft)]);
+        let output =
+            run(&mut shop
+                .with_model("diagnose report.md --explorer-report write-up.md --format patch"));
+        assert!(!String::from_utf8_lossy(&output.stdout).contains("q8Zr4"));
+        let file = shop.write("change.patch", &output.stdout);
+        let checked = run(Command::new("git")
+            .current_dir(shop.repository.path())
+            .args(["apply", "--check"])
+            .arg(file));
+        assert_eq!(checked.status.success(), applies);
+        assert_eq!(
+            String::from_utf8_lossy(&output.stderr).contains("will not apply"),
+            !applies
+        );
+    }
+}
+
+#[test]
+fn with_no_diagnosis_there_is_an_error_and_no_patch() {
+    assert_fails(
+        &mut Shop::new().command("diagnose report.md --format patch"),
+        1,
+        &["there is no patch"],
+    );
+}
