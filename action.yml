@@ -20,6 +20,8 @@ inputs:
     description: The model that structures the report; by default the explorer
   max-cost:
     description: The most that one run may cost, in US dollars
+  install-only:
+    description: With `true`, put bugsleuth on the path for later steps, and handle no event
 
 runs:
   using: composite
@@ -30,8 +32,27 @@ runs:
       env:
         ACTION_REPOSITORY: ${{ github.action_repository }}
         ACTION_REF: ${{ github.action_ref }}
-      run: bash "$GITHUB_ACTION_PATH/deploy/install-for-action" "$RUNNER_TEMP/bugsleuth"
+      run: |
+        source=$GITHUB_ACTION_PATH
+        if [[ -z $ACTION_REPOSITORY || -d $source/.git ]]; then
+          # Used by its path, the action is not told its own, so its checkout is asked.
+          export ACTION_REPOSITORY="" ACTION_REF=""
+          if origin=$(git --git-dir="$source/.git" remote get-url origin 2>/dev/null); then
+            origin=${origin%.git}
+            ACTION_REPOSITORY=${origin#"$GITHUB_SERVER_URL/"}
+            ACTION_REF=$(git --git-dir="$source/.git" tag --list 'v*' --points-at HEAD | tail -n 1)
+          fi
+          # Inside the workspace, a build would obey the project's own Cargo and rustup files.
+          source=$(mktemp -d "$RUNNER_TEMP/bugsleuth-source.XXXXXX")
+          cp -R "$GITHUB_ACTION_PATH/." "$source"
+        fi
+        GITHUB_ACTION_PATH=$source bash "$source/deploy/install-for-action" "$RUNNER_TEMP/bugsleuth"
+    - name: Put bugsleuth on the path
+      if: inputs.install-only == 'true'
+      shell: bash
+      run: echo "$RUNNER_TEMP/bugsleuth/bin" >>"$GITHUB_PATH"
     - name: Run bugsleuth
+      if: inputs.install-only != 'true'
       shell: bash
       env:
         GITHUB_TOKEN: ${{ inputs.token }}
