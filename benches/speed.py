@@ -133,7 +133,7 @@ def bench_django(django: Subject, rev: str, roust: Path | None) -> None:
     git(django.repo, "checkout", "--quiet", "-B", "bench", rev)
     texts = reports.DJANGO
 
-        def peer(texts: Sequence[str], *flags: str) -> tuple[str, float]:
+    def peer(texts: Sequence[str], *flags: str) -> tuple[str, float]:
         if roust is None:
             return "`git grep`", django.git_grep()
         runs = (measure([roust, "--files-only", *flags, text, django.repo]) for text in texts)
@@ -143,7 +143,7 @@ def bench_django(django: Subject, rev: str, roust: Path | None) -> None:
     row("django, cold", ours, *peer(texts[:5], "--reindex"))
     locate, mapped = warm_pair(django, texts)
     row("django, warm", locate, *peer(texts[1:]))
-row("django, `map`", mapped, "`locate`", locate)
+    row("django, `map`", mapped, "`locate`", locate)
     row("django, label to comment", label_to_comment(django), "`git grep`", django.git_grep())
 
     manual = "\n".join(path.read_text() for path in sorted(django.repo.glob("docs/topics/*.txt")))

@@ -1,4 +1,5 @@
-"""Times `bugsleuth triage` on 10,000 and 100,000 reviews, in Play Console's format.
+"""Times `bugsleuth triage` on 10,000 and 100,000 reviews, in Play Console's format, and on
+1,000 crash logs in a folder and in one file.
 
 Each review joins parts of two from a labelled set, so that hardly any two are alike.
 """
@@ -29,6 +30,25 @@ def write_export(file: Path, texts: list[list[str]], count: int) -> None:
             )
 
 
+def time_logs(binary: Path, folder: Path) -> tuple[float, float]:
+    """The least of five runs on the folder, and on the one file."""
+    frames = "".join(f"\tat com.shop.Step{step}.run(Step{step}.java:9)\n" for step in range(20))
+    logs = [
+        f"java.lang.IllegalStateException: item {number}\n"
+        f"\tat com.shop.Cart.total{number % 50}(Cart.java:{number})\n{frames}"
+        for number in range(1000)
+    ]
+    (folder / "logs").mkdir()
+    for number, log in enumerate(logs):
+        (folder / "logs" / f"{number}.txt").write_text(log)
+    (folder / "all.txt").write_text("\n".join(logs))
+    apart, together = (
+        min(measure([binary, "triage", folder / name]).seconds for _ in range(5))
+        for name in ["logs", "all.txt"]
+    )
+    return apart, together
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("reviews", type=Path, help="JSON Lines with a `body`")
@@ -41,10 +61,12 @@ def main() -> None:
         for count in [10_000, 100_000]:
             write_export(export, texts, count)
             runs.append(measure([options.binary, "triage", "--format", "json", export]))
+        apart, together = time_logs(options.binary, Path(folder))
     small, large = runs
     print("| | bugsleuth | Beside | Ratio |\n|---|---|---|---|")
     row("Ten times the reviews, heap", large.heap_mib, "10,000", small.heap_mib, "MiB")
     row("Ten times the reviews", large.seconds, "10,000", small.seconds)
+    row("1,000 logs in a folder", apart, "in one file", together)
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ use async_trait::async_trait;
 use tokio::time::Instant;
 
 use super::admit::admit;
+use super::code::Reader;
 use super::discussion;
 use super::exit::EarlyExit;
 use super::policy::admit::Admission;
@@ -79,6 +80,7 @@ impl Action {
             trigger,
             guard: Arc::new(Pace(Instant::now().into())),
             is_shadow: false,
+            config: Arc::default(),
         };
         let by_maintainer = match with_retries(|| admit(&thread, true)).await? {
             Admission::Ignore | Admission::NoCommand => return Ok((NO_RUN.into(), None)),
@@ -137,7 +139,10 @@ impl Action {
         thread.react_to_command(reaction).await;
         let summary = match decision {
             PostDecision::Post(_) | PostDecision::PostSuspects => UP_TO_DATE.into(),
-            PostDecision::Hold { .. } => {
+            PostDecision::Withhold { .. } => {
+                "Nothing was posted: the result rests on private code.".into()
+            }
+            PostDecision::Hold { .. } | PostDecision::Draft { .. } => {
                 "The result is held. A maintainer's `/diagnose publish` runs it again and posts it."
                     .into()
             }
@@ -178,6 +183,9 @@ impl Action {
                 &self.data,
             ),
         };
+        let (code, policy) = Reader::new(thread.repository.clone(), None)
+            .code(code, config.code(), config.policy())
+            .await?;
         let start =
             Start::from_checkpoint(checkpoint.lock().expect("no panic under this lock").clone());
         let mut request = Request {
@@ -195,6 +203,7 @@ impl Action {
                 &options,
                 &config,
                 &code,
+                policy,
                 &self.investigator,
             )
             .await?
@@ -274,6 +283,10 @@ async fn post(
         by_maintainer,
         found: facts.found,
         is_capped: false,
+        would_leak: facts.has_private_code && !thread.repository.info().is_private,
+        needs_review: !is_published && thread.wants_review().await?,
+        is_commanded: thread.trigger.cause.is_command(),
+        is_background: false,
         is_sensitive: (is_held || facts.vulnerability(&issue).is_some())
             && !is_published
             && !thread.repository.info().is_private,

@@ -23,7 +23,7 @@ pub async fn admit(thread: &Thread, is_wanted: bool) -> Result<Admission<'_>, Ea
     }
 
     // A mistake in the file is reported by the run, which asks no model. Until then the defaults apply.
-    let loaded = RepoConfig::load(&*thread.repository).await?;
+    let loaded = thread.config().await?.clone();
     let loaded = loaded.inspect_err(|error| tracing::warn!("{error}")).ok();
     let config = loaded.clone().unwrap_or_default();
     if admit::is_new_and_unlabelled(trigger) && label_if_bug(thread, &config).await? {
@@ -49,9 +49,9 @@ pub async fn admit(thread: &Thread, is_wanted: bool) -> Result<Admission<'_>, Ea
 /// Labels a new issue that is surely a bug, if the repository has asked for that. Returns whether
 /// the issue is now to be diagnosed.
 async fn label_if_bug(thread: &Thread, config: &RepoConfig) -> Result<bool, EarlyExit> {
-    let Some(label) = config.label_for_new_bugs() else {
+    if !config.labels_new_issues() {
         return Ok(false);
-    };
+    }
     let issue = thread.issue().await?;
     // A person may have given it a label and taken it away again.
     if !admit::deserves_our_label(&issue, config)
@@ -60,8 +60,9 @@ async fn label_if_bug(thread: &Thread, config: &RepoConfig) -> Result<bool, Earl
         return Ok(false);
     }
     if !thread.is_shadow {
+        let label = config.bug_label(&*thread.repository).await?;
         thread.guard.wait_for_turn().await?;
-        thread.repository.add_label(issue.number, label).await?;
+        thread.repository.add_label(issue.number, &label).await?;
     }
     Ok(true)
 }

@@ -4,6 +4,8 @@
 
 mod action;
 mod admit;
+pub mod backlog;
+pub mod code;
 mod discussion;
 mod exit;
 pub mod jobs;

@@ -6,6 +6,7 @@ use super::policy::admit;
 use super::policy::command::SlashCommand;
 use super::thread::Thread;
 use crate::config::RepoConfig;
+use crate::diagnosis::Policy;
 use crate::diagnosis::Record;
 use crate::forge::{self, Issue, IssueText, Repository};
 use crate::investigate::{Code, Investigator, Request, RunError};
@@ -19,8 +20,14 @@ pub(super) async fn config_for(thread: &Thread, issue: &Issue) -> Result<RepoCon
     if !is_commanded && filing::has_diagnosis(issue) {
         return Err(EarlyExit::Skip("the issue was filed with its diagnosis"));
     }
-    let config = RepoConfig::load(&*thread.repository).await??;
-    if let Some(reason) = config.objection(issue).filter(|_| !is_commanded) {
+    let config = thread.config().await?.clone()?;
+    // The operator has asked for a backlog much as a maintainer gives a command.
+    let objection = if thread.trigger.cause == Cause::Backlog {
+        config.reason_to_skip(issue)
+    } else {
+        config.objection(issue)
+    };
+    if let Some(reason) = objection.filter(|_| !is_commanded) {
         return Err(EarlyExit::Skip(reason));
     }
     let has_our_label = admit::is_new_and_unlabelled(&thread.trigger) && !thread.is_shadow;
@@ -71,9 +78,9 @@ pub async fn request_for<'a>(
     options: &RunOptions,
     config: &RepoConfig,
     code: &'a Code,
+    policy: Policy,
     investigator: &Investigator,
 ) -> Result<Request<'a>, RunError> {
-    let policy = config.policy();
     let mut comments = repository.comments(issue.number).await?;
     let follow_up = discussion::follow_up(
         repository,
@@ -83,14 +90,7 @@ pub async fn request_for<'a>(
     )
     .await?;
     comments.retain(discussion::is_evidence);
-    let evidence = forge::evidence(repository, issue, &comments);
-    let text = IssueText {
-        number: issue.number,
-        title: &issue.title,
-        body: &issue.body,
-        files: &issue.files,
-        comments,
-    };
+    let text = IssueText::new(issue, comments);
     let report = forge::read_report(
         repository,
         text,
@@ -103,7 +103,7 @@ pub async fn request_for<'a>(
         ..Request::new(
             Report {
                 follow_up,
-                evidence,
+                labels: config.subject_labels(issue),
                 ..report
             },
             code,

@@ -8,12 +8,14 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use tokio::sync::OnceCell;
 
 use super::exit::EarlyExit;
 use super::policy::admit;
 use super::policy::command::SlashCommand;
 use super::policy::comment::Slot;
 use super::policy::comment::{self, Answer};
+use crate::config::ConfigError;
 use crate::config::RepoConfig;
 use crate::forge::{Comment, Issue, Reaction, Repository};
 use crate::investigate::RunError;
@@ -44,6 +46,8 @@ pub struct Thread {
     pub guard: Arc<dyn WriteGuard>,
     /// In shadow mode no reaction or label is written.
     pub is_shadow: bool,
+    /// Read once for each attempt.
+    pub config: Arc<OnceCell<Result<RepoConfig, ConfigError>>>,
 }
 
 impl Thread {
@@ -70,12 +74,28 @@ impl Thread {
         ours_on(&*self.repository, self.trigger.issue, slot).await
     }
 
+    pub async fn config(&self) -> Result<&Result<RepoConfig, ConfigError>, RunError> {
+        Ok(self
+            .config
+            .get_or_try_init(|| RepoConfig::load(&*self.repository))
+            .await?)
+    }
+
+    pub async fn wants_review(&self) -> Result<bool, RunError> {
+        Ok(self
+            .config()
+            .await?
+            .as_ref()
+            .is_ok_and(|config| config.review))
+    }
+
     /// A mistake in the configuration must not keep it from being reported, so then it is English.
     pub async fn phrases(&self) -> Phrases {
-        let config = RepoConfig::load(&*self.repository)
+        let config = self
+            .config()
             .await
             .ok()
-            .and_then(Result::ok);
+            .and_then(|config| config.as_ref().ok());
         Phrases::new(
             config
                 .and_then(|config| config.policy().language)

@@ -112,7 +112,11 @@ async fn run_step(context: Arc<JobContext>, step: Step, job: Job) -> Result<JobR
                 .time(step.into(), jobs::admit::run(&context, &job))
                 .await
         }
-        Step::Diagnose => jobs::diagnose::run(&context, &job).await,
+        Step::Diagnose => match (jobs::caps::still_capped(&context, &job).await?, job.group) {
+            (Some(deferred), _) => Ok(deferred),
+            (None, Some(group)) => jobs::group::run(&context, &job, group).await,
+            (None, None) => jobs::diagnose::run(&context, &job).await,
+        },
         Step::Score => jobs::score::run(&context, &job).await,
     }
 }
@@ -131,6 +135,11 @@ fn log(job: &Job, result: &JobResult) {
             "job held: a possible vulnerability; `bugsleuth jobs show {}` prints it",
             job.lease.job
         ),
+        JobResult::Draft => tracing::info!("job drafted: it waits on the operator's page"),
+        JobResult::Deferred { reason, .. } if !job.waits_for_cap => {
+            tracing::info!("job waits: {reason}")
+        }
+        JobResult::Deferred { .. } => {}
         JobResult::Silent { reason } => tracing::info!("job silent: {reason}"),
         JobResult::Done => tracing::info!("job done"),
         JobResult::Skipped { reason } => tracing::info!("job skipped: {reason}"),

@@ -1,15 +1,15 @@
 //! `bugsleuth backtest`
 
-use std::io::IsTerminal;
 use std::path::PathBuf;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, anyhow, ensure};
 
+use super::input;
 use super::output::{BadUsage, Format, SaveArgs, print, print_json};
 use super::settings::{DataArgs, ForgeArgs, ModelArgs};
 use crate::config::RepoConfig;
-use crate::eval::backtest::Backtest;
-use crate::eval::{page, table};
+use crate::eval::backtest::{Backtest, Scored};
+use crate::eval::{page, table, verdict};
 use crate::investigate::Models;
 use crate::util::file;
 use crate::util::progress::Progress;
@@ -24,9 +24,9 @@ pub struct Args {
     /// How many bugs, the newest first
     #[arg(long, value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u16).range(1..=500))]
     count: u16,
-    /// The label, or failing that the issue type, that marks a bug
-    #[arg(long, default_value = "bug")]
-    label: String,
+    /// The label, or failing that the issue type, that marks a bug [default: the repository's bug label]
+    #[arg(long)]
+    label: Option<String>,
     /// Where to write the page
     #[arg(long, value_name = "FILE", default_value = "backtest.html")]
     html: PathBuf,
@@ -57,10 +57,17 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         .map_err(|error| BadUsage(error.to_string()))?;
     let cannot_read = || format!("cannot read {name}");
     let repository = forge.find(&name).await.with_context(cannot_read)?;
-    let policy = RepoConfig::load(&*repository)
+    let config = RepoConfig::load(&*repository)
         .await
-        .with_context(cannot_read)??
-        .policy();
+        .with_context(cannot_read)??;
+    let policy = config.policy();
+    let label = match args.label {
+        Some(label) => label,
+        None => config
+            .bug_label(&*repository)
+            .await
+            .with_context(cannot_read)?,
+    };
     match &investigator.models {
         Some(_) if !policy.use_model => {
             anstream::eprintln!("The repository has `use_model: false`, so no model is asked.")
@@ -77,7 +84,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         progress: Progress::on_stderr(),
     };
     let gathered = backtest
-        .gather(&args.label, args.count.into())
+        .gather(&label, args.count.into())
         .await
         .with_context(cannot_read)?;
     let notes = gathered.notes();
@@ -85,7 +92,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     ensure!(
         !cases.is_empty(),
         "no closed issue labelled `{}` has a fix to compare with; try --label. {}",
-        args.label,
+        label,
         notes.join(" ")
     );
     if let Some(path) = &args.save_cases {
@@ -94,24 +101,46 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
             .map(|case| Ok(serde_json::to_string(case)? + "\n"));
         file::replace(path, lines.collect::<anyhow::Result<String>>()?)?;
     }
-    let (summary, records) = backtest.run(&cases, &investigator).await;
+    let Scored {
+        summary,
+        records,
+        stopped_by,
+    } = backtest.run(&cases, &investigator).await;
     backtest.progress.finish();
+    if records.is_empty() {
+        let first_failure = || {
+            anyhow!(
+                summary
+                    .cases
+                    .iter()
+                    .find_map(|score| score.error.clone())
+                    .unwrap_or_default()
+            )
+        };
+        return Err(stopped_by
+            .unwrap_or_else(first_failure)
+            .context("no bug could be scored"));
+    }
+    let cases = &cases[cases.len() - summary.cases.len()..];
     args.save.write(&records)?;
     let address = &backtest.repository.info().web.url;
-    file::replace(
-        &args.html,
-        page::backtest(address, &cases, &summary, &notes),
-    )?;
+    file::replace(&args.html, page::backtest(address, cases, &summary, &notes))?;
     notes.iter().for_each(|note| anstream::eprintln!("{note}"));
     anstream::eprintln!("Each case is in {}.", args.html.display());
     match args.format {
-        Format::Json => print_json(&summary),
-        _ => print(&format!(
-            "{}\n\n{}",
-            table::cases(&cases, &summary),
-            table::summary(&summary)
-        )),
+        Format::Json => print_json(&summary)?,
+        _ => print(
+            &[
+                table::cases(cases, &summary),
+                verdict::in_words(&summary),
+                table::summary(&summary),
+            ]
+            .join("\n\n"),
+        )?,
     }
+    stopped_by.map_or(Ok(()), |error| {
+        Err(error.context(format!("stopped after {}", counted(cases.len(), "bug"))))
+    })
 }
 
 fn confirm(models: &Models, count: u16) -> anyhow::Result<()> {
@@ -125,21 +154,8 @@ fn confirm(models: &Models, count: u16) -> anyhow::Result<()> {
         "This pays for up to {} of a model{most}",
         counted(count.into(), "run")
     );
-    if !std::io::stdin().is_terminal() {
-        return Err(BadUsage(format!(
-            "{question}. Add --yes, or unset BUGSLEUTH_EXPLORER for a free backtest"
-        ))
-        .into());
-    }
-    anstream::eprint!("{question}. Go on? [y/N] ");
-    let answer = std::io::stdin()
-        .lines()
-        .next()
-        .transpose()?
-        .unwrap_or_default();
-    ensure!(
-        matches!(&*answer.trim().to_lowercase(), "y" | "yes"),
-        "nothing was run"
-    );
-    Ok(())
+    input::confirm(
+        &format!("{question}. Go on?"),
+        &format!("{question}. Add --yes, or unset BUGSLEUTH_EXPLORER for a free backtest"),
+    )
 }

@@ -1,7 +1,7 @@
 //! `bugsleuth diagnose`
 
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, ensure};
 
@@ -11,11 +11,15 @@ use super::output::{BadUsage, SaveArgs, print, print_json};
 use super::settings::{ForgeArgs, ModelArgs};
 use crate::bot;
 use crate::bot::RunOptions;
+use crate::bot::code::{OnDisk, Reader};
 use crate::bot::policy::posting::PostingFacts;
 use crate::config::RepoConfig;
+use crate::diagnosis::Policy;
 use crate::diagnosis::Record;
+use crate::forge::Repository;
 use crate::investigate::{Code, Investigator, Request, Revision, Start};
 use crate::render::{self, Venue};
+use crate::repo::parts::Part;
 use crate::report::Report;
 use crate::report::follow_up::{Exchange, Question};
 use crate::util::file;
@@ -27,6 +31,7 @@ use crate::util::text;
 #[command(after_help = "Examples:
   bugsleuth diagnose --repo ~/src/shop report.md
   bugsleuth diagnose https://github.com/OWNER/REPO/issues/12
+  bugsleuth diagnose https://github.com/OWNER/ISSUES/issues/12 --repo OWNER/APP,OWNER/LIBRARY
   bugsleuth diagnose report.md --save run.json
   bugsleuth diagnose --resume run.json --ask 'Who else calls it?'
   bugsleuth diagnose --resume run.json --format patch | git apply")]
@@ -221,34 +226,104 @@ impl Run<'_> {
     async fn on_report(&self, report: Report) -> anyhow::Result<Record> {
         let repo = &self.args.repo;
         let own_file = self.args.report.as_deref().or(self.args.resume.as_deref());
-        let code = Code::local(repo.code(own_file), &repo.data.open()?);
-        self.investigate(Request::new(report, &code, repo.policy()?))
-            .await
+        let policy = repo.policy()?;
+        let code = self.local_code(own_file, &policy)?;
+        self.investigate(Request::new(report, &code, policy)).await
+    }
+
+    fn local_code(&self, report_file: Option<&Path>, policy: &Policy) -> anyhow::Result<Code> {
+        let local = self.args.repo.code(report_file);
+        let submodules = OnDisk {
+            folder: local.path.clone(),
+            uses_model: policy.use_model && self.investigator.models.is_some(),
+        };
+        Ok(Code::local(local, &self.args.repo.data.open()?).with_submodules(submodules))
+    }
+
+    /// What the bot would read for this repository, unless --repo names other code.
+    async fn code_for(
+        &self,
+        repository: &Arc<dyn Repository>,
+        config: &RepoConfig,
+        reference: Option<String>,
+    ) -> anyhow::Result<(Code, Policy)> {
+        let repo = &self.args.repo;
+        let names = match &repo.repo {
+            None => config.code().to_vec(),
+            Some(path) if path.exists() => {
+                let policy = config.policy().and(repo.policy()?);
+                let name = path
+                    .canonicalize()?
+                    .file_name()
+                    .unwrap_or_default()
+                    .display()
+                    .to_string();
+                // The forge may not have this commit, so nothing is linked.
+                let part = Part {
+                    name,
+                    folder: String::new(),
+                    web: None,
+                    commit: None,
+                    is_submodule: false,
+                    is_private: false,
+                };
+                return Ok((
+                    self.local_code(None, &policy)?
+                        .foreign(part, Policy::default()),
+                    policy,
+                ));
+            }
+            Some(names) => {
+                let parse = |name| {
+                    repository
+                        .site()
+                        .parse_repository(name)
+                        .map_err(|error| BadUsage(format!("--repo is no folder, and {error}")))
+                };
+                names
+                    .to_string_lossy()
+                    .split(',')
+                    .map(parse)
+                    .collect::<Result<_, _>>()?
+            }
+        };
+        let revision = repo
+            .rev
+            .clone()
+            .map(Revision::Any)
+            .or(reference.map(Revision::BranchOrTag));
+        let own = Code::remote(
+            repository.remote().await?,
+            revision.unwrap_or(Revision::DefaultBranch),
+            &repo.data.open()?,
+        );
+        let reader = Reader {
+            needs_consent: repo.repo.is_none(),
+            ..Reader::new(repository.clone(), None)
+        };
+        Ok(reader.code(own, &names, config.policy()).await?)
     }
 
     /// The record of an issue knows its repository, unless the user names a copy of it.
     async fn on_saved_report(&self) -> anyhow::Result<Record> {
         let saved = self.earlier.last().context("there is no report")?;
-        let Some(web) = saved.web.as_ref().filter(|_| self.args.repo.repo.is_none()) else {
+        let Some(web) = saved.web.as_ref().filter(|_| {
+            self.args
+                .repo
+                .repo
+                .as_ref()
+                .is_none_or(|path| !path.exists())
+        }) else {
             return self.on_report(saved.report.clone()).await;
         };
         let forge = self.args.forge.forge()?;
         let repository = forge
             .find(&forge.site().parse_repository(web.url.as_str())?)
             .await?;
-        let policy = RepoConfig::load(&*repository).await??.policy();
-        let revision = self
-            .args
-            .repo
-            .rev
-            .clone()
-            .map(Revision::Any)
-            .or(saved.reference.clone().map(Revision::BranchOrTag));
-        let code = Code::remote(
-            repository.remote().await?,
-            revision.unwrap_or(Revision::DefaultBranch),
-            &self.args.repo.data.open()?,
-        );
+        let config = RepoConfig::load(&*repository).await??;
+        let (code, policy) = self
+            .code_for(&repository, &config, saved.reference.clone())
+            .await?;
         self.investigate(Request {
             web: Some(web.clone()),
             ..Request::new(saved.report.clone(), &code, policy)
@@ -259,10 +334,6 @@ impl Run<'_> {
     /// Runs it as the bot would, and posts nothing.
     async fn on_issue(&self, url: &str) -> anyhow::Result<Record> {
         let args = self.args;
-        ensure!(
-            args.repo.repo.is_none(),
-            BadUsage("an issue URL brings its own repository; leave out --repo".into())
-        );
         let forge = args.forge.forge()?;
         let (name, number) = forge.site().parse_issue_url(url)?;
         let cannot_read = || format!("cannot read {name}#{number}");
@@ -278,26 +349,23 @@ impl Run<'_> {
         let config = RepoConfig::load(&*repository)
             .await
             .with_context(cannot_read)??;
-        let revision = args
-            .repo
-            .rev
-            .clone()
-            .map_or(Revision::DefaultBranch, Revision::Any);
-        let code = Code::remote(
-            repository.remote().await?,
-            revision,
-            &args.repo.data.open()?,
-        );
+        let (code, policy) = self.code_for(&repository, &config, None).await?;
         let request = bot::request_for(
             &*repository,
             &issue,
             &RunOptions::default(),
             &config,
             &code,
+            policy,
             self.investigator,
         )
         .await;
         let record = self.investigate(request.with_context(cannot_read)?).await?;
+        if record.has_private_code() && !repository.info().is_private {
+            anstream::eprintln!(
+                "The bot would not post this, since it rests on private code and the issue is public."
+            );
+        }
         if let Some(sign) = PostingFacts::from_record(&record).vulnerability(&issue)
             && !repository.info().is_private
         {

@@ -29,10 +29,10 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         Err(_) => Ok(()),
     };
     let doctor = Doctor {
-        webhook: args
+        access: args
             .app
             .load(&data)
-            .map(|loaded| (loaded.forge.name(), loaded.webhook)),
+            .map(|loaded| (loaded.forge, loaded.webhook)),
         database: args.database.address(&data).map_err(Into::into),
         data,
         investigator,

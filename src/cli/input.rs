@@ -1,10 +1,11 @@
 //! The repository and the report that a command works on.
 
-use std::io::Read;
+use std::io::{IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, ensure};
 
+use super::output::BadUsage;
 use super::settings::DataArgs;
 use crate::config::RepoConfig;
 use crate::diagnosis::Policy;
@@ -95,4 +96,20 @@ pub fn read_text(path: &Path) -> anyhow::Result<(String, String)> {
         "the report {name} is binary, or UTF-16 with no byte-order mark; save it as UTF-8 text"
     );
     Ok((name, text.into_owned()))
+}
+
+/// Asks a question that must be answered with yes. `unasked` is the error where there is no terminal.
+pub fn confirm(question: &str, unasked: &str) -> anyhow::Result<()> {
+    ensure!(std::io::stdin().is_terminal(), BadUsage(unasked.into()));
+    anstream::eprint!("{question} [y/N] ");
+    let answer = std::io::stdin()
+        .lines()
+        .next()
+        .transpose()?
+        .unwrap_or_default();
+    ensure!(
+        matches!(&*answer.trim().to_lowercase(), "y" | "yes"),
+        "nothing was run"
+    );
+    Ok(())
 }

@@ -1,7 +1,9 @@
 //! The command line: one file per subcommand. Results go to stdout and all else to stderr.
 
 mod action;
+mod backlog;
 mod backtest;
+mod config;
 mod diagnose;
 mod doctor;
 mod eval;
@@ -51,6 +53,8 @@ enum Command {
     /// Run the GitHub App: take webhooks, diagnose issues labelled `bug`, and post one comment each
     Serve(Box<serve::Args>),
     Jobs(jobs::Args),
+    Backlog(Box<backlog::Args>),
+    Config(config::Args),
     Score(score::Args),
     Action(Box<action::Args>),
     Eval(Box<eval::Args>),
@@ -78,6 +82,8 @@ pub fn main() -> ExitCode {
         Command::Map(args) => map::run(args),
         Command::Mcp(args) => mcp::run(args),
         Command::Serve(args) => block_on(serve::run(*args)),
+        Command::Backlog(args) => block_on(backlog::run(*args)),
+        Command::Config(args) => config::run(args),
         Command::Jobs(args) => block_on(jobs::run(args)),
         Command::Triage(args) => block_on(triage::run(*args)),
         Command::TrainClassifier(args) => triage::train(args),

@@ -1,16 +1,22 @@
 //! `bugsleuth serve`
 
+use std::ffi::OsString;
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::anyhow;
+use anyhow::{anyhow, ensure};
 use tokio::net::TcpListener;
 
-use super::output::LogFormat;
-use super::settings::{AppArgs, DataArgs, DatabaseArgs, LimitArgs, ModelArgs, given};
+use super::output::{BadUsage, LogFormat};
+use super::settings::{
+    AppArgs, DataArgs, DatabaseArgs, LimitArgs, ModelArgs, SourceArgs, TriageArgs, given,
+};
 use crate::bot::Metrics;
 use crate::bot::jobs::JobContext;
 use crate::server::Server;
 use crate::store::Store;
+use crate::triage::memory::Memory;
+use crate::triage::pipeline::Pipeline;
 
 #[derive(clap::Args)]
 #[command(
@@ -58,6 +64,13 @@ pub struct Args {
 
     #[command(flatten)]
     limits: LimitArgs,
+    /// Also do what `triage --watch` does, with these files and folders or only with the stores
+    #[arg(long, env = "BUGSLEUTH_WATCH", value_name = "PATH", num_args = 0.., value_parser = clap::builder::OsStringValueParser::new(), help_heading = "Triage")]
+    watch: Option<Vec<OsString>>,
+    #[command(flatten, next_help_heading = "Triage")]
+    sources: SourceArgs,
+    #[command(flatten, next_help_heading = "Triage")]
+    triage: TriageArgs,
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
@@ -87,17 +100,59 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         forge: access.forge,
         store,
         data,
-        investigator,
+        investigator: investigator.into(),
         settings,
         metrics: Arc::new(Metrics::new()),
         disk_changed: Arc::default(),
     };
+    start_watching(&args, &context).await?;
     let server = Server {
         context: context.into(),
         webhook: access.webhook,
         settings: args.limits.server_settings(given(&args.admin_token)),
     };
     server.serve(listener, stop).await;
+    Ok(())
+}
+
+async fn start_watching(args: &Args, context: &JobContext) -> anyhow::Result<()> {
+    // A blank variable is one that is not set.
+    let Some(paths) = args
+        .watch
+        .as_ref()
+        .filter(|paths| paths.iter().all(|path| !path.is_empty()))
+    else {
+        return Ok(());
+    };
+    let paths: Vec<_> = paths.iter().map(PathBuf::from).collect();
+    ensure!(
+        !paths.is_empty() || args.sources.has_feeds(),
+        BadUsage("give --watch a folder, or set up a store or Sentry".into())
+    );
+    let watch = args.sources.key(&paths, None);
+    let sources = args.sources.open(paths)?;
+    let memory =
+        Memory::in_database(context.store.clone(), &watch, context.data.root(), None).await?;
+    let pipeline = Pipeline {
+        store: Some(context.store.clone()),
+        filing: args
+            .triage
+            .filing(context.forge.clone(), false)
+            .filter(|_| !context.settings.is_shadow),
+        inbox: Some(args.triage.inbox(context.store.clone(), watch)),
+        ..args
+            .triage
+            .pipeline(context.investigator.clone(), context.settings.caps)
+    };
+    let (runtime, every) = (tokio::runtime::Handle::current(), args.triage.every);
+    // Grouping takes seconds at a time, which would hold up deliveries on one of the runtime's threads.
+    std::thread::spawn(move || {
+        if let Err(error) =
+            runtime.block_on(pipeline.run(sources, memory, Some(every), |_, _, _| Ok(())))
+        {
+            tracing::error!("the watch has stopped: {error:#}");
+        }
+    });
     Ok(())
 }
 

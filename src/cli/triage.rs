@@ -1,15 +1,13 @@
 //! `bugsleuth triage`
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use super::input::RepoArgs;
-use super::output::{Format, print, print_json};
-use super::settings::{CapArgs, DatabaseArgs, ForgeArgs, ModelArgs, SourceArgs};
+use super::output::{print, print_json};
+use super::settings::{AppArgs, CapArgs, DatabaseArgs, ModelArgs, SourceArgs, TriageArgs};
 use crate::store::Store;
 use crate::triage::memory::Memory;
-use crate::triage::pipeline::{Filing, Pipeline};
-use crate::triage::{classifier, render};
+use crate::triage::{classifier, pages, render};
 
 /// Sort reviews, crash logs and issues into a few groups, and locate each bug
 #[derive(clap::Args)]
@@ -17,44 +15,34 @@ use crate::triage::{classifier, render};
     after_help = "Example:\n  bugsleuth triage reviews.csv crashes/ --repo . --mapping mapping.txt"
 )]
 pub struct Args {
-    #[command(flatten)]
-    sources: SourceArgs,
-    /// Keep polling the paths and the stores, and report whenever there is news
+    /// Review exports, tables, JSON and crash logs, folders of them, or - for standard input
+    #[arg(value_name = "PATH", required_unless_present_any = ["play_package", "app_store_app", "sentry_project"])]
+    paths: Vec<PathBuf>,
+    /// Keep polling the paths and the stores, and feed the inbox that `serve` shows
     #[arg(long)]
     watch: bool,
-    /// The time between polls
-    #[arg(long, value_name = "TIME", default_value = "15m", value_parser = super::settings::duration)]
-    every: Duration,
-    /// Remember what was seen in this file [default: with --watch, one in the data folder]
+    /// Feed that inbox with one poll, as from cron
+    #[arg(long)]
+    inbox: bool,
+    /// Remember what was seen in this file
     #[arg(long, value_name = "FILE")]
     state: Option<PathBuf>,
     #[arg(long, env = "BUGSLEUTH_FORMAT", value_enum, default_value_t)]
-    format: Format,
+    format: TriageFormat,
     #[command(flatten)]
     repo: RepoArgs,
     /// With --repo, how many of the worst bugs get their suspects
     #[arg(long, value_name = "N", default_value_t = 500)]
     locate: usize,
-    /// With --repo and a model, how many of the worst bugs get a diagnosis
-    #[arg(long, value_name = "N", default_value_t = 3)]
-    diagnose: usize,
-    /// How many doubtful items the structurer may decide in one round
-    #[arg(long, value_name = "N", default_value_t = 1_000)]
-    max_model_items: usize,
-    /// Open an issue for each bug and crash group, with GITHUB_TOKEN or BUGSLEUTH_GITEA_TOKEN
-    #[arg(long, value_name = "OWNER/REPO", help_heading = "Filing")]
-    file_issues: Option<String>,
+    #[command(flatten)]
+    sources: SourceArgs,
+    #[command(flatten)]
+    triage: TriageArgs,
     /// Say what would be filed; write nothing and ask no model
     #[arg(long, requires = "file_issues", help_heading = "Filing")]
     dry_run: bool,
-    /// Only this many of the worst groups are filed
-    #[arg(long, value_name = "N", default_value_t = 10, help_heading = "Filing")]
-    max_issues: usize,
-    /// File in a public repository, where no logs are included
-    #[arg(long, requires = "file_issues", help_heading = "Filing")]
-    allow_public: bool,
     #[command(flatten)]
-    forge: ForgeArgs,
+    app: AppArgs,
     #[command(flatten)]
     models: ModelArgs,
     #[command(flatten)]
@@ -63,70 +51,69 @@ pub struct Args {
     database: DatabaseArgs,
 }
 
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum TriageFormat {
+    #[default]
+    #[value(alias = "terminal")]
+    Text,
+    #[value(alias = "md")]
+    Markdown,
+    Json,
+    /// The inbox as one file, which needs no server
+    Html,
+}
+
 pub async fn run(mut args: Args) -> anyhow::Result<()> {
     // A structurer alone sorts items, and diagnoses nothing.
-    if !args.models.has_explorer() && args.models.has_structurer() {
+    let only_sorts = !args.models.has_explorer() && args.models.has_structurer();
+    if only_sorts {
         args.models = args.models.without_exploring()?;
-        args.diagnose = 0;
     }
-    let pipeline = pipeline(&args).await?;
-    let memory = match &args.state {
-        Some(file) => Memory::open(file)?,
-        None if args.watch => {
-            let name = format!("triage-{}.json", args.sources.key());
-            Memory::open(&args.repo.data.open()?.root().join(name))?
+    let investigator = args.models.investigator()?;
+    let caps = args.caps.caps(&investigator)?;
+    let mut pipeline = args.triage.pipeline(investigator.into(), caps);
+    pipeline.max_located = args.locate;
+    if only_sorts {
+        pipeline.max_diagnosed = 0;
+    }
+    let data = || args.repo.data.open();
+    if args.repo.repo.is_some() {
+        pipeline.code = Some((args.repo.code(None), data()?));
+    }
+    if args.triage.file_issues.is_some() {
+        pipeline.filing = args.triage.filing(
+            args.app.forge_to_file_in(&data()?, args.dry_run)?,
+            args.dry_run,
+        );
+    }
+    let feeds_inbox = args.watch || args.inbox;
+    if feeds_inbox || pipeline.investigator.models.is_some() {
+        pipeline.store = Some(Store::open(&args.database.address(&data()?)?).await?);
+    }
+    let state = args.state.as_deref();
+    let memory = match pipeline.store.clone().filter(|_| feeds_inbox) {
+        Some(store) => {
+            let watch = args.sources.key(&args.paths, state);
+            pipeline.inbox = Some(args.triage.inbox(store.clone(), watch.clone()));
+            Memory::in_database(store, &watch, data()?.root(), state).await?
         }
-        None => Memory::default(),
+        None => state.map_or_else(|| Ok(Memory::default()), Memory::open)?,
     };
-    let watch_every = args.watch.then_some(args.every);
+    let tracker = pipeline.tracker_page();
+    let sources = args.sources.open(args.paths)?;
     pipeline
         .run(
-            args.sources.open()?,
+            sources,
             memory,
-            watch_every,
-            |items, groups, problems| match args.format {
-                Format::Json => print_json(&render::json(items, groups, problems)),
-                Format::Markdown => print(&render::markdown(items, groups)),
-                Format::Text => print(&render::terminal(items, groups)),
+            args.watch.then_some(args.triage.every),
+            |memory, groups, problems| match args.format {
+                TriageFormat::Json => print_json(&render::json(&memory.items, groups, problems)),
+                TriageFormat::Markdown => print(&render::markdown(&memory.items, groups)),
+                TriageFormat::Text => print(&render::terminal(&memory.items, groups)),
+                TriageFormat::Html => print(&pages::one_file(groups, memory, tracker.as_ref())),
             },
         )
         .await
-}
-
-async fn pipeline(args: &Args) -> anyhow::Result<Pipeline> {
-    let investigator = args.models.investigator()?;
-    let store = match investigator.models {
-        Some(_) => Some(Store::open(&args.database.address(&args.repo.data.open()?)?).await?),
-        None => None,
-    };
-    let code = match args.repo.repo {
-        Some(_) => Some((args.repo.code(None), args.repo.data.open()?)),
-        None => None,
-    };
-    let filing = match &args.file_issues {
-        Some(repository) => Some(Filing {
-            forge: if args.dry_run {
-                args.forge.forge()?
-            } else {
-                args.forge.forge_to_write_to()?
-            },
-            repository: repository.clone(),
-            is_dry_run: args.dry_run,
-            allows_public: args.allow_public,
-            max_issues: args.max_issues,
-        }),
-        None => None,
-    };
-    Ok(Pipeline {
-        caps: args.caps.caps(&investigator)?,
-        investigator,
-        store,
-        code,
-        max_located: args.locate,
-        max_diagnosed: args.diagnose,
-        max_model_items: args.max_model_items,
-        filing,
-    })
 }
 
 /// Cross-validate the classifier of `triage`, and write new weights
@@ -139,6 +126,9 @@ pub struct TrainArgs {
     issues: PathBuf,
     /// Reviews, likewise
     reviews: PathBuf,
+    /// A word and its vector on each line, for the reviews
+    #[arg(long, value_name = "FILE")]
+    word_vectors: Option<PathBuf>,
     /// Where to write the weights
     #[arg(long, value_name = "FILE")]
     weights: Option<PathBuf>,
@@ -148,6 +138,7 @@ pub fn train(args: TrainArgs) -> anyhow::Result<()> {
     print(&classifier::train(
         &args.issues,
         &args.reviews,
+        args.word_vectors.as_deref(),
         args.weights.as_deref(),
     )?)
 }

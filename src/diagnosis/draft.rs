@@ -240,7 +240,7 @@ mod tests {
             change["required"],
             serde_json::json!(["path", "description", "before", "after", "new_file"])
         );
-        assert_eq!(schema["required"].as_array().unwrap().len(), 9);
+        assert_eq!(schema["required"].as_array().unwrap().len(), 12);
         assert_eq!(
             (
                 &schema["additionalProperties"],

@@ -4,13 +4,15 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use serde::{Deserialize, Serialize};
 
 use super::draft::Level;
-use crate::repo::snapshot::Snapshot;
+use crate::repo::snapshot::{Kind, Snapshot};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Policy {
     /// Patterns as in `.gitignore`.
     pub never_read: Vec<String>,
+    /// The lists of others who have a say. Each applies by itself, so no `!` in one undoes another.
+    pub others_never_read: Vec<Vec<String>>,
     pub use_model: bool,
     pub use_images: bool,
     pub show_changes: bool,
@@ -23,6 +25,7 @@ impl Default for Policy {
     fn default() -> Self {
         Self {
             never_read: Vec::new(),
+            others_never_read: Vec::new(),
             use_model: true,
             use_images: true,
             show_changes: true,
@@ -37,7 +40,13 @@ impl Policy {
     /// For code that two repositories have a say in. It allows only what both allow.
     pub fn and(self, other: Self) -> Self {
         Self {
-            never_read: [self.never_read, other.never_read].concat(),
+            never_read: self.never_read,
+            others_never_read: [
+                self.others_never_read,
+                other.others_never_read,
+                vec![other.never_read],
+            ]
+            .concat(),
             use_model: self.use_model && other.use_model,
             use_images: self.use_images && other.use_images,
             show_changes: self.show_changes && other.show_changes,
@@ -47,17 +56,36 @@ impl Policy {
         }
     }
 
-    pub fn hide_in(&self, snapshot: &mut Snapshot) {
-        let hidden = path_matcher(&self.never_read).expect("checked when it was parsed");
-        if hidden.is_empty() {
-            return;
+    /// What of it applies to a whole run that reads this repository among others.
+    pub fn for_whole_run(&self) -> Self {
+        Self {
+            use_model: self.use_model,
+            use_images: self.use_images,
+            show_changes: self.show_changes,
+            ..Self::default()
         }
-        let matches = |path: &str| hidden.matched_path_or_any_parents(path, false).is_ignore();
+    }
+
+    pub fn hide_in(&self, snapshot: &mut Snapshot) {
         // Where only a folder of the repository is read, the patterns may start at either.
         let prefix = snapshot.prefix().to_owned();
-        snapshot.hide(|path| {
-            matches(path) || (!prefix.is_empty() && matches(&format!("{prefix}{path}")))
-        });
+        for patterns in self
+            .others_never_read
+            .iter()
+            .chain([&self.never_read])
+            .filter(|patterns| !patterns.is_empty())
+        {
+            let hidden = path_matcher(patterns).expect("checked when it was parsed");
+            snapshot.hide(|file| {
+                let matches = |path: &str| {
+                    hidden
+                        .matched_path_or_any_parents(path, file.kind == Kind::Submodule)
+                        .is_ignore()
+                };
+                matches(&file.path)
+                    || (!prefix.is_empty() && matches(&format!("{prefix}{}", file.path)))
+            });
+        }
     }
 }
 

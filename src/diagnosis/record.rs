@@ -14,6 +14,7 @@ use super::validate::Reply;
 use super::validate::{Citation, Diagnosis};
 use crate::locate::{FoundBy, SuspectFile, SuspectSymbol, Suspects};
 use crate::model::Usage;
+use crate::repo::parts::Part;
 use crate::repo::snapshot::{Lines, Snapshot};
 use crate::repo::web::WebPages;
 use crate::report::Report;
@@ -30,6 +31,9 @@ pub struct Record {
     /// Without them, places are named but not linked.
     pub web: Option<WebPages>,
     pub commit: Option<String>,
+    /// The other repositories that were read, and those that could not be.
+    pub parts: Vec<Part>,
+    pub unread_code: Vec<String>,
     /// In UTC.
     pub date: Option<jiff::civil::Date>,
     /// The branch or tag that was asked for, which later runs on new evidence read too.
@@ -63,6 +67,8 @@ impl Default for Record {
             policy: Policy::default(),
             web: None,
             commit: None,
+            parts: Vec::new(),
+            unread_code: Vec::new(),
             date: None,
             reference: None,
             explanation: None,
@@ -92,6 +98,8 @@ impl Record {
         };
         Self {
             commit: snapshot.commit(),
+            parts: snapshot.parts.clone(),
+            unread_code: snapshot.unread.clone(),
             leads: leads::choose(&suspects, text_of),
             suspects,
             ..Self::default()
@@ -110,6 +118,10 @@ impl Record {
 
     pub fn to_json(&self) -> String {
         serde_json::to_string(self).expect("plain data")
+    }
+
+    pub fn has_private_code(&self) -> bool {
+        self.parts.iter().any(|part| part.is_private)
     }
 
     pub fn diagnosis(&self) -> Option<&Diagnosis> {

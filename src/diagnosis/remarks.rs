@@ -72,9 +72,11 @@ impl Remarks {
                     .is_none_or(|fixed| fixed.commit.is_none())
             }),
             possibly_fixed,
-            owners: cited.map_or_else(Vec::new, |(file, _)| {
-                owners::for_path(today, today.path(file))
-            }),
+            owners: cited
+                .filter(|&(file, _)| !today.is_added(file))
+                .map_or_else(Vec::new, |(file, _)| {
+                    owners::for_path(today, today.path(file))
+                }),
             earlier_issue: None,
         }
     }

@@ -13,7 +13,7 @@ use super::score::{CaseScore, Ranking};
 use super::summary::Summary;
 use crate::diagnosis::{Policy, Record};
 use crate::forge::{self, Closing, Issue, IssueFilter, IssueState, Repository};
-use crate::investigate::{Code, Investigator, Request, Revision};
+use crate::investigate::{Code, Investigator, Request, Revision, RunError};
 use crate::repo::fix::Fix;
 use crate::repo::mirror::Refs;
 use crate::util::blocking;
@@ -40,6 +40,13 @@ pub struct Gathered {
     /// Cases for which the forge did not say whether the body was edited after the fix.
     unchecked: usize,
     stopped_by: Option<String>,
+}
+
+pub struct Scored {
+    /// Of the oldest cases, as far as the backtest came.
+    pub summary: Summary,
+    pub records: Vec<Record>,
+    pub stopped_by: Option<anyhow::Error>,
 }
 
 impl Backtest {
@@ -110,12 +117,13 @@ impl Backtest {
         Ok((to_case(name, closed, closing, fix)?, was_edited.is_some()))
     }
 
-    /// Scores what the comment would have shown. The records are those of the cases that ran.
-    pub async fn run(&self, cases: &[Case], investigator: &Investigator) -> (Summary, Vec<Record>) {
+    /// Scores what the comment would have shown. It stops at an error that every later case would meet too.
+    pub async fn run(&self, cases: &[Case], investigator: &Investigator) -> Scored {
         self.progress
             .step(&format!("Scoring {}", counted(cases.len(), "case")));
         let mut scores = Vec::new();
         let mut records = Vec::new();
+        let mut stopped_by = None;
         // The oldest comes first, so that the caches mostly need extending.
         for case in cases.iter().rev() {
             self.progress.count(scores.len() as u64, cases.len() as u64);
@@ -124,18 +132,27 @@ impl Backtest {
                     scores.push(score);
                     records.push(record);
                 }
+                Err(error)
+                    if error
+                        .downcast_ref()
+                        .is_some_and(|error: &RunError| error.fails_every_run) =>
+                {
+                    stopped_by = Some(error);
+                    break;
+                }
                 Err(error) => scores.push(CaseScore::from_failure(case, &error)),
             }
         }
         scores.reverse();
         records.reverse();
-        (
-            Summary::new(
+        Scored {
+            summary: Summary::new(
                 scores,
                 investigator.models.is_some() && self.policy.use_model,
             ),
             records,
-        )
+            stopped_by,
+        }
     }
 
     async fn run_case(
@@ -152,6 +169,7 @@ impl Backtest {
             .unwrap_or_default();
         let text = forge::IssueText {
             number,
+            author: "",
             title: &case.title,
             body,
             files: &[],

@@ -12,3 +12,4 @@ pub mod score;
 pub mod summary;
 pub mod table;
 pub mod train;
+pub mod verdict;

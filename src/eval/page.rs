@@ -6,6 +6,7 @@ use url::Url;
 use super::case::Case;
 use super::score::CaseScore;
 use super::summary::{Figure, Summary};
+use super::verdict::{self, Verdict};
 use crate::render::html::{self, Bar};
 
 /// `cases` are in the order of the summary's.
@@ -28,11 +29,12 @@ pub fn backtest(repository: &Url, cases: &[Case], summary: &Summary, notes: &[St
             @if summary.diagnoses.is_some() { "with a model." } @else { "with no model." }
             span.faint { " The ranges are 95% intervals." @for note in notes { " " (note) } }
         }
+        p { b { (verdict::in_words(summary)) } }
         .columns {
             div { h2 { "bugsleuth" } (chart(figures)) }
             div { h2 { "Plain text search (BM25)" } (chart([("First file right", plain.file_hit_at_1), ("Within five", plain.file_hit_at_5)])) }
         }
-        @for (case, score) in cases.iter().zip(&summary.cases) { (section(repository, case, score)) }
+        @for (verdict, case, score) in verdict::misses_first(cases, summary) { (section(repository, verdict, case, score)) }
     };
     html::page(&title, body)
 }
@@ -56,15 +58,20 @@ fn chart<const N: usize>(figures: [(&str, Option<Figure>); N]) -> Markup {
     }))
 }
 
-fn section(repository: &Url, case: &Case, score: &CaseScore) -> Markup {
+fn section(repository: &Url, verdict: Verdict, case: &Case, score: &CaseScore) -> Markup {
     let number = case.id.rsplit('#').next().unwrap_or_default();
     let fix = case.fix_commit.as_deref().unwrap_or_default();
     html! {
-        h2 { a href={ (repository) "/issues/" (number) } { "#" (number) } " " (case.title) }
+        h2 { span.badge.good[verdict == Verdict::Right].bad[verdict <= Verdict::Failed] { (verdict) } " " a href={ (repository) "/issues/" (number) } { "#" (number) } " " (case.title) }
         @if let Some(error) = &score.error { p.bad { (error) } }
+        @if let Some(run) = &score.diagnosis {
+            p { (run.cause) span.faint { " (" (run.outcome) ", cost " (run.cost_usd.map_or("unknown".into(), |usd| format!("${usd:.3}"))) ")" } }
+        }
         .columns.box {
             div {
                 h3 { "In the comment" }
+                @if verdict == Verdict::Silent { p.faint { "No place." } }
+                @else if verdict != Verdict::Failed && !verdict::is_posted_unasked(score) { p.faint { "Posted only if a maintainer asks." } }
                 ol { @for path in &score.best_files { li { code { (path) } @if case.is_gold(path) { b.good { " in the fix" } } } } }
             }
             div {

@@ -5,11 +5,12 @@ use serde::Serialize;
 
 use super::baseline;
 use super::case::Case;
-use crate::diagnosis::Record;
+use crate::diagnosis::{Outcome, Record};
 use crate::explore::{Limits, briefing};
 use crate::index::Codebase;
 use crate::index::symbols::{Kind, Symbol};
 use crate::locate::Suspects;
+use crate::render;
 use crate::repo::snapshot::Lines;
 use crate::report::Report;
 use crate::util::tokens;
@@ -48,6 +49,10 @@ pub struct CaseScore {
 #[derive(Debug, Serialize)]
 pub struct DiagnosisScore {
     pub diagnosed: bool,
+    pub model: String,
+    pub outcome: &'static str,
+    /// The root cause, or why none was named.
+    pub cause: String,
     pub names_gold_file: bool,
     pub names_gold_lines: bool,
     pub tool_calls: f64,
@@ -93,8 +98,14 @@ impl Ranking {
         }
     }
 
-    /// Only what the comment shows, in its order.
+    /// Only what the comment shows, in its order. A model gets no credit for the suspects.
     pub fn in_comment(record: &Record) -> Self {
+        if record.explorer.is_some() && record.diagnosis().is_none() {
+            return Self {
+                files: IndexSet::new(),
+                functions: Vec::new(),
+            };
+        }
         let places = record.named_places().into_iter();
         Self {
             files: record.named_files().into_iter().map(Into::into).collect(),
@@ -128,6 +139,13 @@ impl CaseScore {
         let places = || citations.iter().map(|citation| &citation.place);
         let diagnosis = DiagnosisScore {
             diagnosed: !citations.is_empty(),
+            model: record.explorer.clone().unwrap_or_default(),
+            outcome: record.outcome.name(),
+            cause: match &record.outcome {
+                Outcome::Diagnosed(diagnosis) => diagnosis.root_cause.clone(),
+                Outcome::Inconclusive { reason, .. } => render::why_inconclusive(*reason).into(),
+                _ => String::new(),
+            },
             names_gold_file: places().any(|place| case.is_gold(&place.path)),
             names_gold_lines: places()
                 .any(|place| case.touches(&place.path, place.start_line, place.end_line)),

@@ -2,6 +2,7 @@
 
 use super::summary::{Diagnoses, Figure, FileScores, Scores, Summary, is_right};
 use super::train::GroupContribution;
+use super::verdict;
 use crate::render::inert;
 use crate::util::text::counted;
 
@@ -91,22 +92,25 @@ pub fn summary(summary: &Summary) -> String {
     parts.join("\n\n")
 }
 
-/// A row for each case. `cases` are in the order of the summary's.
+/// A row for each case, the misses first. `cases` are in the order of the summary's.
 pub fn cases(cases: &[super::case::Case], summary: &Summary) -> String {
     let cell = |text: &str| inert::cell(&crate::util::text::clip(text, 50));
-    let rows = cases.iter().zip(&summary.cases).map(|(case, score)| {
-        let rank = score
-            .file_rank
-            .map_or("not listed".into(), |rank| rank.to_string());
-        let number = case.id.rsplit('#').next().unwrap_or_default();
-        vec![
-            number.into(),
-            cell(&case.title),
-            score.error.as_deref().map_or(rank, cell),
-        ]
-    });
+    let rows = verdict::misses_first(cases, summary)
+        .into_iter()
+        .map(|(verdict, case, score)| {
+            let rank = score
+                .file_rank
+                .map_or("not listed".into(), |rank| rank.to_string());
+            let number = case.id.rsplit('#').next().unwrap_or_default();
+            vec![
+                number.into(),
+                cell(&case.title),
+                verdict.to_string(),
+                score.error.as_deref().map_or(rank, cell),
+            ]
+        });
     table(
-        &["Issue", "Title", "Rank of the fixed file"],
+        &["Issue", "Title", "Verdict", "Rank of the fixed file"],
         &rows.collect::<Vec<_>>(),
     )
 }

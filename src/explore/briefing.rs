@@ -9,7 +9,7 @@ use super::{Limits, Shown};
 use crate::index::Codebase;
 use crate::locate::Suspects;
 use crate::map;
-use crate::repo::snapshot::FileId;
+use crate::repo::snapshot::{FileId, Snapshot};
 use crate::report::Report;
 use crate::util::tokens;
 
@@ -45,8 +45,9 @@ pub fn briefing(
         .map_or(&[][..], |earlier| &earlier.places);
     let (excerpts, mut shown) = excerpts(codebase, suspects, cited, code_tokens);
     let mut text = format!(
-        "{}\n# Suspects\n{}\n{excerpts}\n",
+        "{}\n{}# Suspects\n{}\n{excerpts}\n",
         quote_report(report, limits.result_tokens * 2),
+        repositories(codebase.snapshot()),
         caveats(suspects) + &list_files(suspects, LISTED_FILES),
     );
     let test = (!report.omits_code)
@@ -67,6 +68,22 @@ pub fn briefing(
         text,
         shown,
         suspects: suspects.files.iter().map(|suspect| suspect.file).collect(),
+    }
+}
+
+/// Empty where all the code is that of the report's own repository.
+fn repositories(snapshot: &Snapshot) -> String {
+    let read = snapshot.parts.iter().map(|part| format!("{part}\n"));
+    let unread = snapshot
+        .unread
+        .iter()
+        .take(LISTED_FILES)
+        .map(|name| format!("{name} belongs to the project, and cannot be read.\n"));
+    let lines: String = read.chain(unread).collect();
+    if lines.is_empty() {
+        lines
+    } else {
+        format!("# Repositories\n{lines}\n")
     }
 }
 

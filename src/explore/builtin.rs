@@ -29,11 +29,12 @@ pub struct Task {
 }
 
 /// A conversation cannot be trimmed, so one that outgrows the context window starts again, smaller.
+/// With an error, the exploration is what had happened until then.
 pub async fn explore(
     model: &Model,
     task: Task,
     progress: &Progress,
-) -> Result<Exploration, ModelError> {
+) -> (Exploration, Option<ModelError>) {
     let deadline = Instant::now() + task.limits.time;
     let task = Arc::new(task);
     let mut usage = Usage::default();
@@ -60,7 +61,7 @@ pub async fn explore(
         .knowing(learned);
         conversation.show(briefing.text.clone(), task.report.images.clone());
         let session = Session::new(task.codebase.clone(), briefing, &limits);
-        let ended = converse(
+        let (ended, session) = converse(
             ContextBudget::new(model, &limits),
             &mut conversation,
             session,
@@ -70,19 +71,8 @@ pub async fn explore(
         .await;
         usage += conversation.usage();
         learned = conversation.learned().clone();
-        match ended {
-            Ok((markdown, session)) => {
-                return Ok(Exploration {
-                    commit: task.codebase.snapshot().commit(),
-                    explorer: model.name().into(),
-                    markdown,
-                    shown: session.shown,
-                    transcript: session.transcript,
-                    usage,
-                    window: learned.window(),
-                    saw_images: conversation.has_images(),
-                });
-            }
+        let (markdown, error) = match ended {
+            Ok(markdown) => (markdown, None),
             Err(error)
                 if error.kind == ModelErrorKind::ContextTooSmall
                     && model.window_after(&learned) < window
@@ -93,9 +83,21 @@ pub async fn explore(
                     "  Starting again for a context of {} tokens",
                     model.window_after(&learned)
                 ));
+                continue;
             }
-            Err(error) => return Err(error),
-        }
+            Err(error) => (None, Some(error)),
+        };
+        let exploration = Exploration {
+            commit: task.codebase.snapshot().commit(),
+            explorer: model.name().into(),
+            markdown,
+            shown: session.shown,
+            transcript: session.transcript,
+            usage,
+            window: learned.window(),
+            saw_images: conversation.has_images(),
+        };
+        return (exploration, error);
     }
 }
 
@@ -107,7 +109,7 @@ async fn converse(
     mut session: Session,
     deadline: Instant,
     progress: &Progress,
-) -> Result<(Option<String>, Session), ModelError> {
+) -> (Result<Option<String>, ModelError>, Session) {
     let mut reminders = 0;
     let mut is_over_budget = false;
     loop {
@@ -126,8 +128,10 @@ async fn converse(
             ToolUse::Allowed
         };
         let reply = timeout_at(deadline, budget.model.reply(conversation, tool_use)).await;
-        let Some(reply) = reply.unwrap_or(Ok(None))? else {
-            return Ok((None, session));
+        let reply = match reply.unwrap_or(Ok(None)) {
+            Ok(Some(reply)) => reply,
+            Ok(None) => return (Ok(None), session),
+            Err(error) => return (Err(error), session),
         };
         if !reply.text.is_empty() {
             session.transcript.push(TranscriptEntry::Reply {
@@ -137,7 +141,7 @@ async fn converse(
         let reminder = if reply.calls.is_empty() {
             match why_not_a_report(&reply, is_closed) {
                 Some(reminder) => reminder,
-                None => return Ok((Some(reply.text), session)),
+                None => return (Ok(Some(reply.text)), session),
             }
         } else {
             let allowed = if is_over_budget {
@@ -152,7 +156,7 @@ async fn converse(
             WRITE_THE_REPORT
         };
         if reminders == MAX_REMINDERS {
-            return Ok((None, session));
+            return (Ok(None), session);
         }
         reminders += 1;
         tell(reminder, conversation, &mut session);

@@ -7,7 +7,8 @@ use regex::Regex;
 
 use crate::report::Report;
 use crate::report::follow_up::{FollowUp, Question, Statement};
-use crate::util::text::counted;
+use crate::util::secrets;
+use crate::util::text::{self, counted};
 use crate::util::tokens;
 
 pub fn quote_report(report: &Report, budget: usize) -> String {
@@ -21,6 +22,10 @@ pub fn quote_report(report: &Report, budget: usize) -> String {
         .map(String::as_str)
         .join("\n\n");
     let mut text = format!("# Bug report\n{}", enclosed("report", &whole));
+    if !report.labels.is_empty() {
+        let labels = secrets::withhold(text::one_line(&report.labels.join(", ")));
+        let _ = writeln!(text, "The issue's labels: {}", text::clip(&labels, 400));
+    }
     if !report.unread.is_empty() {
         // The files' names are a stranger's too.
         text += &format!(

@@ -22,6 +22,14 @@ pub enum ForgeErrorKind {
 }
 
 impl ForgeError {
+    /// For a lookup of something that may not exist, or may not be ours to see.
+    pub(super) fn unless_refused<T>(result: Result<T, Self>) -> Result<Option<T>, Self> {
+        match result {
+            Err(error) if !error.is_transient() => Ok(None),
+            result => result.map(Some),
+        }
+    }
+
     pub(super) fn with_remedy(mut self, remedy: &str) -> Self {
         self.message += &format!(": {remedy}");
         self

@@ -6,18 +6,19 @@ use pulldown_cmark::{Event, Parser, Tag};
 use regex::Regex;
 
 use super::attachments::Attachment;
-use super::issue::{Comment, Issue};
+use super::issue::IssueText;
 use super::repository::Repository;
 use crate::report::{self, trace};
 
 /// A checksum of each one that the reporter has given. Nothing is downloaded.
-pub fn evidence(repository: &dyn Repository, issue: &Issue, comments: &[Comment]) -> Vec<u32> {
-    let own = comments
+pub fn evidence(repository: &dyn Repository, issue: &IssueText) -> Vec<u32> {
+    let own = issue
+        .comments
         .iter()
-        .filter(|comment| comment.author.login == issue.author.login);
+        .filter(|comment| comment.author.login == issue.author);
     let posts = own
-        .map(|comment| (&comment.text, &comment.files))
-        .chain([(&issue.body, &issue.files)]);
+        .map(|comment| (&*comment.text, &*comment.files))
+        .chain([(issue.body, issue.files)]);
     let mut pieces = Vec::new();
     for (text, files) in posts {
         let text = report::visible(text);

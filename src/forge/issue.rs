@@ -44,6 +44,7 @@ pub enum IssueState {
 
 #[derive(Clone, Copy)]
 pub enum IssueFilter<'a> {
+    Open,
     /// Open or closed.
     Labelled(&'a str),
     ClosedWithLabel(&'a str),
@@ -117,5 +118,28 @@ impl Closing {
             &commit.context("no commit closed the issue")?,
             count,
         )
+    }
+}
+
+/// An issue as it is now, or as it was written.
+pub struct IssueText<'a> {
+    pub number: u64,
+    pub author: &'a str,
+    pub title: &'a str,
+    pub body: &'a str,
+    pub files: &'a [Attachment],
+    pub comments: Vec<Comment>,
+}
+
+impl<'a> IssueText<'a> {
+    pub fn new(issue: &'a Issue, comments: Vec<Comment>) -> Self {
+        Self {
+            number: issue.number,
+            author: &issue.author.login,
+            title: &issue.title,
+            body: &issue.body,
+            files: &issue.files,
+            comments,
+        }
     }
 }

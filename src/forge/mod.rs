@@ -20,10 +20,11 @@ pub use self::error::{ForgeError, ForgeErrorKind};
 pub use self::event::{Delivery, Event, EventKind};
 pub use self::evidence::evidence;
 pub use self::issue::{
-    Closing, Comment, Issue, IssueFilter, IssueState, PullRequest, Reaction, User,
+    Closing, Comment, Issue, IssueFilter, IssueState, IssueText, PullRequest, Reaction, User,
 };
-pub use self::report::{IssueText, read_report};
+pub use self::report::read_report;
 pub use self::repository::{
     CONFIG_FOLDERS, FileContent, Grant, Permission, Repository, RepositoryInfo, RepositoryRef,
 };
 pub use self::service::{Check, DeliveryError, Forge, Missed, MissedDelivery, Webhook};
+pub use self::site::{RepositoryName, Site};

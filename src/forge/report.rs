@@ -4,7 +4,8 @@ use indexmap::{IndexMap, IndexSet};
 use url::Url;
 
 use super::attachments::{Attachment, Unread};
-use super::issue::Comment;
+use super::evidence::evidence;
+use super::issue::IssueText;
 use super::repository::Repository;
 use crate::report::{self, EmptyReport, Report};
 use crate::util::image::Image;
@@ -14,15 +15,6 @@ const MAX_FILES: usize = 5;
 const MAX_IMAGES: usize = 4;
 const MAX_LOGS_OF_AN_ARCHIVE: usize = 3;
 
-/// An issue as it is now, or as it was written.
-pub struct IssueText<'a> {
-    pub number: u64,
-    pub title: &'a str,
-    pub body: &'a str,
-    pub files: &'a [Attachment],
-    pub comments: Vec<Comment>,
-}
-
 /// The text, and the files that it links to or that come with it.
 pub async fn read_report(
     repository: &dyn Repository,
@@ -30,6 +22,7 @@ pub async fn read_report(
     hint: Option<&str>,
     with_images: bool,
 ) -> Result<Report, EmptyReport> {
+    let evidence = evidence(repository, &issue);
     let attached: Vec<_> = issue
         .files
         .iter()
@@ -49,6 +42,7 @@ pub async fn read_report(
         blocking::run(move || Report::new(&title, &body, comments.collect(), hint.as_deref()))
             .await?;
 
+    report.evidence = evidence;
     let mut files = IndexMap::new();
     let mut images = IndexSet::new();
     let mut unseen = 0;

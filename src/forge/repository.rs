@@ -5,11 +5,13 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
+use std::sync::Arc;
 use url::Url;
 
 use super::attachments::{Attachment, Unread};
 use super::error::ForgeError;
 use super::issue::{Closing, Comment, Issue, IssueFilter, Reaction};
+use super::site::Site;
 use crate::repo::remote::Remote;
 use crate::repo::web::WebPages;
 
@@ -49,6 +51,8 @@ pub struct RepositoryInfo {
     pub reference: RepositoryRef,
     pub web: WebPages,
     pub is_private: bool,
+    /// Whether anyone may read it. On Gitea, one that is not private may still have a hidden owner.
+    pub is_open_to_all: bool,
     pub is_archived: bool,
     /// Of its whole history.
     pub bytes: u64,
@@ -107,6 +111,14 @@ pub trait Repository: Send + Sync {
 
     /// For git. Its token, if it has one, outlasts the longest fetch.
     async fn remote(&self) -> Result<Remote, ForgeError>;
+
+    /// Another repository on the same forge, or `None` if there is none that we can see.
+    async fn other(&self, name: &str) -> Result<Option<Arc<dyn Repository>>, ForgeError>;
+
+    fn site(&self) -> &Site;
+
+    /// Those that an issue can be given.
+    async fn labels(&self) -> Result<Vec<String>, ForgeError>;
 
     /// Where the configuration may be, the first choice first.
     fn config_folders(&self) -> &'static [&'static str];

@@ -23,6 +23,9 @@ pub trait Forge: Send + Sync {
 
     /// Looks up a repository that may have been renamed or transferred since we heard of it.
     async fn open(&self, known: &RepositoryRef) -> Result<Arc<dyn Repository>, ForgeError>;
+
+    /// Those in which the bot is installed, as far as `limit`.
+    async fn installed(&self, limit: usize) -> Result<Vec<RepositoryRef>, ForgeError>;
 }
 
 #[async_trait]

@@ -40,6 +40,11 @@ impl Site {
         self.join(&[&repository.owner, &repository.name])
     }
 
+    /// Where a browser sees a repository that is given by its name or its address.
+    pub fn repository_page(&self, text: &str) -> Option<Url> {
+        Some(self.repository_url(&self.parse_repository(text).ok()?.try_into().ok()?))
+    }
+
     /// `OWNER/REPO`, or the repository's address.
     pub fn parse_repository(&self, text: &str) -> anyhow::Result<String> {
         let name = text
@@ -56,6 +61,34 @@ impl Site {
                     self.host()
                 )
             })
+    }
+
+    /// The repository that a submodule's address names, if that is on this forge. A relative address
+    /// starts from the repository `parent`.
+    pub fn submodule_repository(&self, parent: &str, address: &str) -> Option<String> {
+        let url = if address.starts_with('.') {
+            self.url
+                .join(&format!(
+                    "{}/{parent}/",
+                    self.url.path().trim_end_matches('/')
+                ))
+                .ok()?
+                .join(address)
+                .ok()?
+        } else if address.contains("://") {
+            Url::parse(address).ok()?
+        } else {
+            Url::parse(&format!("ssh://{}", address.replacen(':', "/", 1))).ok()?
+        };
+        let path = match url.scheme() {
+            "http" | "https" if url.port() == self.url.port() => url
+                .path()
+                .strip_prefix(self.url.path().trim_end_matches('/'))?,
+            "ssh" | "git" => url.path(),
+            _ => return None,
+        };
+        let is_here = url.host_str()?.eq_ignore_ascii_case(self.url.host_str()?);
+        self.parse_repository(path).ok().filter(|_| is_here)
     }
 
     pub fn git_url(&self, repository: &RepositoryName) -> Url {
@@ -170,5 +203,43 @@ impl TryFrom<String> for RepositoryName {
 impl fmt::Display for RepositoryName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}/{}", self.owner, self.name)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_submodule_is_on_this_forge_or_nowhere() {
+        let site = Site::new("https://git.example/code").unwrap();
+        for address in [
+            "../lib.git",
+            "../../acme/lib",
+            "https://git.example/code/acme/lib/",
+            "git@git.example:acme/lib.git",
+            "ssh://git@GIT.example:2222/acme/lib.git",
+        ] {
+            assert_eq!(
+                site.submodule_repository("acme/shop", address).as_deref(),
+                Some("acme/lib"),
+                "{address}"
+            );
+        }
+        for address in [
+            "https://other.example/code/acme/lib",
+            "https://git.example:8443/code/acme/lib",
+            "file:///acme/lib",
+            "/acme/lib",
+            "./lib",
+            "../../../lib",
+            "",
+        ] {
+            assert_eq!(
+                site.submodule_repository("acme/shop", address),
+                None,
+                "{address}"
+            );
+        }
     }
 }

@@ -5,6 +5,7 @@ use ignore::gitignore::GitignoreBuilder;
 
 use super::terms::{Analyzer, Field, Term};
 use super::words::Words;
+use crate::repo::parts::Part;
 use crate::repo::role::{self, Role};
 use crate::repo::snapshot::{FileId, Snapshot};
 
@@ -17,7 +18,18 @@ const MANIFESTS: [&str; 5] = [
 ];
 
 pub fn find(snapshot: &Snapshot, words: &Words) -> Vec<Role> {
-    let mut roles = Role::for_paths(snapshot.files().iter().map(|file| &*file.path));
+    // The name of a repository's owner says nothing of its files, while the place of a submodule does.
+    let named: Vec<_> = snapshot
+        .parts
+        .iter()
+        .filter(|part| !part.is_submodule)
+        .cloned()
+        .collect();
+    let paths = snapshot
+        .files()
+        .iter()
+        .map(|file| Part::holding(&named, &file.path).map_or(&*file.path, |(_, inside)| inside));
+    let mut roles = Role::for_paths(paths);
     let with = |term| {
         words
             .postings(snapshot, term)

@@ -1,32 +1,48 @@
 //! The code that a run reads: fetching it, hiding what the policy hides, indexing it, and mending
 //! a damaged mirror.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
+use async_trait::async_trait;
 use tokio::sync::Mutex;
 
 use super::error::{Retry, RunError};
 use super::hooks::Hooks;
+use super::listing::{ListedFiles, LocalCode, OpenError, Revision, fetch, list_local, list_mirror};
 use super::releases::Tags;
 use crate::diagnosis::Policy;
 use crate::index::{Codebase, NoText};
-use crate::render::inert;
-use crate::repo::SnapshotError;
-use crate::repo::mirror::{self, FetchError, Refs};
+use crate::repo::parts::Part;
+use crate::repo::submodules::{self, Submodule};
 use crate::repo::remote::Remote;
 use crate::repo::snapshot::Snapshot;
+use crate::util::blocking;
 use crate::util::data_dir::{DataDir, RemoteDirs};
 use crate::util::progress::Progress;
-use crate::util::{blocking, text};
+
+/// Each is a fetch, and some projects have hundreds. The rest are named as unread.
+const MAX_SUBMODULES: usize = 10;
 
 /// It is opened on first use and then stays open, so that many reports can share one index.
 pub struct Code {
     location: Location,
     data: DataDir,
     reads_releases: bool,
+    /// For a repository that is not the report's own: what it is, and what it allows.
+    foreign: Option<(Part, Policy)>,
+    /// Read too, each below its name.
+    beside: Vec<Code>,
+    unread: Vec<String>,
+    submodules: Option<Box<dyn Submodules>>,
     opened: Mutex<Option<Arc<Checkout>>>,
+}
+
+#[async_trait]
+pub trait Submodules: Send + Sync {
+    /// Its code at the pinned commit, or `None` if that may not be read.
+    async fn open(&self, submodule: &Submodule, data: &DataDir) -> Result<Option<Code>, RunError>;
 }
 
 #[derive(Clone)]
@@ -35,41 +51,13 @@ enum Location {
     Remote(Remote, Revision),
 }
 
-/// A work tree, a bare repository or a plain folder on this machine.
-#[derive(Clone)]
-pub struct LocalCode {
-    pub path: PathBuf,
-    /// With none, the files on disk.
-    pub revision: Option<String>,
-    /// A report that is saved among the files would match itself best, so it is left out.
-    pub report_file: Option<PathBuf>,
-}
-
-/// Which commit of a remote repository.
-#[derive(Clone)]
-pub enum Revision {
-    DefaultBranch,
-    BranchOrTag(String),
-    /// Anything that git can resolve, which takes the whole history.
-    Any(String),
-    /// A commit as it was in its day: releases that came after it are not seen.
-    Past(String),
-}
-
 pub struct Checkout {
     pub codebase: Arc<Codebase>,
     pub(super) folder: PathBuf,
     pub(super) tags: Tags,
-    never_read: Vec<String>,
-    /// Keeps the mirror on disk.
-    _dirs: Option<RemoteDirs>,
-}
-
-/// Why there is no checkout.
-enum OpenError {
-    /// A fresh mirror may do better.
-    Damaged(String),
-    Other(RunError),
+    policy: Policy,
+    /// They keep the mirrors on disk.
+    mirrors: Vec<(Remote, RemoteDirs)>,
 }
 
 impl Code {
@@ -86,6 +74,10 @@ impl Code {
             location,
             data: data.clone(),
             reads_releases: true,
+            foreign: None,
+            beside: Vec::new(),
+            unread: Vec::new(),
+            submodules: None,
             opened: Mutex::default(),
         }
     }
@@ -96,6 +88,41 @@ impl Code {
             reads_releases: false,
             ..self
         }
+    }
+
+    pub fn foreign(self, part: Part, policy: Policy) -> Self {
+        Self {
+            foreign: Some((part, policy)),
+            ..self
+        }
+    }
+
+    /// `others` are foreign. `unread` names those that should have been among them.
+    pub fn beside(self, others: Vec<Self>, unread: Vec<String>) -> Self {
+        Self {
+            beside: others,
+            unread,
+            ..self
+        }
+    }
+
+    pub fn with_submodules(self, submodules: impl Submodules + 'static) -> Self {
+        Self {
+            submodules: Some(Box::new(submodules)),
+            ..self
+        }
+    }
+
+    /// Which commit it reads, if it is on a forge.
+    pub fn revision(&self) -> Option<&Revision> {
+        match &self.location {
+            Location::Remote(_, revision) => Some(revision),
+            Location::Local(_) => None,
+        }
+    }
+
+    pub fn data(&self) -> &DataDir {
+        &self.data
     }
 
     pub(super) fn reference(&self) -> Option<&str> {
@@ -114,9 +141,7 @@ impl Code {
         progress: &Progress,
     ) -> Result<Arc<Checkout>, RunError> {
         let mut opened = self.opened.lock().await;
-        let fits = |checkout: &Arc<Checkout>| {
-            checkout.never_read == policy.never_read && explored.is_none()
-        };
+        let fits = |checkout: &Arc<Checkout>| checkout.policy == *policy && explored.is_none();
         if let Some(checkout) = opened.take().filter(fits) {
             return Ok(opened.insert(checkout).clone());
         }
@@ -124,21 +149,24 @@ impl Code {
         if matches!(checkout, Err(OpenError::Damaged(_))) && self.discard_mirror().await {
             checkout = self.open_as_is(policy, explored, hooks, progress).await;
         }
-        match checkout {
-            Ok(checkout) => Ok(opened.insert(checkout.into()).clone()),
-            Err(OpenError::Damaged(cause)) => Err(FetchError::Storage(cause).into()),
-            Err(OpenError::Other(error)) => Err(error),
-        }
+        Ok(opened
+            .insert(checkout.map_err(OpenError::into_run_error)?.into())
+            .clone())
     }
 
     /// Damage to a file's content shows only once it is read. The mirror is then deleted, so that
     /// opening it again fetches it anew.
     pub(super) async fn discard_if_damaged(&self, checkout: Arc<Checkout>) {
-        if checkout.codebase.snapshot().is_damaged()
-            && matches!(self.location, Location::Remote(..))
-        {
+        if checkout.codebase.snapshot().is_damaged() && !checkout.mirrors.is_empty() {
+            let remotes: Vec<_> = checkout
+                .mirrors
+                .iter()
+                .map(|(remote, _)| remote.clone())
+                .collect();
             drop((checkout, self.opened.lock().await.take()));
-            self.discard_mirror().await;
+            for remote in remotes {
+                remote.discard(&self.data).await;
+            }
         }
     }
 
@@ -156,6 +184,46 @@ impl Code {
         hooks: &dyn Hooks,
         progress: &Progress,
     ) -> Result<Checkout, OpenError> {
+        let mut files = self.list(policy, explored, hooks, progress).await?;
+        for other in &self.beside {
+            let name = other.foreign.as_ref().map_or("", |(part, _)| &part.name);
+            other
+                .add_to(&mut files, name, policy, hooks, progress)
+                .await?;
+        }
+        files.snapshot.unread.extend(self.unread.iter().cloned());
+        if !self.reads_releases {
+            files.tags = Tags::Ignored;
+        }
+        let policy = policy.clone();
+        let progress = progress.clone();
+        blocking::run(move || {
+            policy.hide_in(&mut files.snapshot);
+            let codebase = match Codebase::open(files.snapshot, &files.cache, &progress) {
+                Err(NoText { is_damaged: true }) if !files.mirrors.is_empty() => {
+                    return Err(OpenError::Damaged("no file can be read".into()));
+                }
+                codebase => codebase?,
+            };
+            Ok(Checkout {
+                codebase: codebase.into(),
+                folder: files.folder,
+                tags: files.tags,
+                policy,
+                mirrors: files.mirrors,
+            })
+        })
+        .await
+    }
+
+    /// The files of this repository and its submodules, less what it or the run's policy hides.
+    async fn list(
+        &self,
+        policy: &Policy,
+        explored: Option<&str>,
+        hooks: &dyn Hooks,
+        progress: &Progress,
+    ) -> Result<ListedFiles, OpenError> {
         let explored = explored.map(str::to_owned);
         let data = self.data.clone();
         let mut files = match self.location.clone() {
@@ -168,28 +236,85 @@ impl Code {
                     .await?
             }
         };
-        if !self.reads_releases {
-            files.tags = Tags::Ignored;
+        let hide = |snapshot: &mut Snapshot| {
+            policy.hide_in(snapshot);
+            self.foreign
+                .iter()
+                .for_each(|(_, own)| own.hide_in(snapshot));
+        };
+        if let Some((part, _)) = &self.foreign {
+            let commit = files.snapshot.commit();
+            files.snapshot.parts.push(Part {
+                commit,
+                ..part.clone()
+            });
         }
-        let policy = policy.clone();
-        let progress = progress.clone();
-        blocking::run(move || {
-            policy.hide_in(&mut files.snapshot);
-            let codebase = match Codebase::open(files.snapshot, &files.cache, &progress) {
-                Err(NoText { is_damaged: true }) if files.dirs.is_some() => {
-                    return Err(OpenError::Damaged("no file can be read".into()));
-                }
-                codebase => codebase?,
-            };
-            Ok(Checkout {
-                codebase: codebase.into(),
-                folder: files.folder,
-                tags: files.tags,
-                never_read: policy.never_read,
-                _dirs: files.dirs,
-            })
-        })
-        .await
+        // A submodule that is hidden is not even fetched.
+        hide(&mut files.snapshot);
+        let submodules = submodules::list(&files.snapshot);
+        for (count, submodule) in submodules.iter().enumerate() {
+            if count >= MAX_SUBMODULES
+                || !self
+                    .add_submodule(&mut files, submodule, policy, hooks, progress)
+                    .await?
+            {
+                files.snapshot.unread.push(submodule.path.clone());
+            }
+        }
+        if !submodules.is_empty() {
+            hide(&mut files.snapshot);
+        }
+        Ok(files)
+    }
+
+    /// Returns whether it could be read.
+    async fn add_submodule(
+        &self,
+        files: &mut ListedFiles,
+        submodule: &Submodule,
+        policy: &Policy,
+        hooks: &dyn Hooks,
+        progress: &Progress,
+    ) -> Result<bool, RunError> {
+        let Some(submodules) = &self.submodules else {
+            return Ok(false);
+        };
+        let added = match submodules.open(submodule, &self.data).await {
+            Ok(Some(code)) => Box::pin(code.add_to(
+                files,
+                &submodule.path,
+                &policy.for_whole_run(),
+                hooks,
+                progress,
+            ))
+            .await
+            .map(|()| true),
+            other => other.map(|_| false),
+        };
+        match added {
+            Err(error) if !matches!(error.retry, Retry::RateLimit(_)) => {
+                tracing::warn!("cannot read the submodule {}: {error}", submodule.path);
+                Ok(false)
+            }
+            added => added,
+        }
+    }
+
+    async fn add_to(
+        &self,
+        files: &mut ListedFiles,
+        path: &str,
+        policy: &Policy,
+        hooks: &dyn Hooks,
+        progress: &Progress,
+    ) -> Result<(), RunError> {
+        let mut listed = self.list(policy, None, hooks, progress).await;
+        if matches!(listed, Err(OpenError::Damaged(_))) && self.discard_mirror().await {
+            listed = self.list(policy, None, hooks, progress).await;
+        }
+        let listed = listed.map_err(OpenError::into_run_error)?;
+        files.mirrors.extend(listed.mirrors);
+        Ok(files.snapshot.add_at(path, listed.snapshot)?)
     }
 }
 
@@ -200,150 +325,3 @@ impl Checkout {
     }
 }
 
-impl<E: Into<RunError>> From<E> for OpenError {
-    fn from(error: E) -> Self {
-        Self::Other(error.into())
-    }
-}
-
-impl LocalCode {
-    /// The files, less our own, and their cache folder. Blocks.
-    pub fn snapshot(&self, data: &DataDir) -> Result<(Snapshot, PathBuf), SnapshotError> {
-        let mut snapshot = match &self.revision {
-            Some(revision) => match Snapshot::from_commit(&self.path, revision) {
-                // The files of a checkout are the nearest thing to its `HEAD`.
-                Err(SnapshotError::Unsupported { .. }) if revision == "HEAD" => {
-                    Snapshot::from_folder(&self.path)?
-                }
-                snapshot => snapshot?,
-            },
-            None => Snapshot::from_folder(&self.path)?,
-        };
-        let root = self.path.canonicalize().map_err(anyhow::Error::new)?;
-        let inside = |path: &Path| {
-            Some(
-                path.canonicalize()
-                    .ok()?
-                    .strip_prefix(&root)
-                    .ok()?
-                    .to_owned(),
-            )
-        };
-        let ours: Vec<_> = self
-            .report_file
-            .as_deref()
-            .into_iter()
-            .chain([data.root()])
-            .filter_map(inside)
-            .collect();
-        if !ours.is_empty() {
-            snapshot.hide(|file| ours.iter().any(|path| Path::new(file).starts_with(path)));
-        }
-        Ok((snapshot, data.local_cache(&root)))
-    }
-}
-
-/// A checkout before it is indexed.
-struct ListedFiles {
-    snapshot: Snapshot,
-    folder: PathBuf,
-    cache: PathBuf,
-    tags: Tags,
-    dirs: Option<RemoteDirs>,
-}
-
-fn list_local(code: &LocalCode, data: &DataDir) -> Result<ListedFiles, SnapshotError> {
-    let (snapshot, cache) = code.snapshot(data)?;
-    Ok(ListedFiles {
-        snapshot,
-        folder: code.path.clone(),
-        cache,
-        tags: Tags::Local,
-        dirs: None,
-    })
-}
-
-/// The mirror's folders, and the revision in a form that the mirror can resolve.
-async fn fetch(
-    remote: &Remote,
-    revision: &Revision,
-    data: &DataDir,
-    progress: &Progress,
-) -> Result<(RemoteDirs, String), OpenError> {
-    if let Revision::Past(commit) = revision {
-        let dirs = remote.dirs(data)?;
-        if crate::repo::history::commit_time(&dirs.mirror, commit).is_some() {
-            return Ok((dirs, commit.clone()));
-        }
-    }
-    let refs = match revision {
-        Revision::DefaultBranch | Revision::BranchOrTag(_) => Refs::DefaultBranch,
-        Revision::Any(_) | Revision::Past(_) => Refs::All,
-    };
-    let fetched = remote.fetch(refs, data, progress).await?;
-    let commit = match revision.clone() {
-        Revision::DefaultBranch => fetched.head,
-        Revision::Any(revision) | Revision::Past(revision) => revision,
-        Revision::BranchOrTag(name) => {
-            let remote = remote.clone();
-            let mirror = fetched.dirs.mirror.clone();
-            blocking::run(move || fetch_branch_or_tag(&remote, &mirror, &name)).await?
-        }
-    };
-    Ok((fetched.dirs, commit))
-}
-
-fn fetch_branch_or_tag(remote: &Remote, mirror: &Path, name: &str) -> Result<String, OpenError> {
-    let refs = mirror::list(mirror, &remote.origin)?;
-    let found = ["refs/heads/", "refs/tags/"]
-        .iter()
-        .find_map(|kind| refs.get_key_value(&format!("{kind}{name}")));
-    let Some((full_name, &id)) = found else {
-        let public = format!(
-            "There is no branch or tag {}.",
-            inert::code(&text::clip(name, 100))
-        );
-        return Err(RunError::new(
-            Retry::Never,
-            public,
-            format!("there is no branch or tag {name:?}"),
-        )
-        .into());
-    };
-    match mirror::fetch_one(mirror, &remote.origin, full_name, id) {
-        Err(FetchError::Storage(cause)) => Err(OpenError::Damaged(cause)),
-        commit => Ok(commit?),
-    }
-}
-
-fn list_mirror(
-    remote: Remote,
-    revision: &Revision,
-    dirs: RemoteDirs,
-    commit: &str,
-    explored: Option<String>,
-) -> Result<ListedFiles, OpenError> {
-    let list = |commit: &str| Snapshot::from_commit(&dirs.mirror, commit);
-    let resumed = explored.and_then(|commit| list(&commit).ok());
-    let snapshot = match resumed.map_or_else(|| list(commit), Ok) {
-        Ok(snapshot) => snapshot,
-        Err(error @ SnapshotError::TooManyFiles) => return Err(error.into()),
-        // A mistyped revision must not cost the whole mirror.
-        Err(error @ SnapshotError::NoSuchRevision { .. })
-            if matches!(revision, Revision::Any(_)) && list("HEAD").is_ok() =>
-        {
-            return Err(error.into());
-        }
-        Err(error) => return Err(OpenError::Damaged(error.to_string())),
-    };
-    Ok(ListedFiles {
-        snapshot,
-        folder: dirs.mirror.clone(),
-        cache: dirs.cache.clone(),
-        tags: match revision {
-            Revision::Past(_) => Tags::Earlier,
-            _ => Tags::Remote(remote.origin),
-        },
-        dirs: Some(dirs),
-    })
-}

@@ -19,6 +19,8 @@ pub struct RunError {
     pub public: String,
     /// For the operator. It may name paths and hosts, and quote a server.
     detail: String,
+    /// Whether the model's key, credit or name is at fault, so that any other run would fail too.
+    pub fails_every_run: bool,
 }
 
 /// Whether another attempt may succeed, by what has failed. `bot/policy/retry.rs` has the waits.
@@ -39,6 +41,7 @@ impl RunError {
             retry,
             public: public.into(),
             detail: format!("{detail:#}"),
+            fails_every_run: false,
         }
     }
 
@@ -68,7 +71,10 @@ impl From<ModelError> for RunError {
             }
             Refused => "The model declined to answer. The operator can choose another.",
         };
-        Self::new(Retry::Never, public, error)
+        Self {
+            fails_every_run: matches!(error.kind, BadKey | NoQuota | UnknownModel),
+            ..Self::new(Retry::Never, public, error)
+        }
     }
 }
 

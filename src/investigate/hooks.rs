@@ -17,6 +17,9 @@ pub trait Hooks: Sync {
         Ok(())
     }
 
+    /// Called with the calls that the explorer had made when its model failed.
+    async fn keep_unfinished(&self, _exploration: &Exploration) {}
+
     /// The first earlier issue whose diagnosis still stands and cites the same lines.
     async fn earlier_issue(&self, _record: &Record) -> Option<u64> {
         None

@@ -13,6 +13,7 @@ use crate::diagnosis::{Judge, NoModel, Outcome, Record, Remarks, Trust};
 use crate::explore::{Exploration, Limits, Task};
 use crate::locate::locate_across;
 use crate::model::Allowance;
+use crate::repo::parts::Part;
 use crate::repo::releases::Releases;
 use crate::util::{blocking, secrets, text};
 
@@ -113,7 +114,9 @@ impl Investigator {
                 },
                 allowance,
             };
-            models.explore(task, &request.progress).await?
+            models
+                .explore(task, request.hooks, &request.progress)
+                .await?
         };
         request.hooks.checkpoint(&exploration).await?;
         if exploration.saw_images {
@@ -169,9 +172,10 @@ async fn locate(request: &Request<'_>) -> Result<Located, RunError> {
     let start = Instant::now();
     let located = blocking::run(move || {
         let snapshot = checkout.codebase.snapshot();
-        let project = match &web {
-            Some(web) => text::file_name(web.url.path()).to_owned(),
-            None => checkout.folder_name(),
+        let project = match (Part::holding(&snapshot.parts, ""), &web) {
+            (Some((part, _)), _) => text::file_name(&part.name).to_owned(),
+            (None, Some(web)) => text::file_name(web.url.path()).to_owned(),
+            (None, None) => checkout.folder_name(),
         };
         let releases = checkout
             .tags

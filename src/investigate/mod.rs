@@ -6,11 +6,13 @@ mod error;
 mod hooks;
 mod investigator;
 mod ledger;
+mod listing;
 mod models;
 mod releases;
 mod request;
 
-pub use self::code::{Code, LocalCode, Revision};
+pub use self::code::{Code, Submodules};
+pub use self::listing::{LocalCode, Revision};
 pub use self::error::{Retry, RunError};
 pub use self::hooks::{Hooks, NoHooks};
 pub use self::investigator::Investigator;

@@ -41,6 +41,13 @@ impl Models {
         explorer_price.and(self.structurer.price()).is_some()
     }
 
+    /// What a run books. `None` where a price is not known.
+    pub fn max_usd(&self) -> Option<f64> {
+        self.allowance
+            .usd
+            .or(self.are_priced().then_some(DEFAULT_RUN_USD))
+    }
+
     /// Does paid work within what the payer allows, which counts as this many runs. Whatever it
     /// has spent is booked, however it ends. With no allowance it is not started.
     pub async fn pay_for<Work: Future>(
@@ -55,8 +62,7 @@ impl Models {
             Payer::User => return Ok(Ok(work(self.allowance).await)),
             Payer::Operator(ledger) => ledger,
         };
-        let default_usd = self.are_priced().then_some(DEFAULT_RUN_USD);
-        let max_usd = self.allowance.usd.or(default_usd);
+        let max_usd = self.max_usd();
         let booking = match ledger.book(runs, max_usd.unwrap_or(0.0)).await? {
             Ok(booking) => booking,
             Err(scope) => {
@@ -99,12 +105,18 @@ impl Models {
     pub(super) async fn explore(
         &self,
         task: Task,
+        hooks: &dyn Hooks,
         progress: &Progress,
     ) -> Result<Exploration, RunError> {
         match &self.explorer {
             Explorer::Model(model) => {
                 progress.step(&format!("Exploring with {}", model.name()));
-                Ok(explore::explore(model, task, progress).await?)
+                let (exploration, error) = explore::explore(model, task, progress).await;
+                let Some(error) = error else {
+                    return Ok(exploration);
+                };
+                hooks.keep_unfinished(&exploration).await;
+                Err(error.into())
             }
             Explorer::Agent(agent) => {
                 progress.step(&format!("Exploring with {}", agent.name()));

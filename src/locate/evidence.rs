@@ -13,7 +13,7 @@ use super::paths::Paths;
 use super::query::Query;
 use super::releases::ReleaseEvidence;
 use super::shortlist::{self, FilesByRole, leaders};
-use super::{copies, graph, history, lexical, mentions};
+use super::{areas, copies, graph, history, lexical, mentions};
 use crate::index::Codebase;
 use crate::index::terms::Analyzer;
 use crate::repo::releases::Releases;
@@ -40,6 +40,8 @@ pub struct Evidence<'a> {
     pub(super) from_releases: ReleaseEvidence,
     pub(super) linked_lines: Vec<(FileId, u32)>,
     pub(super) catalog_texts: Vec<CatalogText>,
+    /// Sorted. They lie in a folder that a label or a form names.
+    pub(super) in_named_area: Vec<FileId>,
     pub(super) table: FeatureTable,
     pub candidates: Vec<Candidate>,
 }
@@ -86,7 +88,8 @@ impl<'a> Evidence<'a> {
         graph::score_tested(codebase, &tests, &by_role.sources, &mut table);
         history::score_companions(commits, &guides, &mut table);
 
-        let files = shortlist::choose(&table, &by_role, &from_releases.changed);
+        let in_named_area = areas::files_in(snapshot, &by_role.sources, &report.areas());
+        let files = shortlist::choose(&table, &by_role, [&from_releases.changed, &in_named_area]);
         let ((), all_matches) = rayon::join(
             || {
                 graph::score_links(codebase, &files, &best, &mut table);
@@ -134,6 +137,7 @@ impl<'a> Evidence<'a> {
             from_releases,
             linked_lines,
             catalog_texts,
+            in_named_area,
             table,
             candidates,
         }

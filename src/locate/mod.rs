@@ -4,6 +4,7 @@
 //! `bugsleuth train` learned from fixed bugs. One ranker shortlists files, and a second ranks the
 //! sections of those files against each other. `ranking` derives the suspects from that.
 
+mod areas;
 mod calls;
 mod catalogs;
 mod copies;
@@ -37,9 +38,10 @@ mod tests;
 mod tests_of_reports;
 
 pub use self::evidence::Evidence;
-pub use self::pointed::PointedLine;
 use self::ranker::Weights;
-pub use self::suspects::{FoundBy, SuspectFile, SuspectSection, SuspectSymbol, Suspects};
+pub use self::suspects::{
+    FoundBy, PointedLine, SuspectFile, SuspectSection, SuspectSymbol, Suspects,
+};
 use crate::index::Codebase;
 use crate::repo::releases::Releases;
 use crate::report::Report;

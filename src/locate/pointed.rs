@@ -4,6 +4,7 @@ use super::evidence::{Candidate, Evidence};
 use super::frames::Located;
 use super::mentions::frame_reason;
 use super::reasons;
+use super::suspects::PointedLine;
 use crate::repo::role::Role;
 use crate::repo::snapshot::FileId;
 
@@ -11,16 +12,6 @@ use crate::repo::snapshot::FileId;
 const MAX_FRAME_RANK: usize = 4;
 /// A message is shown only in the best few files, since a short one may be in many.
 const FILES_WITH_MESSAGES: usize = 3;
-
-#[derive(Clone, Debug)]
-pub struct PointedLine {
-    pub file: FileId,
-    pub line: u32,
-    /// How the report points at it.
-    pub how: String,
-    /// Why it cannot be the line that the reporter ran.
-    pub misfit: Option<String>,
-}
 
 impl Evidence<'_> {
     /// The most telling first. `best` are the suspects in order.

@@ -14,6 +14,8 @@ const LONE_POINTER: f32 = 6.0;
 /// What a text on the screen adds to the code that shows it by a key or in another language, and
 /// so has none of the report's words.
 const SHOWN_TEXT: f32 = 5.0;
+/// For a file in the package that a label or a form names. A trace can still outweigh it.
+const NAMED_AREA: f32 = 2.0;
 /// A resource has no functions or branches to score with, which this makes up for.
 const ABOUT_BONUS: f32 = 4.0;
 
@@ -32,6 +34,9 @@ impl Evidence<'_> {
         let path = self.codebase.snapshot().path(candidate.file);
         let penalty = match candidate.role {
             _ if self.is_unrelated(candidate) => 6.0,
+            Role::Source if self.in_named_area.binary_search(&candidate.file).is_ok() => {
+                -NAMED_AREA
+            }
             Role::Source => 0.0,
             // A report names such a file because it is the reporter's input.
             Role::Resource if is_data(path) => 4.0,

@@ -96,8 +96,12 @@ pub fn leaders(files: &[FileId], value: impl Fn(FileId) -> f32) -> Vec<(FileId, 
         .collect()
 }
 
-/// `changed` are the files that changed with a regression.
-pub fn choose(table: &FeatureTable, by_role: &FilesByRole, changed: &[FileId]) -> Vec<FileId> {
+/// `favoured` are the files that changed with a regression, and those in an area that is named.
+pub fn choose(
+    table: &FeatureTable,
+    by_role: &FilesByRole,
+    favoured: [&[FileId]; 2],
+) -> Vec<FileId> {
     let sources = &by_role.sources;
     let others = [&by_role.resources[..], &by_role.others];
     let roughly_best = |files: &[FileId], count| {
@@ -117,7 +121,11 @@ pub fn choose(table: &FeatureTable, by_role: &FilesByRole, changed: &[FileId]) -
             .iter()
             .flat_map(|files| by_quota(files, ROUGH_QUOTAS.1, &OTHER_QUOTAS)),
     );
-    chosen.extend(roughly_best(changed, LEADERS));
+    chosen.extend(
+        favoured
+            .into_iter()
+            .flat_map(|files| roughly_best(files, LEADERS)),
+    );
     chosen.sort_unstable();
     chosen.dedup();
     // The list has its full length even where few files match.

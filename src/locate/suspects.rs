@@ -22,7 +22,17 @@ pub struct Suspects {
     #[serde(skip)]
     pub sections: Vec<SuspectSection>,
     #[serde(skip)]
-    pub pointed_lines: Vec<super::pointed::PointedLine>,
+    pub pointed_lines: Vec<PointedLine>,
+}
+
+#[derive(Clone, Debug)]
+pub struct PointedLine {
+    pub file: FileId,
+    pub line: u32,
+    /// How the report points at it.
+    pub how: String,
+    /// Why it cannot be the line that the reporter ran.
+    pub misfit: Option<String>,
 }
 
 #[derive(Clone, Debug)]

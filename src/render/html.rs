@@ -3,9 +3,11 @@
 
 use std::sync::LazyLock;
 
+use jiff::Timestamp;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use pulldown_cmark::{Event, Parser, Tag, TagEnd};
+use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd, TextMergeStream};
 use regex::{Captures, Regex};
+use url::Url;
 
 use crate::util::{secrets, text};
 
@@ -88,38 +90,89 @@ pub fn bars(bars: impl IntoIterator<Item = Bar>) -> Markup {
     }
 }
 
-/// One of our comments, much as GitHub shows it.
-pub fn comment(markdown: &str) -> Markup {
+/// One of our comments, much as GitHub shows it. Only addresses below `site` become links.
+pub fn comment(markdown: &str, site: Option<&Url>) -> Markup {
     static OWN: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"^(</?sub>|</details>|<details><summary>[^<>&]*</summary>)$").unwrap()
     });
-    let events = Parser::new(markdown).filter_map(|event| match event {
-        Event::Html(html) | Event::InlineHtml(html) if !OWN.is_match(html.trim()) => {
-            Some(Event::Text(html))
-        }
-        Event::Start(Tag::Image { .. }) | Event::End(TagEnd::Image) => None,
-        Event::Start(Tag::Link { ref dest_url, .. }) if !dest_url.starts_with("http") => None,
-        // GitHub shows the code in place of a bare permalink, and a link is the nearest to that.
-        Event::Text(url)
-            if url.starts_with("http")
-                && url.contains("/blob/")
-                && !url.contains(char::is_whitespace) =>
-        {
-            let place = url
-                .split_once("/blob/")
-                .and_then(|(_, rest)| rest.split_once('/'))
-                .map_or(&*url, |(_, place)| place);
-            Some(Event::Html(
-                html! { a href=(&*url) { code { (place) } } }
-                    .into_string()
-                    .into(),
-            ))
-        }
-        event => Some(event),
-    });
+    static PERMALINK: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"^\S+?/(?:blob|src/commit)/[0-9a-f]{40,64}/(\S+)$").unwrap());
+    let base = site.map(|site| format!("{}/", site.as_str().trim_end_matches('/')));
+    let is_ours = |address: &str| base.as_ref().is_some_and(|base| address.starts_with(base));
+    let mut events = Vec::new();
+    let mut is_in_link = false;
+    for event in TextMergeStream::new(Parser::new(markdown)) {
+        let shown = match event {
+            Event::Html(html) | Event::InlineHtml(html) if !OWN.is_match(html.trim()) => {
+                Event::Text(html)
+            }
+            Event::Start(Tag::Image { .. }) | Event::End(TagEnd::Image) => continue,
+            Event::Start(Tag::Link { ref dest_url, .. }) => {
+                is_in_link = is_ours(dest_url);
+                if is_in_link { event } else { continue }
+            }
+            Event::End(TagEnd::Link) if !is_in_link => continue,
+            // A forge shows the code in place of a permalink that is a paragraph, and a link is the nearest to that.
+            Event::Text(ref url)
+                if is_ours(url) && matches!(events.last(), Some(Event::Start(Tag::Paragraph))) =>
+            {
+                match PERMALINK.captures(url) {
+                    Some(found) => Event::Html(
+                        html! { a href=(&**url) { code { (&found[1]) } } }
+                            .into_string()
+                            .into(),
+                    ),
+                    None => event,
+                }
+            }
+            Event::Text(ref lines) if matches!(events.last(), Some(Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(language)))) if &**language == "diff") => {
+                Event::Html(diff(lines).into_string().into())
+            }
+            event => event,
+        };
+        events.push(shown);
+    }
     let mut rendered = String::new();
-    pulldown_cmark::html::push_html(&mut rendered, events);
+    pulldown_cmark::html::push_html(&mut rendered, events.into_iter());
     html! { .box { (PreEscaped(rendered)) } }
+}
+
+fn diff(lines: &str) -> Markup {
+    html! {
+        @for line in lines.split_inclusive('\n') {
+            span.good[line.starts_with('+')].bad[line.starts_with('-')] { (line) }
+        }
+    }
+}
+
+pub fn time(time: Timestamp) -> String {
+    time.strftime("%b %-d, %Y, %H:%M UTC").to_string()
+}
+
+/// `day` counts from 1970.
+pub fn date(day: i64) -> String {
+    Timestamp::from_second(day * 86_400)
+        .unwrap_or_default()
+        .strftime("%b %-d")
+        .to_string()
+}
+
+/// A labelled list to choose from, whose first choice is no filter. Each other is a value and its name.
+pub fn select<'a>(
+    name: &str,
+    label: &str,
+    chosen: Option<&str>,
+    choices: impl IntoIterator<Item = (&'a str, &'a str)>,
+) -> Markup {
+    html! {
+        label {
+            (label)
+            select name=(name) {
+                option value="" { "All" }
+                @for (value, text) in choices { option value=(value) selected[chosen == Some(value)] { (text) } }
+            }
+        }
+    }
 }
 
 #[cfg(test)]
@@ -141,12 +194,43 @@ mod tests {
     }
 
     #[test]
+    fn only_our_own_permalinks_are_links() {
+        let site = "https://git.example".parse().unwrap();
+        let links = |markdown: &str| {
+            comment(markdown, Some(&site))
+                .into_string()
+                .matches("<a href")
+                .count()
+        };
+        let commit = "a".repeat(40);
+        for files in ["blob", "src/commit"] {
+            let ours = format!("https://git.example/a/b/{files}/{commit}/c_d_e.py#L3");
+            assert_eq!(
+                [
+                    links(&ours),
+                    links(&format!("[c]({ours})")),
+                    links(&format!("`x`{ours}"))
+                ],
+                [1, 1, 0]
+            );
+        }
+        for foreign in [
+            "`x`http:git.example/blob/a/b.py".into(),
+            format!("https://git.example.org/a/b/blob/{commit}/c.py"),
+            "[c](https://other.example/blob/a/b.py)".into(),
+            "<https://other.example>".into(),
+        ] {
+            assert_eq!(links(&foreign), 0, "{foreign}");
+        }
+    }
+
+    #[test]
     fn no_comment_brings_markup_of_its_own() {
         crate::util::testing::for_mangled(
             500,
             "**a** [b](javascript:c) <script>d</script>\n\n<sub>e</sub> ![f](http://g)",
             |text| {
-                let html = comment(text).into_string();
+                let html = comment(text, None).into_string();
                 assert!(
                     !["<script", "<img", "href=\"j"]
                         .iter()

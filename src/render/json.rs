@@ -22,6 +22,8 @@ pub fn json(record: &Record) -> Value {
             "revises_diagnosis": reply.revises_diagnosis,
         })),
         "commit": record.commit,
+        "repositories": record.parts.iter().map(|part| json!({"name": part.name, "folder": part.folder, "commit": part.commit})).collect::<Value>(),
+        "unread_code": record.unread_code,
         "vague": record.suspects.vague,
         "notes": record.suspects.notes,
         "suspects": record.suspects.files,

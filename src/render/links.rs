@@ -1,6 +1,7 @@
 //! Links into the repository.
 
 use super::{inert, wording};
+use crate::repo::parts::Part;
 use crate::repo::web::WebPages;
 use crate::util::text;
 
@@ -10,9 +11,32 @@ const MAX_EXCERPT_LINES: usize = 20;
 pub struct Links<'a> {
     pub repository: Option<&'a WebPages>,
     pub commit: Option<&'a str>,
+    /// Their files are linked in their own repositories.
+    pub parts: &'a [Part],
 }
 
 impl Links<'_> {
+    /// The links of the repository that holds `path`, and the path in it.
+    fn holding<'p>(&self, path: &'p str) -> (Links<'_>, &'p str) {
+        match Part::holding(self.parts, path) {
+            Some((part, inside)) => (
+                Links {
+                    repository: part.web.as_ref(),
+                    commit: part.commit.as_deref(),
+                    parts: &[],
+                },
+                inside,
+            ),
+            None => (
+                Links {
+                    parts: &[],
+                    ..*self
+                },
+                path,
+            ),
+        }
+    }
+
     fn url<'s>(&self, segments: impl IntoIterator<Item = &'s str>) -> Option<String> {
         let mut url = self.repository?.url.clone();
         url.path_segments_mut()
@@ -32,11 +56,12 @@ impl Links<'_> {
     }
 
     fn permalink(&self, path: &str, lines: Option<(u32, u32)>) -> Option<String> {
-        let web = self.repository?;
-        let url = self.url(
+        let (links, path) = self.holding(path);
+        let web = links.repository?;
+        let url = links.url(
             web.files
                 .split('/')
-                .chain([self.commit?])
+                .chain([links.commit?])
                 .chain(path.split('/')),
         )?;
         let Some((first, last)) = lines else {
@@ -63,16 +88,21 @@ impl Links<'_> {
 
     pub fn to_commit(&self, commit: &str) -> String {
         let name = inert::code(wording::short_commit(commit));
-        match self.url(["commit", commit]) {
+        match self.holding("").0.url(["commit", commit]) {
             Some(url) => format!("[{name}]({url})"),
             None => name,
         }
     }
 
     pub fn link(&self, path: &str, lines: Option<(u32, u32)>) -> String {
+        // The files of any other repository already have its name in their path.
+        let shown = match Part::holding(self.parts, path) {
+            Some((part, _)) if part.folder.is_empty() => format!("{}/{path}", part.name),
+            _ => path.into(),
+        };
         let name = inert::code(&lines.map_or_else(
-            || path.into(),
-            |(first, last)| wording::place(path, first, last),
+            || shown.clone(),
+            |(first, last)| wording::place(&shown, first, last),
         ));
         match self.permalink(path, lines) {
             Some(url) => format!("[{name}]({url})"),
@@ -110,6 +140,7 @@ mod tests {
     fn odd_paths_cannot_break_out_of_a_link() {
         let repository = WebPages::on_github("https://github.example/o/r".parse().unwrap());
         let links = Links {
+            parts: &[],
             repository: Some(&repository),
             commit: Some("abc"),
         };

@@ -103,6 +103,7 @@ impl<'a> Page<'a> {
             links: Links {
                 repository: record.web.as_ref(),
                 commit: record.commit.as_deref(),
+                parts: &record.parts,
             },
             phrases: Phrases::new(record.policy.language.as_deref()),
         }

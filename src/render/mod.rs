@@ -1,5 +1,6 @@
 //! A record as people and programs read it. Nothing here does any I/O.
 
+mod brief;
 mod change;
 mod earlier;
 pub mod html;
@@ -13,10 +14,13 @@ mod terminal;
 mod transcript;
 mod wording;
 
+pub use self::brief::brief;
 pub use self::earlier::{earlier_result, earlier_result_in};
 pub use self::json::json;
 pub use self::markdown::{markdown, no_answer, reply};
 pub use self::phrases::Phrases;
 pub use self::terminal::terminal;
 pub use self::transcript::transcript;
-pub use self::wording::{TOO_VAGUE, Venue, WHAT_WOULD_HELP, cap_name, effort_and_cost};
+pub use self::wording::{
+    TOO_VAGUE, Venue, WHAT_WOULD_HELP, cap_name, effort_and_cost, why_inconclusive,
+};

@@ -155,6 +155,8 @@ mod tests {
             );
         }
         for piece in german.0.keys().flat_map(|english| english.split("{}")) {
+            // A reason is put into brackets apart from its words.
+            let piece = piece.trim_matches([' ', '(', ')']);
             assert!(source.contains(piece), "the source no longer has {piece:?}");
         }
         let commands = Regex::new("`[^`]+`").unwrap();

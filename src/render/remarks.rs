@@ -6,6 +6,7 @@ use super::phrases::Phrases;
 use crate::diagnosis::{Record, Remarks};
 
 const MAX_OWNERS: usize = 6;
+const MAX_UNREAD: usize = 10;
 
 pub fn possibly_fixed(remarks: &Remarks, links: &Links, phrases: &Phrases) -> Option<String> {
     let fixed = remarks.possibly_fixed.as_ref()?;
@@ -78,6 +79,25 @@ pub fn closing(record: &Record, links: &Links, phrases: &Phrases) -> Vec<String>
             &mut open
         };
         place.push(phrases.fill("Not read: {}.", &[&inert::text(&unread.join(", "))]));
+    }
+    if !record.unread_code.is_empty() {
+        let names: Vec<_> = record
+            .unread_code
+            .iter()
+            .take(MAX_UNREAD)
+            .map(|name| inert::code(name))
+            .collect();
+        let rest = if record.unread_code.len() > MAX_UNREAD {
+            ", …"
+        } else {
+            ""
+        };
+        let place = if record.diagnosis().is_some() {
+            &mut folded
+        } else {
+            &mut open
+        };
+        place.push(phrases.fill("Code that was not read: {}.", &[&(names.join(", ") + rest)]));
     }
     folded.extend(background(&record.remarks, links, phrases));
     if !folded.is_empty() {

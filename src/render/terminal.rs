@@ -9,6 +9,7 @@ use super::wording::{self, Venue};
 use crate::diagnosis::{Change, Citation, Diagnosis};
 use crate::diagnosis::{Lead, Outcome, Record};
 use crate::diagnosis::{Patch, ReportKind};
+use crate::repo::parts::Part;
 use crate::util::text;
 
 const HEADING: Style = Style::new().bold();
@@ -63,6 +64,7 @@ impl Screen {
 
     fn result(&mut self, record: &Record) {
         let no_links = Links {
+            parts: &[],
             repository: None,
             commit: None,
         };
@@ -91,6 +93,13 @@ impl Screen {
         }
         for note in &record.suspects.notes {
             self.section("Note", note);
+        }
+        if !record.parts.is_empty() {
+            let lines: Vec<_> = record.parts.iter().map(Part::to_string).collect();
+            self.section("Repositories", &lines.join(" "));
+        }
+        if !record.unread_code.is_empty() {
+            self.section("Code that was not read", &record.unread_code.join(", "));
         }
         if !record.report.unread.is_empty() {
             self.section("Not read", &record.report.unread.join(", "));

@@ -20,7 +20,7 @@ pub struct LastChange {
 
 pub fn last_change(snapshot: &Snapshot, file: FileId, (first, last): Lines) -> Option<LastChange> {
     // With uncommitted changes, the line numbers may not be those of any commit.
-    snapshot.commit()?;
+    snapshot.commit().filter(|_| !snapshot.is_added(file))?;
     let (git, tip) = snapshot.origin()?;
     let path = format!("{}{}", git.prefix, snapshot.path(file));
     let blamed = git.with(|repository| {

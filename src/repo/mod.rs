@@ -10,10 +10,12 @@ mod ls_refs;
 pub mod mirror;
 pub mod owners;
 mod packs;
+pub mod parts;
 pub mod releases;
 pub mod remote;
 pub mod role;
 pub mod snapshot;
+pub mod submodules;
 mod transport;
 pub mod web;
 

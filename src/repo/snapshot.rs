@@ -11,6 +11,7 @@ use git2::Oid;
 pub use super::file::{File, FileId, Kind, LeftOut, Lines, MAX_FILE_BYTES};
 use super::folder;
 use super::git::{self, Git, SnapshotError};
+use super::parts::Part;
 use crate::util::secrets;
 use crate::util::text::{self, file_name};
 
@@ -20,6 +21,12 @@ pub struct Snapshot {
     commit: Option<Oid>,
     prefix: String,
     has_failed_read: AtomicBool,
+    /// The sources of the files below these folders, which are other repositories'.
+    added: Vec<(String, Source)>,
+    /// Empty where all the files are those of the report's own repository.
+    pub parts: Vec<Part>,
+    /// The submodules and the repositories that belong here, and could not be read.
+    pub unread: Vec<String>,
 }
 
 enum Source {
@@ -99,6 +106,9 @@ impl Snapshot {
             commit,
             prefix,
             has_failed_read: false.into(),
+            added: Vec::new(),
+            parts: Vec::new(),
+            unread: Vec::new(),
         }
     }
 
@@ -121,8 +131,43 @@ impl Snapshot {
     }
 
     /// Makes files unknown to everything that reads this snapshot.
-    pub fn hide(&mut self, is_hidden: impl Fn(&str) -> bool) {
-        self.files.retain(|file| !is_hidden(&file.path));
+    pub fn hide(&mut self, is_hidden: impl Fn(&File) -> bool) {
+        self.files.retain(|file| !is_hidden(file));
+    }
+
+    /// Puts the files of `other` at `path`, in place of whatever is there.
+    pub fn add_at(&mut self, path: &str, other: Self) -> Result<(), SnapshotError> {
+        if self.files.len() + other.files.len() > git::MAX_FILES {
+            return Err(SnapshotError::TooManyFiles);
+        }
+        let folder = format!("{path}/");
+        let below = |path: String| format!("{folder}{path}");
+        self.hide(|file| file.path == path || file.path.starts_with(&folder));
+        self.files.extend(other.files.into_iter().map(|file| File {
+            path: below(file.path),
+            ..file
+        }));
+        self.files.sort_by(|a, b| a.path.cmp(&b.path));
+        self.added.push((folder.clone(), other.source));
+        self.added.extend(
+            other
+                .added
+                .into_iter()
+                .map(|(inner, source)| (below(inner), source)),
+        );
+        self.parts.extend(other.parts.into_iter().map(|part| Part {
+            folder: below(part.folder),
+            ..part
+        }));
+        self.unread.extend(other.unread.into_iter().map(below));
+        Ok(())
+    }
+
+    /// Whether the file is in another repository than the one whose history is read.
+    pub fn is_added(&self, file: FileId) -> bool {
+        self.added
+            .iter()
+            .any(|(folder, _)| self.path(file).starts_with(folder))
     }
 
     /// Sorted by path, with those that [`Self::read`] leaves out.
@@ -178,7 +223,14 @@ impl Snapshot {
         convert: fn(&[u8]) -> Result<T, LeftOut>,
     ) -> Result<T, LeftOut> {
         let File { path, kind } = &self.files[file];
-        match (*kind, &self.source) {
+        // A folder that was added later lies within the earlier ones, or has replaced them.
+        let added = self
+            .added
+            .iter()
+            .rev()
+            .find_map(|(folder, source)| Some((path.strip_prefix(folder)?, source)));
+        let (path, source) = added.unwrap_or((path, &self.source));
+        match (*kind, source) {
             (Kind::Regular(id), Source::Objects(git)) => {
                 let text = git.read_blob(id, convert).flatten();
                 if matches!(text, Err(LeftOut::Unreadable)) {

@@ -1,5 +1,6 @@
 //! A bug report and the clues in it.
 
+mod areas;
 mod boilerplate;
 pub mod clues;
 pub mod follow_up;
@@ -38,6 +39,8 @@ pub struct Report {
     pub discussion: String,
     /// What the maintainer who asked for this run wants looked at.
     pub hint: Option<String>,
+    /// The issue's, but for those that only mark it as a bug.
+    pub labels: Vec<String>,
     /// The attached files that were read, each under its name.
     pub logs: String,
     /// The attached files that were not read, each with the reason.

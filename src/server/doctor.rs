@@ -6,18 +6,20 @@ use anyhow::{Context, ensure};
 use bytesize::ByteSize;
 use serde_json::json;
 
-use crate::forge::{Check, Webhook};
+use crate::config::RepoConfig;
+use crate::forge::{Check, Forge, Webhook};
 use crate::investigate::{Explorer, Investigator};
 use crate::model::{Allowance, Conversation, Model, ToolSpec, ToolUse};
 use crate::store::{self, Address, Store};
 use crate::util::data_dir::DataDir;
 
 const MIN_FREE: ByteSize = ByteSize::mb(500);
+/// Each takes several requests.
+const MAX_REPOSITORIES: usize = 100;
 
 /// What `serve` would run with. A part that the settings do not give is a failed check.
 pub struct Doctor {
-    /// With the name of its forge.
-    pub webhook: anyhow::Result<(&'static str, Arc<dyn Webhook>)>,
+    pub access: anyhow::Result<(Arc<dyn Forge>, Arc<dyn Webhook>)>,
     pub database: anyhow::Result<Address>,
     pub data: DataDir,
     pub investigator: anyhow::Result<Investigator>,
@@ -28,9 +30,16 @@ pub struct Doctor {
 impl Doctor {
     /// Hands over each result as soon as it is known, since a model may take a while.
     pub async fn examine(self, mut show: impl FnMut(Check)) {
-        let forge = self.webhook.as_ref().ok().map(|(forge, _)| *forge);
-        match self.webhook {
-            Ok((_, webhook)) => webhook.check().await.into_iter().for_each(&mut show),
+        let forge = self.access.as_ref().ok().map(|(forge, _)| forge.name());
+        match self.access {
+            Ok((forge, webhook)) => {
+                let checks = webhook.check().await;
+                let has_access = checks.first().is_some_and(|(_, result)| result.is_ok());
+                checks.into_iter().for_each(&mut show);
+                if has_access {
+                    show(("Labels", labels(&*forge).await));
+                }
+            }
             Err(error) => show(("Key", Err(error))),
         }
         show(("Database", database(self.database, forge).await));
@@ -57,6 +66,45 @@ impl Doctor {
         show(("Explorer", explorer));
         show(("Structurer", call_a_tool(&models.structurer, false).await));
     }
+}
+
+/// A project may mark its bugs by an issue type alone, so this fails only where nothing would ever run.
+async fn labels(forge: &dyn Forge) -> anyhow::Result<String> {
+    let installed = forge.installed(MAX_REPOSITORIES).await?;
+    let mut deaf = Vec::new();
+    let mut mistakes = Vec::new();
+    for reference in &installed {
+        let repository = forge.open(reference).await?;
+        match RepoConfig::load(&*repository).await? {
+            Err(mistake) => mistakes.push(format!("in {}, {mistake}", reference.name)),
+            Ok(config)
+                if config.runs_on_labels()
+                    && !config.is_triggered_by(&repository.labels().await?) =>
+            {
+                deaf.push(&*reference.name)
+            }
+            Ok(_) => {}
+        }
+    }
+    let extent = if installed.len() == MAX_REPOSITORIES {
+        format!(" (of the first {MAX_REPOSITORIES} repositories)")
+    } else {
+        String::new()
+    };
+    let found = match &*deaf {
+        [] => format!("each repository that wants one has a label that starts a run{extent}"),
+        _ => format!(
+            "no label starts a run in {}{extent}; add one whose last word is `bug`, or set `trigger_labels`",
+            deaf.join(", ")
+        ),
+    };
+    ensure!(
+        mistakes.is_empty(),
+        "{}; otherwise {found}",
+        mistakes.join("; ")
+    );
+    ensure!(deaf.is_empty() || deaf.len() < installed.len(), found);
+    Ok(found)
 }
 
 async fn database(address: anyhow::Result<Address>, forge: Option<&str>) -> anyhow::Result<String> {

@@ -94,12 +94,14 @@ impl Server {
             max_disk_bytes: self.settings.max_disk_bytes,
             metrics: context.metrics.clone(),
         };
+        let queue_changed = receiver.queue_changed.clone();
         let redelivery = Redelivery {
             receiver,
             store: context.store.clone(),
             write_interval: context.settings.write_interval,
         };
         let mut tasks = JoinSet::new();
+        tasks.spawn(jobs::group::keep_queueing(context.clone(), queue_changed));
         tasks.spawn(janitor.work(context.disk_changed.clone(), context.settings.lease));
         tasks.spawn(redelivery.work(self.settings.redeliver_every));
         tasks.spawn(warm::work(context.clone(), to_warm));
@@ -124,10 +126,11 @@ impl Server {
 
     fn router(&self, workers: &Workers, receiver: Arc<Receiver>) -> axum::Router {
         let context = &self.context;
-        let pages =
-            self.settings.admin_token.clone().map(|token| {
-                admin::router(token, context.store.clone(), context.settings.is_shadow)
-            });
+        let pages = self
+            .settings
+            .admin_token
+            .clone()
+            .map(|token| admin::router(token, context, workers.queue_changed.clone()));
         routes::router(receiver, workers.stopping.clone()).merge(pages.unwrap_or_default())
     }
 }

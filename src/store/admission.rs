@@ -54,7 +54,8 @@ fn place(cause: Cause, by_maintainer: bool, created_at: i64, siblings: &[Sibling
         .iter()
         .find(|sibling| sibling.progress == RunProgress::Waiting)
     {
-        return if covers(waiting) {
+        // A backlog's job is far back in the queue, and its result only a draft.
+        return if covers(waiting) && waiting.cause != Cause::Backlog {
             Placement::Join(waiting.run)
         } else {
             Placement::Replace(waiting.run)
@@ -72,6 +73,9 @@ fn place(cause: Cause, by_maintainer: bool, created_at: i64, siblings: &[Sibling
     // Creating a labelled issue sends several events, and all of them together ask for one run.
     let is_of_creation = !has(cause) && (cause == Cause::Opened || has(Cause::Opened));
     let overlaps = |sibling: &&Sibling| match sibling.progress {
+        _ if sibling.cause == Cause::Backlog => false,
+        // The issue's own events may come after the job that triage has queued for it.
+        _ if sibling.cause == Cause::Filed && is_recent(sibling) => true,
         RunProgress::UnderWay => true,
         RunProgress::FinishedAt(end) if end > created_at => true,
         _ => is_of_creation && is_recent(sibling),

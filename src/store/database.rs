@@ -19,6 +19,17 @@ pub struct Store {
 }
 
 impl Store {
+    /// A transaction on rows that no other process writes.
+    pub(super) async fn own_transaction(&self) -> sqlx::Result<Transaction<'static, Any>> {
+        self.pool
+            .begin_with(if self.is_sqlite {
+                "BEGIN IMMEDIATE"
+            } else {
+                "BEGIN"
+            })
+            .await
+    }
+
     /// A transaction that excludes all others of its kind, on every replica.
     pub(super) async fn exclusively(&self) -> sqlx::Result<Transaction<'static, Any>> {
         if self.is_sqlite {

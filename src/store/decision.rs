@@ -22,6 +22,7 @@ pub struct Decision {
 pub enum DecisionKind {
     Posted,
     Held,
+    Draft,
     Silent,
     FailedToPost,
 }

@@ -145,7 +145,7 @@ impl Writer {
 impl Store {
     async fn unfinished(&self, repository_id: u64) -> sqlx::Result<u64> {
         let count = sqlx::query_scalar(
-            "SELECT count(*) FROM jobs WHERE repository_id = $1 AND state IN ('waiting', 'running')",
+            "SELECT count(*) FROM jobs WHERE repository_id = $1 AND state IN ('waiting', 'running') AND priority = 0",
         );
         let count = count.bind(repository_id.cast_signed());
         count.fetch_one(&self.pool).await.map(i64::cast_unsigned)
@@ -158,7 +158,7 @@ impl Store {
 }
 
 async fn insert(connection: &mut AnyConnection, triggers: &[&Trigger]) -> sqlx::Result<()> {
-    const COLUMNS: usize = 12;
+    const COLUMNS: usize = 13;
     let row = |index: usize| {
         let places = (0..COLUMNS).map(|column| format!("${}, ", 2 + index * COLUMNS + column));
         format!(
@@ -169,7 +169,7 @@ async fn insert(connection: &mut AnyConnection, triggers: &[&Trigger]) -> sqlx::
     let rows: Vec<_> = (0..triggers.len()).map(row).collect();
     let sql = format!(
         "INSERT INTO jobs (created_at, run_at, delivery, installation_id, repository_id,
-                 repository_name, issue_number, cause, labels, actor, command_comment_id, command_hint, command_form, by_reporter, step, state)
+                 repository_name, issue_number, cause, labels, actor, command_comment_id, command_hint, command_form, by_reporter, sender, step, state)
              VALUES {} ON CONFLICT (delivery) DO NOTHING",
         rows.join(", ")
     );
@@ -188,7 +188,8 @@ async fn insert(connection: &mut AnyConnection, triggers: &[&Trigger]) -> sqlx::
             .bind(command.map(|command| command.comment_id.cast_signed()))
             .bind(command.and_then(|command| command.hint.as_deref().map(storable)))
             .bind(command.map(|command| <&str>::from(command.form)))
-            .bind(i64::from(trigger.by_reporter));
+            .bind(i64::from(trigger.by_reporter))
+            .bind(trigger.sender.as_deref().map(storable));
     }
     query.execute(connection).await.map(drop)
 }

@@ -93,7 +93,7 @@ impl Store {
     /// How the issue's last run stands to an event that was stored at this time.
     pub async fn last_run(&self, trigger: &Trigger, event_at: i64) -> sqlx::Result<LastRun> {
         let query = on_issue(trigger,
-            "SELECT state, outcome, finished_at FROM jobs
+            "SELECT state, cause, outcome, finished_at FROM jobs
              WHERE repository_id = $1 AND issue_number = $2 AND step = 'diagnose' AND cause <> 'question'
                AND state NOT IN ('merged', 'skipped')
              ORDER BY id DESC LIMIT 1");
@@ -101,6 +101,10 @@ impl Store {
             return Ok(LastRun::Settled);
         };
         let state: String = row.try_get("state")?;
+        // A backlog's job that has not begun will read the comment anyway, and is not to be hurried by it.
+        if row.try_get::<String, _>("cause")? == "backlog" && state != "done" {
+            return Ok(LastRun::Settled);
+        }
         let outcome: Option<String> = row.try_get("outcome")?;
         let finished_at: Option<i64> = row.try_get("finished_at")?;
         Ok(if finished_at.is_none_or(|end| end >= event_at) {
@@ -112,15 +116,15 @@ impl Store {
         })
     }
 
-    /// What `/diagnose publish` would post, oldest first: the held replies, and one of the results
+    /// What `/diagnose publish` would post, oldest first: the held and drafted replies, and one of the results
     /// since the last that was posted. As in the comment, a diagnosis outlasts a later run that
     /// found none.
     pub async fn held(&self, trigger: &Trigger) -> sqlx::Result<Vec<Job>> {
         let query = on_issue(trigger,
             "SELECT * FROM jobs
-             WHERE repository_id = $1 AND issue_number = $2 AND state = 'held' AND (cause = 'question' OR id = (
+             WHERE repository_id = $1 AND issue_number = $2 AND state IN ('held', 'draft') AND (cause = 'question' OR id = (
                 SELECT id FROM jobs
-                WHERE repository_id = $1 AND issue_number = $2 AND state = 'held' AND cause <> 'question' AND id > (
+                WHERE repository_id = $1 AND issue_number = $2 AND state IN ('held', 'draft') AND cause <> 'question' AND id > (
                     SELECT coalesce(max(id), 0) FROM jobs
                     WHERE repository_id = $1 AND issue_number = $2 AND step = 'diagnose' AND state = 'done' AND cause <> 'question')
                 ORDER BY is_withdrawn, CASE WHEN outcome = 'diagnosed' THEN 0 ELSE 1 END, id DESC LIMIT 1))
@@ -150,7 +154,7 @@ impl Store {
         let others = on_issue(
             &held.trigger,
             "UPDATE jobs SET state = 'silent', decision = 'silent', decision_reason = $3, error = $3
-             WHERE repository_id = $1 AND issue_number = $2 AND state = 'held' AND cause <> 'question'");
+             WHERE repository_id = $1 AND issue_number = $2 AND state IN ('held', 'draft') AND cause <> 'question'");
         let reason = format!("job {} was published in its place", held.lease.job);
         if held.trigger.cause != Cause::Question {
             others.bind(reason).execute(&mut *transaction).await?;
@@ -190,7 +194,8 @@ impl Store {
     pub async fn withdraw_results(&self, trigger: &Trigger) -> sqlx::Result<()> {
         let query = on_issue(
             trigger,
-            "UPDATE jobs SET is_withdrawn = 1 WHERE repository_id = $1 AND issue_number = $2 AND finding IS NOT NULL",
+            "UPDATE jobs SET is_withdrawn = 1, state = CASE state WHEN 'draft' THEN 'silent' ELSE state END
+            WHERE repository_id = $1 AND issue_number = $2 AND finding IS NOT NULL",
         );
         query.execute(&self.pool).await.map(drop)
     }

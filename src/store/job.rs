@@ -25,6 +25,8 @@ pub struct Trigger {
     /// Whose role decides. `None` where the event itself shows that a maintainer asked.
     pub login_to_check: Option<String>,
     pub command: Option<CommandComment>,
+    /// Who caused the event.
+    pub sender: Option<String>,
     /// Whether the issue's author wrote the comment or made the edit.
     pub by_reporter: bool,
 }
@@ -42,9 +44,27 @@ pub enum Cause {
     Reply,
     /// There may be a fix to compare with.
     Closed,
+    /// A triage group that has no open issue. The job's issue number is 0.
+    Group,
+    /// Triage has filed the issue.
+    Filed,
+    Backlog,
+}
+
+/// Where the job itself, and not the repository, decides whether its result is a draft.
+#[derive(Clone, Copy, Debug, PartialEq, EnumString, IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum Review {
+    Required,
+    Approved,
 }
 
 impl Cause {
+    /// Whether nobody on the forge is waiting for it.
+    pub fn is_background(self) -> bool {
+        matches!(self, Self::Group | Self::Filed | Self::Backlog)
+    }
+
     pub fn is_command(self) -> bool {
         matches!(self, Self::Command | Self::Question)
     }
@@ -84,6 +104,13 @@ pub struct Job {
     pub decision: Option<Decision>,
     /// Whether its result has been rejected or dismissed.
     pub is_withdrawn: bool,
+    pub group: Option<i64>,
+    /// The issue's or the group's, once it is known.
+    pub title: Option<String>,
+    /// As JSON, how far the explorer had come when the last attempt failed.
+    pub unfinished: Option<String>,
+    pub waits_for_cap: bool,
+    pub review: Option<Review>,
 }
 
 /// What a run leaves behind, to be posted from. A run that failed has no record.
@@ -123,6 +150,13 @@ pub enum JobResult {
     Done,
     /// Until `/diagnose publish`.
     Held,
+    /// Until the operator publishes or discards it.
+    Draft,
+    /// A daily cap has no room, so the job waits. The attempt does not count.
+    Deferred {
+        wait: Duration,
+        reason: String,
+    },
     /// There is an answer, which is not worth posting.
     Silent {
         reason: String,
@@ -179,6 +213,7 @@ impl Job {
                     form,
                     hint,
                 }),
+                sender: row.try_get("sender")?,
                 by_reporter: number(row, "by_reporter")? != 0,
             },
             created_at: row.try_get("created_at")?,
@@ -189,6 +224,14 @@ impl Job {
             record: row.try_get("finding")?,
             posting_facts: row.try_get("traits")?,
             decision: Decision::from_row(row)?,
+            group: row.try_get("group_id")?,
+            title: row.try_get("title")?,
+            unfinished: row.try_get("unfinished")?,
+            waits_for_cap: number(row, "waits_for_cap")? != 0,
+            review: row
+                .try_get::<Option<String>, _>("review")?
+                .map(|_| word(row, "review"))
+                .transpose()?,
             is_withdrawn: number(row, "is_withdrawn")? != 0,
         })
     }

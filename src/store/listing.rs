@@ -6,6 +6,7 @@ use serde::Serialize;
 use sqlx::Row;
 use sqlx::any::AnyRow;
 
+use super::conditions::Conditions;
 use super::database::{number, word};
 use super::{DecisionKind, Job, Store};
 use crate::investigate::Cost;
@@ -27,6 +28,7 @@ pub enum State {
     Running,
     Done,
     Held,
+    Draft,
     Silent,
     Failed,
     Skipped,
@@ -41,6 +43,10 @@ pub struct JobSummary {
     pub delivery: Option<String>,
     pub repository: String,
     pub issue: u64,
+    pub title: Option<String>,
+    /// The triage group that it diagnoses, in place of an issue.
+    pub group: Option<i64>,
+    pub waits_for_cap: bool,
     pub cause: String,
     pub state: State,
     /// Of a finished run, as in `bugsleuth diagnose`.
@@ -62,8 +68,23 @@ pub struct JobSummary {
 pub struct QueueDepth {
     pub waiting: i64,
     pub running: i64,
-    /// When the oldest unfinished job was stored.
+    /// Those of the waiting ones that wait for a daily cap.
+    pub capped: i64,
+    /// When the oldest unfinished job was stored, of the live ones that no cap holds up.
     pub oldest: Option<i64>,
+}
+
+#[derive(Default)]
+pub struct JobFilter<'a> {
+    pub repository: Option<&'a str>,
+    pub issue: Option<u64>,
+    pub state: Option<State>,
+    /// Words of the title.
+    pub words: Option<&'a str>,
+    pub group: Option<i64>,
+    pub before: Option<i64>,
+    /// With this, the oldest that fit are listed, and not the newest.
+    pub after: Option<i64>,
 }
 
 fn name_of_cost<S: serde::Serializer>(cost: &Cost, serializer: S) -> Result<S::Ok, S::Error> {
@@ -85,6 +106,10 @@ impl JobSummary {
             repository: row.try_get("repository_name")?,
             issue: number(row, "issue_number")?,
             cause: row.try_get("cause")?,
+            title: row.try_get("title")?,
+            group: row.try_get("group_id")?,
+            waits_for_cap: number(row, "waits_for_cap")? != 0
+                && row.try_get::<String, _>("state")? == "waiting",
             state: word(row, "state")?,
             outcome: row.try_get("outcome")?,
             attempts: number(row, "attempts")?,
@@ -111,33 +136,83 @@ impl Store {
         state: Option<State>,
         limit: Option<u32>,
     ) -> sqlx::Result<Vec<JobSummary>> {
-        self.list_before(None, state, limit).await
+        self.search(
+            &JobFilter {
+                state,
+                ..JobFilter::default()
+            },
+            limit,
+        )
+        .await
     }
 
-    pub async fn list_before(
+    /// Oldest first.
+    pub async fn search(
         &self,
-        before: Option<i64>,
-        state: Option<State>,
+        filter: &JobFilter<'_>,
         limit: Option<u32>,
     ) -> sqlx::Result<Vec<JobSummary>> {
-        let query = sqlx::query(
-            "SELECT id, delivery, repository_name, issue_number, cause, state, attempts, error,
-                 merged_into, created_at, finished_at, outcome, decision, decision_reason,
-                 (SELECT max(cost) FROM spend WHERE job_id = jobs.id AND cost <> 'known') AS inexact_cost,
-                 (SELECT CAST(coalesce(sum(micro_usd), 0) AS BIGINT) FROM spend WHERE job_id = jobs.id) AS micro_usd
-             FROM jobs WHERE state = coalesce($1, state) AND id < $3 ORDER BY id DESC LIMIT $2",
-        );
-        let query = query
-            .bind(state.map(<&str>::from))
-            .bind(limit.map_or(i64::MAX, i64::from))
-            .bind(before.unwrap_or(i64::MAX));
-        query
+        let mut conditions = Conditions::default();
+        conditions.text("repository_name = ?", filter.repository);
+        conditions.number("issue_number = ?", filter.issue.map(u64::cast_signed));
+        conditions.text("state = ?", filter.state.map(<&str>::from));
+        conditions.number("group_id = ?", filter.group);
+        conditions.number("id < ?", filter.before);
+        conditions.number("id > ?", filter.after);
+        for word in filter.words.unwrap_or_default().split_whitespace().take(8) {
+            let pattern = format!(
+                "%{}%",
+                word.replace('!', "!!")
+                    .replace('%', "!%")
+                    .replace('_', "!_")
+            );
+            let like = if self.is_sqlite { "LIKE" } else { "ILIKE" };
+            conditions.text(
+                &format!("title IS NOT NULL AND title {like} ? ESCAPE '!'"),
+                Some(&pattern),
+            );
+        }
+        let order = if filter.after.is_some() {
+            "ASC"
+        } else {
+            "DESC"
+        };
+        let sql = format!("
+            SELECT id, delivery, repository_name, issue_number, cause, state, attempts, error, merged_into, created_at, finished_at,
+                outcome, decision, decision_reason, title, group_id, waits_for_cap,
+                (SELECT max(cost) FROM spend WHERE job_id = jobs.id AND cost <> 'known') AS inexact_cost,
+                (SELECT CAST(coalesce(sum(micro_usd), 0) AS BIGINT) FROM spend WHERE job_id = jobs.id) AS micro_usd
+            FROM jobs WHERE id IN (SELECT id FROM jobs WHERE {{}} ORDER BY id {order} LIMIT {}) ORDER BY id",
+            limit.map_or(i64::MAX, i64::from));
+        conditions
+            .into_query(&sql)
             .fetch_all(&self.pool)
             .await?
             .iter()
-            .rev()
             .map(JobSummary::from_row)
             .collect()
+    }
+
+    pub async fn summary(&self, id: i64) -> sqlx::Result<Option<JobSummary>> {
+        let filter = JobFilter {
+            before: id.checked_add(1),
+            ..JobFilter::default()
+        };
+        Ok(self
+            .search(&filter, Some(1))
+            .await?
+            .pop()
+            .filter(|job| job.id == id))
+    }
+
+    /// Of the repositories that have jobs. Each is found by one step in the index.
+    pub async fn repository_names(&self) -> sqlx::Result<Vec<String>> {
+        let query = sqlx::query_scalar("
+            WITH RECURSIVE names (name) AS (
+                SELECT min(repository_name) FROM jobs
+                UNION ALL SELECT (SELECT min(repository_name) FROM jobs WHERE repository_name > name) FROM names WHERE name IS NOT NULL)
+            SELECT name FROM names WHERE name IS NOT NULL LIMIT 500");
+        query.fetch_all(&self.pool).await
     }
 
     pub async fn job(&self, id: i64) -> sqlx::Result<Option<Job>> {
@@ -154,9 +229,9 @@ impl Store {
             "SELECT state, (
                  SELECT max(id) FROM jobs AS other
                  WHERE other.repository_id = jobs.repository_id AND other.issue_number = jobs.issue_number
-                     AND other.id > jobs.id AND other.step = 'diagnose'
+                     AND other.id > jobs.id AND other.step = 'diagnose' AND other.group_id IS NULL
                 AND 'question' NOT IN (other.cause, jobs.cause)
-                     AND other.state IN ('waiting', 'running', 'done', 'held'))
+                     AND other.state IN ('waiting', 'running', 'done', 'held', 'draft'))
              FROM jobs WHERE id = $1",
         );
         let (state, newer): (String, Option<i64>) =
@@ -182,15 +257,16 @@ impl Store {
     }
 
     pub async fn depth(&self) -> sqlx::Result<QueueDepth> {
-        let (all, running, oldest): (i64, i64, _) = sqlx::query_as(
-            "SELECT count(*), count(CASE WHEN state = 'running' THEN 1 END), min(created_at)
-             FROM jobs WHERE state IN ('waiting', 'running')",
+        let (all, running, capped, oldest): (i64, i64, _, _) = sqlx::query_as(
+            "SELECT count(*), count(CASE WHEN state = 'running' THEN 1 END), count(CASE WHEN waits_for_cap = 1 AND state = 'waiting' THEN 1 END),
+                min(CASE WHEN priority + waits_for_cap = 0 THEN created_at END) FROM jobs WHERE state IN ('waiting', 'running')",
         )
         .fetch_one(&self.pool)
         .await?;
         Ok(QueueDepth {
             waiting: all - running,
             running,
+            capped,
             oldest,
         })
     }

@@ -34,6 +34,11 @@ const SQLITE: &[(&str, &str)] = &[
         "follow-ups",
         include_str!("migrations/sqlite/0006_follow_ups.sql"),
     ),
+    (
+        "feedback",
+        include_str!("migrations/sqlite/0007_feedback.sql"),
+    ),
+    ("drafts", include_str!("migrations/sqlite/0008_drafts.sql")),
 ];
 const POSTGRES: &[(&str, &str)] = &[
     (
@@ -56,6 +61,14 @@ const POSTGRES: &[(&str, &str)] = &[
         "follow-ups",
         include_str!("migrations/postgres/0005_follow_ups.sql"),
     ),
+    (
+        "feedback",
+        include_str!("migrations/postgres/0006_feedback.sql"),
+    ),
+    (
+        "drafts",
+        include_str!("migrations/postgres/0007_drafts.sql"),
+    ),
 ];
 
 /// Well inside the ten seconds that GitHub waits for a webhook's answer.
@@ -74,14 +87,14 @@ impl Store {
     }
 
     /// A SQLite file has one server, so whatever is found running there was cut short and need
-    /// not wait for its lease.
+    /// not wait for its lease. The caps may have been raised, too.
     pub async fn open_to_serve(address: &Address) -> anyhow::Result<Self> {
         let Address::Sqlite(file) = address else {
             return Self::open(address).await;
         };
         let exclusive = lock(file).with_context(|| cannot_open(address))?;
         let store = Self::open_holding(address, Some(exclusive)).await?;
-        sqlx::query("UPDATE jobs SET state = 'waiting', run_at = 0 WHERE state = 'running'")
+        sqlx::query("UPDATE jobs SET state = 'waiting', run_at = 0 WHERE state = 'running' OR state = 'waiting' AND waits_for_cap = 1")
             .execute(&store.pool)
             .await
             .with_context(|| cannot_open(address))?;

@@ -8,7 +8,8 @@ use super::lease::under_lease;
 use super::{Job, JobResult, Lease, LeaseError, RunOutput, Step, Store, after, now, storable};
 use crate::diagnosis::Record;
 
-/// Finds the next job. Repositories take turns, and within one the oldest due job comes first. A
+/// Finds the next job. Live work goes before that in the background, and a question waits for
+/// neither that nor a cap. Repositories take turns, and within one the oldest due job comes first. A
 /// running job is due again when its lease ends. A waiting one is passed over while its issue has
 /// a running job, or an older waiting one, in the same step.
 ///
@@ -25,12 +26,13 @@ const NEXT: &str = "
                     WHERE other.repository_id = job.repository_id
                         AND other.issue_number = job.issue_number AND other.step = job.step
                         AND CASE other.state WHEN 'waiting' THEN other.id < job.id
+                        AND (job.cause <> 'question' OR other.priority + other.waits_for_cap = 0)
                             ELSE other.state = 'running' END))
-            ORDER BY job.id LIMIT 1) AS job_id
+            ORDER BY job.priority, job.id LIMIT 1) AS job_id
         FROM repositories
         WHERE installation_id NOT IN (SELECT id FROM installations WHERE paused_until > $2)
     ) AS due
-    WHERE job_id IS NOT NULL ORDER BY served_at, job_id LIMIT 1";
+    WHERE job_id IS NOT NULL ORDER BY (SELECT priority FROM jobs WHERE id = job_id), served_at, job_id LIMIT 1";
 
 impl Store {
     /// The attempt counts from here, so a job that kills the process runs out of attempts like
@@ -91,10 +93,30 @@ impl Store {
         under_lease(query.bind(exploration), &self.pool).await
     }
 
+    pub async fn save_title(&self, lease: Lease, title: &str) -> Result<(), LeaseError> {
+        under_lease(
+            lease
+                .guard("UPDATE jobs SET title = $3")
+                .bind(storable(title)),
+            &self.pool,
+        )
+        .await
+    }
+
+    pub async fn save_unfinished(&self, lease: Lease, exploration: &str) -> Result<(), LeaseError> {
+        under_lease(
+            lease
+                .guard("UPDATE jobs SET unfinished = $3")
+                .bind(exploration),
+            &self.pool,
+        )
+        .await
+    }
+
     pub async fn save_output(&self, lease: Lease, output: &RunOutput) -> Result<(), LeaseError> {
         let record = output.record.as_ref();
         let query = lease
-            .guard("UPDATE jobs SET answer = $3, traits = $4, finding = $5, outcome = $6, cited_path = $7")
+            .guard("UPDATE jobs SET answer = $3, traits = $4, finding = $5, outcome = $6, cited_path = $7, waits_for_cap = 0")
             .bind(&output.answer)
             .bind(&output.posting_facts)
             .bind(record.map(Record::to_json))
@@ -206,8 +228,9 @@ impl Store {
             JobResult::Released => job
                 .lease
                 .guard("UPDATE jobs SET state = 'waiting', attempts = attempts - 1, run_at = 0"),
+            JobResult::Deferred { wait, reason } => job.lease.guard("UPDATE jobs SET state = 'waiting', attempts = attempts - 1, waits_for_cap = 1, error = $3, run_at = $4").bind(storable(reason)).bind(after(*wait)),
             JobResult::Dropped => job.lease.guard("DELETE FROM jobs"),
-            JobResult::Refused | JobResult::Done | JobResult::Held => finish(None),
+            JobResult::Refused | JobResult::Done | JobResult::Held | JobResult::Draft => finish(None),
             JobResult::Skipped { reason: error }
             | JobResult::Silent { reason: error }
             | JobResult::Failed { error } => finish(Some(error)),

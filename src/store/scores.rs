@@ -22,6 +22,16 @@ pub struct Score {
     pub rejected: i64,
 }
 
+#[derive(Default)]
+pub struct DaySpend {
+    pub day: i64,
+    pub spent_usd: f64,
+    /// The most that the runs which are not settled may cost.
+    pub booked_usd: f64,
+    /// Runs with a model whose price is not known.
+    pub unpriced: i64,
+}
+
 impl Score {
     pub const HEADINGS: [&str; 7] = [
         "Repository",
@@ -174,18 +184,35 @@ impl Store {
             .collect())
     }
 
-    /// Days since 1970, each with its millionths of a dollar.
-    pub async fn spend_by_day(&self) -> sqlx::Result<Vec<(i64, i64)>> {
-        let query =
-            sqlx::query_as("SELECT at / $1, CAST(sum(micro_usd) AS BIGINT) FROM spend GROUP BY 1");
-        query.bind(DAY_MS).fetch_all(&self.pool).await
+    /// From this day on, in days since 1970.
+    pub async fn spend_by_day(&self, first: i64) -> sqlx::Result<Vec<DaySpend>> {
+        let query = sqlx::query_as("
+            SELECT at / $1, CAST(sum(CASE WHEN cost = 'booked' THEN 0 ELSE micro_usd END) AS BIGINT),
+                CAST(sum(CASE WHEN cost = 'booked' THEN micro_usd ELSE 0 END) AS BIGINT), count(CASE WHEN cost = 'unknown' THEN 1 END)
+            FROM spend WHERE at >= $2 GROUP BY 1");
+        let rows: Vec<(i64, i64, i64, i64)> = query
+            .bind(DAY_MS)
+            .bind(first * DAY_MS)
+            .fetch_all(&self.pool)
+            .await?;
+        let day = |(day, spent, booked, unpriced)| DaySpend {
+            day,
+            spent_usd: spent as f64 / 1e6,
+            booked_usd: booked as f64 / 1e6,
+            unpriced,
+        };
+        Ok(rows.into_iter().map(day).collect())
     }
 
     /// Days since 1970, each with its fixes and its hits.
-    pub async fn hits_by_day(&self) -> sqlx::Result<Vec<(i64, i64, i64)>> {
+    pub async fn hits_by_day(&self, first: i64) -> sqlx::Result<Vec<(i64, i64, i64)>> {
         let query = sqlx::query_as(
-            "SELECT fixed_at / $1, count(*), count(CASE WHEN fix_rank = 1 THEN 1 END) FROM scores WHERE fixed_at IS NOT NULL GROUP BY 1",
+            "SELECT fixed_at / $1, count(*), count(CASE WHEN fix_rank = 1 THEN 1 END) FROM scores WHERE fixed_at >= $2 GROUP BY 1",
         );
-        query.bind(DAY_MS).fetch_all(&self.pool).await
+        query
+            .bind(DAY_MS)
+            .bind(first * DAY_MS)
+            .fetch_all(&self.pool)
+            .await
     }
 }

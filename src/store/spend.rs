@@ -30,6 +30,8 @@ pub struct Account {
     pub repository_id: u64,
     /// `None` for a run that a maintainer asked for.
     pub reporter: Option<String>,
+    /// Such work leaves a fifth of each cap to live work.
+    pub is_background: bool,
 }
 
 pub struct DailyCaps {
@@ -50,24 +52,49 @@ impl DailyCaps {
             (CapScope::Repository, self.caps.repository),
             (CapScope::Overall, self.caps.overall),
         ];
-        reporter.into_iter().chain(shared).collect()
+        let caps = reporter.into_iter().chain(shared);
+        caps.map(|(scope, cap)| {
+            (
+                scope,
+                if self.account.is_background {
+                    cap.for_background()
+                } else {
+                    cap
+                },
+            )
+        })
+        .collect()
     }
-}
 
-fn micro(usd: f64) -> i64 {
-    (usd.min(1e9) * 1e6).round() as i64
-}
+    /// Whether a day could have room, which it never has under a cap of zero.
+    pub fn ever_allows(&self) -> bool {
+        self.applicable()
+            .iter()
+            .all(|(_, cap)| cap.runs > 0 && cap.usd > 0.0)
+    }
 
-#[async_trait]
-impl Ledger for DailyCaps {
-    async fn book(&self, runs: u64, max_usd: f64) -> Result<Result<Booking, CapScope>, RunError> {
+    /// The cap that has no room for a run at the moment, if there is one. It books nothing.
+    pub async fn full(&self, max_usd: f64) -> sqlx::Result<Option<CapScope>> {
+        Ok(self
+            .room(&mut *self.store.pool.acquire().await?, 1, max_usd)
+            .await?
+            .err())
+    }
+
+    /// In millionths of a dollar.
+    async fn room(
+        &self,
+        connection: &mut sqlx::AnyConnection,
+        runs: u64,
+        max_usd: f64,
+    ) -> sqlx::Result<Result<i64, CapScope>> {
         // A run that booked a whole cap would shut out all others while it lasts.
         let halves = self.applicable().into_iter().map(|(_, cap)| cap.usd / 2.0);
         let wanted = halves.fold(max_usd, f64::min);
         let mut granted = micro(wanted);
         let at = now();
         let reporter = self.account.reporter.as_deref().map(str::to_lowercase);
-        let mut transaction = self.store.exclusively().await?;
+
         for (scope, cap) in self.applicable() {
             let (used_runs, used_usd): (i64, i64) = sqlx::query_as(
                 "SELECT CAST(coalesce(sum(runs), 0) AS BIGINT), CAST(coalesce(sum(micro_usd), 0) AS BIGINT)
@@ -78,7 +105,7 @@ impl Ledger for DailyCaps {
             .bind(<&str>::from(scope))
             .bind(self.account.repository_id.cast_signed())
             .bind(&reporter)
-            .fetch_one(&mut *transaction)
+            .fetch_one(&mut *connection)
             .await?;
             granted = granted.min(micro(cap.usd) - used_usd);
             let has_money =
@@ -87,6 +114,43 @@ impl Ledger for DailyCaps {
                 return Ok(Err(scope));
             }
         }
+        Ok(Ok(granted))
+    }
+}
+
+impl Cap {
+    pub fn for_background(self) -> Self {
+        Self {
+            runs: self.runs - self.runs / 5,
+            usd: self.usd * 0.8,
+        }
+    }
+}
+
+impl Store {
+    /// Of the latest hundred runs whose cost is known, with how many those are.
+    pub async fn mean_cost(&self) -> sqlx::Result<Option<(f64, i64)>> {
+        let query = sqlx::query_as("SELECT CAST(coalesce(sum(micro_usd), 0) AS BIGINT), count(*) FROM (
+            SELECT micro_usd FROM spend WHERE cost = 'known' AND runs = 1 ORDER BY id DESC LIMIT 100) AS latest");
+        let (sum, count): (i64, i64) = query.fetch_one(&self.pool).await?;
+        Ok((count > 0).then(|| (sum as f64 / 1e6 / count as f64, count)))
+    }
+}
+
+fn micro(usd: f64) -> i64 {
+    (usd.min(1e9) * 1e6).round() as i64
+}
+
+#[async_trait]
+impl Ledger for DailyCaps {
+    async fn book(&self, runs: u64, max_usd: f64) -> Result<Result<Booking, CapScope>, RunError> {
+        let mut transaction = self.store.exclusively().await?;
+        let granted = match self.room(&mut transaction, runs, max_usd).await? {
+            Ok(granted) => granted,
+            Err(scope) => return Ok(Err(scope)),
+        };
+        let at = now();
+        let reporter = self.account.reporter.as_deref().map(str::to_lowercase);
         let id = sqlx::query_scalar(
             "INSERT INTO spend (at, job_id, repository_id, reporter, runs, micro_usd, cost)
              VALUES ($1, $2, $3, $4, $5, $6, 'booked') RETURNING id",

@@ -87,6 +87,7 @@ fn label(repository: u64, issue: u64) -> Trigger {
         issue,
         cause: Cause::Labeled,
         labels: vec!["bug".into()],
+        sender: None,
         login_to_check: None,
         command: None,
         by_reporter: false,
@@ -228,6 +229,7 @@ async fn racing_reservations_never_pass_a_cap_and_settling_frees_the_rest() {
             job: 1,
             repository_id,
             reporter: reporter.map(Into::into),
+            is_background: false,
         },
     };
     let book = |repository_id, reporter| {
@@ -441,13 +443,16 @@ async fn the_score_adds_up_by_repository_and_by_day() {
         ],
         [4, 3, 1, 2, 6]
     );
-    assert_eq!(store.hits_by_day().await.unwrap(), [(now() / DAY_MS, 3, 1)]);
+    assert_eq!(
+        store.hits_by_day(0).await.unwrap(),
+        [(now() / DAY_MS, 3, 1)]
+    );
     assert_eq!(
         (
-            store.spend_by_day().await.unwrap(),
+            store.spend_by_day(0).await.unwrap().len(),
             store.runs(&open).await.unwrap().len()
         ),
-        (vec![], 0)
+        (0, 0)
     );
     assert!(store.claim_count(LONG, LONG).await.unwrap().is_none());
     assert_eq!(

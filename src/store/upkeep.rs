@@ -100,11 +100,13 @@ impl Store {
         Ok(ids.into_iter().map(i64::cast_unsigned).collect())
     }
 
-    /// Deletes the jobs that ended more than `age` ago.
+    /// Deletes the jobs that ended more than `age` ago, apart from drafts and those of groups that
+    /// are still in the inbox.
     pub async fn expire(&self, age: Duration) -> sqlx::Result<()> {
         for (sql, age) in [
             (
-                "DELETE FROM jobs WHERE finished_at < $1 AND recheck_at IS NULL",
+                "DELETE FROM jobs WHERE finished_at < $1 AND recheck_at IS NULL AND state <> 'draft'
+                AND (group_id IS NULL OR NOT EXISTS (SELECT 1 FROM feedback_groups WHERE id = group_id))",
                 age,
             ),
             ("DELETE FROM spend WHERE at < $1", age.max(MIN_SPEND_AGE)),

@@ -10,8 +10,9 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::group::{Group, version_order};
+use super::group::Group;
 use super::memory::StoredDiagnosis;
+use super::trend::{Status, version_order};
 use super::{Sorted, fingerprint, render};
 use crate::forge::{Issue, IssueFilter, IssueState, Repository};
 use crate::render::inert;
@@ -30,6 +31,10 @@ pub fn has_diagnosis(issue: &Issue) -> bool {
     issue.has_label(LABEL) && issue.body.contains(DIAGNOSED)
 }
 
+pub fn is_filed(issue: &Issue) -> bool {
+    issue.has_label(LABEL) && issue.body.contains(START)
+}
+
 /// It is stored in issues, so fields added later need a default.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -42,6 +47,8 @@ struct FiledGroup {
     last: Option<Timestamp>,
     /// The smallest fingerprints of its items.
     seen: BTreeSet<u64>,
+    /// Whether it has come back since the issue was closed.
+    is_back: bool,
 }
 
 impl FiledGroup {
@@ -50,6 +57,7 @@ impl FiledGroup {
             signature: group.crash.as_ref().map(|_| group.id.clone()),
             keywords: group.keywords.clone(),
             count: group.count,
+            is_back: false,
             versions: group.versions.clone(),
             first: group.first_date,
             last: group.last_date,
@@ -66,8 +74,9 @@ impl FiledGroup {
         serde_json::from_slice(&BASE64_STANDARD.decode(encoded).ok()?).ok()
     }
 
-    /// How surely both are about the same thing, or `None`.
-    fn likeness(&self, other: &Self) -> Option<usize> {
+    /// How surely both are about the same thing, or `None`. A closed issue would bury a complaint,
+    /// so it takes more.
+    fn likeness(&self, other: &Self, is_closed: bool) -> Option<usize> {
         if self.signature.is_some() || other.signature.is_some() {
             return (self.signature == other.signature).then_some(usize::MAX);
         }
@@ -77,7 +86,12 @@ impl FiledGroup {
             .iter()
             .filter(|word| other.keywords.contains(word))
             .count();
-        let says_the_same = words >= 2 || (words == 1 && self.keywords[0] == other.keywords[0]);
+        let has_one_subject = words > 0 && self.keywords[0] == other.keywords[0];
+        let says_the_same = if is_closed {
+            words >= 2 && has_one_subject
+        } else {
+            words >= 2 || has_one_subject
+        };
         (items * 3 >= self.seen.len().min(other.seen.len()).max(1) || says_the_same)
             .then_some(items + words)
     }
@@ -120,14 +134,38 @@ impl FiledGroup {
     }
 }
 
+fn was_fixed(issue: &Issue) -> bool {
+    matches!(
+        issue.state,
+        IssueState::Closed | IssueState::ClosedAsDuplicate
+    )
+}
+
+/// The version, later than any that the closed issue knows, in which the group has shown.
+fn back_in<'a>(issue: &Issue, old: &FiledGroup, new: &'a FiledGroup) -> Option<&'a str> {
+    let newest = |filed: &FiledGroup| filed.versions.last().map(|version| version_order(version));
+    Some(
+        &**new
+            .versions
+            .last()
+            .filter(|_| was_fixed(issue) && newest(new) > newest(old))?,
+    )
+}
+
 pub struct Filer {
     repository: Arc<dyn Repository>,
     filed: Vec<(Issue, FiledGroup)>,
     is_dry_run: bool,
+    /// What the repository calls a bug.
+    bug_label: String,
 }
 
 impl Filer {
-    pub async fn open(repository: Arc<dyn Repository>, is_dry_run: bool) -> anyhow::Result<Self> {
+    pub async fn open(
+        repository: Arc<dyn Repository>,
+        bug_label: String,
+        is_dry_run: bool,
+    ) -> anyhow::Result<Self> {
         let mut issues = repository
             .issues(IssueFilter::Labelled(LABEL), 10_000)
             .await?;
@@ -138,19 +176,40 @@ impl Filer {
             filed: issues.into_iter().filter_map(filed_group).collect(),
             repository,
             is_dry_run,
+            bug_label,
         })
     }
 
-    /// The number of the group's issue. Of equally good ones, the oldest.
-    pub fn find(&self, group: &Group, items: &[Sorted]) -> Option<u64> {
-        let filed_group = FiledGroup::from_group(group, items);
-        let alike = self
-            .filed
-            .iter()
-            .filter_map(|(issue, filed)| Some((filed.likeness(&filed_group)?, issue.number)));
-        alike
-            .max_by_key(|(likeness, _)| *likeness)
-            .map(|(_, number)| number)
+    /// Gives the group its issue, of equally good ones the oldest, and the status that follows from it.
+    pub fn link(&self, group: &mut Group, items: &[Sorted]) {
+        let new = FiledGroup::from_group(group, items);
+        let alike = self.filed.iter().filter_map(|(issue, filed)| {
+            Some((
+                filed.likeness(&new, issue.state != IssueState::Open)?,
+                issue,
+                filed,
+            ))
+        });
+        let Some((_, issue, filed)) = alike.max_by_key(|(likeness, ..)| *likeness) else {
+            return;
+        };
+        group.issue = Some(issue.number);
+        if issue.state != IssueState::Open {
+            let is_back =
+                back_in(issue, filed, &new).is_some() || (filed.is_back && was_fixed(issue));
+            group.status = if is_back {
+                Status::Back
+            } else {
+                Status::Closed
+            };
+        } else if matches!(group.status, Status::New | Status::Back) {
+            // Having been filed, it is known.
+            group.status = if group.count > filed.count {
+                group.status
+            } else {
+                Status::Ongoing
+            };
+        }
     }
 
     /// Brings the group's issue up to date, and says what it did if it did anything.
@@ -167,27 +226,22 @@ impl Filer {
         else {
             return Ok(None);
         };
-        let new = old.joined_by(&FiledGroup::from_group(group, items));
+        let mut new = old.joined_by(&FiledGroup::from_group(group, items));
+        let back_in = back_in(issue, old, &new).map(str::to_owned);
+        new.is_back = was_fixed(issue) && (old.is_back || back_in.is_some());
         if new == *old {
             return Ok(None);
         }
-        let newest = |filed_group: &FiledGroup| {
-            filed_group
-                .versions
-                .last()
-                .map(|version| version_order(version))
+        let back_in = back_in.as_deref();
+        let what = if group.kind == super::item::Kind::Crash {
+            "crash"
+        } else {
+            "bug"
         };
-        let was_fixed = matches!(
-            issue.state,
-            IssueState::Closed | IssueState::ClosedAsDuplicate
-        );
-        let back_in = new.versions.last().filter(|_| {
-            was_fixed && group.kind == super::item::Kind::Crash && newest(&new) > newest(old)
-        });
         if !self.is_dry_run {
             if let Some(version) = back_in {
                 let note = format!(
-                    "This crash is back in {}, which is later than any version seen before.",
+                    "This {what} is back in {}, which is later than any version seen before.",
                     inert::code(version)
                 );
                 if !self
@@ -256,7 +310,7 @@ impl Filer {
             .replace('`', "'");
         let created = self
             .repository
-            .create_issue(&title, &body, &["bug", LABEL])
+            .create_issue(&title, &body, &[&self.bug_label, LABEL])
             .await?;
         let number = created.number;
         ensure!(
@@ -291,6 +345,22 @@ mod tests {
             (2, 2, 2)
         );
         assert!(filed.keywords == ["login", "fails"] && filed.first < filed.last);
+    }
+
+    #[test]
+    fn one_keyword_joins_an_open_issue_and_no_closed_one() {
+        let about = |items, words: [&str; 2]| FiledGroup {
+            keywords: words.map(Into::into).into(),
+            ..filed_group(items)
+        };
+        let filed = about(0..5, ["photo", "upload"]);
+        let other = about(5..9, ["photo", "blurry"]);
+        assert!(filed.likeness(&other, false).is_some() && filed.likeness(&other, true).is_none());
+        assert!(
+            filed
+                .likeness(&about(5..9, ["photo", "upload"]), true)
+                .is_some()
+        );
     }
 
     #[test]

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::item::{Crash, Kind};
+use super::trend::{self, Period, Status, version_order};
 use super::{Sorted, cluster, digest, topics};
 use crate::diagnosis::Record;
 use crate::index::terms::{Analyzer, Term};
@@ -47,6 +48,7 @@ pub struct Group {
     pub examples: Vec<String>,
     pub keywords: Vec<String>,
     pub note: Option<GroupNote>,
+    pub status: Status,
     /// The number of its issue.
     pub issue: Option<u64>,
     #[serde(skip)]
@@ -58,12 +60,12 @@ pub struct Group {
     pub record: Option<Record>,
 }
 
-/// Returns the groups, the worst first. Items of the kind `other` have no group.
+/// Returns the groups, the worst first. Items that are `other` or `unsorted` have no group.
 pub fn build(items: &[Sorted]) -> Vec<Group> {
     let words: Vec<_> = items
         .par_iter()
         .map_init(Analyzer::default, |analyzer, sorted| match &sorted.gist {
-            _ if sorted.kind == Kind::Other || sorted.item.crash.is_some() => Vec::new(),
+            _ if sorted.kind >= Kind::Other || sorted.item.crash.is_some() => Vec::new(),
             Some(gist) => topics::in_text(gist, analyzer),
             None => topics::in_text(
                 &format!("{} {}", sorted.item.title, sorted.item.text),
@@ -79,7 +81,7 @@ pub fn build(items: &[Sorted]) -> Vec<Group> {
                 .entry(signature(crash, sorted))
                 .or_default()
                 .push(position),
-            (None, Kind::Other) => {}
+            (None, Kind::Other | Kind::Unsorted) => {}
             // Crashes and bugs are clustered together, because one person says "crashes" where the
             // next says "fails".
             (None, kind) => by_kind
@@ -100,21 +102,28 @@ pub fn build(items: &[Sorted]) -> Vec<Group> {
         let clusters = cluster::cluster(&texts)
             .into_iter()
             .map(|members| members.iter().map(|&at| positions[at]).collect());
-        groups.extend(clusters.map(|members| Group::from_complaint(members, items, &words)));
+        let clusters: Vec<_> = clusters.collect();
+        groups.par_extend(
+            clusters
+                .into_par_iter()
+                .map(|members| Group::from_complaint(members, items, &words)),
+        );
     }
-    groups.sort_by_key(|group| {
-        let weight = if group.kind == Kind::Crash {
-            CRASH_WEIGHT
-        } else {
-            1
-        };
-        (
-            !group.is_defect(),
-            Reverse(group.count * weight),
-            Reverse(group.last_date),
-        )
+    let period = Period::new(items);
+    groups.par_iter_mut().for_each(|group| {
+        let members: Vec<_> = group
+            .members
+            .iter()
+            .map(|&position| &items[position])
+            .collect();
+        group.status = period.status(&members, &group.versions);
     });
+    order(&mut groups);
     groups
+}
+
+pub fn order(groups: &mut [Group]) {
+    groups.sort_by_cached_key(|group| Reverse((group.urgency(), group.last_date)));
 }
 
 /// The text that all crashes of one group share. Obscured names mean something only within one
@@ -142,19 +151,12 @@ fn signature(crash: &Crash, sorted: &Sorted) -> String {
     let build = crash
         .is_obscured
         .then(|| sorted.item.version.clone().or_else(file));
+    let detail = crash.detail.as_deref().unwrap_or_default();
     format!(
-        "{} {:?} {build:?}",
+        "{} {:?} {build:?}{detail}",
         crash.exception,
         frames.collect::<Vec<_>>()
     )
-}
-
-/// Orders 1.10 after 1.9.
-pub fn version_order(version: &str) -> Vec<u64> {
-    version
-        .split(|c: char| !c.is_ascii_digit())
-        .filter_map(|number| number.parse().ok())
-        .collect()
 }
 
 impl Group {
@@ -175,6 +177,7 @@ impl Group {
             examples: Vec::new(),
             keywords: Vec::new(),
             note: None,
+            status: Status::Ongoing,
             issue: None,
             crash: None,
             record: None,
@@ -206,13 +209,12 @@ impl Group {
                 .map_or(name, |(at, _)| &name[at + 1..])
                 .to_owned()
         };
-        let title = format!(
-            "{}{}",
-            tail(&crash.exception, 0),
-            place
-                .map(|place| format!(" in {}", tail(place, 1)))
-                .unwrap_or_default()
-        );
+        let exception = tail(&crash.exception, 0);
+        let title = match (&crash.detail, place) {
+            (Some(detail), _) if !detail.is_empty() => format!("{exception}: {detail}"),
+            (_, Some(place)) => format!("{exception} in {}", tail(place, 1)),
+            _ => exception,
+        };
         Self {
             examples: examples(crashes().map(|(_, crash)| crash.message.clone())),
             note: crash.is_obscured.then_some(GroupNote::Obscured),
@@ -275,6 +277,35 @@ impl Group {
     /// Whether it is something to locate and to file.
     pub fn is_defect(&self) -> bool {
         self.kind <= Kind::Bug && self.note != Some(GroupNote::NoSubject)
+    }
+
+    /// Whether it is news. A complaint or two are no news, since people word the same thing in many ways.
+    pub fn is_urgent(&self) -> bool {
+        let has_moved = matches!(self.status, Status::New | Status::Rising | Status::Back);
+        self.is_defect() && has_moved && (self.crash.is_some() || self.count >= trend::ENOUGH)
+    }
+
+    /// News comes first, then the other defects, the closed ones and the rest, each by their size.
+    pub fn urgency(&self) -> i64 {
+        let tier = match self.status {
+            _ if !self.is_defect() => 0,
+            Status::Closed => 1,
+            _ => 2 + i64::from(self.is_urgent()),
+        };
+        let weight = if self.kind == Kind::Crash {
+            CRASH_WEIGHT
+        } else {
+            1
+        };
+        (tier << 32) + (self.count * weight) as i64
+    }
+
+    /// Whether it deserves work, at this rank, where only the worst `limit` groups get any. News and
+    /// crashes do at any rank, so that groups which are dealt with cannot crowd them out.
+    pub fn is_due(&self, rank: usize, limit: usize) -> bool {
+        self.is_defect()
+            && self.status != Status::Closed
+            && (rank < limit || self.crash.is_some() || self.is_urgent())
     }
 
     /// The group as one bug report.
@@ -351,6 +382,7 @@ mod tests {
             kind: Kind::Bug,
             confidence: 1.0,
             gist: None,
+            seen_at: None,
         };
         let items: Vec<_> = topics.concat().iter().map(sorted).collect();
         let members = |mut group: Group| {

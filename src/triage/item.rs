@@ -36,6 +36,9 @@ pub enum Kind {
     Feature,
     Question,
     Other,
+    /// It is in a language that the classifier does not know, and no model has read it.
+    #[schemars(skip)]
+    Unsorted,
 }
 
 /// It has no field for who wrote it, or on which device, so neither can reach any output.
@@ -49,6 +52,9 @@ pub struct Item {
     #[serde(default)]
     pub twin: u32,
     pub source: Source,
+    /// The package or the bundle id.
+    #[serde(default)]
+    pub app: Option<String>,
     pub title: String,
     /// Empty for a rating with no text, and for a crash log.
     pub text: String,
@@ -76,4 +82,7 @@ pub struct Crash {
     /// The same for the locator. Crashes that the first release stored lack it.
     #[serde(default)]
     pub parsed: Option<Trace>,
+    /// What tells it from others, where its frames do not.
+    #[serde(default)]
+    pub detail: Option<String>,
 }

@@ -4,9 +4,12 @@ pub mod classifier;
 mod cluster;
 pub mod filing;
 pub mod group;
+pub mod inbox;
 pub mod item;
 mod judge;
+mod language;
 pub mod memory;
+pub mod pages;
 pub mod pipeline;
 mod privacy;
 pub mod read;
@@ -14,6 +17,8 @@ pub mod render;
 pub mod sources;
 pub mod stores;
 mod topics;
+mod trend;
+pub mod view;
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -30,9 +35,18 @@ pub struct Sorted {
     pub confidence: f32,
     /// What it says in a few English words, where a model has read it.
     pub gist: Option<String>,
+    /// When a monitor first saw it, which stands in for a date that it lacks.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seen_at: Option<jiff::Timestamp>,
 }
 
-pub fn sort(items: Vec<Item>, mapping: Option<&read::Mapping>) -> Vec<Sorted> {
+impl Sorted {
+    pub fn time(&self) -> Option<jiff::Timestamp> {
+        self.item.date.or(self.seen_at)
+    }
+}
+
+pub fn sort(items: Vec<Item>, mapping: Option<&read::Mappings>) -> Vec<Sorted> {
     let sort_one = |mut item: Item| {
         (item.title, item.text) = (text::plain(&item.title), text::plain(&item.text));
         let verdict = match item.crash {
@@ -40,7 +54,7 @@ pub fn sort(items: Vec<Item>, mapping: Option<&read::Mapping>) -> Vec<Sorted> {
                 kind: Kind::Crash,
                 confidence: 1.0,
             },
-            None => classifier::classify(item.source, &item.title, &item.text),
+            None => classifier::classify(item.source, &item.title, &item.text, item.rating),
         };
         // A pasted trace belongs with the logs of the same crash.
         if verdict.kind == Kind::Crash && item.text.contains('\n') {
@@ -57,11 +71,18 @@ pub fn sort(items: Vec<Item>, mapping: Option<&read::Mapping>) -> Vec<Sorted> {
                 .and_then(|batch| batch.items.into_iter().find_map(|item| item.crash));
         }
         privacy::scrub(&mut item);
+        // A trace, or the word "crash", means the same in any language.
+        let is_unread = verdict.kind != Kind::Crash && language::is_unreadable(&item);
         Sorted {
             item,
-            kind: verdict.kind,
-            confidence: verdict.confidence,
+            kind: if is_unread {
+                Kind::Unsorted
+            } else {
+                verdict.kind
+            },
+            confidence: if is_unread { 0.0 } else { verdict.confidence },
             gist: None,
+            seen_at: None,
         }
     };
     items.into_par_iter().map(sort_one).collect()

@@ -7,21 +7,23 @@ use anyhow::{Context, bail, ensure};
 
 use super::filing::Filer;
 use super::group::{self, Group};
-use super::memory::{Memory, StoredDiagnosis};
+use super::inbox::Inbox;
+use super::item::Kind;
+use super::memory::Memory;
 use super::sources::Sources;
-use super::{Sorted, fingerprint, judge};
+use super::{Sorted, judge};
 use crate::config::RepoConfig;
 use crate::diagnosis::{Policy, vulnerability};
 use crate::forge::{Forge, Repository};
 use crate::investigate::{Code, Investigator, LocalCode, NoHooks, Payer, Request};
-use crate::render::{self, Venue};
+use crate::render::Venue;
 use crate::store::{Account, Caps, DailyCaps, Store};
 use crate::util::data_dir::DataDir;
 use crate::util::progress::Progress;
 use crate::util::text::{self, counted};
 
 pub struct Pipeline {
-    pub investigator: Investigator,
+    pub investigator: Arc<Investigator>,
     /// Where the models' work is booked. It is there whenever a model is named.
     pub store: Option<Store>,
     pub caps: Caps,
@@ -33,6 +35,8 @@ pub struct Pipeline {
     /// How many doubtful items the structurer may decide after one poll.
     pub max_model_items: usize,
     pub filing: Option<Filing>,
+    /// Where the groups are shown, and handed to the bot.
+    pub inbox: Option<Inbox>,
 }
 
 pub struct Filing {
@@ -58,7 +62,7 @@ impl Pipeline {
         mut sources: Sources,
         mut memory: Memory,
         watch_every: Option<Duration>,
-        mut show: impl FnMut(&[Sorted], &[Group], &[String]) -> anyhow::Result<()>,
+        mut show: impl FnMut(&Memory, &[Group], &[String]) -> anyhow::Result<()>,
     ) -> anyhow::Result<()> {
         // What a failure or a restart has cut short is done again, news or none.
         let mut is_unfinished = true;
@@ -67,15 +71,14 @@ impl Pipeline {
                 .take_in(&mut sources, &mut memory, watch_every.is_some())
                 .await?;
             if has_news || is_unfinished {
-                memory.save()?;
                 let mut groups = group::build(&memory.items);
-                let followed = self.follow_up(&mut groups, &mut memory).await;
+                let followed = self.keep_and_follow_up(&mut groups, &mut memory).await;
                 let has_diagnosed = groups
                     .iter()
                     .flat_map(|group| &group.record)
                     .any(|record| record.explorer.is_some());
                 if watch_every.is_none() || has_news || has_diagnosed {
-                    show(&memory.items, &groups, &problems)?;
+                    show(&memory, &groups, &problems)?;
                 }
                 if watch_every.is_none() {
                     return followed;
@@ -106,9 +109,20 @@ impl Pipeline {
         for problem in &problems {
             anstream::eprintln!("warning: {}", text::one_line(problem));
         }
+        let now = memory.is_kept().then(jiff::Timestamp::now);
+        new.iter_mut()
+            .filter(|sorted| sorted.item.date.is_none())
+            .for_each(|sorted| sorted.seen_at = now);
         let has_news = !new.is_empty();
         memory.add(new);
         Ok((has_news, problems))
+    }
+
+    /// Of the repository that issues are filed in.
+    pub fn tracker_page(&self) -> Option<url::Url> {
+        self.filing
+            .as_ref()
+            .and_then(|filing| filing.forge.site().repository_page(&filing.repository))
     }
 
     fn is_dry_run(&self) -> bool {
@@ -132,9 +146,9 @@ impl Pipeline {
         let Some((models, ledger)) = self.investigator.models.as_ref().zip(self.ledger(0)) else {
             let foreign = items
                 .iter()
-                .filter(|sorted| judge::is_foreign(&sorted.item))
+                .filter(|sorted| sorted.kind == Kind::Unsorted)
                 .count();
-            return (foreign > 0).then(|| format!("{} may be sorted wrongly for not being in English; BUGSLEUTH_STRUCTURER names a model for that", counted(foreign, "item")));
+            return (foreign > 0).then(|| format!("{} left unsorted for not being in English; BUGSLEUTH_STRUCTURER names a model for that", counted(foreign, "item")));
         };
         if !items.iter().any(judge::is_doubtful) {
             return None;
@@ -163,6 +177,27 @@ impl Pipeline {
         Some(format!("doubtful items keep the built-in verdict: {cause}"))
     }
 
+    /// The inbox gets the groups even if the forge or the code cannot be reached.
+    async fn keep_and_follow_up(
+        &self,
+        groups: &mut [Group],
+        memory: &mut Memory,
+    ) -> anyhow::Result<()> {
+        memory.save().await?;
+        let followed = self.follow_up(groups, memory).await;
+        if let Some(inbox) = self.inbox.as_ref().filter(|_| !self.is_dry_run()) {
+            inbox
+                .publish(
+                    groups,
+                    memory,
+                    self.tracker_page(),
+                    followed.is_ok() || self.filing.is_none(),
+                )
+                .await?;
+        }
+        followed
+    }
+
     async fn follow_up(&self, groups: &mut [Group], memory: &mut Memory) -> anyhow::Result<()> {
         let defects = groups.partition_point(Group::is_defect);
         let groups = &mut groups[..defects];
@@ -173,8 +208,14 @@ impl Pipeline {
             .open()
             .await
             .with_context(|| format!("cannot read {}", filing.repository))?;
-        for group in groups.iter_mut() {
-            group.issue = tracker.filer.find(group, &memory.items);
+        groups
+            .iter_mut()
+            .for_each(|group| tracker.filer.link(group, &memory.items));
+        group::order(groups);
+        if let Some(inbox) = &self.inbox {
+            inbox
+                .recall_diagnoses(groups, memory, tracker.repository.info())
+                .await?;
         }
         self.investigate(groups, memory, Some(&tracker)).await?;
         filing.file(&mut tracker, groups, memory).await
@@ -199,14 +240,18 @@ impl Pipeline {
         let progress = Progress::on_stderr();
         let code = Code::local(local.clone(), data);
         code.open(&policy, None, &NoHooks, &progress).await?;
+        let mut diagnoses_left = if self.is_dry_run() {
+            0
+        } else {
+            self.max_diagnosed
+        };
         for (rank, group) in groups.iter_mut().take(self.max_located).enumerate() {
             let Some(report) = group.report() else {
                 continue;
             };
-            let is_due = rank < self.max_diagnosed
-                && !self.is_dry_run()
-                && group.issue.is_none()
-                && memory.diagnosis_of(group).is_none();
+            let is_wanted = group.issue.is_none() && memory.diagnosis_of(group).is_none();
+            let is_due = diagnoses_left > 0 && is_wanted && group.is_due(rank, self.max_diagnosed);
+            diagnoses_left -= usize::from(is_due);
             let request = |payer| Request {
                 web: repository.map(|info| info.web.clone()),
                 payer,
@@ -232,14 +277,8 @@ impl Pipeline {
                 } else {
                     Venue::CommandLine
                 };
-                let diagnosis = StoredDiagnosis {
-                    markdown: render::markdown(&record, venue),
-                    is_sensitive: vulnerability::in_record(&record).is_some(),
-                };
-                memory
-                    .diagnosed
-                    .insert(fingerprint(&memory.items[group.members[0]].item), diagnosis);
-                memory.save()?;
+                memory.keep_diagnosis(group, &record, venue);
+                memory.save().await?;
             }
             group.record = Some(record);
         }
@@ -258,9 +297,11 @@ impl Filing {
             repository.info().is_private || self.allows_public,
             "it is public, so anyone could read these reports; add --allow-public to file them without logs"
         );
+        let config = RepoConfig::load(&*repository).await??;
+        let label = config.bug_label(&*repository).await?;
         Ok(Tracker {
-            policy: RepoConfig::load(&*repository).await??.policy(),
-            filer: Filer::open(repository.clone(), self.is_dry_run).await?,
+            policy: config.policy(),
+            filer: Filer::open(repository.clone(), label, self.is_dry_run).await?,
             repository,
         })
     }
@@ -272,14 +313,19 @@ impl Filing {
         memory: &Memory,
     ) -> anyhow::Result<()> {
         let mut passed_over = 0;
+        let mut issues_left = self.max_issues;
         for (rank, group) in groups.iter_mut().enumerate() {
             // An issue that was opened a moment ago may stand for this group as well.
-            group.issue = group
-                .issue
-                .or_else(|| tracker.filer.find(group, &memory.items));
+            if group.issue.is_none() {
+                tracker.filer.link(group, &memory.items);
+            }
             let done = match group.issue {
                 Some(number) => tracker.filer.update(number, group, &memory.items).await,
-                None if rank < self.max_issues => tracker.create(group, memory).await.map(Some),
+                None if issues_left > 0 && group.is_due(rank, self.max_issues) => {
+                    let created = tracker.create(group, memory).await;
+                    issues_left -= usize::from(group.issue.is_some() || self.is_dry_run);
+                    created.map(Some)
+                }
                 None => {
                     passed_over += 1;
                     continue;

@@ -19,16 +19,66 @@ const PERSONAL: &str = r"(?x)
   | (?: [Mm]y\x20name\x20is | [Rr]egards, | [Ss]incerely, ) \s+ \p{Lu}\w+ (?: \x20\p{Lu}\w+ )?";
 
 pub fn anonymous(text: &str) -> String {
+    anonymous_if(text, true)
+}
+
+/// Outside prose, a long row of digits is a size or a time more often than a telephone number.
+fn anonymous_if(text: &str, is_prose: bool) -> String {
     static PATTERN: LazyLock<Regex> = LazyLock::new(|| PERSONAL.parse().expect("tested"));
-    secrets::withhold(PATTERN.replace_all(text, "[removed]").into_owned())
+    static DIGITS: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?:\([0-9]{2,5}\) ?)?[0-9]{2,}(?:[ ./-][0-9]{2,})*").expect("tested")
+    });
+    let text = PATTERN.replace_all(text, "[removed]");
+    let text = DIGITS.replace_all(&text, |found: &regex::Captures| {
+        let number = found.get_match();
+        let is_personal = is_telephone_number(
+            &text[..number.start()],
+            number.as_str(),
+            &text[number.end()..],
+            is_prose,
+        );
+        if is_personal {
+            "[removed]"
+        } else {
+            number.as_str()
+        }
+        .to_owned()
+    });
+    secrets::withhold(text.into_owned())
+}
+
+fn is_telephone_number(before: &str, number: &str, after: &str, is_prose: bool) -> bool {
+    static CUE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i)\b(?:call|phone|tel|mobile|cell|whatsapp|contact|reach|text me|my number)\b\D{0,15}$").expect("tested")
+    });
+    static DATE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(
+            r"^(?:(?:19|20)\d\d[./-][01]\d[./-][0-3]\d|[0-3]\d[./-][0-3]\d[./-](?:19|20)\d\d)\b",
+        )
+        .expect("tested")
+    });
+    let digits = number.bytes().filter(u8::is_ascii_digit).count();
+    let is_part_of_a_word = before
+        .ends_with(|c: char| c.is_ascii_alphanumeric() || "#_/$".contains(c))
+        || after.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_');
+    if !(7..=13).contains(&digits) || is_part_of_a_word || DATE.is_match(number) {
+        return false;
+    }
+    // Four numbers with dots are a version or a network address.
+    let is_version = number.matches('.').count() == 3;
+    let is_grouped = digits < number.len();
+    CUE.is_match(&before[before.floor_char_boundary(before.len().saturating_sub(40))..])
+        || (digits >= 9 && !is_version && (is_grouped || (is_prose && digits >= 10)))
 }
 
 pub fn scrub(item: &mut Item) {
     item.title = anonymous(&item.title);
     item.text = anonymous(&item.text);
     let Some(crash) = &mut item.crash else { return };
+    let anonymous = |text: &str| anonymous_if(text, false);
     crash.message = anonymous(&crash.message);
     crash.trace = anonymous(&crash.trace);
+    crash.detail = crash.detail.as_deref().map(anonymous);
     let Some(trace) = &mut crash.parsed else {
         return;
     };
@@ -57,6 +107,12 @@ mod tests {
             "123e4567-e89b-12d3-a456-426614174000",
             "9774d56d682e549c",
             "+1 555 010 0199",
+            "(555) 010-0199",
+            "555.010.0199",
+            "5550100199",
+            "020 7946 0958",
+            "06 39 98 12 34",
+            "010-0000-0199",
             "device id: R58M1",
             "my name is Reviewer",
         ] {
@@ -65,5 +121,23 @@ mod tests {
                 "v2.10 fails, [removed], since 2026-01-02"
             );
         }
+    }
+
+    #[test]
+    fn other_numbers_stay_and_a_short_one_goes_after_a_cue() {
+        for text in [
+            "since 2026-01-02 10:15",
+            "build 120.10.6099.144",
+            "error 0x80070057",
+            "order #1234567890",
+            "on 31.12.2025",
+        ] {
+            assert_eq!(anonymous(text), text);
+        }
+        assert_eq!(anonymous("call me on 555-0199"), "call me on [removed]");
+        assert_eq!(
+            anonymous_if("cannot allocate 1073741824 bytes", false),
+            "cannot allocate 1073741824 bytes"
+        );
     }
 }

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::Sorted;
 use super::group::Group;
 use super::item::Kind;
+use super::trend::Status;
 use crate::diagnosis::Record;
 use crate::render::{self, Venue, inert};
 use crate::util::text::{self, counted};
@@ -88,6 +89,14 @@ fn totals(items: &[Sorted], groups: &[Group]) -> String {
             <&str>::from(kind)
         )
     });
+    let unsorted = match items
+        .iter()
+        .filter(|sorted| sorted.kind == Kind::Unsorted)
+        .count()
+    {
+        0 => String::new(),
+        count => format!(", {count} unsorted"),
+    };
     let shown = if groups.len() > SHOWN_GROUPS {
         format!(" The worst {SHOWN_GROUPS} follow; --format json has all.")
     } else {
@@ -96,7 +105,7 @@ fn totals(items: &[Sorted], groups: &[Group]) -> String {
     format!(
         "{} ({}) in {}.{shown}",
         counted(items.len(), "item"),
-        kinds.join(", "),
+        kinds.join(", ") + &unsorted,
         counted(groups.len(), "group")
     )
 }
@@ -129,8 +138,12 @@ pub fn facts(
 }
 
 fn heading(group: &Group) -> String {
+    let status = Some(group.status)
+        .filter(|&status| status != Status::Ongoing)
+        .map(|status| format!("{} ", <&str>::from(status)));
     format!(
-        "{} · {}",
+        "{}{} · {}",
+        status.unwrap_or_default(),
         <&str>::from(group.kind),
         facts(
             group.count,
@@ -245,6 +258,7 @@ mod tests {
                     kind: Kind::Bug,
                     confidence: 1.0,
                     gist: None,
+                    seen_at: None,
                 }];
                 let groups = super::super::group::build(&items);
                 crate::util::testing::assert_inert(&markdown(&items, &groups), "no link at all");

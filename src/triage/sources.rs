@@ -6,14 +6,16 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, ensure};
 use foldhash::HashMap;
+use rayon::prelude::*;
 
 use super::item::{Item, Source};
 use super::memory::Memory;
-use super::read::{self, Batch, Mapping};
+use super::read::{self, Batch, Mappings};
 use super::stores::Feed;
 use crate::util::text;
 
 const MAX_FILE_BYTES: u64 = 512 << 20;
+const FILES_AT_ONCE: usize = 256;
 /// A file that is newer than this may still be being written.
 const SETTLING: Duration = Duration::from_secs(1);
 
@@ -21,8 +23,10 @@ pub struct Sources {
     paths: Vec<PathBuf>,
     /// What the items are, where the format does not say.
     source: Option<Source>,
-    pub mapping: Option<Mapping>,
+    pub mapping: Option<Mappings>,
     feeds: Vec<Feed>,
+    /// The app of the items that name none.
+    app: Option<String>,
     /// When each file was last changed as we read it.
     read: HashMap<PathBuf, Option<SystemTime>>,
 }
@@ -61,15 +65,32 @@ impl Sources {
     pub fn open(
         paths: Vec<PathBuf>,
         source: Option<Source>,
-        mapping: Option<&Path>,
+        mapping_paths: &[PathBuf],
+        app: Option<String>,
         feeds: Vec<Feed>,
     ) -> anyhow::Result<Self> {
-        let read_mapping = |file: &Path| {
-            Mapping::parse(&text::decode(&read_file(file)?))
-                .with_context(|| format!("cannot use the mapping {}", file.display()))
-        };
+        let mut mapping = Mappings::default();
+        for path in mapping_paths {
+            let mut files = files_in(path);
+            // A build's folder has the scripts beside their maps.
+            files.retain(|file| {
+                file == path
+                    || file.extension().is_some_and(|end| end == "map")
+                    || file.ends_with("mapping.txt")
+            });
+            ensure!(
+                !files.is_empty(),
+                "{} has no mapping.txt and no .map file",
+                path.display()
+            );
+            for file in files {
+                let added = mapping.add(&file.to_string_lossy(), &text::decode(&read_file(&file)?));
+                added.with_context(|| format!("cannot use the mapping {}", file.display()))?;
+            }
+        }
         Ok(Self {
-            mapping: mapping.map(read_mapping).transpose()?,
+            mapping: (!mapping_paths.is_empty()).then_some(mapping),
+            app,
             paths,
             source,
             feeds,
@@ -84,6 +105,7 @@ impl Sources {
             source: self.source,
             mapping: self.mapping.as_ref(),
         };
+        let mut changed_files = Vec::new();
         for file in self.paths.iter().flat_map(|path| files_in(path)) {
             let changed = file
                 .metadata()
@@ -92,17 +114,27 @@ impl Sources {
             let is_settling = is_watching
                 && changed.is_some_and(|time| time.elapsed().is_ok_and(|age| age < SETTLING));
             if !is_settling && self.read.insert(file.clone(), changed) != Some(changed) {
+                changed_files.push(file);
+            }
+        }
+        for files in changed_files.chunks(FILES_AT_ONCE) {
+            let read = |file: &PathBuf| {
                 let name = file.display().to_string();
-                polled.add(
-                    &name,
-                    read_file(&file).and_then(|bytes| read::file(&name, &bytes, &options)),
-                    memory,
-                );
+                let batch = read_file(file).and_then(|bytes| read::file(&name, &bytes, &options));
+                (name, batch)
+            };
+            for (name, batch) in files.par_iter().map(read).collect::<Vec<_>>() {
+                polled.add(&name, batch, memory);
             }
         }
         for feed in &self.feeds {
-            let batch = feed.pull(|item| memory.has_seen(item)).await;
+            let batch = feed
+                .pull(options.mapping, |item| memory.has_seen(item))
+                .await;
             polled.add(feed.name, batch, memory);
+        }
+        for item in polled.items.iter_mut().filter(|item| item.app.is_none()) {
+            item.app.clone_from(&self.app);
         }
         polled
     }

@@ -1,4 +1,4 @@
-//! Pulls reviews from Google Play and App Store Connect.
+//! Pulls reviews from Google Play and App Store Connect, and events from Sentry.
 
 use std::path::Path;
 use std::time::Duration;
@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, anyhow, ensure};
 use jsonwebtoken::{Algorithm, EncodingKey, Header};
 use reqwest::{RequestBuilder, header};
+use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use url::Url;
@@ -20,14 +21,25 @@ const TIMEOUT: Duration = Duration::from_secs(60);
 
 pub struct Feed {
     pub name: &'static str,
-    reviews: Url,
-    key: EncodingKey,
+    app: String,
+    first_page: Url,
     account: StoreAccount,
 }
 
 enum StoreAccount {
-    Play { account: String, token_url: String },
-    Apple { issuer: String, key_id: String },
+    Play {
+        key: EncodingKey,
+        account: String,
+        token_url: String,
+    },
+    Apple {
+        key: EncodingKey,
+        issuer: String,
+        key_id: String,
+    },
+    Sentry {
+        token: SecretString,
+    },
 }
 
 fn read_key(file: &Path) -> anyhow::Result<String> {
@@ -64,15 +76,16 @@ impl Feed {
             .with_context(unusable)?;
         Ok(Self {
             name: "Google Play",
-            reviews: url_under(
+            first_page: url_under(
                 base,
                 &["androidpublisher", "v3", "applications", package, "reviews"],
                 &[("maxResults", "100")],
             )?,
-            key: EncodingKey::from_rsa_pem(account.private_key.as_bytes())
-                .ok()
-                .with_context(unusable)?,
+            app: package.into(),
             account: StoreAccount::Play {
+                key: EncodingKey::from_rsa_pem(account.private_key.as_bytes())
+                    .ok()
+                    .with_context(unusable)?,
                 account: account.client_email,
                 token_url: account.token_uri,
             },
@@ -89,37 +102,64 @@ impl Feed {
         let key = EncodingKey::from_ec_pem(read_key(key_file)?.as_bytes()).ok();
         Ok(Self {
             name: "App Store Connect",
-            reviews: url_under(
+            first_page: url_under(
                 base,
                 &["v1", "apps", app, "customerReviews"],
                 &[("sort", "-createdDate"), ("limit", "200")],
             )?,
-            key: key.with_context(|| {
-                format!(
-                    "{} is not the .p8 key from App Store Connect",
-                    key_file.display()
-                )
-            })?,
+            app: app.into(),
             account: StoreAccount::Apple {
+                key: key.with_context(|| {
+                    format!(
+                        "{} is not the .p8 key from App Store Connect",
+                        key_file.display()
+                    )
+                })?,
                 issuer: issuer.into(),
                 key_id: key_id.into(),
             },
         })
     }
 
+    pub fn sentry(base: &Url, project: &str, token: SecretString) -> anyhow::Result<Self> {
+        let (organisation, project) = project
+            .split_once('/')
+            .context("give Sentry's project as ORGANISATION/PROJECT")?;
+        Ok(Self {
+            name: "Sentry",
+            app: project.into(),
+            first_page: url_under(
+                base,
+                &["api", "0", "projects", organisation, project, "events", ""],
+                &[("full", "true")],
+            )?,
+            account: StoreAccount::Sentry { token },
+        })
+    }
+
     /// Reads the newest reviews first, and stops at a page that has nothing new.
-    pub async fn pull(&self, has_seen: impl Fn(&Item) -> bool) -> anyhow::Result<Batch> {
+    pub async fn pull(
+        &self,
+        mapping: Option<&read::Mappings>,
+        has_seen: impl Fn(&Item) -> bool,
+    ) -> anyhow::Result<Batch> {
         let client = crate::util::http::builder().timeout(TIMEOUT).build()?;
         let token = self.token(&client).await?;
         let mut all = Batch::default();
-        let mut url = self.reviews.clone();
+        let mut url = self.first_page.clone();
         for _ in 0..MAX_PAGES {
-            let page = self.send(client.get(url).bearer_auth(&token)).await?;
-            let batch = read::reviews(self.name, &page)?;
+            let (page, links) = self.send(client.get(url).bearer_auth(&token)).await?;
+            let mut batch = match self.account {
+                StoreAccount::Sentry { .. } => read::events(self.name, &page, mapping)?,
+                _ => read::reviews(self.name, &page)?,
+            };
+            for item in &mut batch.items {
+                item.app.get_or_insert_with(|| self.app.clone());
+            }
             let is_old = !batch.items.is_empty() && batch.items.iter().all(&has_seen);
             all.items.extend(batch.items);
             all.problems.extend(batch.problems);
-            let Some(next) = self.next_page(&page).filter(|_| !is_old) else {
+            let Some(next) = self.next_page(&page, &links).filter(|_| !is_old) else {
                 return Ok(all);
             };
             url = next;
@@ -132,11 +172,19 @@ impl Feed {
     }
 
     /// Only the cursor is taken from an answer, so that none can send the token elsewhere.
-    fn next_page(&self, page: &Value) -> Option<Url> {
-        let mut url = self.reviews.clone();
+    fn next_page(&self, page: &Value, links: &str) -> Option<Url> {
+        let mut url = self.first_page.clone();
         if let StoreAccount::Play { .. } = self.account {
             url.query_pairs_mut()
                 .append_pair("token", page["tokenPagination"]["nextPageToken"].as_str()?);
+        } else if let StoreAccount::Sentry { .. } = self.account {
+            let next = links.split('<').find(|link| {
+                link.contains(r#"rel="next""#) && link.contains(r#"results="true""#)
+            })?;
+            url.query_pairs_mut().append_pair(
+                "cursor",
+                next.split_once(r#"; cursor=""#)?.1.split('"').next()?,
+            );
         } else {
             url.set_query(Url::parse(page["links"]["next"].as_str()?).ok()?.query());
         }
@@ -146,29 +194,38 @@ impl Feed {
     async fn token(&self, client: &reqwest::Client) -> anyhow::Result<String> {
         let now = jiff::Timestamp::now().as_second();
         match &self.account {
-            StoreAccount::Apple { issuer, key_id } => {
+            StoreAccount::Sentry { token } => Ok(token.expose_secret().into()),
+            StoreAccount::Apple {
+                key,
+                issuer,
+                key_id,
+            } => {
                 let header = Header {
                     kid: Some(key_id.clone()),
                     ..Header::new(Algorithm::ES256)
                 };
                 // Apple refuses a token that lasts over twenty minutes.
                 let claims = json!({"iss": issuer, "aud": "appstoreconnect-v1", "iat": now - 30, "exp": now + 900});
-                Ok(jsonwebtoken::encode(&header, &claims, &self.key)?)
+                Ok(jsonwebtoken::encode(&header, &claims, key)?)
             }
-            StoreAccount::Play { account, token_url } => {
+            StoreAccount::Play {
+                key,
+                account,
+                token_url,
+            } => {
                 let scope = "https://www.googleapis.com/auth/androidpublisher";
                 let claims = json!({"iss": account, "scope": scope, "aud": token_url, "iat": now - 30, "exp": now + 900});
                 let form = url::form_urlencoded::Serializer::new(String::new())
                     .append_pair("grant_type", "urn:ietf:params:oauth:grant-type:jwt-bearer")
                     .append_pair(
                         "assertion",
-                        &jsonwebtoken::encode(&Header::new(Algorithm::RS256), &claims, &self.key)?,
+                        &jsonwebtoken::encode(&Header::new(Algorithm::RS256), &claims, key)?,
                     )
                     .finish();
                 let request = client
                     .post(token_url)
                     .header(header::CONTENT_TYPE, "application/x-www-form-urlencoded");
-                Ok(self.send(request.body(form)).await?["access_token"]
+                Ok(self.send(request.body(form)).await?.0["access_token"]
                     .as_str()
                     .context("Google gave no access token")?
                     .into())
@@ -176,14 +233,17 @@ impl Feed {
         }
     }
 
-    async fn send(&self, request: RequestBuilder) -> anyhow::Result<Value> {
+    /// The answer, and its `Link` header.
+    async fn send(&self, request: RequestBuilder) -> anyhow::Result<(Value, String)> {
         let response = request
             .send()
             .await
             .with_context(|| format!("cannot reach {}", self.name))?;
         let status = response.status();
         let remedy = match status.as_u16() {
-            400 | 401 | 403 => "check the key, and that its account may read this app's reviews",
+            400 | 401 | 403 => {
+                "check the key, and that its account may read this app's reviews or events"
+            }
             404 => "check the app's id",
             _ => "try again later",
         };
@@ -192,9 +252,18 @@ impl Feed {
             "{} answered {status}; {remedy}",
             self.name
         );
-        response
-            .json()
-            .await
-            .with_context(|| format!("the answer of {} is not JSON", self.name))
+        let links = response
+            .headers()
+            .get(header::LINK)
+            .and_then(|links| links.to_str().ok())
+            .unwrap_or_default()
+            .to_owned();
+        Ok((
+            response
+                .json()
+                .await
+                .with_context(|| format!("the answer of {} is not JSON", self.name))?,
+            links,
+        ))
     }
 }

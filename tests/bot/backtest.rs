@@ -2,9 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::scene::{DISCOUNT, FAULTY_FILE, ISSUE, Scene, whole_run};
+use crate::scene::{DISCOUNT, FAULTY_FILE, ISSUE, Scene, assert_fails, whole_answer, whole_run};
 use crate::score::closed_by_pull_request;
 use crate::support::github::USER_TOKEN;
+use crate::support::model::Reply;
 use crate::support::repository::run;
 
 #[test]
@@ -125,4 +126,45 @@ fn an_interrupted_backtest_leaves_the_earlier_page() {
     crate::support::server::eventually(|| scene.github.world().faults.is_empty().then_some(()));
     child.kill().and_then(|()| child.wait()).unwrap();
     assert_eq!(std::fs::read_to_string(page).unwrap(), "The earlier page");
+}
+
+#[test]
+fn a_model_is_judged_by_its_own_answers_and_a_bad_key_is_an_error() {
+    let (scene, _) = Scene::new();
+    scene.github.world().labels = vec!["type: bug"];
+    scene.set_on_issue("state", "closed".into());
+    scene.set_on_issue("labels", json!([{"name": "type: bug"}]));
+    scene.copy_issue(8);
+    scene
+        .repository
+        .commit_as("Fixes #7, fixes #8", &[(FAULTY_FILE, "mended = True\n")]);
+    let backtest = || {
+        run(scene
+            .name_model(&mut scene.command("backtest"))
+            .current_dir(scene.path(""))
+            .env("GITHUB_TOKEN", USER_TOKEN)
+            .args(["acme/shop", "--yes"]))
+    };
+
+    scene.model.queue([Reply::raw(401, "bad key")]);
+    assert_fails(&backtest(), &["no bug could be scored", "API_KEY"]);
+    assert!(!scene.path("backtest.html").exists());
+
+    scene.model.queue(
+        whole_answer(json!({"affected_files": []}))
+            .into_iter()
+            .chain(whole_run("A cause", 3)),
+    );
+    assert!(
+        String::from_utf8(backtest().stdout)
+            .unwrap()
+            .contains("Of 2 bugs: 1 right, 1 silent.")
+    );
+    let page = std::fs::read_to_string(scene.path("backtest.html")).unwrap();
+    assert!(
+        page.find(">silent<").unwrap() < page.find(">right<").unwrap()
+            && page.contains("A cause")
+            && page.contains("scripted, and its cost unknown"),
+        "{page}"
+    );
 }

@@ -3,6 +3,7 @@
 use std::process::Command;
 
 use crate::scene::{Scene, label, label_issue, labeled_by_reporter, whole_run};
+use crate::support::database;
 use crate::support::model::{Gate, Reply};
 use crate::support::repository::run;
 use crate::support::server::{Server, eventually};
@@ -31,7 +32,7 @@ fn comment_on(scene: &Scene, issue: u64) -> String {
 }
 
 #[test]
-fn over_a_cap_the_locator_answers_and_an_earlier_diagnosis_stays() {
+fn over_a_cap_work_waits_and_only_a_command_is_told() {
     for (setting, name) in [
         ("BUGSLEUTH_DAILY_RUNS", "The bot's daily cap"),
         (
@@ -47,15 +48,32 @@ fn over_a_cap_the_locator_answers_and_an_earlier_diagnosis_stays() {
         server.wait_for("done", 1);
         label_issue(&server, 8);
         scene.say(&server, "triager", "/diagnose");
-        server.wait_for("done", 3);
-        for (issue, result) in [(7, "Paid"), (8, "**Suspects.**")] {
+        server.wait_for("deferred", 2);
+        let body = scene.our_comment().body;
+        assert!(
+            body.contains("Paid") && body.contains(name) && !body.contains("BUGSLEUTH"),
+            "{body}"
+        );
+
+        for day in 2..=3 {
+            scene.model.queue(whole_run("Later", 3));
+            database::pass_a_day(&scene.database_url());
+            server.wait_for("done", day);
+        }
+        for issue in [7, 8] {
             let body = comment_on(&scene, issue);
-            assert!(
-                body.contains(result) && body.contains(name) && !body.contains("BUGSLEUTH"),
-                "{body}"
-            );
+            assert!(body.contains("Later") && !body.contains(name), "{body}");
         }
     }
+}
+
+#[test]
+fn under_a_cap_of_zero_the_locator_answers() {
+    let (scene, _) = Scene::new();
+    let server = Server::start(scene.serve().env("BUGSLEUTH_DAILY_RUNS", "0"));
+    label(&server);
+    server.wait_for("done", 1);
+    assert!(scene.our_comment().body.contains("**Suspects.**") && scene.prompts().is_empty());
 }
 
 #[test]
@@ -66,17 +84,13 @@ fn a_stranger_gets_three_paid_runs_a_day_and_a_maintainer_more() {
         scene.copy_issue(number);
         scene.model.queue(whole_run("Paid", 3));
         assert_eq!(server.deliver("issues", &labeled_by_reporter(number)), 202);
-        eventually(|| {
-            scene.jobs().get(number as usize - 1)?["finished_at"]
-                .is_string()
-                .then_some(())
-        });
+        server.wait_for("done", number.min(3) as usize);
     }
-
+    server.wait_for("deferred", 1);
     assert_eq!(scene.model.requests().len(), 9);
     label(&server);
     eventually(|| (scene.jobs().last()?["state"] == "done").then_some(()));
-    assert!(comment_on(&scene, 7).contains("Paid") && !comment_on(&scene, 4).contains("cap"));
+    assert!(comment_on(&scene, 7).contains("Paid") && scene.github.world().comments.len() == 4);
 }
 
 #[test]
@@ -101,8 +115,7 @@ fn a_run_is_booked_at_its_maximum_which_a_crash_does_not_give_back() {
         eventually(|| scene.model.requests().get(crashes).cloned());
     }
 
-    serve().wait_for("done", 1);
-    assert!(scene.our_comment().body.contains("daily cap"));
+    serve().wait_for("deferred", 1);
     assert_eq!(
         (
             scene.model.requests().len(),

@@ -62,7 +62,8 @@ fn attached_logs_are_read_from_github_alone_and_the_rest_is_named() {
         first.contains("ValueError: negative") && first.matches("served a request").count() < 20
     );
     assert!(
-        first.contains("of the stack trace") && first.contains("you cannot see it: `private.log`"),
+        first.contains("of the stack trace")
+            && first.contains(r"you cannot see it:\n<report>\n`private.log`"),
         "{first}"
     );
     assert!(elsewhere.accept().is_err());

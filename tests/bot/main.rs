@@ -4,6 +4,7 @@ mod action;
 mod admin;
 #[cfg(target_os = "linux")]
 mod agents;
+mod backlog;
 mod backtest;
 mod both_forges;
 mod caps;
@@ -22,12 +23,15 @@ mod endings;
 mod evidence;
 mod formats;
 mod gitea;
+mod inbox;
 mod issue_url;
+mod labels;
 mod lag;
 mod limits;
 mod mirror;
 mod monitoring;
 mod one_record;
+mod other_code;
 mod posting;
 mod proxies;
 #[cfg(unix)]

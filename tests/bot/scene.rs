@@ -130,14 +130,24 @@ impl Scene {
         command
     }
 
+    pub fn as_app(&self, subcommand: &str) -> Command {
+        let mut command = self.command(subcommand);
+        command
+            .env("BUGSLEUTH_APP_ID", github::APP_ID)
+            .env("BUGSLEUTH_PRIVATE_KEY_FILE", self.path("app.pem"));
+        command
+    }
+
+    pub fn database_url(&self) -> String {
+        format!("sqlite:{}", self.path("data/bugsleuth.db").display())
+    }
+
     pub fn serve_without_model(&self) -> Command {
-        let mut command = self.command("serve");
+        let mut command = self.as_app("serve");
         command
             .env("BUGSLEUTH_LISTEN", "127.0.0.1:0")
             .env("BUGSLEUTH_WRITE_INTERVAL", "0")
             .env("BUGSLEUTH_REDELIVER_EVERY", "0")
-            .env("BUGSLEUTH_APP_ID", github::APP_ID)
-            .env("BUGSLEUTH_PRIVATE_KEY_FILE", self.path("app.pem"))
             .env("BUGSLEUTH_WEBHOOK_SECRET", WEBHOOK_SECRET);
         command
     }

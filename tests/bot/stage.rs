@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 
 use crate::scene::{self, ISSUE, Scene, payload};
 use crate::support::gitea::Gitea;
-use crate::support::github::{APP_LOGIN, REPOSITORY};
-use crate::support::repository::run;
-use crate::support::server::{Server, eventually};
+use crate::support::github::{APP_LOGIN, OtherRepository, REPOSITORY};
+use crate::support::repository::{TestRepository, run};
+use crate::support::server::{ADMIN_TOKEN, Server, eventually};
 
 pub const TITLE: &str = "Cart total is wrong with a coupon";
 pub const BODY: &str =
@@ -27,6 +27,12 @@ pub trait Stage {
     fn attach(&self, name: &str, content: impl AsRef<[u8]>);
     fn bot_name(&self) -> String;
     fn make_public(&self);
+    /// The owner of the repository.
+    fn owner(&self) -> String;
+    /// Another repository of that owner's, to which the bot has access.
+    fn add_repository(&self, name: &str, code: &TestRepository, is_public: bool);
+    /// A command with the bot's own settings.
+    fn as_bot(&self, subcommand: &str) -> Command;
     /// Lands a commit on the default branch, and returns it.
     fn commit(&self, files: &[(&str, &str)]) -> String;
     /// Gives the default branch's commit another name.
@@ -93,12 +99,30 @@ pub struct OnGitHub {
 impl OnGitHub {
     pub fn start() -> Self {
         let (scene, _) = Scene::new();
-        let server = Server::start(&mut scene.serve());
+        let server = Server::start(scene.serve().env("BUGSLEUTH_ADMIN_TOKEN", ADMIN_TOKEN));
         Self { scene, server }
     }
 }
 
 impl Stage for OnGitHub {
+    fn owner(&self) -> String {
+        "acme".into()
+    }
+
+    fn add_repository(&self, name: &str, code: &TestRepository, is_public: bool) {
+        let other = OtherRepository {
+            name: format!("acme/{name}"),
+            git_dir: code.path().into(),
+            is_public,
+            is_installed: !is_public,
+        };
+        self.scene.github.world().others.push(other);
+    }
+
+    fn as_bot(&self, subcommand: &str) -> Command {
+        self.scene.as_app(subcommand)
+    }
+
     fn scene(&self) -> &Scene {
         &self.scene
     }
@@ -211,7 +235,11 @@ impl OnGitea {
 
     pub fn with(scene: Scene, gitea: Gitea, title: &str, body: &str) -> Self {
         let issue = gitea.open_issue(title, body);
-        let server = Server::start(gitea.aim(&mut scene.serve()));
+        let server = Server::start(
+            gitea
+                .aim(&mut scene.serve())
+                .env("BUGSLEUTH_ADMIN_TOKEN", ADMIN_TOKEN),
+        );
         let stage = Self {
             scene,
             gitea,
@@ -250,6 +278,18 @@ impl OnGitea {
 }
 
 impl Stage for OnGitea {
+    fn owner(&self) -> String {
+        self.gitea.org.clone()
+    }
+
+    fn add_repository(&self, name: &str, code: &TestRepository, is_public: bool) {
+        self.gitea.add_repository(name, code.path(), is_public);
+    }
+
+    fn as_bot(&self, subcommand: &str) -> Command {
+        self.command(subcommand)
+    }
+
     fn scene(&self) -> &Scene {
         &self.scene
     }

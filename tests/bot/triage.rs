@@ -283,3 +283,59 @@ fn sorting_has_one_allowance_for_all_its_batches_and_a_dry_run_has_none() {
     file(&scene, &rows, &flags);
     assert_eq!(scene.model.requests().len(), 2);
 }
+
+#[test]
+fn a_new_crash_is_filed_whatever_larger_groups_are_closed() {
+    let (scene, _) = Scene::new();
+    let texts: Vec<_> = (0..11)
+        .map(|number| {
+            format!(
+                "It crashes, please fix\n{}",
+                TRACE.replace(
+                    "apply_discount",
+                    &format!("step_{}", char::from(b'a' + number))
+                )
+            )
+        })
+        .collect();
+    let mut rows: Vec<_> = (0..50)
+        .map(|id| (id, "1.0", &*texts[id as usize % 10]))
+        .collect();
+    assert!(file(&scene, &rows, &[]).status.success());
+    scene
+        .github
+        .world()
+        .issues
+        .values_mut()
+        .for_each(|issue| issue.fields["state"] = "closed".into());
+    rows.push((50, "1.0", &texts[10]));
+    assert!(file(&scene, &rows, &[]).status.success());
+    assert!(bodies(&scene).len() == 11 && bodies(&scene)[10].contains("step_k"));
+}
+
+#[test]
+fn one_shared_word_does_not_put_a_complaint_into_a_closed_issue() {
+    let (scene, _) = Scene::new();
+    file(
+        &scene,
+        &[(1, "1.0", "Photo is broken, please fix this bug")],
+        &[],
+    );
+    scene
+        .github
+        .world()
+        .issues
+        .get_mut(&(ISSUE + 1))
+        .unwrap()
+        .fields["state"] = "closed".into();
+    file(
+        &scene,
+        &[(
+            2,
+            "1.1",
+            "Printing a photo fails with an error, please fix this bug",
+        )],
+        &[],
+    );
+    assert!(bodies(&scene).len() == 2 && scene.github.world().comments.is_empty());
+}

@@ -85,13 +85,14 @@ fn the_first_state_format_knows_its_items_and_its_crashes_are_located() {
     }
     let fresh = json_of(command.args(SAMPLES).args(["--repo", "in"]));
     let stored = json_of(command.args(["--state", "state-1.json"]));
-    for result in [fresh, stored] {
+    // An ANR with no frames is told apart by its app and its reason, which the state does not have.
+for (result, anr) in [(fresh, "d54a0d9ecbc5"), (stored, "1d5ed44df52a")] {
         let groups = result["groups"].as_array().unwrap();
         let ids: Vec<_> = groups
             .iter()
             .flat_map(|group| group["id"].as_str())
             .collect();
-        assert_eq!(ids.join(" "), IDS);
+        assert_eq!(ids.join(" "), IDS.replace("1d5ed44df52a", anr));
         // An item whose fingerprint had changed would be here twice.
         assert_eq!(result["items"].as_array().unwrap().len(), 9);
         let suspect = &groups[4]["suspects"][0];
@@ -245,4 +246,169 @@ fn a_file_with_no_text_column_is_refused_with_the_cause() {
         output.status.code() == Some(1)
             && String::from_utf8_lossy(&output.stderr).contains("a.csv")
     );
+}
+
+/// The titles of the groups, sorted, and how many items there are.
+fn titles(name: &str, text: &str, flags: &[&str]) -> (Vec<String>, usize) {
+    let (_folder, mut command) = triage(&[(name, text), ("app.js.map", SOURCE_MAP)]);
+    let result = json_of(command.arg(name).args(flags));
+    let mut titles: Vec<String> = result["groups"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|group| group["title"].as_str().unwrap().into())
+        .collect();
+    titles.sort();
+    (titles, result["items"].as_array().unwrap().len())
+}
+
+/// Its one mapping leads from the start of the script to line 2 of the source.
+const SOURCE_MAP: &str = r#"{"version": 3, "sources": ["../src/basket.js"], "sourcesContent": ["function basketTotal(items) {\n  return items[0].price;\n}\n"], "names": [], "mappings": "AACE"}"#;
+
+#[test]
+fn an_export_is_one_event_and_a_wrapper_is_not_the_crash() {
+    let sample = |name| {
+        std::fs::read_to_string(
+            Path::new(env!("CARGO_MANIFEST_DIR"))
+                .join("fixtures/triage")
+                .join(name),
+        )
+        .unwrap()
+    };
+    for (name, expected) in [
+        (
+            "crashlytics.txt",
+            &["IllegalStateException in Basket.add"][..],
+        ),
+        ("anr-dump.txt", &["Basket.total"]),
+        ("two-anrs.txt", &["ANR", "ANR"]),
+        (
+            "react-native.txt",
+            &["RangeError in formatDelivery", "TypeError in basketTotal"],
+        ),
+    ] {
+        let (titles, items) = titles(name, &sample(name), &[]);
+        assert!(
+            items == expected.len()
+                && titles.len() == items
+                && titles
+                    .iter()
+                    .zip(expected)
+                    .all(|(title, words)| title.contains(words)),
+            "{name}: {items} {titles:?}"
+        );
+    }
+    let (_folder, mut command) = triage(&[("a.txt", &sample("crashlytics.txt"))]);
+    let group = &json_of(command.arg("a.txt"))["groups"][0];
+    assert!(
+        group["versions"][0] == "2.1.0" && group["last_date"] == "2024-05-06T08:15:00Z",
+        "{group:#}"
+    );
+}
+
+#[test]
+fn a_reporters_thread_another_process_and_a_suppressed_error_hide_no_crash() {
+    let handled = "Crashed: com.google.firebase.crashlytics.ios.exception\n0  Shop  0x1 FIRCLSProcessRecordAllThreads + 392\n1  Shop  0x2 FIRCLSHandler + 34\n";
+    let export = format!(
+        "# Crashlytics - Stack trace\n# Platform: apple\n\nFatal Exception: NSRangeException\n0  CoreFoundation  0x3 __exceptionPreprocess\n1  Shop  0x4 Basket.total() + 31 (Basket.swift:31)\n\n{handled}"
+    );
+    assert_eq!(
+        titles("a.txt", &export, &[]),
+        (vec!["NSRangeException in Basket.total".into()], 1)
+    );
+
+    let logcat = |process: u32, tag: &str, text: &str| -> String {
+        text.lines()
+            .map(|line| format!("05-06 10:15:01.000  {process}  {process} E {tag}: {line}\n"))
+            .collect()
+    };
+    let log = logcat(
+        41,
+        "AndroidRuntime",
+        &format!("FATAL EXCEPTION: main\n{}", java("com.shop.Cart.total", 3)),
+    ) + &logcat(52, "System.err", &java("com.maps.Route.plan", 8));
+    assert_eq!(titles("a.txt", &log, &[]).1, 2);
+
+    let error = |kind: &str, mechanism: Value| json!({"type": kind, "mechanism": mechanism, "stacktrace": {"frames": [{"module": "com.shop.Cart", "function": "total", "in_app": true}]}});
+    let values = [
+        error(
+            "CloseFailed",
+            json!({"type": "suppressed", "exception_id": 1, "parent_id": 0}),
+        ),
+        error("CartEmpty", json!({"type": "generic", "exception_id": 0})),
+    ];
+    let event = json!({"event_id": "e", "platform": "java", "exception": {"values": values}});
+    assert_eq!(
+        titles("a.json", &event.to_string(), &[]).0,
+        ["CartEmpty in Cart.total"]
+    );
+}
+
+#[test]
+fn records_are_found_under_any_key_and_text_is_no_table() {
+    let said = "The basket is empty after sign-in. This is broken, please fix. Call me on 0171 2345678 or (415) 555-0132";
+    for export in [
+        json!({"count": 1, "tickets": [{"id": 1, "subject": "Basket", "description": said}]}),
+        json!({"total": 1, "issues": [{"key": "SHOP-1", "fields": {"summary": "Basket", "description": {"type": "doc", "content": [{"type": "paragraph", "content": [{"type": "text", "text": said}]}]}}}]}),
+        json!({"type": "conversation.list", "conversations": [{"id": "1", "source": {"subject": "", "body": format!("<p>{said}</p>")}}]}),
+    ] {
+        let (titles, items) = titles("a.json", &export.to_string(), &[]);
+        assert!(
+            items == 1
+                && titles[0].contains("The basket is empty")
+                && !["2345", "555", "<p>"]
+                    .iter()
+                    .any(|text| titles[0].contains(text)),
+            "{titles:?}"
+        );
+    }
+    let (_folder, mut command) = triage(&[(
+        "a.json",
+        "{\n \"reviews\": [\n  {\"text\": \"It crashes\"\n",
+    )]);
+    let output = run(command.arg("a.json"));
+    assert!(
+        output.status.code() == Some(1) && String::from_utf8_lossy(&output.stderr).contains("JSON"),
+        "{output:?}"
+    );
+}
+
+#[test]
+fn a_source_map_restores_a_minified_trace() {
+    let trace = "TypeError: Cannot read properties of undefined (reading 'price')\n    at t (https://shop.example/app.js?v=3:1:40)\n";
+    assert_eq!(
+        titles("a.txt", trace, &["--mapping", "app.js.map"]).0,
+        ["TypeError in basketTotal"]
+    );
+}
+
+#[test]
+fn with_no_model_what_cannot_be_read_is_unsorted() {
+    let (_folder, mut command) = triage(&[(
+        "a.csv",
+        "rating,text\n1,결제 버튼을 누르면 아무 일도 없어요\n1,无法登录\n",
+    )]);
+    assert!(
+        json_of(command.arg("a.csv"))["items"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .all(|item| item["kind"] == "unsorted")
+    );
+}
+
+#[test]
+fn sentry_is_paged_by_its_cursor_and_not_by_its_address() {
+    let url = model::serve(Router::new().fallback(async |uri: Uri, headers: HeaderMap| {
+        assert!(uri.path() == "/api/0/projects/acme/shop/events/" && headers["authorization"] == "Bearer token");
+        let is_first = !uri.query().unwrap().contains("cursor=0%3A1%3A0");
+        let link = format!(r#"<answer:elsewhere>; rel="previous"; results="false"; cursor="0:0:1", <answer:elsewhere>; rel="next"; results="{is_first}"; cursor="0:1:0""#);
+        let exception = json!({"type": "KeyError", "stacktrace": {"frames": [{"filename": "cart.py", "function": "total", "inApp": true}]}});
+        ([("link", link)], Json(json!([{"eventID": is_first.to_string(), "entries": [{"type": "exception", "data": {"values": [exception]}}]}])))
+    }));
+    let (_folder, mut command) = triage(&[]);
+    command
+        .args(["--sentry-project", "acme/shop", "--sentry-url", &url])
+        .env("BUGSLEUTH_SENTRY_TOKEN", "token");
+    assert_eq!(json_of(&mut command)["groups"][0]["count"], 2);
 }

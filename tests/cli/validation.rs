@@ -18,7 +18,12 @@ fn a_diagnosis_is_shown_in_each_format() {
     let shop = Shop::new();
     let script = || [read("shop/discount.py"), write_up(), Reply::text(draft())];
     let finding = shop.diagnose(script());
-    assert_eq!(finding["diagnosis"], draft());
+    for key in ["root_cause", "affected_files", "assessment", "confidence"] {
+        assert_eq!(finding["diagnosis"][key], draft()[key]);
+    }
+    let mut change = draft()["proposed_changes"][0].take();
+    change["warnings"] = json!([]);
+    assert_eq!(finding["diagnosis"]["proposed_changes"], json!([change]));
     assert_eq!(
         (&finding["usage"]["tool_calls"], &finding["commit"]),
         (&json!(1), &json!(shop.commit))

@@ -96,6 +96,13 @@ impl Browser {
         )
     }
 
+    pub fn text(&self) -> String {
+        self.evaluate("document.body?.innerText ?? ''")
+            .as_str()
+            .unwrap()
+            .into()
+    }
+
     pub fn open(&self, url: &str) {
         self.send("POST", "/url", json!({"url": url}));
     }

@@ -39,3 +39,11 @@ pub fn number(url: &str, sql: &'static str) -> Option<i64> {
             .unwrap()
     })
 }
+
+/// As if a day had passed: what was spent is older, and what waits is due.
+pub fn pass_a_day(url: &str) {
+    execute(
+        url,
+        "UPDATE spend SET at = at - 86400000; UPDATE jobs SET run_at = 0 WHERE state = 'waiting'",
+    );
+}

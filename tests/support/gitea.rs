@@ -115,29 +115,43 @@ impl Gitea {
         self.call("operator", "PATCH", "", json!({"private": false}));
     }
 
+    /// One more of the organisation's, which the bot may read.
+    pub fn add_repository(&self, name: &str, code: &Path, is_public: bool) {
+        self.api(
+            "operator",
+            "POST",
+            &format!("orgs/{}/repos", self.org),
+            json!({"name": name, "private": !is_public, "default_branch": "main"}),
+        );
+        let name = format!("{}/{name}", self.org);
+        self.api(
+            "operator",
+            "PUT",
+            &format!("repos/{name}/collaborators/{}", self.bot),
+            json!({"permission": "read"}),
+        );
+        self.push_to(&name, code, "main");
+    }
+
     pub fn push(&self, code: &Path, branch: &str) {
+        self.push_to(&self.repository(), code, branch);
+    }
+
+    fn push_to(&self, repository: &str, code: &Path, branch: &str) {
         let with_token = self
             .url
             .replace("://", &format!("://operator:{}@", self.admin_token));
         let mut git = Command::new("git");
         git.current_dir(code).env("no_proxy", "*").arg("push");
         let output = run(git.args([
-            format!("{with_token}/{}.git", self.repository()),
+            format!("{with_token}/{repository}.git"),
             format!("HEAD:refs/heads/{branch}"),
         ]));
         assert!(output.status.success(), "{output:?}");
         // Gitea takes note of a push a moment later.
+        let path = format!("repos/{repository}/branches/{branch}");
         super::server::eventually(|| {
-            (self
-                .try_call(
-                    "operator",
-                    "GET",
-                    &format!("/branches/{branch}"),
-                    Value::Null,
-                )
-                .0
-                == 200)
-                .then_some(())
+            (send(self.request("operator", "GET", &path)).0 == 200).then_some(())
         });
     }
 

@@ -44,6 +44,22 @@ impl TestRepository {
         self.commit_as("Change", files)
     }
 
+    /// Pins a submodule, with the next commit.
+    #[allow(dead_code, reason = "only the bot's tests have submodules")]
+    pub fn pin(&self, path: &str, commit: &str) {
+        let entry = format!("160000,{commit},{path}");
+        assert!(
+            run(Command::new("git").current_dir(self.path()).args([
+                "update-index",
+                "--add",
+                "--cacheinfo",
+                &entry
+            ]))
+            .status
+            .success()
+        );
+    }
+
     pub fn commit_as(&self, message: &str, files: &[(&str, &str)]) -> String {
         let repository = Repository::open(self.path()).unwrap();
         let mut index = repository.index().unwrap();

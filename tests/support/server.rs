@@ -13,6 +13,7 @@ use super::github::{shapes, traffic};
 use super::repository::DEADLINE;
 
 pub const WEBHOOK_SECRET: &str = "webhook-test-secret";
+pub const ADMIN_TOKEN: &str = "admin-test-token";
 
 /// Killed when dropped, with no chance to tidy up.
 pub struct Server {
@@ -119,6 +120,44 @@ impl Server {
 
     pub fn get(&self, path: &str) -> (u16, String) {
         self.exchange("GET", path, &[], "")
+    }
+
+    /// One of the operator's pages.
+    #[track_caller]
+    pub fn page(&self, path: &str) -> String {
+        let (status, page) = self.exchange(
+            "GET",
+            path,
+            &[("authorization", &format!("Bearer {ADMIN_TOKEN}"))],
+            "",
+        );
+        assert_eq!(status, 200, "{page}");
+        page
+    }
+
+    pub fn admin_url(&self, path: &str) -> String {
+        self.url
+            .replace("://", &format!("://operator:{ADMIN_TOKEN}@"))
+            + path
+    }
+
+    /// Sends the form of the drafts' page with these fields, and returns the status.
+    pub fn decide(&self, fields: &str, headers: &[(&str, &str)]) -> u16 {
+        let page = self.page("/admin/drafts");
+        let token = page
+            .split(r#"name="token" value=""#)
+            .nth(1)
+            .unwrap()
+            .split('"')
+            .next()
+            .unwrap();
+        let authorization = format!("Bearer {ADMIN_TOKEN}");
+        self.request(
+            "POST",
+            "/admin/drafts",
+            &[headers, &[("authorization", &authorization)]].concat(),
+            &fields.replace("TOKEN", token),
+        )
     }
 
     #[cfg(unix)]

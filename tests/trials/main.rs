@@ -6,11 +6,13 @@
     reason = "the quick tests use the rest of the shared helpers"
 )]
 
+mod backlog;
 mod crashes;
 mod endurance;
 mod gitea;
 mod load;
 mod outages;
+mod pages;
 mod rig;
 #[path = "../bot/scene.rs"]
 mod scene;

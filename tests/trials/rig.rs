@@ -31,7 +31,7 @@ pub struct Rig {
     /// How often the model has finished exploring.
     pub explorations: Arc<AtomicU64>,
     model_url: String,
-    database_url: String,
+    pub database_url: String,
 }
 
 impl Rig {

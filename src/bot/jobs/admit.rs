@@ -80,9 +80,12 @@ async fn brings_news(context: &JobContext, job: &Job) -> Result<bool, EarlyExit>
             let issue = thread.issue().await?;
             let mut comments = thread.repository.comments(trigger.issue).await?;
             comments.retain(discussion::is_evidence);
-            Ok(forge::evidence(&*thread.repository, &issue, &comments)
-                .iter()
-                .any(|piece| !known.contains(piece)))
+            Ok(forge::evidence(
+                &*thread.repository,
+                &forge::IssueText::new(&issue, comments),
+            )
+            .iter()
+            .any(|piece| !known.contains(piece)))
         }
         _ => Ok(false),
     }

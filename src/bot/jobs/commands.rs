@@ -100,6 +100,10 @@ async fn publish(poster: &Poster<'_>) -> Result<Option<String>, EarlyExit> {
     for held in poster.store.held(&poster.job.trigger).await? {
         let answer = serde_json::from_str(held.answer.as_deref().unwrap_or_default())?;
         let facts = PostingFacts::from_json(held.posting_facts.as_deref());
+        // The repository may have become public since.
+        if facts.has_private_code && !poster.thread.repository.info().is_private {
+            continue;
+        }
         let written = poster.write(answer, facts.is_asking).await?;
         let reason = format!("it was held, and job {} published it", poster.job.lease.job);
         poster

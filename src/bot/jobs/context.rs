@@ -7,10 +7,14 @@ use bytesize::ByteSize;
 use tokio::sync::Notify;
 
 use super::task::persist;
+use crate::bot::code::Reader;
 use crate::bot::exit::EarlyExit;
 use crate::bot::thread::{Thread, WriteGuard};
 use crate::bot::{BotSettings, Metrics};
+use crate::config::RepoConfig;
+use crate::diagnosis::Policy;
 use crate::forge::{Forge, Grant, Repository};
+use crate::investigate::{Code, Revision};
 use crate::investigate::{Investigator, Retry, RunError};
 use crate::repo::remote::Remote;
 use crate::store::{Job, Lease, Store};
@@ -20,7 +24,7 @@ pub struct JobContext {
     pub forge: Arc<dyn Forge>,
     pub store: Store,
     pub data: DataDir,
-    pub investigator: Investigator,
+    pub investigator: Arc<Investigator>,
     pub settings: BotSettings,
     pub metrics: Arc<Metrics>,
     /// Wakes the task that keeps the data folder within its limit.
@@ -28,15 +32,33 @@ pub struct JobContext {
 }
 
 impl JobContext {
-    /// The job's issue, whatever has become of its repository since the delivery.
-    pub(super) async fn thread(&self, job: &Job) -> Result<Thread, EarlyExit> {
+    /// Whatever has become of it since the delivery.
+    pub(super) async fn repository(&self, job: &Job) -> Result<Arc<dyn Repository>, EarlyExit> {
         let repository = self.forge.open(&job.trigger.repository).await?;
-        let reference = &repository.info().reference;
-        if !self.settings.serves(reference) {
+        if !self.settings.serves(&repository.info().reference) {
             return Err(EarlyExit::Skip(
                 "the repository's owner is not in BUGSLEUTH_OWNERS",
             ));
         }
+        Ok(repository)
+    }
+
+    /// All that a run for this repository reads, and what it may do with it.
+    pub(super) async fn code(
+        &self,
+        repository: &Arc<dyn Repository>,
+        config: &RepoConfig,
+        revision: Revision,
+    ) -> Result<(Code, Policy), RunError> {
+        let own = Code::remote(self.remote(&**repository).await?, revision, &self.data);
+        Reader::new(repository.clone(), Some(&self.settings))
+            .code(own, config.code(), config.policy())
+            .await
+    }
+
+    pub(super) async fn thread(&self, job: &Job) -> Result<Thread, EarlyExit> {
+        let repository = self.repository(job).await?;
+        let reference = &repository.info().reference;
         let guard = LeaseGuard {
             store: self.store.clone(),
             settings: self.settings.clone(),
@@ -48,6 +70,7 @@ impl JobContext {
             trigger: job.trigger.clone(),
             guard: Arc::new(guard),
             is_shadow: self.settings.is_shadow,
+            config: Arc::default(),
         })
     }
 

@@ -1,36 +1,31 @@
 //! A job's second step: investigate the issue, store the answer, and post it if that is the thing
 //! to do.
 
+use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::Arc;
-use std::time::Duration;
 
-use async_trait::async_trait;
-
+use super::caps;
 use super::context::JobContext;
 use super::earlier::EarlierRuns;
+use super::hooks::JobHooks;
 use super::poster::Poster;
 use super::task::{isolated, persist};
 use crate::bot::exit::EarlyExit;
 use crate::bot::policy::comment::Answer;
-use crate::bot::policy::comment::{self, Slot};
+use crate::bot::policy::comment::Slot;
 use crate::bot::policy::posting::{Found, OurComment, PostingFacts};
 use crate::bot::policy::retry;
+use crate::bot::run;
 use crate::bot::run::RunOptions;
-use crate::bot::thread;
 use crate::bot::thread::Thread;
-use crate::bot::{Metrics, run};
 use crate::diagnosis::Record;
-use crate::explore::Exploration;
-use crate::forge::Repository;
 use crate::forge::{Issue, Reaction};
-use crate::investigate::{Code, Hooks, Payer, Request, Revision, RunError, Start};
-use crate::model::meter::Spent;
+use crate::investigate::{Payer, Request, Revision, RunError, Start};
 use crate::render;
 use crate::report::follow_up::FollowUp;
 use crate::store::Cause;
-use crate::store::{Account, DailyCaps, DecisionKind, Job, JobResult, RunOutput, Store};
-
-const MAX_DUPLICATES_CHECKED: usize = 5;
+use crate::store::{DailyCaps, DecisionKind, Job, JobResult, RunOutput, Store};
+use crate::triage::filing;
 
 pub async fn run(context: &Arc<JobContext>, job: &Job) -> Result<JobResult, EarlyExit> {
     let thread = context.thread(job).await?;
@@ -46,7 +41,10 @@ pub async fn run(context: &Arc<JobContext>, job: &Job) -> Result<JobResult, Earl
             PostingFacts::from_json(job.posting_facts.as_deref()),
             None,
         ),
-        None => find_answer(context, &poster).await?,
+        None => match find_answer(context, &poster).await? {
+            Continue(found) => found,
+            Break(deferred) => return Ok(deferred),
+        },
     };
     let decision = poster.post(&answer, &facts).await?;
     if facts.found == Found::Failure || matches!(answer, Answer::Failure(_)) {
@@ -59,12 +57,21 @@ pub async fn run(context: &Arc<JobContext>, job: &Job) -> Result<JobResult, Earl
             error: error.map_or(public, |error| error.to_string()),
         });
     }
-    if answer.for_first_comment().is_some() {
-        context.store.open_score(&job.trigger).await?;
+    if let Some(result) = answer.for_first_comment() {
+        if decision.kind != DecisionKind::Draft {
+            context.store.open_score(&job.trigger).await?;
+        }
+        if decision.kind != DecisionKind::Silent {
+            context
+                .store
+                .replace_drafts(job, matches!(result, Answer::Diagnosis(_)))
+                .await?;
+        }
     }
     poster.react_to_commands(Reaction::Rocket).await;
     Ok(match decision.kind {
         DecisionKind::Held => JobResult::Held,
+        DecisionKind::Draft => JobResult::Draft,
         DecisionKind::Silent => JobResult::Silent {
             reason: decision.reason,
         },
@@ -73,11 +80,11 @@ pub async fn run(context: &Arc<JobContext>, job: &Job) -> Result<JobResult, Earl
 }
 
 /// Stores the answer that it returns. A run that has failed for good has an answer too, which
-/// comes with its error.
+/// comes with its error. One that must wait for a cap has none yet.
 async fn find_answer(
     context: &Arc<JobContext>,
     poster: &Poster<'_>,
-) -> Result<(Answer, PostingFacts, Option<RunError>), EarlyExit> {
+) -> Result<ControlFlow<JobResult, (Answer, PostingFacts, Option<RunError>)>, EarlyExit> {
     let job = poster.job;
     let slot = Slot::for_trigger(&job.trigger);
     let issue = poster.thread.issue().await?;
@@ -86,11 +93,20 @@ async fn find_answer(
             "our comment was removed, and no command has come since",
         ));
     }
+    context.store.save_title(job.lease, &issue.title).await?;
+    // Whoever has filed a triage group is no stranger, and is the author of them all.
+    let ledger = caps::ledger(
+        context,
+        job,
+        Some(&*issue.author.login).filter(|_| !filing::is_filed(&issue)),
+    );
+    let may_wait = ledger.ever_allows();
     let investigated = isolated(investigate(
         context.clone(),
         poster.thread.clone(),
         job.clone(),
         issue,
+        ledger,
     ))
     .await;
     context.disk_changed.notify_one();
@@ -98,6 +114,10 @@ async fn find_answer(
         .unwrap_or_else(|panic| Err(panic.into()))
     {
         Ok(record) => {
+            if let Some(scope) = record.cap().filter(|_| may_wait) {
+                announce_wait(poster, &record).await?;
+                return Ok(Break(caps::defer(scope)));
+            }
             tracing::info!("used {}", render::effort_and_cost(&record));
             context
                 .metrics
@@ -130,7 +150,24 @@ async fn find_answer(
         record,
     };
     persist(|| context.store.save_output(job.lease, &output)).await?;
-    Ok((answer, facts, error))
+    Ok(Continue((answer, facts, error)))
+}
+
+/// Only someone who has given a command is told, so that relabelling many issues makes no noise.
+async fn announce_wait(poster: &Poster<'_>, record: &Record) -> Result<(), EarlyExit> {
+    let job = poster.job;
+    if !job.waits_for_cap {
+        poster.metrics.count_outcome("capped");
+        if job.trigger.cause.is_command() {
+            poster
+                .post(
+                    &Answer::for_wait(Slot::for_trigger(&job.trigger), record),
+                    &PostingFacts::for_failure(),
+                )
+                .await?;
+        }
+    }
+    Ok(())
 }
 
 async fn announce_delay(poster: &Poster<'_>, error: &RunError) -> Result<(), EarlyExit> {
@@ -153,6 +190,7 @@ async fn investigate(
     thread: Thread,
     job: Job,
     issue: Issue,
+    ledger: DailyCaps,
 ) -> Result<Record, EarlyExit> {
     let repository = &*thread.repository;
     let config = run::config_for(&thread, &issue).await?;
@@ -162,16 +200,7 @@ async fn investigate(
         .reference
         .clone()
         .map_or(Revision::DefaultBranch, Revision::BranchOrTag);
-    let code = Code::remote(context.remote(repository).await?, revision, &context.data);
-    let ledger = DailyCaps {
-        store: context.store.clone(),
-        caps: context.settings.caps,
-        account: Account {
-            job: job.lease.job,
-            repository_id: job.trigger.repository.id,
-            reporter: (!job.by_maintainer).then(|| issue.author.login.clone()),
-        },
-    };
+    let (code, policy) = context.code(&thread.repository, &config, revision).await?;
     let checkpoint = job
         .exploration
         .as_ref()
@@ -191,6 +220,7 @@ async fn investigate(
             &options,
             &config,
             &code,
+            policy,
             &context.investigator,
         )
         .await?
@@ -225,55 +255,4 @@ async fn add_what_is_stored(
         question.about = Some(render::earlier_result(record));
     }
     Ok(())
-}
-
-struct JobHooks<'a> {
-    job: &'a Job,
-    repository: &'a dyn Repository,
-    store: &'a Store,
-    metrics: &'a Metrics,
-}
-
-#[async_trait]
-impl Hooks for JobHooks<'_> {
-    async fn checkpoint(&self, exploration: &Exploration) -> Result<(), RunError> {
-        let json = serde_json::to_string(exploration)?;
-        Ok(persist(|| self.store.save_exploration(self.job.lease, &json)).await?)
-    }
-
-    /// The run is paid for by now, so a failure here only costs a remark.
-    async fn earlier_issue(&self, record: &Record) -> Option<u64> {
-        let citing = self
-            .store
-            .citing(&self.job.trigger, &record.main_citation()?.place.path)
-            .await
-            .ok()?;
-        let mut same: Vec<_> = citing
-            .iter()
-            .filter(|(_, other)| record.cites_the_same_as(other))
-            .map(|(number, _)| *number)
-            .collect();
-        same.sort_unstable();
-        for number in same.into_iter().take(MAX_DUPLICATES_CHECKED) {
-            // Deleting our comment dismisses it too, and no event tells us of that.
-            let ours = thread::ours_on(self.repository, number, Slot::Result)
-                .await
-                .unwrap_or_default();
-            if ours
-                .first()
-                .is_some_and(|ours| comment::holds_diagnosis(&ours.text))
-            {
-                return Some(number);
-            }
-        }
-        None
-    }
-
-    fn step_took(&self, step: &'static str, time: Duration) {
-        self.metrics.record_step(step, time);
-    }
-
-    fn spent(&self, spent: Spent) {
-        self.metrics.count_spend(spent);
-    }
 }

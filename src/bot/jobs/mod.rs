@@ -2,10 +2,13 @@
 //! crash or a failure at any point.
 
 pub(super) mod admit;
+pub(super) mod caps;
 mod commands;
 mod context;
 pub(super) mod diagnose;
 mod earlier;
+pub mod group;
+mod hooks;
 mod poster;
 pub mod recheck;
 pub mod score;

@@ -14,6 +14,7 @@ use crate::bot::thread::Thread;
 use crate::forge::Reaction;
 use crate::investigate::{Retry, RunError};
 use crate::store::Cause;
+use crate::store::Review;
 use crate::store::{Decision, DecisionKind, Job, Store};
 
 const WRITER_POLL: Duration = Duration::from_millis(100);
@@ -69,9 +70,22 @@ impl Poster<'_> {
         // What one run has seen, the next may overlook.
         let earlier = self.store.held(&self.job.trigger).await?;
         let sign = facts.vulnerability(&issue).or(earlier
-            .first()
+            .iter()
+            .find(|job| {
+                job.decision
+                    .as_ref()
+                    .is_none_or(|decision| decision.kind != DecisionKind::Draft)
+            })
             .map(|held| format!("job {} is still held", held.lease.job)));
+        let needs_review = match self.job.review {
+            Some(review) => review == Review::Required,
+            None => self.thread.wants_review().await?,
+        };
         let decision = posting::decide(Situation {
+            needs_review,
+            would_leak: facts.has_private_code && !self.thread.repository.info().is_private,
+            is_commanded: self.job.trigger.cause.is_command(),
+            is_background: self.job.trigger.cause.is_background(),
             is_shadow: self.thread.is_shadow,
             comment: self.our_comment().await?,
             by_maintainer: self.job.by_maintainer,
@@ -83,14 +97,23 @@ impl Poster<'_> {
             Some(answer) => Some(
                 self.write(
                     answer,
-                    facts.is_asking && decision != PostDecision::PostSuspects,
+                    facts.is_asking && matches!(decision, PostDecision::Post(_)),
                 )
                 .await?,
             ),
             None => None,
         };
         let (kind, reason) = match decision {
+            PostDecision::Post(_) if self.job.review == Some(Review::Approved) => (
+                DecisionKind::Posted,
+                "the operator published the draft".into(),
+            ),
             PostDecision::Post(reason) => (DecisionKind::Posted, reason.into()),
+            PostDecision::Draft { .. } => (DecisionKind::Draft, "it waits for review".into()),
+            PostDecision::Withhold { .. } => (
+                DecisionKind::Silent,
+                "it rests on private code, and the issue is public".into(),
+            ),
             PostDecision::PostSuspects => (
                 DecisionKind::Posted,
                 "over a cap, with confident suspects".into(),

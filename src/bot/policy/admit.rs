@@ -72,7 +72,7 @@ pub fn is_new_and_unlabelled(trigger: &Trigger) -> bool {
 
 /// Whether a new issue is surely a bug, and nobody has classified it since it was opened.
 pub fn deserves_our_label(issue: &Issue, config: &RepoConfig) -> bool {
-    let guess = classifier::classify(Source::Issues, &issue.title, &issue.body);
+    let guess = classifier::classify(Source::Issues, &issue.title, &issue.body, None);
     let is_bug = matches!(guess.kind, Kind::Bug | Kind::Crash) && guess.confidence >= SURE_BUG;
     is_bug
         && issue.labels.is_empty()

@@ -35,6 +35,9 @@ pub enum Answer {
     Capped {
         suspects: String,
         cap: String,
+        /// Whether the job waits for room.
+        #[serde(default)]
+        waits: bool,
     },
     /// A maintainer has rejected the result, and another run follows.
     Withdrawn,
@@ -87,6 +90,23 @@ impl Answer {
         }
     }
 
+    /// For a run that has met a cap, and waits.
+    pub fn for_wait(slot: Slot, record: &Record) -> Self {
+        let cap = record.cap().map_or("", render::cap_name);
+        match slot {
+            Slot::Result => Self::Capped {
+                suspects: String::new(),
+                cap: cap.into(),
+                waits: true,
+            },
+            Slot::ReplyTo(question) => Self::Reply {
+                question,
+                text: cap_notice(cap, true, &Phrases::new(record.policy.language.as_deref())),
+                revised: None,
+            },
+        }
+    }
+
     pub fn for_failure(slot: Slot, cause: &str, phrases: &Phrases) -> Self {
         match slot {
             Slot::Result => Self::Failure(cause.into()),
@@ -119,6 +139,7 @@ impl Answer {
             Some(scope) => Self::Capped {
                 suspects: markdown,
                 cap: render::cap_name(scope).into(),
+                waits: false,
             },
             None if record.diagnosis().is_some() => Self::Diagnosis(markdown),
             None => Self::Suspects(markdown),
@@ -172,17 +193,18 @@ pub fn compose(present: Option<&str>, answer: &Answer, phrases: &Phrases) -> Str
                 &[&phrases.translate(cause)],
             ),
         ),
-        Answer::Capped { suspects, cap } => (
+        Answer::Capped {
+            suspects,
+            cap,
+            waits,
+        } => (
             if earlier.is_empty() {
                 suspects
             } else {
                 earlier
             }
             .to_owned(),
-            phrases.fill(
-                "**No model was asked.** {} is reached. It starts anew at midnight UTC.",
-                &[phrases.say(cap)],
-            ),
+            cap_notice(cap, *waits, phrases),
         ),
         Answer::Withdrawn => (
             String::new(),
@@ -220,6 +242,21 @@ pub fn compose(present: Option<&str>, answer: &Answer, phrases: &Phrases) -> Str
         .filter(|part| !part.is_empty())
         .collect::<Vec<_>>()
         .join("\n\n")
+}
+
+fn cap_notice(cap: &str, waits: bool, phrases: &Phrases) -> String {
+    let notice = phrases.fill(
+        "**No model was asked.** {} is reached. It starts anew at midnight UTC.",
+        &[phrases.say(cap)],
+    );
+    if waits {
+        format!(
+            "{notice} {}",
+            phrases.say("This run waits, and goes on by itself.")
+        )
+    } else {
+        notice
+    }
 }
 
 pub fn result_in(body: &str) -> &str {

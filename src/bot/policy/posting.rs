@@ -11,12 +11,17 @@ use crate::render::Phrases;
 const HELD: &str = "**The result is held for review.** The bot's operator can read it, and a maintainer's \
     `/diagnose publish` posts it here.";
 
+const PRIVATE: &str =
+    "**The result is not posted,** since it rests on private code. The bot's operator can read it.";
+
 /// What a run contributes to the decision. It is stored, so fields added later need a default.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct PostingFacts {
     pub found: Found,
     pub is_asking: bool,
+    /// Whether the run has read another repository that not everyone may.
+    pub has_private_code: bool,
     suggests_vulnerability: bool,
     /// What suggests it. Earlier releases did not store that.
     sign: Option<String>,
@@ -28,6 +33,7 @@ impl PostingFacts {
         Self {
             found: Found::from_record(record),
             is_asking: record.is_asking(),
+            has_private_code: record.has_private_code(),
             suggests_vulnerability: sign.is_some(),
             sign,
         }
@@ -87,6 +93,13 @@ pub struct Situation {
     pub is_capped: bool,
     /// A possible vulnerability, in a public repository.
     pub is_sensitive: bool,
+    /// It has read private code of another repository, and this one is public.
+    pub would_leak: bool,
+    pub needs_review: bool,
+    /// Whether someone has given a command, and so waits for a word.
+    pub is_commanded: bool,
+    /// Nobody on the forge has asked, so nobody there is told of a failure or a hold.
+    pub is_background: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -99,6 +112,14 @@ pub enum PostDecision {
     Hold {
         with_notice: bool,
     },
+    /// Kept for the operator to publish or discard.
+    Draft {
+        with_notice: bool,
+    },
+    /// Never posted, since it may quote private code.
+    Withhold {
+        with_notice: bool,
+    },
     Silence(&'static str),
 }
 
@@ -107,6 +128,25 @@ pub fn is_held_notice(comment: &str, phrases: &Phrases) -> bool {
 }
 
 pub fn decide(situation: Situation) -> PostDecision {
+    let with_notice = situation.is_commanded;
+    let is_quiet = situation.needs_review || situation.is_background;
+    match decide_without_review(situation) {
+        silence @ PostDecision::Silence(_) => silence,
+        _ if situation.would_leak => PostDecision::Withhold { with_notice },
+        PostDecision::Hold { .. } if is_quiet => PostDecision::Hold { with_notice },
+        _ if situation.found == Found::Failure && is_quiet && !situation.is_commanded => {
+            PostDecision::Silence("nobody on the issue waits for this run")
+        }
+        PostDecision::Post(_) | PostDecision::PostSuspects
+            if situation.needs_review && situation.found != Found::Failure =>
+        {
+            PostDecision::Draft { with_notice }
+        }
+        decision => decision,
+    }
+}
+
+fn decide_without_review(situation: Situation) -> PostDecision {
     let found = situation.found;
     if situation.is_shadow {
         PostDecision::Silence("shadow mode")
@@ -144,14 +184,24 @@ impl PostDecision {
             (Self::PostSuspects, Answer::Capped { suspects, .. }) => {
                 Some(Answer::Suspects(suspects.clone()))
             }
-            (Self::Hold { .. }, &Answer::Reply { question, .. }) => Some(Answer::Reply {
-                question,
-                text: HELD.into(),
-                revised: None,
-            }),
-            (Self::Hold { with_notice: true }, _) => Some(Answer::Notice(HELD.into())),
+            (Self::Hold { with_notice } | Self::Draft { with_notice }, _) => {
+                notice(HELD, with_notice, answer)
+            }
+            (Self::Withhold { with_notice }, _) => notice(PRIVATE, with_notice, answer),
             _ => None,
         }
+    }
+}
+
+/// In place of the answer. A question always gets its reply.
+fn notice(text: &str, is_wanted: bool, answer: &Answer) -> Option<Answer> {
+    match *answer {
+        Answer::Reply { question, .. } => Some(Answer::Reply {
+            question,
+            text: text.into(),
+            revised: None,
+        }),
+        _ => is_wanted.then(|| Answer::Notice(text.into())),
     }
 }
 
@@ -184,6 +234,10 @@ mod tests {
         found: Little,
         is_capped: false,
         is_sensitive: false,
+        would_leak: false,
+        needs_review: false,
+        is_commanded: false,
+        is_background: false,
     };
     const MAINTAINER: Situation = Situation {
         by_maintainer: true,
@@ -191,13 +245,15 @@ mod tests {
     };
 
     /// For a diagnosis, a question, confident suspects, little and a failure: post, suspects, hold,
-    /// notice or silence.
+    /// notice, draft, withhold or silence.
     fn row(situation: Situation) -> String {
         let letter = |found| match decide(Situation { found, ..situation }) {
             PostDecision::Post(_) => 'P',
             PostDecision::PostSuspects => 'S',
             PostDecision::Hold { with_notice: false } => 'H',
             PostDecision::Hold { with_notice: true } => 'N',
+            PostDecision::Draft { .. } => 'D',
+            PostDecision::Withhold { .. } => 'W',
             PostDecision::Silence(_) => '-',
         };
         [Diagnosis, Question, ConfidentSuspects, Little, Failure]
@@ -209,6 +265,37 @@ mod tests {
     #[test]
     fn the_table_holds() {
         assert_eq!(row(MAINTAINER), "PPPPP");
+        assert_eq!(
+            row(Situation {
+                needs_review: true,
+                ..MAINTAINER
+            }),
+            "DDDD-"
+        );
+        assert_eq!(
+            row(Situation {
+                needs_review: true,
+                is_commanded: true,
+                ..MAINTAINER
+            }),
+            "DDDDP"
+        );
+        assert_eq!(
+            row(Situation {
+                needs_review: true,
+                is_sensitive: true,
+                ..MAINTAINER
+            }),
+            "HHHH-"
+        );
+        assert_eq!(
+            row(Situation {
+                would_leak: true,
+                needs_review: true,
+                ..MAINTAINER
+            }),
+            "WWWWW"
+        );
         assert_eq!(
             row(Situation {
                 is_capped: true,

@@ -39,6 +39,7 @@ pub fn from_event(delivery: Option<&str>, event: Event) -> Result<Trigger, &'sta
         delivery: event.id.or(delivery.map(Into::into)),
         repository: event.repository,
         issue: event.issue,
+        sender: event.sender.map(|sender| sender.login),
         cause,
         labels,
         login_to_check,
@@ -79,7 +80,7 @@ pub fn is_plainly_for_us(trigger: &Trigger) -> bool {
         || trigger
             .labels
             .iter()
-            .any(|label| label.eq_ignore_ascii_case("bug"))
+            .any(|label| crate::config::is_bug_label(label))
 }
 
 /// The sender, if their role must be looked up. Labelling someone else's issue takes the triage

@@ -54,7 +54,7 @@ pub struct AppArgs {
     #[command(flatten)]
     stored: CredentialsArgs,
     #[command(flatten)]
-    forge: ForgeArgs,
+    pub forge: ForgeArgs,
 }
 
 /// Who the bot is on its forge.
@@ -65,34 +65,76 @@ pub struct BotAccess {
     pub key_file: Option<PathBuf>,
 }
 
-impl BotAccess {
-    fn from_app(app: App, secret: &str, key_file: PathBuf) -> Self {
-        Self {
-            forge: Arc::new(GitHub::App(app.clone())),
-            webhook: Arc::new(AppWebhook {
-                app,
-                secret: secret.into(),
-            }),
-            key_file: Some(key_file),
-        }
-    }
+/// The GitHub App, and what is kept with its key.
+struct LoadedApp {
+    app: App,
+    stored_secret: Option<String>,
+    key_file: PathBuf,
+}
+
+fn unset(variable: &str) -> String {
+    format!(
+        "{variable} is not set: run `bugsleuth setup` to register the App, or take it from your App's settings"
+    )
 }
 
 impl AppArgs {
-    /// An ID in the settings names an App of its own, so then nothing stored is used.
     pub fn load(&self, data: &DataDir) -> anyhow::Result<BotAccess> {
+        let secret = given(&self.webhook_secret);
         if let Some(gitea) = self.forge.gitea_with_token()? {
-            let secret = given(&self.webhook_secret).context(NO_SECRET)?.into();
+            let secret = secret.context(NO_SECRET)?.into();
             return Ok(BotAccess {
                 forge: Arc::new(gitea.clone()),
                 webhook: Arc::new(GiteaWebhook { gitea, secret }),
                 key_file: None,
             });
         }
-        let file = self.stored.file(data);
-        if given(&self.app_id).is_none()
-            && (file.exists() || self.stored.credentials_file.is_some())
-        {
+        let LoadedApp {
+            app,
+            stored_secret,
+            key_file,
+        } = self.app(data)?;
+        let secret = secret
+            .or(stored_secret.as_deref())
+            .with_context(|| unset("BUGSLEUTH_WEBHOOK_SECRET"))?
+            .into();
+        Ok(BotAccess {
+            forge: Arc::new(GitHub::App(app.clone())),
+            webhook: Arc::new(AppWebhook { app, secret }),
+            key_file: Some(key_file),
+        })
+    }
+
+    /// As the bot, for a command that takes no deliveries.
+    pub fn forge(&self, data: &DataDir) -> anyhow::Result<Arc<dyn Forge>> {
+        Ok(match self.forge.gitea_with_token()? {
+            Some(gitea) => Arc::new(gitea),
+            None => Arc::new(GitHub::App(self.app(data)?.app)),
+        })
+    }
+
+    /// As the user if there is a token, or else as the App if there is one.
+    pub fn forge_to_file_in(
+        &self,
+        data: &DataDir,
+        is_dry_run: bool,
+    ) -> anyhow::Result<Arc<dyn Forge>> {
+        let has_app = given(&self.app_id).is_some() || self.has_stored_app(data);
+        match self.forge.forge_to_write_to() {
+            Err(_) if has_app => self.forge(data),
+            Err(_) if is_dry_run => self.forge.forge(),
+            forge => forge,
+        }
+    }
+
+    fn has_stored_app(&self, data: &DataDir) -> bool {
+        self.stored.file(data).exists() || self.stored.credentials_file.is_some()
+    }
+
+    /// An ID in the settings names an App of its own, so then nothing stored is used.
+    fn app(&self, data: &DataDir) -> anyhow::Result<LoadedApp> {
+        if given(&self.app_id).is_none() && self.has_stored_app(data) {
+            let file = self.stored.file(data);
             let stored = Credentials::read(&file)?;
             let api = self
                 .forge
@@ -104,22 +146,21 @@ impl AppArgs {
                     file.display()
                 )
             })?;
-            let secret = given(&self.webhook_secret).unwrap_or(&stored.webhook_secret);
-            return Ok(BotAccess::from_app(app, secret, file));
+            return Ok(LoadedApp {
+                app,
+                stored_secret: Some(stored.webhook_secret),
+                key_file: file,
+            });
         }
-        let unset = |variable| {
-            format!(
-                "{variable} is not set: run `bugsleuth setup` to register the App, or take it from your App's settings"
-            )
-        };
         let app_id = given(&self.app_id).with_context(|| unset("BUGSLEUTH_APP_ID"))?;
         let key_file = self
             .private_key_file
             .clone()
             .with_context(|| unset("BUGSLEUTH_PRIVATE_KEY_FILE"))?;
-        let secret =
-            given(&self.webhook_secret).with_context(|| unset("BUGSLEUTH_WEBHOOK_SECRET"))?;
-        let app = App::new(self.forge.api()?, app_id, &key_file)?;
-        Ok(BotAccess::from_app(app, secret, key_file))
+        Ok(LoadedApp {
+            app: App::new(self.forge.api()?, app_id, &key_file)?,
+            stored_secret: None,
+            key_file,
+        })
     }
 }

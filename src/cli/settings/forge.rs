@@ -41,7 +41,7 @@ impl ForgeArgs {
     pub fn forge_to_write_to(&self) -> anyhow::Result<Arc<dyn Forge>> {
         if self.gitea_with_token()?.is_none() {
             token()
-                .context("set GITHUB_TOKEN to a token that can write the repository's issues")?;
+                .context("set GITHUB_TOKEN to a token that can write the repository's issues, or give the App's credentials")?;
         }
         self.forge()
     }

@@ -8,10 +8,12 @@ mod model;
 mod operation;
 mod run;
 mod sources;
+mod triage;
 
 pub use self::app::{AppArgs, CredentialsArgs, NO_SECRET};
-pub use self::common::{DataArgs, duration, given};
+pub use self::common::{DataArgs, given};
 pub use self::forge::ForgeArgs;
 pub use self::model::{FunnelArgs, MapArgs, ModelArgs};
 pub use self::operation::{CapArgs, DatabaseArgs, LimitArgs};
 pub use self::sources::SourceArgs;
+pub use self::triage::TriageArgs;

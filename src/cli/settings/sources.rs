@@ -1,24 +1,27 @@
 //! The flags that say where triage reads from.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use anyhow::Context;
+use serde_json::json;
 use url::Url;
 
+use super::common::given;
 use crate::triage::item::Source;
 use crate::triage::sources::Sources;
 use crate::triage::stores::Feed;
 
 #[derive(clap::Args)]
 pub struct SourceArgs {
-    /// Review exports, tables, JSON and crash logs, folders of them, or - for standard input
-    #[arg(value_name = "PATH", required_unless_present_any = ["play_package", "app_store_app"])]
-    paths: Vec<PathBuf>,
     /// What the items are, where the format does not say
     #[arg(long = "as", value_enum, ignore_case = true, value_name = "KIND")]
     source: Option<Source>,
-    /// The R8 or ProGuard mapping of the build that crashed
-    #[arg(long, value_name = "FILE")]
-    mapping: Option<PathBuf>,
+    /// An R8 or ProGuard mapping, a source map, or a folder of them; may be repeated
+    #[arg(long, value_name = "PATH")]
+    mapping: Vec<PathBuf>,
+    /// The app of the items that name none
+    #[arg(long, value_name = "NAME")]
+    app: Option<String>,
     /// Pull this app's reviews from Google Play
     #[arg(
         long,
@@ -79,10 +82,32 @@ pub struct SourceArgs {
         help_heading = "Stores"
     )]
     app_store_url: Url,
+    /// Pull this project's events from Sentry, with the token in BUGSLEUTH_SENTRY_TOKEN
+    #[arg(
+        long,
+        env = "BUGSLEUTH_SENTRY_PROJECT",
+        value_name = "ORG/PROJECT",
+        help_heading = "Stores"
+    )]
+    sentry_project: Option<String>,
+    #[arg(
+        long,
+        env = "BUGSLEUTH_SENTRY_URL",
+        value_name = "URL",
+        default_value = "https://sentry.io",
+        help_heading = "Stores"
+    )]
+    sentry_url: Url,
 }
 
 impl SourceArgs {
-    pub fn open(self) -> anyhow::Result<Sources> {
+    pub fn has_feeds(&self) -> bool {
+        self.play_package.is_some()
+            || self.app_store_app.is_some()
+            || given(&self.sentry_project).is_some()
+    }
+
+    pub fn open(&self, paths: Vec<PathBuf>) -> anyhow::Result<Sources> {
         let mut feeds = Vec::new();
         if let (Some(package), Some(key)) = (&self.play_package, &self.play_key_file) {
             feeds.push(Feed::google_play(&self.play_url, package, key)?);
@@ -95,17 +120,32 @@ impl SourceArgs {
         ) {
             feeds.push(Feed::app_store(&self.app_store_url, app, key, id, issuer)?);
         }
-        Sources::open(self.paths, self.source, self.mapping.as_deref(), feeds)
+        if let Some(project) = given(&self.sentry_project) {
+            let token = std::env::var("BUGSLEUTH_SENTRY_TOKEN").ok();
+            let token = given(&token)
+                .context("set BUGSLEUTH_SENTRY_TOKEN to a token with the scope project:read")?;
+            feeds.push(Feed::sentry(&self.sentry_url, project, token.into())?);
+        }
+        Sources::open(paths, self.source, &self.mapping, self.app.clone(), feeds)
     }
 
     /// The same for the same sources, so that a monitor finds its own state again.
-    pub fn key(&self) -> String {
-        let paths: Vec<_> = self
-            .paths
+    pub fn key(&self, paths: &[PathBuf], state: Option<&Path>) -> String {
+        let paths: Vec<_> = paths
             .iter()
             .filter_map(|path| std::path::absolute(path).ok())
             .collect();
-        let sources = serde_json::json!([paths, self.play_package, self.app_store_app]);
-        format!("{:08x}", crc32fast::hash(sources.to_string().as_bytes()))
+        // The first three alone name the state files of earlier releases.
+        let mut sources = vec![
+            json!(paths),
+            json!(self.play_package),
+            json!(self.app_store_app),
+        ];
+        sources.extend(given(&self.sentry_project).map(|project| json!(project)));
+        sources.extend(state.map(|file| json!(std::path::absolute(file).ok())));
+        format!(
+            "{:08x}",
+            crc32fast::hash(json!(sources).to_string().as_bytes())
+        )
     }
 }

@@ -87,6 +87,8 @@ pub struct RepositoryJson {
     pub size: u64,
     has_issues: Option<bool>,
     external_tracker: Option<IgnoredAny>,
+    #[serde(default)]
+    owner: serde_json::Value,
 }
 
 impl RepositoryJson {
@@ -96,6 +98,10 @@ impl RepositoryJson {
             name: self.full_name.to_string(),
             grant: Grant::OWN,
         }
+    }
+
+    pub fn is_open_to_all(&self) -> bool {
+        !self.private && self.owner["visibility"] == "public"
     }
 
     pub fn takes_comments(&self) -> bool {

@@ -1,5 +1,6 @@
 //! A repository on Gitea.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use async_trait::async_trait;
@@ -12,7 +13,7 @@ use url::Url;
 use super::client::Gitea;
 use super::json::{CommentJson, IssueJson, LabelJson, Reader, RepositoryJson, UserJson};
 use super::timeline;
-use crate::forge::site::RepositoryName;
+use crate::forge::site::{RepositoryName, Site};
 use crate::forge::{
     Attachment, Closing, Comment, FileContent, ForgeError, Issue, IssueFilter, IssueState,
     Permission, Reaction, Repository, RepositoryInfo, Unread, attachments,
@@ -41,6 +42,7 @@ impl GiteaRepository {
                 source_query: "display=source".into(),
             },
             is_private: found.private,
+            is_open_to_all: found.is_open_to_all(),
             is_archived: found.archived,
             bytes: found.size.saturating_mul(1024),
         };
@@ -79,8 +81,8 @@ impl GiteaRepository {
         })
     }
 
-    /// Gitea takes labels by id, and makes none by itself.
-    async fn label_ids(&self, names: &[&str]) -> Result<Vec<u64>, ForgeError> {
+    /// With those of its organisation.
+    async fn known_labels(&self) -> Result<Vec<LabelJson>, ForgeError> {
         let path = self.path(&["labels"]);
         let mut known: Vec<LabelJson> = self.gitea.pages(&path, &[], usize::MAX).await?;
         // The owner may be a person, or the token may lack the scope.
@@ -92,6 +94,13 @@ impl GiteaRepository {
             Err(error) if error.is_transient() => return Err(error),
             shared => known.extend(shared.unwrap_or_default()),
         }
+        Ok(known)
+    }
+
+    /// Gitea takes labels by id, and makes none by itself.
+    async fn label_ids(&self, names: &[&str]) -> Result<Vec<u64>, ForgeError> {
+        let path = self.path(&["labels"]);
+        let known = self.known_labels().await?;
         let mut ids = Vec::new();
         for name in names {
             ids.push(
@@ -131,6 +140,29 @@ impl Repository for GiteaRepository {
                 token_settles_at: Instant::now(),
             },
         })
+    }
+
+    async fn other(&self, name: &str) -> Result<Option<Arc<dyn Repository>>, ForgeError> {
+        let found = async {
+            self.gitea
+                .get(&RepositoryName::checked(name)?.api_path())
+                .await
+        };
+        Ok(ForgeError::unless_refused(found.await)?
+            .map(|found| Arc::new(Self::new(self.gitea.clone(), found)) as _))
+    }
+
+    fn site(&self) -> &Site {
+        &self.gitea.site
+    }
+
+    async fn labels(&self) -> Result<Vec<String>, ForgeError> {
+        Ok(self
+            .known_labels()
+            .await?
+            .into_iter()
+            .map(|label| label.name)
+            .collect())
     }
 
     fn config_folders(&self) -> &'static [&'static str] {
@@ -181,6 +213,7 @@ impl Repository for GiteaRepository {
 
     async fn issues(&self, filter: IssueFilter<'_>, limit: u32) -> Result<Vec<Issue>, ForgeError> {
         let (state, label) = match filter {
+            IssueFilter::Open => ("open", ""),
             IssueFilter::Labelled(label) => ("all", label),
             IssueFilter::ClosedWithLabel(label) => ("closed", label),
             IssueFilter::ClosedWithType(_) => return Ok(Vec::new()),
@@ -192,8 +225,9 @@ impl Repository for GiteaRepository {
             .await?;
         let reader = self.reader().await?;
         // Gitea ignores a label that the repository does not have, and then lists everything.
-        let fits = |issue: &Issue| {
-            issue.has_label(label) && (state == "all" || issue.state != IssueState::Open)
+        let fits = |issue: &Issue| match filter {
+            IssueFilter::Open => issue.state == IssueState::Open,
+            _ => issue.has_label(label) && (state == "all" || issue.state != IssueState::Open),
         };
         Ok(listed
             .into_iter()

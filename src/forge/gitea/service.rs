@@ -31,6 +31,16 @@ impl Forge for Gitea {
             .await
     }
 
+    async fn installed(&self, limit: usize) -> Result<Vec<RepositoryRef>, ForgeError> {
+        Ok(self
+            .own_repositories()
+            .await?
+            .iter()
+            .take(limit)
+            .map(|found| found.to_ref())
+            .collect())
+    }
+
     async fn open(&self, known: &RepositoryRef) -> Result<Arc<dyn Repository>, ForgeError> {
         self.repository_at(&["repositories", &known.id.to_string()])
             .await

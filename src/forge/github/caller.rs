@@ -17,6 +17,7 @@ use crate::forge::repository::Grant;
 
 const PAUSE_AFTER_NOT_FOUND: Duration = Duration::from_secs(1);
 
+#[derive(Clone)]
 pub enum Caller {
     /// A person, a workflow, or with no token anyone.
     Token(Api, Option<SecretString>),

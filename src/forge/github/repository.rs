@@ -3,12 +3,15 @@
 use async_trait::async_trait;
 use http::{Method, StatusCode};
 use jiff::Timestamp;
-use serde_json::json;
+use serde_json::{Value, json};
+use std::sync::Arc;
 use url::Url;
 
+use super::caller::Caller;
 use super::client::{PAGE_SIZE, RepositoryClient};
 use super::json::{Access, CommentJson, IssueJson};
-use super::{attachments, closing};
+use super::{attachments, closing, service};
+use crate::forge::site::Site;
 use crate::forge::{
     Attachment, Closing, Comment, FileContent, ForgeError, Issue, IssueFilter, IssueState,
     Permission, Reaction, Repository, RepositoryInfo, Unread,
@@ -18,6 +21,7 @@ use crate::repo::remote::Remote;
 
 /// GitHub closes a thread at 2,500 comments.
 const MAX_COMMENT_PAGES: u32 = 30;
+const MAX_LABEL_PAGES: u32 = 20;
 
 #[async_trait]
 impl Repository for RepositoryClient {
@@ -38,6 +42,30 @@ impl Repository for RepositoryClient {
                 token_settles_at,
             },
         })
+    }
+
+    async fn other(&self, name: &str) -> Result<Option<Arc<dyn Repository>>, ForgeError> {
+        // Any token reads what is public, where the App need not be installed.
+        let found = ForgeError::unless_refused(service::find_as(self.caller.clone(), name).await)?;
+        let found = match (found, &self.caller) {
+            (None, Caller::Installation(own)) => {
+                ForgeError::unless_refused(service::find_installed(&own.app, name).await)?
+            }
+            (found, _) => found,
+        };
+        Ok(found.map(|client| Arc::new(client) as _))
+    }
+
+    fn site(&self) -> &Site {
+        self.caller.hosts().site()
+    }
+
+    async fn labels(&self) -> Result<Vec<String>, ForgeError> {
+        let labels: Vec<Value> = self.pages(&["labels"], &[], MAX_LABEL_PAGES).await?;
+        Ok(labels
+            .iter()
+            .filter_map(|label| Some(label["name"].as_str()?.into()))
+            .collect())
     }
 
     fn config_folders(&self) -> &'static [&'static str] {
@@ -70,6 +98,7 @@ impl Repository for RepositoryClient {
 
     async fn issues(&self, filter: IssueFilter<'_>, limit: u32) -> Result<Vec<Issue>, ForgeError> {
         let query = match filter {
+            IssueFilter::Open => [("state", "open"), ("sort", "created")],
             IssueFilter::Labelled(label) => [("state", "all"), ("labels", label)],
             IssueFilter::ClosedWithLabel(label) => [("state", "closed"), ("labels", label)],
             IssueFilter::ClosedWithType(name) => [("state", "closed"), ("type", name)],
@@ -79,6 +108,7 @@ impl Repository for RepositoryClient {
             .await?;
         // An older Enterprise Server ignores a filter that it does not know.
         let fits = |issue: &Issue| match filter {
+            IssueFilter::Open => issue.state == IssueState::Open,
             IssueFilter::Labelled(label) => issue.has_label(label),
             IssueFilter::ClosedWithLabel(_) => issue.state != IssueState::Open,
             IssueFilter::ClosedWithType(name) => {

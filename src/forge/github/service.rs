@@ -3,18 +3,18 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use http::StatusCode;
+use http::{Method, StatusCode};
 use secrecy::SecretString;
 
 use super::api::Api;
 use super::app::App;
 use super::caller::Caller;
-use super::client::RepositoryClient;
+use super::client::{PAGE_SIZE, RepositoryClient};
 use super::hosts::Hosts;
 use super::installation::Installation;
-use super::json::RepositoryJson;
+use super::json::{Numbered, RepositoryJson};
 use crate::forge::site::{RepositoryName, Site};
-use crate::forge::{Forge, ForgeError, Repository, RepositoryRef};
+use crate::forge::{Forge, ForgeError, Grant, Repository, RepositoryRef};
 
 pub enum GitHub {
     App(App),
@@ -42,15 +42,56 @@ impl Forge for GitHub {
     }
 
     async fn find(&self, name: &str) -> Result<Arc<dyn Repository>, ForgeError> {
-        let caller = match self {
-            Self::Token(api, token) => Caller::Token(api.clone(), token.clone()),
-            // The App's tokens are narrowed by id, which only a delivery tells.
-            Self::App(app) => Caller::Token(app.api.clone(), None),
+        Ok(Arc::new(match self {
+            Self::Token(api, token) => {
+                find_as(Caller::Token(api.clone(), token.clone()), name).await?
+            }
+            Self::App(app) => find_installed(app, name).await.map_err(with_app_remedy)?,
+        }))
+    }
+
+    async fn installed(&self, limit: usize) -> Result<Vec<RepositoryRef>, ForgeError> {
+        #[derive(serde::Deserialize)]
+        struct Listed {
+            repositories: Vec<RepositoryJson>,
+        }
+        let Self::App(app) = self else {
+            return Ok(Vec::new());
         };
-        let found = caller
-            .get(&RepositoryName::checked(name)?.api_path())
-            .await?;
-        Ok(Arc::new(RepositoryClient::new(caller, found)))
+        let first_page = |path: &[&str]| {
+            let mut url = app.url(path);
+            url.query_pairs_mut()
+                .append_pair("per_page", &PAGE_SIZE.to_string());
+            url
+        };
+        let installations: Vec<Numbered> = app
+            .send(Method::GET, first_page(&["app", "installations"]), None)
+            .await?
+            .value;
+        let mut all = Vec::new();
+        for Numbered { id } in installations {
+            // A suspended installation gives no token.
+            if all.len() < limit
+                && let Some(caller) = ForgeError::unless_refused(metadata_reader(app, id).await)?
+            {
+                let listed: Listed = caller
+                    .send(
+                        Method::GET,
+                        first_page(&["installation", "repositories"]),
+                        None,
+                    )
+                    .await?
+                    .value;
+                all.extend(
+                    listed
+                        .repositories
+                        .iter()
+                        .map(|found| found.to_ref(Grant(id))),
+                );
+            }
+        }
+        all.truncate(limit);
+        Ok(all)
     }
 
     async fn open(&self, known: &RepositoryRef) -> Result<Arc<dyn Repository>, ForgeError> {
@@ -69,6 +110,42 @@ impl Forge for GitHub {
         }
         Ok(Arc::new(opened.map_err(with_app_remedy)?))
     }
+}
+
+pub(super) async fn find_as(caller: Caller, name: &str) -> Result<RepositoryClient, ForgeError> {
+    let found = caller
+        .get(&RepositoryName::checked(name)?.api_path())
+        .await?;
+    Ok(RepositoryClient::new(caller, found))
+}
+
+pub(super) async fn find_installed(app: &App, name: &str) -> Result<RepositoryClient, ForgeError> {
+    let name = RepositoryName::checked(name)?;
+    let installation = app.installation_of(&name).await?;
+    let url = app.url(&name.api_path());
+    let found: RepositoryJson = metadata_reader(app, installation)
+        .await?
+        .send_to_known(Method::GET, url, None)
+        .await?
+        .value;
+    open_as(app, installation, found.id, &found.full_name).await
+}
+
+/// Tokens that read code are narrowed to a repository's id. This one can learn the ids, and little else.
+async fn metadata_reader(app: &App, installation: u64) -> Result<Caller, ForgeError> {
+    #[derive(serde::Deserialize)]
+    struct Granted {
+        token: String,
+    }
+    let url = app.url(&[
+        "app",
+        "installations",
+        &installation.to_string(),
+        "access_tokens",
+    ]);
+    let scope = serde_json::json!({"permissions": {"metadata": "read"}});
+    let granted: Granted = app.send(Method::POST, url, Some(scope)).await?.value;
+    Ok(Caller::Token(app.api.clone(), Some(granted.token.into())))
 }
 
 /// The client's token reaches this repository alone, whatever else the installation covers. The

@@ -1,47 +1,152 @@
 //! One run, from the map to the comment.
 
+use axum::extract::Path;
 use maud::{Markup, html};
+use url::Url;
 
-use super::overview::{outcome, took};
+use super::drafts;
+use super::exploration::explored;
+use super::frame::{Admin, Page, PageError, State, framed};
+use super::runs::{self, outcome, took};
 use crate::bot::policy::comment::{self, Answer};
-use crate::explore::{Exploration, Phase, TranscriptEntry};
-use crate::render::html;
-use crate::store::{Decision, DecisionKind, Store};
+use crate::bot::policy::posting::PostingFacts;
+use crate::diagnosis::Record;
+use crate::explore::Exploration;
+use crate::render::{self, html};
+use crate::store::{self, Cause, Decision, DecisionKind, Job, JobFilter, JobSummary};
 
-pub async fn page(store: &Store, id: i64) -> sqlx::Result<Option<String>> {
-    let listed = store
-        .list_before(id.checked_add(1), None, Some(1))
+const OTHER_RUNS: u32 = 20;
+
+pub async fn page(admin: State, Path(id): Path<i64>) -> Page {
+    let found = admin
+        .store
+        .job(id)
         .await?
-        .pop();
-    let (Some(job), Some(listed)) = (store.job(id).await?, listed) else {
-        return Ok(None);
+        .zip(admin.store.summary(id).await?);
+    let (job, listed) = found.ok_or(PageError::NotFound(
+        "There is no such run. It may have expired.",
+    ))?;
+    let same = JobFilter {
+        repository: Some(&listed.repository),
+        issue: Some(listed.issue),
+        group: listed.group,
+        ..JobFilter::default()
     };
-    let record = job.record();
-    let answer: Option<Answer> = parse(job.answer);
-    let exploration: Option<Exploration> = parse(job.exploration);
-    let title = format!("{}#{}", listed.repository, listed.issue);
+    let mut others = admin.store.search(&same, Some(OTHER_RUNS)).await?;
+    others.retain(|other| other.id != id);
+
+    let stored = job.record();
+    let record = stored.as_ref().ok().and_then(Option::as_ref);
+    let report = record.map(|record| &record.report);
+    let exploration: Option<Exploration> =
+        parse(&job.exploration).or_else(|| parse(&job.unfinished));
+    let title = listed
+        .title
+        .clone()
+        .or(report.map(|report| report.title.clone()))
+        .filter(|title| !title.is_empty());
     let body = html! {
-            p { a href="/admin" { "All runs" } }
-            h1 { (title) }
-            p { (outcome(&listed)) span.faint { " · job " (id) " · " (listed.cause) " · " (took(&listed)) " · " "cost " (listed.cost.to_text(3)) } }
-            @if let Some(error) = &listed.error { pre { (error) } }
-            @if let Some(other) = listed.merged_into { p { "Answered by " a href={ "/admin/runs/" (other) } { "job " (other) } "." } }
-            (posted(job.decision.as_ref(), answer))
-            @if let Some(exploration) = &exploration { (explored(exploration)) }
-            @match record {
-                Ok(Some(record)) if !record.checks.is_empty() => {
-                    h2 { "Validation" }
-                    ul { @for check in record.checks { li { (check) } } }
-                }
-                Ok(_) => {}
-                Err(error) => { p.bad { "The record cannot be read: " (error) } }
+        p {
+            @match listed.group {
+                Some(group) => { a href={ "/admin/inbox/" (group) } { (runs::subject(&listed)) } }
+                None => { (admin.issue_link(&listed.repository, listed.issue)) }
             }
+            " · " (outcome(&listed))
+            span.faint { " · job " (id) " · " (took(&listed)) " · cost " (listed.cost.to_text(3)) }
+            br;
+            span.faint { (who_asked(&job)) " on " (html::time(listed.created_at)) "." }
+        }
+        @if let Some(error) = listed.error.as_ref().filter(|&error| Some(error) != listed.decision_reason.as_ref()) { pre { (error) } }
+        (decided(job.decision.as_ref()))
+        (next_step(&admin, &job, &listed, record))
+        @if let Some(report) = report {
+            details {
+                summary { "The report" }
+                pre { (report.body) }
+                @for part in [&report.discussion, &report.logs] { @if !part.is_empty() { pre { (part) } } }
+            }
+        }
+        (posted(job.decision.as_ref(), parse(&job.answer), admin.site.url()))
+        @if !others.is_empty() { h2 { "Its other runs" } (runs::table(&others)) }
+        @if let Some(exploration) = &exploration { (explored(exploration)) }
+        @if let Some(record) = record.filter(|record| !record.checks.is_empty()) {
+            h2 { "Validation" }
+            ul { @for check in &record.checks { li { (check) } } }
+        }
+        @if let Err(error) = &stored { p.bad { "The record cannot be read: " (error) } }
     };
-    Ok(Some(html::page(&title, body)))
+    framed(
+        "Runs",
+        &title.unwrap_or_else(|| runs::subject(&listed)),
+        body,
+    )
 }
 
-/// The decision, what was really written, and the answer if the comment does not hold it.
-fn posted(decision: Option<&Decision>, answer: Option<Answer>) -> Markup {
+fn who_asked(job: &Job) -> String {
+    let trigger = &job.trigger;
+    let who = trigger
+        .sender
+        .as_deref()
+        .or(trigger.login_to_check.as_deref())
+        .unwrap_or("Someone");
+    match trigger.cause {
+        Cause::Opened => format!("{who} opened the issue"),
+        Cause::Labeled => format!("{who} labelled the issue"),
+        Cause::Typed => format!("{who} set the issue's type"),
+        Cause::Command => format!("{who} gave a command"),
+        Cause::Question => format!("{who} asked a question"),
+        Cause::Reply => format!("{who} added to the issue"),
+        Cause::Closed => format!("{who} closed the issue"),
+        Cause::Group | Cause::Filed => "Triage asked for it".into(),
+        Cause::Backlog => "The operator queued it with the backlog".into(),
+    }
+}
+
+fn decided(decision: Option<&Decision>) -> Markup {
+    html! {
+        @if let Some(decision) = decision {
+            p {
+                b {
+                    (match decision.kind {
+                        DecisionKind::Posted => "Posted",
+                        DecisionKind::Held => "Held",
+                        DecisionKind::Draft => "Draft",
+                        DecisionKind::Silent => "Not posted",
+                        DecisionKind::FailedToPost => "Failed to post",
+                    })
+                    ": "
+                }
+                (decision.reason) "."
+            }
+        }
+    }
+}
+
+/// What the operator can do about a run that has not ended in a comment.
+fn next_step(admin: &Admin, job: &Job, listed: &JobSummary, record: Option<&Record>) -> Markup {
+    use store::State::{Draft, Failed, Held, Refused, Silent, Skipped, Waiting};
+    const CAPS: &str = "To allow more in a day, raise BUGSLEUTH_DAILY_RUNS or BUGSLEUTH_DAILY_COST, or the narrower cap that is named.";
+    let has_private_code = PostingFacts::from_json(job.posting_facts.as_deref()).has_private_code;
+    html! {
+        @if let Some(other) = listed.merged_into { p { "Answered by " a href={ "/admin/runs/" (other) } { "job " (other) } "." } }
+        @if let Some(scope) = record.and_then(Record::cap) { p { (render::cap_name(scope)) " kept the model out of this run. " (CAPS) } }
+        @match listed.state {
+            Draft => { (drafts::form(admin, html! { .controls { (drafts::buttons(&[listed.id], "")) } })) }
+            Held => { p { "A maintainer's " code { "/diagnose publish" } " posts it." } }
+            Waiting if listed.waits_for_cap => { p { "It goes on by itself once the cap has room. A new day begins at midnight UTC. " (CAPS) } }
+            Waiting if listed.error.is_some() => { p { "It is tried again by itself." } }
+            Failed | Skipped => { p { "Once the cause is mended, " code { "bugsleuth jobs retry " (listed.id) } " runs it again." } }
+            Refused => { p { "Whoever gave the command lacks the role that " code { "command_role" } " asks for." } }
+            Silent if admin.is_shadow => { p { "Without BUGSLEUTH_SHADOW, later results are posted." } }
+            Silent if has_private_code => { p { "Copy from the result below whatever may be public." } }
+            Silent => { p { "A maintainer's " code { "/diagnose" } " runs it again, and always gets an answer." } }
+            _ => {}
+        }
+    }
+}
+
+/// What was really written, and the answer if the comment does not hold it.
+fn posted(decision: Option<&Decision>, answer: Option<Answer>, site: &Url) -> Markup {
     let written = decision
         .and_then(|decision| decision.written.as_deref())
         .map(comment::without_markers);
@@ -55,75 +160,17 @@ fn posted(decision: Option<&Decision>, answer: Option<Answer>) -> Markup {
     let is_unrecorded =
         written.is_none() && decision.is_none_or(|decision| decision.kind == DecisionKind::Posted);
     html! {
-        @if let Some(decision) = decision {
-            p {
-                b {
-                    (match decision.kind {
-                        DecisionKind::Posted => "Posted",
-                        DecisionKind::Held => "Held",
-                        DecisionKind::Silent => "Not posted",
-                        DecisionKind::FailedToPost => "Failed to post",
-                    })
-                    ": "
-                }
-                (decision.reason) "."
-                @if decision.kind == DecisionKind::Held { " A maintainer's " code { "/diagnose publish" } " posts it." }
-            }
-        }
         @if let Some(written) = &written {
             h2 { "Comment" }
-            (html::comment(written))
+            (html::comment(written, Some(site)))
         }
         @if let Some(answer) = &unwritten {
             h2 { "Result" @if !is_unrecorded { ", not posted" } }
-            (html::comment(answer))
+            (html::comment(answer, Some(site)))
         }
     }
 }
 
-fn parse<T: serde::de::DeserializeOwned>(json: Option<String>) -> Option<T> {
-    serde_json::from_str(&json?).ok()
-}
-
-fn explored(exploration: &Exploration) -> Markup {
-    let phases = [
-        (Phase::Explore, "Explore"),
-        (Phase::DeepDive, "Deep dive"),
-        (Phase::Report, "After the tools closed"),
-    ];
-    let calls_in = |wanted: Phase| -> Vec<_> {
-        let calls = exploration
-            .transcript
-            .iter()
-            .filter_map(|entry| match entry {
-                TranscriptEntry::Call {
-                    phase,
-                    summary,
-                    ran,
-                    result,
-                } if *phase == wanted => Some((summary, *ran, result)),
-                _ => None,
-            });
-        calls.collect()
-    };
-    let prompts = exploration
-        .transcript
-        .iter()
-        .filter_map(|entry| match entry {
-            TranscriptEntry::Prompt { text } => Some(text),
-            _ => None,
-        });
-    html! {
-        h2 { "Exploration by " (exploration.explorer) }
-        details { summary { "The report, the suspects and the map, as sent" } @for text in prompts { pre { (text) } } }
-        @for (phase, name) in phases {
-            @let calls = calls_in(phase);
-            @if !calls.is_empty() { h3 { (name) } }
-            @for (summary, ran, result) in calls {
-                details { summary { code { (summary) } @if !ran { span.bad { " did not run" } } } pre { (result) } }
-            }
-        }
-        h2 { "Raw report" }
-        pre { (exploration.markdown.as_deref().unwrap_or("The explorer wrote none.")) }
-    }
+fn parse<T: serde::de::DeserializeOwned>(json: &Option<String>) -> Option<T> {
+    serde_json::from_str(json.as_ref()?).ok()
 }

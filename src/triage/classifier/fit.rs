@@ -5,7 +5,7 @@ use std::array::from_fn;
 use foldhash::HashMap;
 
 use super::features::{Features, hash};
-use super::model::{BIAS, CLASSES, LinearModel, softmax};
+use super::model::{BIAS, CLASSES, softmax};
 
 /// Stopping early is the only regularisation.
 const EPOCHS: usize = 12;
@@ -26,7 +26,7 @@ pub struct FitSettings {
 }
 
 /// Examples are features and a class. The same examples always give the same model.
-pub fn fit(examples: &[(&Features, usize)], settings: &FitSettings) -> LinearModel {
+pub fn fit(examples: &[(&Features, usize)], settings: &FitSettings) -> Vec<(u32, PerClass)> {
     let counts = count(examples, settings.min_examples);
     let mut scales = scales(&counts);
     let mut hashes: Vec<_> = counts.iter().map(|&(hash, _)| hash).collect();
@@ -40,11 +40,7 @@ pub fn fit(examples: &[(&Features, usize)], settings: &FitSettings) -> LinearMod
         .iter()
         .map(|(features, _)| features.iter().filter_map(known).chain([bias]).collect())
         .collect();
-    let balance: PerClass = from_fn(|class| {
-        let size = examples.iter().filter(|example| example.1 == class).count();
-        (examples.len() as f32 / (CLASSES * size.max(1)) as f32).powf(BALANCE)
-    });
-
+    let balance = balance(examples);
     let mut weights = vec![[0.0; CLASSES]; hashes.len()];
     let order = (0..EPOCHS).flat_map(|epoch| shuffled(rows.len(), epoch));
     for (step, at) in order.enumerate() {
@@ -64,7 +60,15 @@ pub fn fit(examples: &[(&Features, usize)], settings: &FitSettings) -> LinearMod
             }
         }
     }
-    LinearModel::new(hashes.into_iter().zip(weights))
+    hashes.into_iter().zip(weights).collect()
+}
+
+/// What an example of each class weighs.
+pub fn balance(examples: &[(&Features, usize)]) -> PerClass {
+    from_fn(|class| {
+        let size = examples.iter().filter(|example| example.1 == class).count();
+        (examples.len() as f32 / (CLASSES * size.max(1)) as f32).powf(BALANCE)
+    })
 }
 
 /// For each feature that is common enough, how many examples of each class have it.

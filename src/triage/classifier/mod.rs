@@ -7,6 +7,7 @@ mod crash;
 mod cues;
 mod features;
 mod fit;
+mod meanings;
 mod model;
 mod predict;
 #[cfg(test)]

@@ -16,10 +16,22 @@ pub const BIAS: u32 = 0;
 pub struct LinearModel(HashMap<u32, [i16; CLASSES]>);
 
 impl LinearModel {
-    /// Rounds at once, so that cross-validation measures the weights as they ship.
+    /// Adds up the weights of one hash. Rounds at once, so that cross-validation measures the weights as they ship.
     pub fn new(weights: impl Iterator<Item = (u32, [f32; CLASSES])>) -> Self {
         let round = |weight: f32| (weight / STEP).round() as i16;
-        Self(weights.map(|(hash, row)| (hash, row.map(round))).collect())
+        let mut sums = HashMap::<u32, [f32; CLASSES]>::default();
+        for (hash, row) in weights {
+            sums.entry(hash)
+                .or_default()
+                .iter_mut()
+                .zip(row)
+                .for_each(|(sum, weight)| *sum += weight);
+        }
+        Self(
+            sums.into_iter()
+                .map(|(hash, row)| (hash, row.map(round)))
+                .collect(),
+        )
     }
 
     pub fn probabilities(&self, features: &Features) -> [f32; CLASSES] {

@@ -21,6 +21,16 @@ const CLEAR: f32 = 0.6;
 /// The least confidence of a review that says the app crashes, however rare its words for that are.
 const STATED_CRASH: f32 = 0.5;
 
+/// What one to five stars do to the odds of a bug, a feature request and anything else. The
+/// training reviews have no ratings, so these are set by hand, and mild enough that clear words win.
+const ODDS_BY_RATING: [[f32; CLASSES]; 5] = [
+    [2.0, 0.7, 0.8],
+    [1.8, 1.0, 0.7],
+    [1.3, 1.4, 0.7],
+    [0.7, 1.4, 1.0],
+    [0.4, 0.9, 1.4],
+];
+
 /// The model for issues, then the one for reviews.
 static MODELS: LazyLock<(LinearModel, LinearModel)> = LazyLock::new(|| {
     let decode = |bytes| LinearModel::decode(bytes).expect("the weights are as `train` wrote them");
@@ -35,12 +45,12 @@ pub struct Classification {
     pub confidence: f32,
 }
 
-pub fn classify(source: Source, title: &str, text: &str) -> Classification {
+pub fn classify(source: Source, title: &str, text: &str, rating: Option<u8>) -> Classification {
     let model = match source {
         Source::Issues => &MODELS.0,
         Source::Reviews => &MODELS.1,
     };
-    classify_with(model, source, title, text)
+    classify_with(model, source, title, text, rating)
 }
 
 pub(super) fn classify_with(
@@ -48,6 +58,7 @@ pub(super) fn classify_with(
     source: Source,
     title: &str,
     text: &str,
+    rating: Option<u8>,
 ) -> Classification {
     let title = cut(title);
     let text = cut(text);
@@ -62,7 +73,14 @@ pub(super) fn classify_with(
         };
     }
 
-    let probabilities = model.probabilities(&features::extract(source, title, text));
+    let mut features = features::extract(source, title, text);
+    if source == Source::Reviews {
+        features.extend(features::meanings(title, text));
+    }
+    let probabilities = given_rating(
+        model.probabilities(&features),
+        rating.filter(|_| source == Source::Reviews),
+    );
     let says_crash = crash::is_stated(&tokens);
     if source == Source::Reviews && says_crash {
         let [bug, ..] = probabilities;
@@ -83,6 +101,17 @@ pub(super) fn classify_with(
         _ => kind,
     };
     Classification { kind, confidence }
+}
+
+fn given_rating(probabilities: [f32; CLASSES], rating: Option<u8>) -> [f32; CLASSES] {
+    let Some(odds) =
+        rating.and_then(|stars| ODDS_BY_RATING.get(usize::from(stars).checked_sub(1)?))
+    else {
+        return probabilities;
+    };
+    super::model::softmax(std::array::from_fn(|class| {
+        (probabilities[class] * odds[class]).ln()
+    }))
 }
 
 /// What the classes of a source's model stand for.

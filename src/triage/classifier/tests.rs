@@ -14,7 +14,11 @@ fn plain_reviews_get_their_kinds() {
         ("Great app, never crashes", Kind::Other),
         (" \n", Kind::Other),
     ] {
-        assert_eq!(classify(Source::Reviews, "", text).kind, kind, "{text}");
+        assert_eq!(
+            classify(Source::Reviews, "", text, None).kind,
+            kind,
+            "{text}"
+        );
     }
 }
 
@@ -33,13 +37,31 @@ fn plain_issues_get_their_kinds() {
         ("How do I build this?", "Can anyone help?", Kind::Question),
         ("", "", Kind::Other),
     ] {
-        assert_eq!(classify(Source::Issues, title, text).kind, kind, "{title}");
+        assert_eq!(
+            classify(Source::Issues, title, text, None).kind,
+            kind,
+            "{title}"
+        );
     }
 }
 
 #[test]
 fn what_lies_past_the_cut_changes_nothing() {
     let text = "é ".repeat(MAX_CHARS);
-    let classified = |text: &str| classify(Source::Reviews, "", text);
+    let classified = |text: &str| classify(Source::Reviews, "", text, None);
     assert_eq!(classified(&text), classified(&format!("{text} crashes")));
+}
+
+#[test]
+fn the_rating_moves_the_odds_and_clear_words_win() {
+    let with = |text, stars| classify(Source::Reviews, "", text, Some(stars));
+    let doubtful = "The photos take a while";
+    assert_eq!(
+        [1, 5].map(|stars| with(doubtful, stars).kind == Kind::Bug),
+        [true, false]
+    );
+    assert_eq!(
+        with("Can't log in since the update, please fix this bug", 5).kind,
+        Kind::Bug
+    );
 }

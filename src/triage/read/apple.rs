@@ -5,13 +5,15 @@ use serde_json::Value;
 
 use super::crash::{self, CrashFrame, Crashes};
 use super::date;
+use super::mappings::Mappings;
 use super::pattern::pattern;
 use super::value::{list, scalar};
+use super::wrapper;
 use crate::report::trace::NativeFrame;
 use crate::triage::item::Item;
 
 /// `None` unless the first line is the header of an `.ips` file.
-pub(super) fn ips(text: &str) -> Option<Result<Item>> {
+pub(super) fn ips(text: &str, mapping: Option<&Mappings>) -> Option<Result<Item>> {
     let (header, body) = text.trim_start().split_once('\n')?;
     let header: Value =
         serde_json::from_str(Some(header).filter(|line| line.contains("\"bug_type\""))?).ok()?;
@@ -20,14 +22,15 @@ pub(super) fn ips(text: &str) -> Option<Result<Item>> {
         .get("os_version")
         .or(header.get("incident_id"))
         .or(header.get("app_name"))?;
-    let item = match reports(body).into_iter().next() {
+    let item = match reports(body, mapping).into_iter().next() {
         // Before iOS 15 the body was text.
         Some((_, item)) => item,
-        None => ips_body(&header, body),
+        None => ips_body(&header, body, mapping),
     };
     Some(item.map(|item| {
         Item {
             id: header.get("incident_id").cloned().unwrap_or(item.id),
+            app: scalar(&header["bundleID"]).or(item.app),
             version: scalar(&header["app_version"]).or(item.version),
             date: item
                 .date
@@ -37,7 +40,7 @@ pub(super) fn ips(text: &str) -> Option<Result<Item>> {
     }))
 }
 
-fn ips_body(header: &Value, body: &str) -> Result<Item> {
+fn ips_body(header: &Value, body: &str, mapping: Option<&Mappings>) -> Result<Item> {
     if scalar(&header["bug_type"]).as_deref() != Some("309") {
         bail!("the report's `bug_type` is not 309, so it is not of a crash");
     }
@@ -56,7 +59,7 @@ fn ips_body(header: &Value, body: &str) -> Result<Item> {
         [] => crashed.map_or(&[][..], |thread| list(&thread["frames"])),
         frames => frames,
     };
-    let calls = frames.iter().map(|frame| {
+    let call = |frame: &Value| {
         let index = frame["imageIndex"].as_u64();
         let image = index.map_or(&Value::Null, |index| &body["usedImages"][index as usize]);
         let name = image["name"].as_str().unwrap_or("???");
@@ -71,24 +74,55 @@ fn ips_body(header: &Value, body: &str) -> Result<Item> {
         };
         let is_own = body["procName"] == name || image["path"].as_str().is_some_and(is_bundled);
         CrashFrame::native(native, is_own)
-    });
+    };
+    let others = threads
+        .iter()
+        .map(|thread| list(&thread["frames"]).iter().map(call).collect());
+    let calls = faulty_stack(frames.iter().map(call).collect(), others);
     let note = body["asi"]
         .as_object()
         .and_then(|notes| notes.values().next()?[0].as_str());
     let message = body["exceptionReason"]["composed_message"]
         .as_str()
         .or(note)
-        .or(body["exception"]["subtype"].as_str());
+        .or(body["exception"]["subtype"].as_str())
+        .unwrap_or_default();
+    let inner = wrapper::first(&message.lines().collect::<Vec<_>>(), mapping);
     Ok(Item {
         id: body["incident"].clone(),
+        app: scalar(&body["bundleInfo"]["CFBundleIdentifier"]),
         version: scalar(&body["bundleInfo"]["CFBundleShortVersionString"]),
         date: body["captureTime"].as_str().and_then(date::certain),
-        ..crash::item(crash::new(
-            exception,
-            message.unwrap_or_default(),
-            calls.collect(),
-        ))
+        ..crash::item(inner.unwrap_or_else(|| crash::new(exception, message, calls)))
     })
+}
+
+/// The crashed thread's stack, unless that is a crash reporter's handler. The thread that threw
+/// stands in for it then, or failing that the first one in the app's code.
+fn faulty_stack(
+    crashed: Vec<CrashFrame>,
+    threads: impl Iterator<Item = Vec<CrashFrame>>,
+) -> Vec<CrashFrame> {
+    let has_own =
+        |calls: &Vec<CrashFrame>| calls.iter().any(|call| call.owner == crash::Owner::App);
+    let has = |calls: &[CrashFrame], test: fn(&str) -> bool| {
+        calls
+            .iter()
+            .filter_map(|call| call.frame.function.as_deref())
+            .any(test)
+    };
+    if has_own(&crashed) || !has(&crashed, crash::is_reporter) {
+        return crashed;
+    }
+    let throws = |name: &str| {
+        ["abort", "_throw", "_sigtramp", "assertionFailure"]
+            .iter()
+            .any(|part| name.contains(part))
+    };
+    threads
+        .filter(has_own)
+        .min_by_key(|calls| !has(calls, throws))
+        .unwrap_or(crashed)
 }
 
 fn is_bundled(path: &str) -> bool {
@@ -98,7 +132,7 @@ fn is_bundled(path: &str) -> bool {
             .any(|part| path.contains(part))
 }
 
-pub(super) fn reports(text: &str) -> Crashes {
+pub(super) fn reports(text: &str, mapping: Option<&Mappings>) -> Crashes {
     if !text.contains("Exception Type:")
         || !pattern!(r"(?m)^Exception Type:\s+(?:EXC_|SIG|0)").is_match(text)
     {
@@ -119,11 +153,11 @@ pub(super) fn reports(text: &str) -> Crashes {
     starts.push(lines.len());
     starts
         .windows(2)
-        .map(|ends| (ends[0] + 1, report(&lines[ends[0]..ends[1]])))
+        .map(|ends| (ends[0] + 1, report(&lines[ends[0]..ends[1]], mapping)))
         .collect()
 }
 
-fn report(lines: &[&str]) -> Result<Item> {
+fn report(lines: &[&str], mapping: Option<&Mappings>) -> Result<Item> {
     let field = |name| {
         Some(
             lines
@@ -151,8 +185,8 @@ fn report(lines: &[&str]) -> Result<Item> {
                 .iter()
                 .any(|image| image.is_bundled && image.name == name)
     };
-    let stack = |is_title| -> Vec<_> {
-        let calls = section(is_title).flat_map(|line| match line.strip_prefix('(') {
+    let stack = |frames: &mut dyn Iterator<Item = &str>| -> Vec<_> {
+        let calls = frames.flat_map(|line| match line.strip_prefix('(') {
             // An unsymbolicated exception's backtrace is one line of addresses.
             Some(addresses) => addresses
                 .split([' ', ')'])
@@ -173,11 +207,22 @@ fn report(lines: &[&str]) -> Result<Item> {
         });
         calls.collect()
     };
-    let mut calls = stack(|line| {
+    let mut calls = stack(&mut section(|line| {
         line == "Last Exception Backtrace:" || line.starts_with("Application Specific Backtrace")
-    });
+    }));
     if calls.is_empty() {
-        calls = stack(|line| line.starts_with("Thread ") && line.contains(" Crashed:"));
+        let crashed = stack(&mut section(|line| {
+            line.starts_with("Thread ") && line.contains(" Crashed:")
+        }));
+        let threads = lines.split(|line| line.trim().is_empty()).filter(|block| {
+            block
+                .first()
+                .is_some_and(|line| line.starts_with("Thread "))
+        });
+        calls = faulty_stack(
+            crashed,
+            threads.map(|block| stack(&mut block.iter().map(|line| line.trim()))),
+        );
     }
     let message = field("Exception Reason:")
         .or_else(|| section(|line| line == "Application Specific Information:").next())
@@ -186,14 +231,18 @@ fn report(lines: &[&str]) -> Result<Item> {
         id: field("Incident Identifier:")
             .filter(|id| !id.is_empty())
             .into(),
+        app: field("Identifier:").map(Into::into),
         version: field("Version:").and_then(version),
         date: field("Date/Time:").and_then(date::certain),
-        ..crash::item(crash::new(exception, message.unwrap_or_default(), calls))
+        ..crash::item(
+            wrapper::first(lines, mapping)
+                .unwrap_or_else(|| crash::new(exception, message.unwrap_or_default(), calls)),
+        )
     })
 }
 
 /// `2.1 (42)`, which older systems print as `42 (2.1)`.
-fn version(text: &str) -> Option<String> {
+pub(super) fn version(text: &str) -> Option<String> {
     let mut parts = text
         .split([' ', '(', ')'])
         .filter(|part| !part.is_empty() && *part != "???");
@@ -208,7 +257,7 @@ fn hex(text: &str) -> Option<u64> {
     u64::from_str_radix(text.strip_prefix("0x")?, 16).ok()
 }
 
-fn call(line: &str, is_own: impl Fn(&str) -> bool) -> Option<CrashFrame> {
+pub(super) fn call(line: &str, is_own: impl Fn(&str) -> bool) -> Option<CrashFrame> {
     let mut native = NativeFrame::from_apple(line).filter(|native| !native.symbol.is_empty())?;
     // Without symbols, the image's name or its address stands where the symbol would.
     if native.symbol == native.image || native.symbol.starts_with("0x") {

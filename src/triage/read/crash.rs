@@ -72,6 +72,13 @@ impl CrashFrame {
         }
     }
 
+    pub fn from_frame(frame: &Frame) -> Option<Self> {
+        let [path, function] =
+            [&frame.path, &frame.function].map(|part| part.as_deref().unwrap_or_default());
+        (frame.path.is_some() || frame.function.is_some())
+            .then(|| Self::source(path, function, frame.line))
+    }
+
     /// A frame of compiled code. If it has no symbol, its offset in the image names it.
     pub fn native(mut native: NativeFrame, is_own: bool) -> Self {
         native.source = native
@@ -95,7 +102,7 @@ impl CrashFrame {
         Self {
             frame: frame(path, &name, line),
             for_locator: native.to_frame(),
-            owner: if is_own && !is_main {
+            owner: if is_own && !is_main && !is_reporter(&name) && !is_reporter(image) {
                 Owner::App
             } else {
                 Owner::Library
@@ -107,6 +114,26 @@ impl CrashFrame {
             }),
         }
     }
+}
+
+/// Whether a symbol or an image is a crash reporter's. One that is linked into the app would
+/// otherwise count as the app's code, and it is on top of every crash.
+pub(super) fn is_reporter(name: &str) -> bool {
+    pattern!(r"^(?:[-+]\[|_+|lib)?(?:FIRCLS|CLS[A-Z]|[cC]rashlytics|KSCrash|ks(?:crash|cm|mach)|SentryCrash|sentrycrash|sentry(?:-android)?\.so|PLCrash|plcrash|[bB]ugsnag|BSG|bsg_|MSAC|google_breakpad|crashpad|CPPExceptionTerminate|handleExceptions$|uncaught_exception_handler|handleUncaughtException|RCTFatal|RCTExceptionsManager)").is_match(name)
+}
+
+/// What differs between two occurrences of one error is mostly numbers.
+pub(super) fn without_numbers(text: &str) -> String {
+    clip(&pattern!("[0-9]+").replace_all(text, "N"), 80).into()
+}
+
+/// What tells freezes apart that show none of an app's code.
+pub(super) fn freeze_detail(app: Option<&str>, reason: &str) -> String {
+    let reason = without_numbers(reason.split(['(', '{']).next().unwrap_or_default().trim());
+    let parts = app
+        .into_iter()
+        .chain(Some(&*reason).filter(|reason| !reason.is_empty()));
+    parts.collect::<Vec<_>>().join(": ")
 }
 
 /// A frame for grouping, without what differs between builds: counters, hashes, and the folders
@@ -181,6 +208,7 @@ pub(super) fn from_causes(causes: Vec<(Thrown, Vec<CrashFrame>)>) -> Crash {
         frames: own.into_iter().map(|call| call.frame).collect(),
         trace: printed.join("\nCaused by: "),
         parsed: Some(parsed),
+        detail: None,
     }
 }
 

@@ -1,11 +1,12 @@
 //! JSON documents and JSON Lines, whose values are pages, reviews, events or plain records.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use serde_json::{Deserializer, Value};
 
+use super::nested;
 use super::pattern::pattern;
 use super::rows::{Columns, ItemField, Rows, TEXT_HINT};
-use super::{Mapping, sentry, stores};
+use super::{Mappings, sentry, stores};
 
 /// A log may start with a bracket too, and JSON Lines with a bad line.
 pub(super) fn starts(text: &str) -> bool {
@@ -21,12 +22,12 @@ fn is_lines(text: &str) -> bool {
     !is_array && lines.iter().filter(is_object).count() * 2 >= lines.len().max(1)
 }
 
-pub(super) fn read(text: &str, mapping: Option<&Mapping>, rows: &mut Rows) -> Result<()> {
+pub(super) fn read(text: &str, mapping: Option<&Mappings>, rows: &mut Rows) -> Result<()> {
     let mut reader = JsonReader {
         mapping,
         rows,
         has_known: false,
-        has_unknown: false,
+        unknown: None,
     };
     if is_lines(text) && text.trim().contains('\n') {
         for (row, line) in (1..)
@@ -55,18 +56,18 @@ pub(super) fn read(text: &str, mapping: Option<&Mapping>, rows: &mut Rows) -> Re
             }
         }
     }
-    ensure!(
-        reader.has_known || !reader.has_unknown,
-        "the JSON has no text field; {TEXT_HINT}"
-    );
+    if let Some(keys) = reader.unknown.filter(|_| !reader.has_known) {
+        bail!("the JSON has no text field, only {keys}; {TEXT_HINT}");
+    }
     Ok(())
 }
 
 struct JsonReader<'a, 'b> {
-    mapping: Option<&'a Mapping>,
+    mapping: Option<&'a Mappings>,
     rows: &'a mut Rows<'b>,
     has_known: bool,
-    has_unknown: bool,
+    /// The keys of the first record that has no text.
+    unknown: Option<String>,
 }
 
 impl JsonReader<'_, '_> {
@@ -76,8 +77,14 @@ impl JsonReader<'_, '_> {
                 .iter()
                 .for_each(|member| self.value(member, numbers));
         }
+        if let Some(records) = nested::records(value) {
+            return records
+                .into_iter()
+                .for_each(|record| self.value(record, numbers));
+        }
         let row = numbers.next().unwrap_or_default();
-        let fields = value.as_object().into_iter().flatten();
+        let flat = value.as_object().and_then(nested::flattened);
+        let fields = flat.as_ref().or(value.as_object()).into_iter().flatten();
         let columns = Columns::new(fields.clone().map(|(key, _)| key.as_str()));
         if stores::is_review(value) {
             stores::read(value, row, self.rows);
@@ -89,14 +96,24 @@ impl JsonReader<'_, '_> {
                 .push_record(row, &columns, |position| cell(position).unwrap_or_default());
             // A rating with no text is an item, but a file of nothing else has its text elsewhere.
             if !columns.has_text() {
-                self.has_unknown = true;
+                self.unknown.get_or_insert_with(|| keys(value));
                 return;
             }
         } else {
-            self.has_unknown = true;
+            self.unknown.get_or_insert_with(|| keys(value));
             return self.rows.reject(row, "no text field; the row is left out");
         }
         self.has_known = true;
+    }
+}
+
+fn keys(value: &Value) -> String {
+    let keys = value.as_object().into_iter().flatten().take(8);
+    let quoted: Vec<_> = keys.map(|(key, _)| super::rows::quoted(key)).collect();
+    if quoted.is_empty() {
+        "values with no names".into()
+    } else {
+        quoted.join(", ")
     }
 }
 

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::Mapping;
+use super::Mappings;
 use super::crash::{self, CrashFrame, MAX_FRAMES, Owner};
 use super::pattern::pattern;
 use crate::report::trace::{JvmFrame, Thrown};
@@ -13,7 +13,9 @@ const LIBRARIES: &str = "java. javax. jakarta. jdk. sun. com.sun. android. andro
     dalvik. libcore. kotlin. kotlinx. scala. groovy. okhttp3. okio. retrofit2. com.squareup. \
     io.reactivex. rx. dagger. com.google. com.bumptech. coil. coil3. io.ktor. io.netty. io.sentry. \
     io.flutter. com.facebook. org.apache. org.json. org.junit. org.springframework. org.hibernate. \
-    org.koin. org.chromium. com.fasterxml. j$. _COROUTINE.";
+    org.koin. org.chromium. com.fasterxml. j$. _COROUTINE. com.bugsnag. com.crashlytics. \
+    io.fabric. org.acra. com.microsoft.appcenter. net.hockeyapp. com.instabug. com.tencent.bugly. com.github.anrwatchdog.";
+const UNKNOWN: &str = "unknown";
 /// How far above its first frame an exception with a long message may start.
 const MESSAGE_LINES: usize = 30;
 
@@ -28,6 +30,14 @@ pub(super) struct Chain {
     pub lines: Range<usize>,
     /// The root cause last.
     pub thrown: Vec<Throwable>,
+    /// Its name, where this is the stack of a thread in a dump and nothing was thrown.
+    pub thread: Option<String>,
+}
+
+impl Chain {
+    pub fn has_exception(&self) -> bool {
+        self.thrown.len() > 1 || self.thrown[0].class != UNKNOWN
+    }
 }
 
 pub(super) fn find(lines: &[&str]) -> Vec<Chain> {
@@ -64,16 +74,20 @@ pub(super) fn find(lines: &[&str]) -> Vec<Chain> {
             (Some(chain), None, None) if text.starts_with("Suppressed: ") => {
                 (chain.lines.end, suppressed) = (index + 1, Some(indent));
             }
-            (Some(chain), None, None) if text.starts_with("at ") || text.starts_with("... ") => {
+            (Some(chain), None, None)
+                if text.starts_with("at ") || text.starts_with("... ") || is_thread_note(text) =>
+            {
                 (chain.lines.end, is_in_message) = (index + 1, false);
             }
             (None, Some(frame), _) => {
-                let (above, mut thrown) =
-                    heading(gap).unwrap_or_else(|| (0, Throwable::new("unknown")));
+                let thread = thread_name(&lines[previous_end..index]);
+                let heading = heading(gap).filter(|_| thread.is_none());
+                let (above, mut thrown) = heading.unwrap_or_else(|| (0, Throwable::new(UNKNOWN)));
                 thrown.frames.push(frame);
                 chains.push(Chain {
                     lines: index - above..index + 1,
                     thrown: vec![thrown],
+                    thread,
                 });
                 (suppressed, is_in_message) = (None, false);
             }
@@ -81,6 +95,52 @@ pub(super) fn find(lines: &[&str]) -> Vec<Chain> {
         }
     }
     chains
+}
+
+/// What a dump prints between a thread's name and its frames, or among them.
+fn is_thread_note(line: &str) -> bool {
+    let starts = [
+        "| ",
+        "native: ",
+        "- locked ",
+        "- waiting ",
+        "- sleeping ",
+        "- parking ",
+        "java.lang.Thread.State: ",
+    ];
+    starts.iter().any(|start| line.starts_with(start))
+        || (line.starts_with('#') && line.contains(" pc "))
+}
+
+/// The thread that the lines before a first frame name, if they do.
+fn thread_name(lines: &[&str]) -> Option<String> {
+    let mut above = lines
+        .iter()
+        .rev()
+        .map(|line| line.trim())
+        .skip_while(|line| is_thread_note(line));
+    let title = above.next()?;
+    let stated = pattern!(r#"^(?:"(.*)"(?: .*)?|(.+?) \([a-z_ ]+\):? ?(?:tid=.*)?|Thread[ :#]+(?:[0-9]+[ :-]*)?(.*?):?)$"#).captures(title);
+    let name = match stated {
+        Some(found) => found.iter().skip(1).flatten().next()?.as_str(),
+        None => title
+            .strip_suffix(':')
+            .filter(|_| above.next().is_none_or(str::is_empty))?,
+    };
+    let is_thrown = !title.starts_with('"')
+        && (name.contains(": ")
+            || ["Exception", "Error"]
+                .iter()
+                .any(|word| name.ends_with(word)));
+    (!is_thrown).then(|| name.into())
+}
+
+pub(super) fn has_own_frames(crash: &Crash) -> bool {
+    let mut functions = crash
+        .frames
+        .iter()
+        .filter_map(|frame| frame.function.as_deref());
+    functions.any(|function| !LIBRARIES.split(' ').any(|root| function.starts_with(root)))
 }
 
 /// The exception in the lines before a first frame, and how many lines up it is.
@@ -184,9 +244,9 @@ fn is_renamed(class: &str, is_stripped: bool) -> bool {
 pub(super) fn crash(
     thrown: &[Throwable],
     package: Option<&str>,
-    mapping: Option<&Mapping>,
+    mapping: Option<&Mappings>,
 ) -> Crash {
-    let restored = |class| mapping.and_then(|mapping| mapping.class(class));
+    let restored = |class| mapping.and_then(|mapping| mapping.jvm.class(class));
     let causes = thrown.iter().rev().map(|throwable| {
         let class = restored(&throwable.class).unwrap_or(&throwable.class);
         let error = Thrown {
@@ -206,11 +266,11 @@ pub(super) fn crash(
 fn crash_frames(
     throwable: &Throwable,
     package: Option<&str>,
-    mapping: Option<&Mapping>,
+    mapping: Option<&Mappings>,
 ) -> Vec<CrashFrame> {
     let retrace = |frame: &JvmFrame| {
         mapping
-            .and_then(|mapping| mapping.retrace(frame))
+            .and_then(|mapping| mapping.jvm.retrace(frame))
             .unwrap_or_else(|| vec![(frame.clone(), false)])
     };
     throwable

@@ -2,11 +2,14 @@
 
 use anyhow::{Context, Result};
 use foldhash::HashMap;
+use indexmap::IndexMap;
 
 use super::crash::{self, Crashes};
+use super::header;
 use super::pattern::pattern;
-use super::{Mapping, date, jvm, plain, tombstone};
-use crate::triage::item::Item;
+use super::wrapper;
+use super::{Mappings, date, jvm, plain, tombstone};
+use crate::triage::item::{Crash, Item};
 
 #[derive(Clone, Copy)]
 struct LogcatLine<'a> {
@@ -59,24 +62,26 @@ impl<'a> LogcatLine<'a> {
 }
 
 /// Returns `None` if `text` is not a logcat dump.
-pub(super) fn find(text: &str, mapping: Option<&Mapping>) -> Option<Crashes> {
+pub(super) fn find(text: &str, mapping: Option<&Mappings>) -> Option<Crashes> {
     let mut crashes: Vec<LoggedCrash> = Vec::new();
     let mut open = HashMap::default();
     // The version that was last logged, by process id and by package.
     let mut versions: HashMap<&str, String> = HashMap::default();
     let mut last: Option<LogcatLine> = None;
-    let mut messages = String::new();
+    // The lines outside the crashes, with their rows, by process id and tag.
+    let mut others = IndexMap::<_, Vec<(usize, &str)>>::new();
     for (row, line) in (1..).zip(text.lines()) {
         if line.starts_with("--------- ") {
             // The mark of another buffer may fall in the middle of a crash.
-            messages.push('\n');
             continue;
         }
         // Android Studio prints the prefix only on a message's first line.
         last = LogcatLine::parse(line).or(last.map(|last| LogcatLine { text: line, ..last }));
-        messages.extend([last.map_or(line, |logged| logged.text), "\n"]);
-        let Some(logged) = last else { continue };
-        if let Some(version) = plain::version(logged.text) {
+        let Some(logged) = last else {
+            others.entry(("", "")).or_default().push((row, line));
+            continue;
+        };
+        if let Some(version) = header::version(logged.text) {
             let packages =
                 pattern!(r"[a-z][0-9a-z_]*(?:\.[a-z][0-9A-Za-z_]*)+").find_iter(logged.text);
             for key in packages.map(|package| package.as_str()).chain([logged.pid]) {
@@ -100,45 +105,80 @@ pub(super) fn find(text: &str, mapping: Option<&Mapping>) -> Option<Crashes> {
         if let Some(&index) = open.get(&(logged.pid, logged.tag)) {
             let crash = &mut crashes[index];
             crash.lines.push(logged.text);
-            let package = plain::package(logged.text).or_else(|| tombstone::process(logged.text));
+            let package = header::package(logged.text).or_else(|| tombstone::process(logged.text));
             if let Some(version) = package.and_then(|package| versions.get(package)) {
                 crash.version.get_or_insert_with(|| version.clone());
             }
+        } else {
+            others
+                .entry((logged.pid, logged.tag))
+                .or_default()
+                .push((row, logged.text));
         }
     }
     last?;
-    if crashes.is_empty() {
-        return Some(plain::find(&messages, mapping));
+    let mut found: Crashes = crashes
+        .iter()
+        .map(|crash| (crash.row, crash.item(mapping)))
+        .collect();
+    let has_fatal = !found.is_empty();
+    let fatal_pids: foldhash::HashSet<_> = open.keys().map(|(pid, _)| *pid).collect();
+    let fatal_messages: foldhash::HashSet<_> = found
+        .iter()
+        .filter_map(|(_, item)| Some(item.as_ref().ok()?.crash.as_ref()?.message.clone()))
+        .collect();
+    for ((pid, _), lines) in others {
+        // The system logs many exceptions that are no app's, and an app logs its own before it dies.
+        let is_noise = |crash: &Crash| {
+            has_fatal
+                && (!jvm::has_own_frames(crash)
+                    || (fatal_pids.contains(pid) && fatal_messages.contains(&crash.message)))
+        };
+        let text: Vec<_> = lines.iter().map(|(_, text)| *text).collect();
+        for (line, item) in plain::find(&text.join("\n"), mapping) {
+            let Ok(mut item) = item else { continue };
+            if !item.crash.as_ref().is_some_and(is_noise) {
+                item.version = item.version.or_else(|| versions.get(pid).cloned());
+                found.push((lines.get(line - 1).map_or(0, |(row, _)| *row), Ok(item)));
+            }
+        }
     }
-    Some(
-        crashes
-            .iter()
-            .map(|crash| (crash.row, crash.item(mapping)))
-            .collect(),
-    )
+    found.sort_by_key(|(row, _)| *row);
+    Some(found)
 }
 
 impl LoggedCrash<'_> {
-    fn item(&self, mapping: Option<&Mapping>) -> Result<Item> {
+    fn item(&self, mapping: Option<&Mappings>) -> Result<Item> {
         let lines = &self.lines;
+        let frozen = lines[0]
+            .strip_prefix("ANR in ")
+            .and_then(|rest| rest.split([' ', ':']).next());
+        let app = frozen.or_else(|| lines.iter().find_map(|line| header::package(line)));
         let item = if tombstone::starts(lines[0]) {
             tombstone::read(lines)?
-        } else if lines[0].starts_with("ANR in ") {
+        } else if frozen.is_some() {
             let reason = lines
                 .iter()
                 .find_map(|line| line.trim().strip_prefix("Reason: "));
-            let reason = reason.and_then(|reason| reason.split(" (").next());
-            crash::item(crash::new("ANR", reason.unwrap_or_default(), Vec::new()))
+            let reason = reason
+                .and_then(|reason| reason.split(" (").next())
+                .unwrap_or_default();
+            crash::item(Crash {
+                detail: Some(crash::freeze_detail(app, reason)),
+                ..crash::new("ANR", reason, Vec::new())
+            })
+        } else if let Some(inner) = wrapper::first(lines, mapping) {
+            crash::item(inner)
         } else {
             let chain = jvm::find(lines).into_iter().next();
             let chain = chain.context("the crash is cut off before its first frame")?;
-            let package = lines.iter().find_map(|line| plain::package(line));
-            crash::item(jvm::crash(&chain.thrown, package, mapping))
+            crash::item(jvm::crash(&chain.thrown, app, mapping))
         };
         // Most layouts print no year, and the current one would be a guess.
         let has_year = self.time.find('-') == Some(4);
-        let stated = lines.iter().take(5).find_map(|line| plain::version(line));
+        let stated = lines.iter().take(5).find_map(|line| header::version(line));
         Ok(Item {
+            app: app.map(Into::into).or(item.app),
             version: stated.or_else(|| self.version.clone()),
             date: item
                 .date

@@ -2,27 +2,34 @@
 
 mod apple;
 mod crash;
+mod crashlytics;
 mod date;
+mod header;
 mod json;
 mod jvm;
 mod logcat;
-mod mapping;
+mod mappings;
+mod nested;
 mod pattern;
 mod plain;
+mod r8;
 mod rows;
+mod scripts;
 mod sentry;
 mod stores;
 mod table;
 #[cfg(test)]
 mod tests;
+mod threads;
 mod tombstone;
 mod value;
+mod wrapper;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
 use self::crash::Crashes;
-pub use self::mapping::Mapping;
+pub use self::mappings::Mappings;
 pub use self::rows::Batch;
 use self::rows::Rows;
 use super::item::Source;
@@ -31,7 +38,7 @@ use super::item::Source;
 pub struct Options<'a> {
     /// What the items are, where the format does not say.
     pub source: Option<Source>,
-    pub mapping: Option<&'a Mapping>,
+    pub mapping: Option<&'a Mappings>,
 }
 
 /// Reads the items of one file. An error and each of the batch's problems start with `name`.
@@ -41,6 +48,21 @@ pub fn file(name: &str, bytes: &[u8], options: &Options) -> Result<Batch> {
     let read = read(&text, options, &mut rows);
     read.map_err(|cause| anyhow::anyhow!("{name}: {cause}"))?;
     Ok(rows.finish(options.source))
+}
+
+/// One page of Sentry's events. Those that are only messages are passed over.
+pub fn events(name: &str, page: &Value, mapping: Option<&Mappings>) -> Result<Batch> {
+    let events = page
+        .as_array()
+        .with_context(|| format!("{name}: the answer is not a list of events"))?;
+    let mut rows = Rows::new(name);
+    for (row, event) in (1..)
+        .zip(events)
+        .filter(|(_, event)| sentry::has_exception(event))
+    {
+        rows.push_crash(row, sentry::read(event, mapping));
+    }
+    Ok(rows.finish(None))
 }
 
 /// One page of Play's `reviews` or of App Store Connect's `customerReviews`.
@@ -55,8 +77,9 @@ pub fn reviews(name: &str, page: &Value) -> Result<Batch> {
 }
 
 fn read(text: &str, options: &Options, rows: &mut Rows) -> Result<()> {
+    let text = without_fence(text);
     ensure!(!text.trim().is_empty(), "the file is empty");
-    if let Some(item) = apple::ips(text) {
+    if let Some(item) = apple::ips(text, options.mapping) {
         rows.push_crash(1, item);
         return Ok(());
     }
@@ -79,6 +102,8 @@ fn read(text: &str, options: &Options, rows: &mut Rows) -> Result<()> {
         }
     } else if let Some(header) = header {
         table::read(text, &header, rows);
+    } else if let Some(cause) = other_format(text) {
+        bail!(cause);
     } else if table::has_columns(text) {
         bail!("the table has no text column; {}", rows::TEXT_HINT);
     } else {
@@ -90,9 +115,42 @@ fn read(text: &str, options: &Options, rows: &mut Rows) -> Result<()> {
     Ok(())
 }
 
-fn log(text: &str, mapping: Option<&Mapping>) -> Option<Crashes> {
+/// A file that was copied from a chat or an issue may still have its code fence.
+fn without_fence(text: &str) -> &str {
+    let inside = text
+        .trim()
+        .strip_prefix("```")
+        .and_then(|rest| rest.strip_suffix("```")?.split_once('\n'));
+    inside
+        .map(|(_, inside)| inside)
+        .filter(|inside| !inside.contains("\n```"))
+        .unwrap_or(text)
+}
+
+fn other_format(text: &str) -> Option<&'static str> {
+    Some(match text.trim_start() {
+        text if text.starts_with("PK\u{3}") => {
+            "it is a zip archive or a spreadsheet; unpack it, or save it as CSV"
+        }
+        text if text.starts_with('\u{1f}') => "it is compressed with gzip; unpack it",
+        text if text.starts_with("%PDF") => "it is a PDF; export CSV or JSON instead",
+        text if text.contains('\0') => {
+            "it is binary, or UTF-16 with no byte-order mark; save it as UTF-8"
+        }
+        text if text.starts_with('<') => {
+            "it is XML or HTML, and not the App Store's feed; export CSV or JSON instead"
+        }
+        text if pattern::pattern!(r#"(?m)^\s*"\w+"\s*:"#).is_match(text) => {
+            "it holds JSON, but has other text before it; keep the JSON alone"
+        }
+        _ => return None,
+    })
+}
+
+fn log(text: &str, mapping: Option<&Mappings>) -> Option<Crashes> {
     let found = |crashes: Crashes| (!crashes.is_empty()).then_some(crashes);
-    found(apple::reports(text))
+    found(crashlytics::find(text, mapping))
+        .or_else(|| found(apple::reports(text, mapping)))
         .or_else(|| found(tombstone::find(text)))
         .or_else(|| logcat::find(text, mapping))
         .or_else(|| found(plain::find(text, mapping)))

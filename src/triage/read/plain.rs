@@ -1,103 +1,84 @@
 //! Stack traces of any language, in a file that has no other structure.
 
 use super::crash::{self, CrashFrame, Crashes};
-use super::pattern::pattern;
-use super::{Mapping, date, jvm};
-use crate::report::trace;
-use crate::triage::item::Item;
+use super::mappings::Mappings;
+use super::{header, jvm, threads, wrapper};
+use crate::report::trace::{self, Trace};
+use crate::triage::item::Crash;
 
 /// How far above a trace its version, process and time are looked for.
 const HEADER_LINES: usize = 20;
 
-pub(super) fn find(text: &str, mapping: Option<&Mapping>) -> Crashes {
+pub(super) fn find(text: &str, mapping: Option<&Mappings>) -> Crashes {
     let lines: Vec<_> = text.lines().collect();
+    // Each reader blanks the lines that it has used.
     let mut rest = lines.clone();
-    let mut crashes = Vec::new();
+    let mut found = wrapper::find(&lines, mapping);
+    found
+        .iter()
+        .for_each(|(used, _)| rest[used.clone()].fill(""));
+
+    let chains = jvm::find(&rest);
+    let has_exception = !found.is_empty() || chains.iter().any(jvm::Chain::has_exception);
+    let is_dump = chains.iter().any(|chain| chain.thread.is_some());
+    if is_dump && !has_exception {
+        return threads::read(&lines, chains, mapping);
+    }
     let mut previous_end = 0;
-    let mut ends = Vec::new();
-    for chain in jvm::find(&lines) {
-        let header = header(&lines, previous_end, chain.lines.start);
-        let package = header.iter().rev().find_map(|line| package(line));
-        let crash = jvm::crash(&chain.thrown, package, mapping);
-        crashes.push((
-            chain.lines.start + 1,
-            Ok(with_header(crash::item(crash), header)),
-        ));
+    for chain in chains {
+        // The threads that are listed beside an exception did not crash.
+        if chain.has_exception() || !has_exception {
+            let package = above(&lines, previous_end, chain.lines.start)
+                .iter()
+                .rev()
+                .find_map(|line| header::package(line));
+            found.push((
+                chain.lines.clone(),
+                jvm::crash(&chain.thrown, package, mapping),
+            ));
+        }
         previous_end = chain.lines.end;
-        ends.push(previous_end);
         rest[chain.lines].fill("");
     }
-    previous_end = 0;
-    for trace in trace::find(&rest.join("\n")) {
-        let start = trace.frame_lines.first().copied().unwrap_or(previous_end);
-        // What stands above an earlier JVM trace describes that one.
-        let earlier = &ends[..ends.partition_point(|&end| end <= start)];
-        previous_end = previous_end.max(earlier.last().copied().unwrap_or_default());
-        let calls = trace
-            .frames
-            .iter()
-            .filter(|frame| frame.path.is_some() || frame.function.is_some())
-            .map(|frame| {
-                let [path, function] =
-                    [&frame.path, &frame.function].map(|part| part.as_deref().unwrap_or_default());
-                CrashFrame::source(path, function, frame.line)
-            });
-        let (exception, message) = trace
-            .errors
-            .first()
-            .map_or(("unknown", ""), |error| (&error.kind, &error.message));
-        let mut crash = crash::new(exception, message, calls.collect());
-        crash.is_obscured |= trace.obscured.is_some();
-        crashes.push((
-            start + 1,
-            Ok(with_header(
-                crash::item(crash),
-                header(&lines, previous_end, start),
-            )),
-        ));
-        previous_end = trace
-            .frame_lines
-            .last()
-            .map_or(previous_end, |last| last + 1);
+
+    // Nor did their native frames.
+    let rest = if is_dump {
+        String::new()
+    } else {
+        rest.join("\n")
+    };
+    let restored = mapping.map(|mapping| mapping.scripts.restore(&rest));
+    let mut end = 0;
+    for trace in trace::find(restored.as_deref().unwrap_or(&rest)) {
+        let start = trace.frame_lines.first().copied().unwrap_or(end);
+        end = trace.frame_lines.last().map_or(end, |last| last + 1);
+        found.push((start..end, from_trace(&trace)));
     }
-    crashes.sort_by_key(|(line, _)| *line);
-    crashes
+
+    found.sort_by_key(|(used, _)| used.start);
+    previous_end = 0;
+    let described = found.into_iter().map(|(used, crash)| {
+        let item = header::describe(crash::item(crash), above(&lines, previous_end, used.start));
+        previous_end = used.end;
+        (used.start + 1, Ok(item))
+    });
+    described.collect()
+}
+
+fn from_trace(trace: &Trace) -> Crash {
+    let calls = trace.frames.iter().filter_map(CrashFrame::from_frame);
+    let (exception, message) = trace
+        .errors
+        .first()
+        .map_or(("unknown", ""), |error| (&error.kind, &error.message));
+    let mut crash = crash::new(exception, message, calls.collect());
+    crash.is_obscured |= trace.obscured.is_some();
+    crash
 }
 
 /// The lines above the trace at `start`. Those before `previous_end` belong to an earlier trace.
-fn header<'a>(lines: &'a [&'a str], previous_end: usize, start: usize) -> &'a [&'a str] {
+fn above<'a>(lines: &'a [&'a str], previous_end: usize, start: usize) -> &'a [&'a str] {
     lines
         .get(previous_end.max(start.saturating_sub(HEADER_LINES))..start)
         .unwrap_or_default()
-}
-
-/// Adds the version and the time that the lines above a trace give.
-fn with_header(item: Item, header: &[&str]) -> Item {
-    let time =
-        pattern!(r"[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9:]{8}(?:[.,][0-9]+)?(?:Z| ?[+-][0-9:]{4,5})?");
-    let bare_version = pattern!(r"^[#\s]*Version: ([0-9][\w.+-]*)");
-    let lines = || header.iter().rev();
-    Item {
-        version: lines().find_map(|line| {
-            version(line).or_else(|| Some(bare_version.captures(line)?[1].to_owned()))
-        }),
-        date: lines().find_map(|line| date::certain(time.find(line)?.as_str())),
-        ..item
-    }
-}
-
-/// `Process: com.example.shop:sync, PID: 7`
-pub(super) fn package(line: &str) -> Option<&str> {
-    let found =
-        pattern!(r"^[#\s]*(?:Process|Package|Application): (\w+(?:\.\w+)+)").captures(line)?;
-    Some(found.get(1)?.as_str())
-}
-
-/// The app's version. A bare `version` is more often a library's or the system's.
-pub(super) fn version(line: &str) -> Option<String> {
-    let found = pattern!(
-        r#"(?:(?i-u:version[ _]?name|app[ _]?version)["'=: ]+v?|^Package: \S+ v[0-9]+ \()([0-9][0-9A-Za-z.+-]*)"#
-    )
-    .captures(line)?;
-    Some(found[1].trim_end_matches('.').to_owned())
 }

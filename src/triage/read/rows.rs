@@ -34,11 +34,12 @@ pub(super) enum ItemField {
     Version,
     Date,
     Language,
+    App,
 }
 
 /// The column names of each field, in the order of `ItemField`.
 /// Where a file has several names of one field, the earliest wins.
-const NAMES: [&str; 8] = [
+const NAMES: [&str; 9] = [
     "id reviewid issueid ticketid feedbackid issuekey number key",
     "reviewlink",
     "title reviewtitle issuetitle subject summary headline",
@@ -50,6 +51,7 @@ const NAMES: [&str; 8] = [
      reviewsubmitmillissinceepoch date reviewdate createdat createddate created submittedat \
      submitted timestamp datetime at time updatedat updated lastmodified",
     "language reviewerlanguage lang languagecode locale",
+    "packagename bundleid appid app appname",
 ];
 
 /// Where each field is in a row.
@@ -190,6 +192,7 @@ impl<'a> Rows<'a> {
             date: text(ItemField::Date).and_then(|date| self.date(row, &date)),
             version: text(ItemField::Version),
             language: text(ItemField::Language),
+            app: text(ItemField::App),
             ..Item::default()
         };
         self.add(item);
@@ -290,6 +293,6 @@ fn id_in_link(link: &str) -> Option<Value> {
     Some(id[1].replace("%3A", ":").into())
 }
 
-fn quoted(cell: &str) -> String {
+pub(super) fn quoted(cell: &str) -> String {
     format!("`{}`", clip(&one_line(cell), 40))
 }

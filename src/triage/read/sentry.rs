@@ -5,14 +5,20 @@ use serde_json::Value;
 
 use super::crash::{self, CrashFrame, Owner};
 use super::jvm::{self, Throwable};
+use super::scripts::ScriptFrame;
 use super::value::{list, scalar};
-use super::{Mapping, date};
+use super::wrapper;
+use super::{Mappings, date};
 use crate::report::trace::{JvmFrame, NativeFrame};
 use crate::triage::item::{Crash, Item};
 
 pub(super) fn is_event(value: &Value) -> bool {
     let has_id = value.get("event_id").or(value.get("eventID")).is_some();
-    !values(value, "exception").is_empty() || (has_id && value.get("platform").is_some())
+    has_exception(value) || (has_id && value.get("platform").is_some())
+}
+
+pub(super) fn has_exception(event: &Value) -> bool {
+    !values(event, "exception").is_empty()
 }
 
 /// The values of an interface such as `exception` or `threads`.
@@ -42,20 +48,29 @@ fn in_app(frame: &Value) -> Option<bool> {
     frame["in_app"].as_bool().or(frame["inApp"].as_bool())
 }
 
-pub(super) fn read(event: &Value, mapping: Option<&Mapping>) -> Result<Item> {
+pub(super) fn read(event: &Value, mapping: Option<&Mappings>) -> Result<Item> {
     // Exceptions are listed oldest first, so the root cause leads.
-    let exceptions = values(event, "exception");
+    let exceptions = &without_suppressed(values(event, "exception"));
     let root = exceptions
         .first()
         .context("the Sentry event has no exception; it is left out")?;
     let release = event["release"].get("version").unwrap_or(&event["release"]);
-    let release = scalar(release).unwrap_or_default();
+    let tagged = || {
+        list(&event["tags"])
+            .iter()
+            .find(|tag| tag["key"] == "release")
+            .and_then(|tag| scalar(&tag["value"]))
+    };
+    let release = scalar(release).or_else(tagged).unwrap_or_default();
     // A release is named like `com.example.shop@2.1.0+42`.
     let (package, version) = release.rsplit_once('@').unwrap_or(("", &release));
     let is_jvm_frame = |frame| JvmFrame::is_source_file(text(frame, &["filename"]));
     let is_jvm = matches!(text(event, &["platform"]), "java" | "android")
         || frames(event, root).any(is_jvm_frame);
-    let crash = if is_jvm {
+    let printed = format!("{}: {}", text(root, &["type"]), text(root, &["value"]));
+    let crash = if let Some(inner) = wrapper::first(&printed.lines().collect::<Vec<_>>(), mapping) {
+        inner
+    } else if is_jvm {
         jvm_crash(event, exceptions, package, mapping)
     } else {
         let calls = exceptions
@@ -65,7 +80,7 @@ pub(super) fn read(event: &Value, mapping: Option<&Mapping>) -> Result<Item> {
         crash::new(
             kind,
             text(root, &["value"]),
-            calls.map(|frame| call(event, frame)).collect(),
+            calls.map(|frame| call(event, frame, mapping)).collect(),
         )
     };
     let first = |keys: &[&str]| {
@@ -77,6 +92,9 @@ pub(super) fn read(event: &Value, mapping: Option<&Mapping>) -> Result<Item> {
     let time = first(&["timestamp", "dateCreated", "datetime", "dateReceived"]);
     Ok(Item {
         id: first(&["event_id", "eventID", "id"]),
+        app: Some(package)
+            .filter(|package| !package.is_empty())
+            .map(Into::into),
         version: version
             .split('+')
             .next()
@@ -85,6 +103,33 @@ pub(super) fn read(event: &Value, mapping: Option<&Mapping>) -> Result<Item> {
         date: scalar(&time).and_then(|time| date::certain(&time)),
         ..crash::item(crash)
     })
+}
+
+/// An exception that was suppressed on the way out is no cause, and nor is its own cause.
+fn without_suppressed(exceptions: &[Value]) -> Vec<&Value> {
+    let mut left_out = foldhash::HashSet::default();
+    // The newest comes last, so from the end each parent is met before its children.
+    let mut kept: Vec<_> = exceptions
+        .iter()
+        .rev()
+        .filter(|exception| {
+            let mechanism = &exception["mechanism"];
+            let is_suppressed = mechanism["type"] == "suppressed"
+                || text(mechanism, &["source"]).starts_with("suppressed")
+                || text(exception, &["type"]).ends_with("DiagnosticCoroutineContextException")
+                || mechanism["parent_id"]
+                    .as_u64()
+                    .is_some_and(|parent| left_out.contains(&parent));
+            left_out.extend(mechanism["exception_id"].as_u64().filter(|_| is_suppressed));
+            !is_suppressed
+        })
+        .collect();
+    kept.reverse();
+    if kept.is_empty() {
+        exceptions.iter().collect()
+    } else {
+        kept
+    }
 }
 
 /// An exception's frames, innermost first. Native SDKs put the frames with the crashed thread.
@@ -103,9 +148,9 @@ fn frames<'a>(event: &'a Value, exception: &'a Value) -> impl Iterator<Item = &'
 
 fn jvm_crash(
     event: &Value,
-    exceptions: &[Value],
+    exceptions: &[&Value],
     release: &str,
-    mapping: Option<&Mapping>,
+    mapping: Option<&Mappings>,
 ) -> Crash {
     let jvm_frame = |frame| {
         JvmFrame::new(
@@ -123,7 +168,7 @@ fn jvm_crash(
         message: text(exception, &["value"]).to_owned(),
         frames: frames(event, exception).map(jvm_frame).collect(),
     };
-    let thrown: Vec<_> = exceptions.iter().rev().map(throwable).collect();
+    let thrown: Vec<_> = exceptions.iter().rev().copied().map(throwable).collect();
     // `in_app` is used only to learn the app's package. Logcat has no such flag, and a crash must
     // get the same frames from both.
     let own = exceptions
@@ -139,7 +184,7 @@ fn jvm_crash(
     )
 }
 
-fn call(event: &Value, frame: &Value) -> CrashFrame {
+fn call(event: &Value, frame: &Value, mapping: Option<&Mappings>) -> CrashFrame {
     let address = |value, keys| u64::from_str_radix(text(value, keys).strip_prefix("0x")?, 16).ok();
     let function = text(frame, &["function", "symbol"]);
     let path = text(frame, &["filename", "abs_path", "absPath", "module"]);
@@ -166,6 +211,19 @@ fn call(event: &Value, frame: &Value) -> CrashFrame {
             source: line(frame).map(|line| (path.to_owned(), line)),
         };
         return CrashFrame::native(native, is_own);
+    }
+    let minified = ScriptFrame {
+        function,
+        script: path,
+        line: line(frame).unwrap_or_default(),
+        column: frame["colno"]
+            .as_u64()
+            .or(frame["colNo"].as_u64())
+            .unwrap_or_default() as u32,
+    };
+    // What an SDK says of a bundle's frame does not hold for the library that is bundled there.
+    if let Some(original) = mapping.and_then(|mapping| mapping.scripts.resolve(&minified)) {
+        return CrashFrame::source(&original.path, &original.function, Some(original.line));
     }
     let mut call = CrashFrame::source(path, function, line(frame));
     match in_app(frame) {

@@ -14,7 +14,7 @@ const BREAKS: [char; 2] = ['\r', '\n'];
 const LINES_SEARCHED: usize = 30;
 
 pub(super) struct Header {
-    /// False for a lone word such as `Details` below the first line, which may be part of a log.
+    /// False for one known name below the first line, which may be part of a log.
     pub is_certain: bool,
     separator: u8,
     columns: Columns,
@@ -37,13 +37,25 @@ impl Header {
             .enumerate()
             .flat_map(|(index, (line, end))| {
                 SEPARATORS.into_iter().filter_map(move |separator| {
+                    // Making a reader costs more than reading a whole log, so a plain split looks first.
+                    let is_plain = |name: &&str| {
+                        name.trim()
+                            .trim_matches('"')
+                            .chars()
+                            .all(|c| c.is_alphanumeric() || " _-()".contains(c))
+                    };
+                    if !Columns::new(line.split(char::from(separator)).filter(is_plain)).has_text()
+                    {
+                        return None;
+                    }
                     let names = reader(line, separator).into_records().next()?.ok()?;
                     let columns = Columns::new(names.iter());
                     let is_certain = index == 0 || columns.positions().count() > 1;
                     let width = names.len();
                     let named = names.iter().filter(|name| !name.is_empty()).count();
                     let rank = Reverse((columns.positions().count(), named.min(2), width.min(2)));
-                    let has_text = columns.has_text();
+                    // A lone word further down is a heading in some text, and no header.
+                    let has_text = columns.has_text() && (width > 1 || is_certain);
                     has_text.then_some((
                         rank,
                         Self {

@@ -24,7 +24,12 @@ const FIXTURES: &[(&str, &[u8])] = fixtures!(
     "shop.ips",
     "shop.crash",
     "sentry.json",
-    "traces.txt"
+    "traces.txt",
+    "two-anrs.txt",
+    "anr-dump.txt",
+    "crashlytics.txt",
+    "react-native.txt",
+    "zendesk.json"
 );
 const MAPPING: &str = include_str!("../../../fixtures/triage/mapping.txt");
 const MORNING: &str = "2024-03-31T10:00:00Z";
@@ -218,7 +223,7 @@ fn a_mapping_restores_names_lines_and_inlined_frames() {
         (hidden.is_obscured, functions(hidden)),
         (true, vec!["a.b.c.a"])
     );
-    let mapping = Mapping::parse(MAPPING).unwrap();
+    let mapping = Mappings::parse("mapping", MAPPING).unwrap();
     let options = Options {
         source: None,
         mapping: Some(&mapping),
@@ -234,7 +239,7 @@ fn a_mapping_restores_names_lines_and_inlined_frames() {
 #[test]
 fn a_mapping_is_read_however_it_was_saved_and_a_bad_one_names_the_cause() {
     let retraced = |mapping: &str| {
-        let mapping = Mapping::parse(mapping).unwrap();
+        let mapping = Mappings::parse("mapping", mapping).unwrap();
         let options = Options {
             source: None,
             mapping: Some(&mapping),
@@ -249,7 +254,7 @@ fn a_mapping_is_read_however_it_was_saved_and_a_bad_one_names_the_cause() {
         assert_eq!(retraced(&saved), retraced(MAPPING), "{saved}");
     }
     for (text, cause) in [("a.B -> a:\n\nhello", "line 3"), ("# R8", "no class")] {
-        let error = Mapping::parse(text).unwrap_err();
+        let error = Mappings::parse("mapping", text).err().unwrap();
         assert!(error.to_string().contains(cause), "{error}");
     }
 }
@@ -292,7 +297,8 @@ fn one_crash_has_the_same_frames_in_every_format() {
 /// Crashes from an old state have only the text, and must be located like new ones.
 #[test]
 fn a_parsed_trace_has_the_frames_of_its_text_and_nothing_else_of_the_log() {
-    for crash in FIXTURES.iter().flat_map(|(name, _)| crashes(items(name))) {
+// No old state has the frames from inside a wrapper.
+for crash in FIXTURES.iter().filter(|(name, _)| *name != "react-native.txt").flat_map(|(name, _)| crashes(items(name))) {
         assert!(!format!("{crash:?}").contains("SECRET"), "{crash:?}");
         let parsed = crash.parsed.unwrap();
         let from_text = trace::find(&crash.trace).pop().unwrap_or_default();
@@ -308,8 +314,8 @@ fn a_parsed_trace_has_the_frames_of_its_text_and_nothing_else_of_the_log() {
 
 #[test]
 fn mangled_input_never_panics() {
-    let mapping = Mapping::parse(MAPPING).unwrap();
-    let read = |bytes: &[u8], mapping: Option<&Mapping>| {
+    let mapping = Mappings::parse("mapping", MAPPING).unwrap();
+    let read = |bytes: &[u8], mapping: Option<&Mappings>| {
         drop(file(
             "f",
             bytes,
@@ -326,6 +332,9 @@ fn mangled_input_never_panics() {
         });
     }
     crate::util::testing::for_mangled(40, MAPPING, |text| {
-        read(sample("obfuscated.txt"), Mapping::parse(text).ok().as_ref())
+        read(
+            sample("obfuscated.txt"),
+            Mappings::parse("mapping", text).ok().as_ref(),
+        )
     });
 }

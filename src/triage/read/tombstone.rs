@@ -3,7 +3,8 @@
 use anyhow::{Context, Result};
 
 use super::crash::{self, CrashFrame, Crashes};
-use super::{date, plain};
+use super::date;
+use super::header;
 use crate::report::trace::NativeFrame;
 use crate::triage::item::Item;
 
@@ -26,7 +27,7 @@ pub(super) fn find(text: &str) -> Crashes {
         return Vec::new();
     }
     let lines: Vec<_> = text.lines().collect();
-    let version = lines.iter().take(20).find_map(|line| plain::version(line));
+    let version = lines.iter().take(20).find_map(|line| header::version(line));
     let mut crashes = Vec::new();
     let mut row = 1;
     for report in lines.chunk_by(|_, next| !starts(next)) {
@@ -66,12 +67,13 @@ pub(super) fn read(lines: &[&str]) -> Result<Item> {
         calls,
     );
     Ok(Item {
+        app: lines.iter().find_map(|line| process(line)).map(Into::into),
         date: field("Timestamp: ").and_then(date::certain),
         ..crash::item(crash)
     })
 }
 
-fn call(line: &str) -> Option<CrashFrame> {
+pub(super) fn call(line: &str) -> Option<CrashFrame> {
     let native = NativeFrame::from_tombstone(line)?;
     let path = &native.image;
     let is_own = path.starts_with("/data/") || !path.starts_with(['/', '[', '<']);
@@ -81,7 +83,7 @@ fn call(line: &str) -> Option<CrashFrame> {
     } else {
         path.rsplit(['/', '!']).next()?
     };
-    let is_own = is_own && image != "libc++_shared.so";
+    let is_own = is_own && !["libc++_shared.so", "libc.so", "libart.so"].contains(&image);
     let image = image.to_owned();
     Some(CrashFrame::native(NativeFrame { image, ..native }, is_own))
 }

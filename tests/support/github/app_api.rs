@@ -31,7 +31,14 @@ impl World {
                 json!({"url": "https://bugs.example/webhook", "secret": "********"}),
                 &self.webhook,
             ),
-            ("GET", ["repos", ..]) => shapes::installation(&json!({"id": self.installation_id})),
+            ("GET", ["app", "installations"]) => {
+                json!([shapes::installation(&json!({"id": self.installation_id}))])
+            }
+            ("GET", ["repos", owner, name, _])
+                if self.is_installed_in(&format!("{owner}/{name}")) =>
+            {
+                shapes::installation(&json!({"id": self.installation_id}))
+            }
             ("GET", ["app", "hook", "deliveries"]) => {
                 let attempts = self.attempts.iter().map(shapes::attempt).collect();
                 return Some(request.page(attempts, "cursor"));
@@ -52,7 +59,17 @@ impl World {
 
     fn grant(&mut self, scope: &Value) -> Response {
         let least = json!({"contents": "read", "issues": "write", "metadata": "read"});
-        if scope["repository_ids"] != json!([REPOSITORY_ID]) || scope["permissions"] != least {
+        let expires_at = jiff::Timestamp::now() + jiff::SignedDuration::from_hours(1);
+        if *scope == json!({"permissions": {"metadata": "read"}}) {
+            return created(json!({"token": METADATA_TOKEN, "expires_at": expires_at}));
+        }
+        let id = scope["repository_ids"][0].as_u64().unwrap_or_default();
+        let is_installed = id == REPOSITORY_ID
+            || self
+                .other_by_id(&id.to_string())
+                .is_some_and(|name| self.is_installed_in(&name));
+        if !is_installed || scope["repository_ids"] != json!([id]) || scope["permissions"] != least
+        {
             return error(
                 422,
                 "The token is not narrowed to the repository and least permissions",
@@ -60,8 +77,8 @@ impl World {
         }
         self.tokens
             .push(format!("ghs_{APP_ID}_test.token.{}.end", self.tokens.len()));
+        self.token_repositories.push(id);
         self.last_grant = Some(Instant::now());
-        let expires_at = jiff::Timestamp::now() + jiff::SignedDuration::from_hours(1);
         created(json!({"token": self.tokens.last(), "expires_at": expires_at}))
     }
 }

@@ -1,7 +1,8 @@
-//! A stateful GitHub Enterprise Server on loopback, with one repository: the REST API under
+//! A stateful GitHub Enterprise Server on loopback, with issues in one repository: the REST API under
 //! `/api/v3`, and git beside it. It checks the App's JWT, and grants only narrowed tokens.
 
 mod app_api;
+mod others;
 mod repository_api;
 pub mod shapes;
 pub mod traffic;
@@ -19,6 +20,7 @@ use axum::{Json, Router};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
+pub use self::others::OtherRepository;
 use super::{git_server, model};
 
 pub const APP_ID: &str = "4242";
@@ -30,6 +32,8 @@ pub const REPOSITORY: &str = "acme/shop";
 pub const USER_TOKEN: &str = "ghp_personal_test_token";
 /// Can write as well.
 pub const WORKFLOW_TOKEN: &str = "ghs_workflow_test_token";
+/// It reaches all of the installation, but only the metadata.
+const METADATA_TOKEN: &str = "ghs_metadata_test_token";
 
 #[derive(Clone, Debug)]
 pub struct Comment {
@@ -91,6 +95,8 @@ pub struct World {
     /// Fields that add to the repository's usual ones.
     pub fields: Value,
     pub issues: BTreeMap<u64, Issue>,
+    pub labels: Vec<&'static str>,
+    pub others: Vec<OtherRepository>,
     /// Attempts to deliver a webhook, newest first, and the ids of those asked for again.
     pub attempts: Vec<Value>,
     pub redelivered: Vec<u64>,
@@ -114,6 +120,8 @@ pub struct World {
     /// Every JWT accepted and every installation token granted.
     pub jwts: Vec<String>,
     pub tokens: Vec<String>,
+    /// For each token, the repository that it is narrowed to.
+    token_repositories: Vec<u64>,
     /// As `METHOD path`.
     pub requests: Vec<String>,
     pub has_seen_credentials: bool,
@@ -170,6 +178,7 @@ impl FakeGitHub {
             git_dir: git_dir.into(),
             name: REPOSITORY.into(),
             installation_id: INSTALLATION_ID,
+            labels: vec!["bug"],
             ..World::default()
         }));
         let url = model::serve(Router::new().fallback(handle).with_state(world.clone()));
@@ -349,6 +358,19 @@ impl World {
             ["app-manifests", code, "conversions"] => self.convert(code),
             ["user"] => Some(error(403, "Resource not accessible by integration")),
             ["app", ..] | ["repos", _, _, "installation"] => self.app_api(&request),
+            ["installation", "repositories"] | ["repos", _, _]
+                if request.token == Some(METADATA_TOKEN) =>
+            {
+                self.metadata_api(&request)
+            }
+            ["repos", owner, name, rest @ ..]
+                if self.other(&format!("{owner}/{name}")).is_some() =>
+            {
+                self.other_api(&request, &format!("{owner}/{name}"), rest)
+            }
+            ["repositories", id] if *id != REPOSITORY_ID.to_string() => self
+                .other_by_id(id)
+                .and_then(|name| self.other_api(&request, &name, &[])),
             _ => self.repository_api(&request),
         };
         answer.unwrap_or_else(|| error(404, "Not Found"))
@@ -364,33 +386,42 @@ impl World {
         let [authorization, protocol] = ["authorization", "git-protocol"]
             .map(|name| Some(headers.get(name)?.to_str().unwrap()));
         self.has_served_git_anonymously |= authorization.is_none();
-        let basic = |token| {
+        let basic = |token: &str| {
             format!(
                 "Basic {}",
                 BASE64_STANDARD.encode(format!("x-access-token:{token}"))
             )
         };
-        let is_known = self
+        let token = self
             .live_tokens()
             .chain([USER_TOKEN])
-            .any(|token| Some(&*basic(token)) == authorization);
-        if !self.is_public && !is_known {
+            .find(|token| Some(&*basic(token)) == authorization);
+        let (name, service) = path[1..].split_once(".git/").unwrap_or_default();
+        let (git_dir, may_read) = match self.other(name) {
+            Some((id, other)) => (
+                other.git_dir.clone(),
+                other.is_public || self.reaches(token, id),
+            ),
+            None => (self.git_dir.clone(), self.is_public || token.is_some()),
+        };
+        if !may_read {
             let challenge = [(header::WWW_AUTHENTICATE, r#"Basic realm="GitHub""#)];
             return (StatusCode::UNAUTHORIZED, challenge).into_response();
         }
-        let (kind, answer) = match path.strip_prefix(&format!("/{}.git/", self.name)) {
-            Some("info/refs") if self.runs_git => (
-                "advertisement",
-                git_server::run_git(&self.git_dir, protocol, None),
-            ),
-            Some("git-upload-pack") if self.runs_git => (
-                "result",
-                git_server::run_git(&self.git_dir, protocol, Some(body)),
-            ),
-            Some("info/refs") => ("advertisement", git_server::advertise(&self.git_dir)),
-            Some("git-upload-pack") => ("result", git_server::upload_pack(&self.git_dir, body)),
-            _ => return error(404, "Not Found"),
-        };
+        let (kind, answer) =
+            match Some(service).filter(|_| name == self.name || git_dir != self.git_dir) {
+                Some("info/refs") if self.runs_git => (
+                    "advertisement",
+                    git_server::run_git(&git_dir, protocol, None),
+                ),
+                Some("git-upload-pack") if self.runs_git => (
+                    "result",
+                    git_server::run_git(&git_dir, protocol, Some(body)),
+                ),
+                Some("info/refs") => ("advertisement", git_server::advertise(&git_dir)),
+                Some("git-upload-pack") => ("result", git_server::upload_pack(&git_dir, body)),
+                _ => return error(404, "Not Found"),
+            };
         self.has_listed_pull_requests |= memchr::memmem::find(&answer, b"refs/pull/").is_some();
         let content_type = format!("application/x-git-upload-pack-{kind}");
         ([(header::CONTENT_TYPE, content_type)], answer).into_response()

@@ -95,29 +95,19 @@ impl World {
                 };
                 return Some(request.page(all.filter(is_wanted).collect(), "page"));
             }
-            ("GET", []) => {
-                let repository = json!({"id": REPOSITORY_ID, "full_name": self.name, "private": !self.is_public});
-                shapes::repository(&with_fields(repository, &self.fields))
-            }
+            ("GET", []) => self.repository_json(),
+            ("GET", ["labels"]) => self
+                .labels
+                .iter()
+                .map(|name| shapes::label(&json!({"name": name})))
+                .collect(),
             ("GET", ["collaborators", login, "permission"]) => match *login {
                 "maintainer" => shapes::permission(login, "write", "maintain"),
                 "triager" => shapes::permission(login, "read", "triage"),
                 "reader" => shapes::permission(login, "read", "read"),
                 _ => return None,
             },
-            ("GET", ["contents", path @ ..]) => {
-                let repository = git2::Repository::open(&self.git_dir).unwrap();
-                let blob = repository
-                    .revparse_single(&format!("HEAD:{}", path.join("/")))
-                    .ok()?
-                    .into_blob()
-                    .ok()?;
-                shapes::file(
-                    &path.join("/"),
-                    &blob,
-                    &BASE64_STANDARD.encode(blob.content()),
-                )
-            }
+            ("GET", ["contents", path @ ..]) => others::file_in(&self.git_dir, path)?,
             ("GET", ["issues", number]) => self.issue_json(number.parse().ok()?)?,
             ("GET", ["issues", number, "comments"]) => {
                 let number = number
@@ -160,6 +150,12 @@ impl World {
             _ => return None,
         };
         Some(Json(value).into_response())
+    }
+
+    pub(super) fn repository_json(&self) -> Value {
+        let repository =
+            json!({"id": REPOSITORY_ID, "full_name": self.name, "private": !self.is_public});
+        shapes::repository(&with_fields(repository, &self.fields))
     }
 
     fn issue_json(&self, number: u64) -> Option<Value> {

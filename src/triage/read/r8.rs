@@ -11,7 +11,7 @@ use serde_json::Value;
 use crate::report::trace::JvmFrame;
 
 #[derive(Debug, Default)]
-pub struct Mapping {
+pub struct R8Mapping {
     /// By obfuscated name.
     classes: HashMap<String, MappedClass>,
     /// By the class's original name.
@@ -36,7 +36,11 @@ struct MappedMethod {
     original_lines: Option<(u32, u32)>,
 }
 
-impl Mapping {
+impl R8Mapping {
+    pub(super) fn is_empty(&self) -> bool {
+        self.classes.is_empty()
+    }
+
     pub fn parse(text: &str) -> Result<Self> {
         let mut mapping = Self::default();
         let mut class: Option<&mut MappedClass> = None;

@@ -1,0 +1,78 @@
+//! What a job keeps of its run while that is under way.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+
+use super::task::persist;
+use crate::bot::metrics::Metrics;
+use crate::bot::policy::comment::{self, Slot};
+use crate::bot::thread;
+use crate::diagnosis::Record;
+use crate::explore::Exploration;
+use crate::forge::Repository;
+use crate::investigate::{Hooks, RunError};
+use crate::model::meter::Spent;
+use crate::store::{Job, Store};
+
+const MAX_DUPLICATES_CHECKED: usize = 5;
+
+pub(super) struct JobHooks<'a> {
+    pub job: &'a Job,
+    pub repository: &'a dyn Repository,
+    pub store: &'a Store,
+    pub metrics: &'a Metrics,
+}
+
+#[async_trait]
+impl Hooks for JobHooks<'_> {
+    async fn checkpoint(&self, exploration: &Exploration) -> Result<(), RunError> {
+        let json = serde_json::to_string(exploration)?;
+        Ok(persist(|| self.store.save_exploration(self.job.lease, &json)).await?)
+    }
+
+    /// An attempt that got nowhere leaves the calls of an earlier one.
+    async fn keep_unfinished(&self, exploration: &Exploration) {
+        if let Ok(json) = serde_json::to_string(exploration)
+            && (exploration.transcript.len() > 1 || self.job.unfinished.is_none())
+        {
+            self.store.save_unfinished(self.job.lease, &json).await.ok();
+        }
+    }
+
+    /// The run is paid for by now, so a failure here only costs a remark.
+    async fn earlier_issue(&self, record: &Record) -> Option<u64> {
+        let citing = self
+            .store
+            .citing(&self.job.trigger, &record.main_citation()?.place.path)
+            .await
+            .ok()?;
+        let mut same: Vec<_> = citing
+            .iter()
+            .filter(|(_, other)| record.cites_the_same_as(other))
+            .map(|(number, _)| *number)
+            .collect();
+        same.sort_unstable();
+        for number in same.into_iter().take(MAX_DUPLICATES_CHECKED) {
+            // Deleting our comment dismisses it too, and no event tells us of that.
+            let ours = thread::ours_on(self.repository, number, Slot::Result)
+                .await
+                .unwrap_or_default();
+            if ours
+                .first()
+                .is_some_and(|ours| comment::holds_diagnosis(&ours.text))
+            {
+                return Some(number);
+            }
+        }
+        None
+    }
+
+    fn step_took(&self, step: &'static str, time: Duration) {
+        self.metrics.record_step(step, time);
+    }
+
+    fn spent(&self, spent: Spent) {
+        self.metrics.count_spend(spent);
+    }
+}

@@ -1,0 +1,136 @@
+//! What all the operator's pages share: their state, their menu, their queries and their errors.
+
+use std::collections::BTreeMap;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use axum::http::StatusCode;
+use axum::response::{Html, IntoResponse, Response};
+use maud::{Markup, html};
+use tokio::sync::Notify;
+
+use super::guard::Guard;
+use crate::forge::Site;
+use crate::render::html;
+use crate::store::Store;
+
+const MENU: [(&str, &str); 4] = [
+    ("Overview", "/admin"),
+    ("Inbox", "/admin/inbox"),
+    ("Drafts", "/admin/drafts"),
+    ("Runs", "/admin/runs"),
+];
+
+pub struct Admin {
+    pub store: Store,
+    pub site: Site,
+    pub is_shadow: bool,
+    pub guard: Arc<Guard>,
+    pub queue_changed: Arc<Notify>,
+}
+
+pub type State = axum::extract::State<Arc<Admin>>;
+pub type Page = Result<Html<String>, PageError>;
+
+impl Admin {
+    pub fn issue_link(&self, repository: &str, issue: u64) -> Markup {
+        let name = format!("{repository}#{issue}");
+        html! {
+            @if let Some(page) = self.site.repository_page(repository) { a href={ (page) "/issues/" (issue) } { (name) } } @else { (name) }
+        }
+    }
+}
+
+/// `section` is the entry of the menu that the page belongs to.
+pub fn framed(section: &str, title: &str, body: Markup) -> Page {
+    let body = html! {
+        nav { @for (name, path) in MENU { a href=(path) aria-current=[(name == section).then_some("page")] { (name) } } }
+        h1 { (title) }
+        (body)
+    };
+    Ok(Html(html::page(title, body)))
+}
+
+/// A form sends its empty fields too, and those count as absent.
+#[derive(Clone, Default, serde::Deserialize)]
+#[serde(transparent)]
+pub struct Params(BTreeMap<String, String>);
+
+impl Params {
+    pub fn text(&self, name: &str) -> Option<&str> {
+        self.0
+            .get(name)
+            .map(|value| value.trim())
+            .filter(|value| !value.is_empty())
+    }
+
+    pub fn parsed<T: FromStr>(&self, name: &str) -> Result<Option<T>, PageError> {
+        let parse = |value: &str| {
+            value
+                .trim_start_matches('#')
+                .parse()
+                .map_err(|_| PageError::BadRequest(format!("That is no value for `{name}`.")))
+        };
+        self.text(name).map(parse).transpose()
+    }
+
+    /// The query for another page of the same list.
+    pub fn paged(&self, name: &str, value: impl ToString) -> String {
+        let filters = self.0.iter().filter(|(name, value)| {
+            !value.is_empty()
+                && !["before", "after", "skip", "published", "discarded"].contains(&name.as_str())
+        });
+        let mut query = url::form_urlencoded::Serializer::new(String::new());
+        format!(
+            "?{}",
+            query
+                .extend_pairs(filters)
+                .append_pair(name, &value.to_string())
+                .finish()
+        )
+    }
+
+    /// Links to the pages before and after, in a list that is paged by position.
+    pub fn pager(&self, skip: u32, size: u32, has_more: bool) -> Markup {
+        html! {
+            p.ends {
+                span { @if skip > 0 { a href=(self.paged("skip", skip.saturating_sub(size))) { "Previous" } } }
+                @if has_more { a href=(self.paged("skip", skip.saturating_add(size))) { "Next" } }
+            }
+        }
+    }
+}
+
+pub enum PageError {
+    NotFound(&'static str),
+    BadRequest(String),
+    Forged,
+    Database(sqlx::Error),
+}
+
+impl From<sqlx::Error> for PageError {
+    fn from(error: sqlx::Error) -> Self {
+        Self::Database(error)
+    }
+}
+
+impl IntoResponse for PageError {
+    fn into_response(self) -> Response {
+        let (status, text) = match &self {
+            Self::NotFound(text) => (StatusCode::NOT_FOUND, *text),
+            Self::BadRequest(text) => (StatusCode::BAD_REQUEST, text.as_str()),
+            Self::Forged => (
+                StatusCode::FORBIDDEN,
+                "This did not come from the page's own form. Reload the page, and try again.",
+            ),
+            Self::Database(error) => {
+                tracing::error!("cannot read the database: {error}");
+                (
+                    StatusCode::SERVICE_UNAVAILABLE,
+                    "The database does not answer.",
+                )
+            }
+        };
+        (status, format!("{text}\n")).into_response()
+    }
+}

@@ -1,0 +1,42 @@
+//! Tells the items that the built-in classifier cannot read, since it knows only English.
+
+use super::item::Item;
+use crate::util::text::{self, WordList};
+
+static ENGLISH: WordList = WordList::new(
+    "the and it this that with for not you my when but have very to can cant doesn please good great nice love \
+    best bad work works working fix fails",
+);
+static FOREIGN: WordList = WordList::new(
+    "der das und nicht ist ich beim mehr el la los las que una por se muy le les est pas je ne du não uma com è che non di \
+     het een niet nie się bir çok tidak bisa yang",
+);
+
+/// Whether its words are surely not English. A store gives the language of the reviewer's phone,
+/// and many write English on any phone.
+pub fn is_unreadable(item: &Item) -> bool {
+    let text = format!(
+        "{} {}",
+        text::clip(&item.title, 200),
+        text::clip(&item.text, 500)
+    )
+    .to_lowercase();
+    let letters = text.chars().filter(|c| c.is_alphabetic());
+    let (all, odd) = letters.fold((0, 0), |(all, odd), letter| {
+        (all + 1, odd + usize::from(!letter.is_ascii()))
+    });
+    let count = |list: &WordList| {
+        text.split(|c: char| !c.is_alphabetic())
+            .filter(|word| list.contains(word))
+            .count()
+    };
+    let foreign = count(&FOREIGN);
+    let has_sign = states_other_language(item) || odd * 40 > all || foreign >= 2;
+    all > 0 && (odd * 3 > all || (has_sign && count(&ENGLISH) < foreign.max(1)))
+}
+
+fn states_other_language(item: &Item) -> bool {
+    item.language
+        .as_ref()
+        .is_some_and(|language| !language.to_lowercase().starts_with("en"))
+}
