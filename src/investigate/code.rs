@@ -15,9 +15,9 @@ use super::releases::Tags;
 use crate::diagnosis::Policy;
 use crate::index::{Codebase, NoText};
 use crate::repo::parts::Part;
-use crate::repo::submodules::{self, Submodule};
 use crate::repo::remote::Remote;
 use crate::repo::snapshot::Snapshot;
+use crate::repo::submodules::{self, Submodule};
 use crate::util::blocking;
 use crate::util::data_dir::{DataDir, RemoteDirs};
 use crate::util::progress::Progress;
@@ -324,4 +324,3 @@ impl Checkout {
         folder.file_name().unwrap_or_default().display().to_string()
     }
 }
-

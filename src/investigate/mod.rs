@@ -12,10 +12,10 @@ mod releases;
 mod request;
 
 pub use self::code::{Code, Submodules};
-pub use self::listing::{LocalCode, Revision};
 pub use self::error::{Retry, RunError};
 pub use self::hooks::{Hooks, NoHooks};
 pub use self::investigator::Investigator;
 pub use self::ledger::{Booking, Cost, Ledger, Payer};
+pub use self::listing::{LocalCode, Revision};
 pub use self::models::{Explorer, Models};
 pub use self::request::{Request, Start};

@@ -82,7 +82,11 @@ pub fn build(items: &[Sorted]) -> Vec<Group> {
                 .or_default()
                 .push(position),
             (None, Kind::Other | Kind::Unsorted) => {}
-            // Crashes and bugs are clustered together, because one person says "crashes" where the
+            // That it crashes is all that these say, and more than "please fix it" does.
+            (None, Kind::Crash) if words[position].is_empty() => {
+                by_kind.entry(Kind::Crash).or_default().push(position)
+            }
+            // Other crashes are clustered with the bugs, because one person says "crashes" where the
             // next says "fails".
             (None, kind) => by_kind
                 .entry(kind.max(Kind::Bug))

@@ -20,8 +20,50 @@ static FILLER: WordList = WordList::new(
      whenever which while why will wish with won wont work worked working works worst would wrong yesterday you your",
 );
 
+/// How often, how badly and on which device it happens does not say what is broken.
+static CIRCUMSTANCE: WordList = WordList::new(
+    "able actually ago ahead already although amazing android annoyed another around awesome awhile barely basically become \
+     becomes bit came certain come comes complaint complaints completely concept consistently continually continue continues \
+     continuously couple currently definitely device devices difficult disappointed disappointing either else enjoy enough \
+     entirely especially everything except excellent experience extremely far favorite feel few five frequent frequently \
+     frustrated galaxy guys hope hopefully however idea ios ipad iphone ipod isnt kind lately least less likes literally little \
+     look looking looks loved loving lots made makes making many may maybe might mine minute minutes month months must \
+     needed needs nexus occasion occasional occasionally often old once ones pain past perfect perfectly plz pretty previous \
+     program quite random randomly rather reason recently regularly release repeatedly sad said samsung say seem seemed seems \
+     several should simply started sucks sure tablet things think though totally twice two u ugh unfortunately upgrade upon \
+     usually versions wasn weeks whole without wonderful wouldn yet",
+);
+static PRAISE: WordList =
+    WordList::new("love loved loving like great good nice awesome amazing enjoy favorite best");
+static TURN: WordList = WordList::new("but however except although though");
+
+/// In "I love the filters, but sharing fails" the subject comes after the turn.
+fn without_praise<'a>(words: &'a [&'a str]) -> &'a [&'a str] {
+    match words.iter().position(|word| TURN.contains(word)) {
+        Some(turn)
+            if words[..turn]
+                .iter()
+                .take(6)
+                .any(|word| PRAISE.contains(word))
+                && words.len() > turn + 3 =>
+        {
+            &words[turn..]
+        }
+        _ => words,
+    }
+}
+
 /// People name the same few things in several ways.
-fn usual_name(word: &str, next: &str) -> Option<&'static str> {
+fn usual_name(previous: &str, word: &str, next: &str) -> Option<&'static str> {
+    if matches!(
+        previous,
+        "on" | "upon" | "at" | "not" | "t" | "wont" | "cant" | "cannot"
+    ) && matches!(word, "open" | "opening" | "start")
+        && (FILLER.contains(next) || CIRCUMSTANCE.contains(next))
+        && !matches!(next, "a" | "an" | "any" | "my" | "the")
+    {
+        return Some("launch");
+    }
     Some(match (word, next) {
         (
             "log" | "sign" | "logging" | "signing" | "logged" | "signed",
@@ -49,10 +91,14 @@ pub fn in_text(text: &str, analyzer: &mut Analyzer) -> Vec<(Term, String)> {
         .chain([""])
         .collect();
     let mut terms: Vec<(Term, String)> = Vec::new();
-    for pair in words.windows(2) {
-        let word = usual_name(pair[0], pair[1]).unwrap_or(pair[0]);
-        if terms.len() < MAX_TERMS && !FILLER.contains(word) && !word.starts_with(char::is_numeric)
-        {
+    let words = without_praise(&words);
+    for (at, pair) in words.windows(2).enumerate() {
+        let previous = words[..at].last().unwrap_or(&"");
+        let word = usual_name(previous, pair[0], pair[1]).unwrap_or(pair[0]);
+        let is_subject = !FILLER.contains(word)
+            && !CIRCUMSTANCE.contains(word)
+            && !word.starts_with(char::is_numeric);
+        if terms.len() < MAX_TERMS && is_subject {
             let term = analyzer.stem(word);
             if terms.iter().all(|(known, _)| *known != term) {
                 terms.push((term, word.into()));
@@ -60,4 +106,33 @@ pub fn in_text(text: &str, analyzer: &mut Analyzer) -> Vec<(Term, String)> {
         }
     }
     terms
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_subject_is_neither_praise_nor_circumstance() {
+        let cases: [(_, &[&str]); 5] = [
+            (
+                "I love the filters, but the export fails quite often on my iPad",
+                &["export"],
+            ),
+            (
+                "The export fails, but I love the filters",
+                &["export", "filters"],
+            ),
+            ("It crashes upon opening since yesterday", &["launch"]),
+            ("I can't open my notes", &["open", "notes"]),
+            ("Occasionally it crashes for no reason", &[]),
+        ];
+        for (text, subject) in cases {
+            let words: Vec<_> = in_text(text, &mut Analyzer::default())
+                .into_iter()
+                .map(|(_, word)| word)
+                .collect();
+            assert_eq!(words, subject, "{text}");
+        }
+    }
 }

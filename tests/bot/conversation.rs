@@ -390,15 +390,15 @@ fn a_question_is_told_of_a_cap_a_failure_or_the_lack_of_a_model() {
     assert!(ask(&mut scene.serve()).contains("refused the key"));
     scene.model.queue(whole_answer(answer("So.")));
     assert!(ask(&mut scene.serve()).contains("So."));
-    
-let server = Server::start(scene.serve().env("BUGSLEUTH_DAILY_RUNS", "1"));
-scene.say(&server, "maintainer", "/bugsleuth ask Why?");
-server.wait_for("deferred", 1);
-assert!(replies(&scene).pop().unwrap().contains("daily cap"));
-scene.model.queue(whole_answer(answer("At last.")));
-crate::support::database::pass_a_day(&scene.database_url());
-server.wait_for("done", 1);
-assert!(replies(&scene).pop().unwrap().contains("At last."));
+
+    let server = Server::start(scene.serve().env("BUGSLEUTH_DAILY_RUNS", "1"));
+    scene.say(&server, "maintainer", "/bugsleuth ask Why?");
+    server.wait_for("deferred", 1);
+    assert!(replies(&scene).pop().unwrap().contains("daily cap"));
+    scene.model.queue(whole_answer(answer("At last.")));
+    crate::support::database::pass_a_day(&scene.database_url());
+    server.wait_for("done", 1);
+    assert!(replies(&scene).pop().unwrap().contains("At last."));
     assert_eq!(replies(&scene).len(), 4);
 }
 

@@ -111,7 +111,8 @@ fn through_every_caller(config: &str) -> (Value, String) {
     let summary: Value = serde_json::from_str(&summary).unwrap();
     let linked = regex::Regex::new(r"/blob/\w+/([\w/.]+)").unwrap();
     let linked: indexmap::IndexSet<_> = linked
-        .captures_iter(&preview).filter(|_| summary["cases"][0]["diagnosis"]["diagnosed"] != false)
+        .captures_iter(&preview)
+        .filter(|_| summary["cases"][0]["diagnosis"]["diagnosed"] != false)
         .map(|link| link[1].to_owned())
         .collect();
     assert_eq!(

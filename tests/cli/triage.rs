@@ -86,7 +86,7 @@ fn the_first_state_format_knows_its_items_and_its_crashes_are_located() {
     let fresh = json_of(command.args(SAMPLES).args(["--repo", "in"]));
     let stored = json_of(command.args(["--state", "state-1.json"]));
     // An ANR with no frames is told apart by its app and its reason, which the state does not have.
-for (result, anr) in [(fresh, "d54a0d9ecbc5"), (stored, "1d5ed44df52a")] {
+    for (result, anr) in [(fresh, "d54a0d9ecbc5"), (stored, "1d5ed44df52a")] {
         let groups = result["groups"].as_array().unwrap();
         let ids: Vec<_> = groups
             .iter()

@@ -297,8 +297,12 @@ fn one_crash_has_the_same_frames_in_every_format() {
 /// Crashes from an old state have only the text, and must be located like new ones.
 #[test]
 fn a_parsed_trace_has_the_frames_of_its_text_and_nothing_else_of_the_log() {
-// No old state has the frames from inside a wrapper.
-for crash in FIXTURES.iter().filter(|(name, _)| *name != "react-native.txt").flat_map(|(name, _)| crashes(items(name))) {
+    // No old state has the frames from inside a wrapper.
+    for crash in FIXTURES
+        .iter()
+        .filter(|(name, _)| *name != "react-native.txt")
+        .flat_map(|(name, _)| crashes(items(name)))
+    {
         assert!(!format!("{crash:?}").contains("SECRET"), "{crash:?}");
         let parsed = crash.parsed.unwrap();
         let from_text = trace::find(&crash.trace).pop().unwrap_or_default();
