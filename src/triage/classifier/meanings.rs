@@ -67,14 +67,12 @@ impl WordVectors {
         let balance = balance(examples);
         let mut weights: [Vec<f32>; CLASSES] = from_fn(|_| vec![0.0; self.width]);
         let mut bias = [0.0; CLASSES];
-        let first_rate: f32 = std::env::var("X_RATE").map_or(RATE, |text| text.parse().unwrap());
         for (step, at) in (0..EPOCHS)
             .flat_map(|epoch| shuffled(rows.len(), epoch))
             .enumerate()
         {
             let truth = examples[at].1;
-            let rate =
-                first_rate * balance[truth] * (1.0 - step as f32 / (EPOCHS * rows.len()) as f32);
+            let rate = RATE * balance[truth] * (1.0 - step as f32 / (EPOCHS * rows.len()) as f32);
             let mut errors = softmax(from_fn(|class| {
                 bias[class] + dot(&weights[class], &rows[at])
             }));

@@ -140,14 +140,16 @@ fn learn<'a>(
     let Some(vectors) = vectors else {
         return LinearModel::new(weights);
     };
-    let share: f32 = std::env::var("X_SHARE").map_or(MEANINGS_SHARE, |text| text.parse().unwrap());
     let scaled = |factor: f32| {
         move |(hash, row): (u32, [f32; CLASSES])| (hash, row.map(|weight| weight * factor))
     };
     LinearModel::new(
-        weights
-            .map(scaled(1.0 - share))
-            .chain(vectors.fit(&by_meanings).into_iter().map(scaled(share))),
+        weights.map(scaled(1.0 - MEANINGS_SHARE)).chain(
+            vectors
+                .fit(&by_meanings)
+                .into_iter()
+                .map(scaled(MEANINGS_SHARE)),
+        ),
     )
 }
 
