@@ -9,8 +9,8 @@ import sys
 from pathlib import Path
 
 import numpy
-import onnxruntime  # type: ignore[import-not-found]
-from huggingface_hub import hf_hub_download  # type: ignore[import-not-found]
+import onnxruntime  # type: ignore[import-not-found, import-untyped, unused-ignore]
+from huggingface_hub import hf_hub_download  # type: ignore[import-not-found, unused-ignore]
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 BATCH = 256
