@@ -55,7 +55,7 @@ fn what_lies_past_the_cut_changes_nothing() {
 #[test]
 fn the_rating_moves_the_odds_and_clear_words_win() {
     let with = |text, stars| classify(Source::Reviews, "", text, Some(stars));
-    let doubtful = "The photos take a while";
+    let doubtful = "Sync is slow";
     assert_eq!(
         [1, 5].map(|stars| with(doubtful, stars).kind == Kind::Bug),
         [true, false]
