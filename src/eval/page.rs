@@ -65,7 +65,7 @@ fn section(repository: &Url, verdict: Verdict, case: &Case, score: &CaseScore) -
         h2 { span.badge.good[verdict == Verdict::Right].bad[verdict <= Verdict::Failed] { (verdict) } " " a href={ (repository) "/issues/" (number) } { "#" (number) } " " (case.title) }
         @if let Some(error) = &score.error { p.bad { (error) } }
         @if let Some(run) = &score.diagnosis {
-            p { (run.cause) span.faint { " (" (run.outcome) ", cost " (run.cost_usd.map_or("unknown".into(), |usd| format!("${usd:.3}"))) ")" } }
+            p { (html::sentence(&run.cause)) span.faint { " (" (run.outcome) ", cost " (run.cost_usd.map_or("unknown".into(), |usd| format!("${usd:.3}"))) ")" } }
         }
         .columns.box {
             div {

@@ -18,7 +18,7 @@ pub fn brief(record: &Record) -> Markup {
     });
     html! {
         @if let Some(diagnosis) = record.diagnosis() {
-            code { (place.unwrap_or_default()) } " " (text::clip(&text::one_line(&diagnosis.root_cause), MAX_CAUSE_CHARS))
+            code { (place.unwrap_or_default()) } " · " (super::html::sentence(&text::clip(&text::one_line(&diagnosis.root_cause), MAX_CAUSE_CHARS)))
         } @else {
             span.faint {
                 @if let Outcome::Inconclusive { reason, .. } = record.outcome { (wording::why_inconclusive(reason)) " " }

@@ -175,9 +175,27 @@ pub fn select<'a>(
     }
 }
 
+/// A model's sentence, with what it put between backticks as code. Nothing else in it is markup.
+pub fn sentence(text: &str) -> Markup {
+    let parts: Vec<_> = text.split('`').collect();
+    html! {
+        @for (at, part) in parts.iter().enumerate() {
+            @if at % 2 == 0 { (part) } @else if at + 1 < parts.len() { code { (part) } } @else { "`" (part) }
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_sentence_has_code_and_no_other_markup() {
+        assert_eq!(
+            sentence("`<a>` and **b** `c").0,
+            "<code>&lt;a&gt;</code> and **b** `c"
+        );
+    }
 
     #[test]
     fn a_page_shows_no_secret_and_nothing_unseen_and_keeps_its_escapes() {

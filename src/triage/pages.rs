@@ -82,7 +82,7 @@ pub fn facts(view: &GroupView) -> Markup {
                 [(only, _)] => { " · " (only) }
                 [(first, _), .., (last, _)] => { " · " (first) " to " (last) }
             }
-            @if let Some(last) = view.last { " · last " (last.strftime("%b %-d")) }
+            @if let Some(last) = view.last { " · " span.unbroken { "last " (last.strftime("%b %-d")) } }
             @if let Some(number) = view.issue {
                 " · "
                 @if let Some(url) = &view.issue_url { a href=(url) { "issue " (number) } } @else { "issue " (number) }

@@ -1,5 +1,6 @@
 //! Behind an HTTP proxy with a private CA, and in front of a pooled database.
 
+use std::path::Path;
 use std::process::Command;
 
 use crate::scene::{ISSUE, Scene, assert_fails, label_issue, whole_run};
@@ -22,7 +23,7 @@ fn https(scene: &Scene) -> Daemon {
         assert!(run(openssl.current_dir(scene.path(""))).status.success());
     }
     let settings = format!(
-        "foreground = quiet\nsyslog = no\n[git]\naccept = 127.0.0.1:PORT\nconnect = {}\ncert = git.pem\nkey = git.key\n",
+        "foreground = quiet\nsyslog = no\noutput = stunnel.log\n[git]\naccept = 127.0.0.1:PORT\nconnect = {}\ncert = git.pem\nkey = git.key\n",
         scene.github.url.trim_start_matches("http://")
     );
     let mut stunnel = Command::new("stunnel4");
@@ -71,21 +72,22 @@ fn through_a_proxy_go_the_api_git_and_attachments_unless_no_proxy_names_the_host
         ("HTTPS_PROXY", &*address),
         ("SSL_CERT_FILE", ca.to_str().unwrap()),
     ];
-    let tunnels = || {
-        std::fs::read_to_string(&log)
-            .unwrap()
-            .matches("CONNECT 127.0.0.1")
-            .count()
-    };
-    // The API and git share their connections, and a download has its own.
+    let count = |log: &Path, words| std::fs::read_to_string(log).unwrap().matches(words).count();
+    let tunnels = || count(&log, "CONNECT 127.0.0.1");
+    let connections = || count(&scene.path("stunnel.log"), "accepted connection");
     for no_proxy in ["", "127.0.0.1"] {
-        let before = tunnels();
+        let before = (tunnels(), connections());
         let output = diagnose(&[variables[0], variables[1], ("NO_PROXY", no_proxy)]);
         assert!(
             String::from_utf8_lossy(&output.stdout).contains("discount.py"),
             "{output:?}"
         );
-        assert_eq!(tunnels() - before, if no_proxy.is_empty() { 2 } else { 0 });
+        let connected = connections() - before.1;
+        assert!(connected >= 2, "a download has a connection of its own");
+        assert_eq!(
+            tunnels() - before.0,
+            if no_proxy.is_empty() { connected } else { 0 }
+        );
     }
     drop(proxy);
     assert_fails(&diagnose(&variables), &["no answer"]);

@@ -79,7 +79,7 @@ fn diagnosis(admin: &Admin, group: &StoredGroup, kind: Kind) -> Markup {
     html! {
         @if let Some(record) = &group.record {
             (pages::result(record, Some(admin.site.url()), Venue::CommandLine))
-            @if let Some(job) = group.job { p { a href={ "/admin/runs/" (job) } { "How it was found" } } }
+            @if let Some(job) = group.job { p { a href={ "/admin/runs/" (job) } { "The run and its calls" } } }
         } @else if kind <= Kind::Bug {
             h2 { "Diagnosis" }
             @if group.job.is_some() || group.is_due { p { (cause(group)) } } @else {

@@ -83,8 +83,8 @@ pub fn table(runs: &[JobSummary]) -> Markup {
             html! { a href={ "/admin/runs/" (job.id) } { (job.id) } },
             html! { (subject(job)) @if let Some(title) = &job.title { " " span.faint { (text::clip(title, 70)) } } },
             outcome(job),
-            html! { (job.created_at.strftime("%b %-d, %H:%M UTC")) },
-            html! { (took(job)) },
+            html! { span.unbroken { (job.created_at.strftime("%b %-d, %H:%M UTC")) } },
+            html! { span.unbroken { (took(job)) } },
             html! { (job.cost.to_text(3)) },
         ]
     };
