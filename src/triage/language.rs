@@ -1,5 +1,7 @@
 //! Tells the items that the built-in classifier cannot read, since it knows only English.
 
+use unicode_normalization::UnicodeNormalization;
+
 use super::item::Item;
 use crate::util::text::{self, WordList};
 
@@ -21,6 +23,12 @@ pub fn is_unreadable(item: &Item) -> bool {
         text::clip(&item.text, 500)
     )
     .to_lowercase();
+    // macOS may save an accent apart from its letter.
+    let text: String = if text.is_ascii() {
+        text
+    } else {
+        text.nfc().collect()
+    };
     let letters = text.chars().filter(|c| c.is_alphabetic());
     let (all, odd) = letters.fold((0, 0), |(all, odd), letter| {
         (all + 1, odd + usize::from(!letter.is_ascii()))
@@ -39,4 +47,20 @@ fn states_other_language(item: &Item) -> bool {
     item.language
         .as_ref()
         .is_some_and(|language| !language.to_lowercase().starts_with("en"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_accent_counts_however_it_is_saved() {
+        let text = "Très déçu, écran gelé";
+        for text in [text.to_string(), text.nfd().collect()] {
+            assert!(is_unreadable(&Item {
+                text,
+                ..Item::default()
+            }));
+        }
+    }
 }

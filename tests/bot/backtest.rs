@@ -42,16 +42,13 @@ fn each_bug_runs_before_its_fix_and_sees_nothing_of_it() {
 
     let backtest = |flags: &[&str]| {
         let mut command = scene.command("backtest");
-        command
-            .current_dir(scene.path(""))
-            .env("GITHUB_TOKEN", USER_TOKEN)
-            .args([
-                "acme/shop",
-                "--save-cases",
-                "cases.jsonl",
-                "--format",
-                "json",
-            ]);
+        command.env("GITHUB_TOKEN", USER_TOKEN).args([
+            "acme/shop",
+            "--save-cases",
+            "cases.jsonl",
+            "--format",
+            "json",
+        ]);
         run(command
             .args([
                 "--explorer",
@@ -141,7 +138,6 @@ fn a_model_is_judged_by_its_own_answers_and_a_bad_key_is_an_error() {
     let backtest = || {
         run(scene
             .name_model(&mut scene.command("backtest"))
-            .current_dir(scene.path(""))
             .env("GITHUB_TOKEN", USER_TOKEN)
             .args(["acme/shop", "--yes"]))
     };

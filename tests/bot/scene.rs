@@ -126,6 +126,7 @@ impl Scene {
         let mut command = bugsleuth(&self.path("data"));
         command
             .arg(subcommand)
+            .current_dir(self.folder.path())
             .env("BUGSLEUTH_GITHUB_API_URL", self.github.api_url());
         command
     }

@@ -148,6 +148,8 @@ fn other_format(text: &str) -> Option<&'static str> {
 }
 
 fn log(text: &str, mapping: Option<&Mappings>) -> Option<Crashes> {
+    // A log is often copied from a terminal or a web page.
+    let text = &crate::util::text::plain(text);
     let found = |crashes: Crashes| (!crashes.is_empty()).then_some(crashes);
     found(crashlytics::find(text, mapping))
         .or_else(|| found(apple::reports(text, mapping)))

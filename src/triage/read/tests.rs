@@ -48,6 +48,27 @@ fn batch(text: &str) -> Batch {
     file("f", text.as_bytes(), &Options::default()).unwrap()
 }
 
+#[test]
+fn a_log_copied_from_a_terminal_or_a_page_reads_the_same() {
+    for name in [
+        "logcat.txt",
+        "crashlytics.txt",
+        "anr-dump.txt",
+        "react-native.txt",
+        "shop.crash",
+        "traces.txt",
+    ] {
+        let clean = str::from_utf8(sample(name)).unwrap();
+        for copy in [
+            clean.replace(' ', "\u{a0}"),
+            clean.replace('\n', "\r"),
+            clean.replace('\n', "\u{1b}[0m\n\u{1b}[38;5;196m"),
+        ] {
+            assert_eq!(batch(&copy).items, batch(clean).items, "{name}");
+        }
+    }
+}
+
 fn crashes(items: Vec<Item>) -> Vec<Crash> {
     items.into_iter().filter_map(|item| item.crash).collect()
 }
