@@ -97,6 +97,10 @@ impl Reader {
         Ok((first.beside(codes, unread), policy))
     }
 
+    pub async fn may_read(&self, name: &str) -> Result<bool, RunError> {
+        Ok(self.other(name).await?.is_some())
+    }
+
     /// `None` whatever the reason, so that no issue can tell whether a private repository exists.
     async fn other(&self, name: &str) -> Result<Option<Other>, RunError> {
         let refused = |why: &dyn std::fmt::Display| {

@@ -110,7 +110,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     print(if args.post && !config.review {
         "Each result is posted on its issue."
     } else {
-        "Nobody is notified: the results wait as drafts at /admin/drafts."
+        "Nobody is notified: the results wait as drafts at /admin/drafts, which BUGSLEUTH_ADMIN_TOKEN turns on in `serve`."
     })?;
     if !args.yes {
         confirm("Queue them?", "nothing was queued. Add --yes to queue them")?;

@@ -91,7 +91,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let cases = gathered.cases;
     ensure!(
         !cases.is_empty(),
-        "no closed issue labelled `{}` has a fix to compare with; try --label. {}",
+        "no closed issue labelled `{}` was fixed by a commit in this repository, so there is nothing to compare with. --label names another label. {}",
         label,
         notes.join(" ")
     );

@@ -30,7 +30,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let shown = path.display().to_string();
     let (name, file) = if path.is_dir() {
         ConfigFile::find_in(&path)?.with_context(|| {
-            format!("{shown} has no .github/bugsleuth.yml; name the file to check")
+            format!("{shown} has no bugsleuth.yml in .github, .gitea or .forgejo; name the file to check")
         })?
     } else {
         let bytes = std::fs::read(&path).with_context(|| format!("cannot read {shown}"))?;

@@ -4,6 +4,7 @@ use anyhow::ensure;
 
 use super::output::print;
 use super::settings::{AppArgs, DataArgs, DatabaseArgs, ModelArgs};
+use crate::forge::{Check, Finding};
 use crate::server::doctor::Doctor;
 use crate::util::text::{self, counted};
 
@@ -39,10 +40,11 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         agent,
     };
     let mut failed = 0;
-    let show = |(name, result): crate::forge::Check| {
+    let show = |(name, result): Check| {
         failed += usize::from(result.is_err());
         let (colour, mark, text) = match result {
-            Ok(text) => (anstyle::AnsiColor::Green, "ok  ", text),
+            Ok(Finding::Good(text)) => (anstyle::AnsiColor::Green, "ok  ", text),
+            Ok(Finding::Doubtful(text)) => (anstyle::AnsiColor::Yellow, "warn", text),
             Err(error) => (anstyle::AnsiColor::Red, "FAIL", format!("{error:#}")),
         };
         let style = colour.on_default().bold();

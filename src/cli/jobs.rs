@@ -110,7 +110,7 @@ fn cells(job: &JobSummary) -> [String; 7] {
     let merged = job.merged_into.map(|id| format!("answered by job {id}"));
     [
         job.id.to_string(),
-        format!("{}#{}", job.repository, job.issue),
+        job.subject(),
         <&str>::from(job.state).into(),
         job.attempts.to_string(),
         job.created_at.strftime("%Y-%m-%d %H:%M").to_string(),

@@ -104,6 +104,8 @@ fn from_yaml<T: DeserializeOwned + Default>(path: &str, yaml: &str) -> Result<T,
             .is_some_and(|text| text.matches(": ").count() > 1);
         let hint = if has_second_colon {
             "; put a text that holds a colon in quotes"
+        } else if cause.contains("alias") {
+            "; put a pattern that starts with * in quotes"
         } else {
             ""
         };

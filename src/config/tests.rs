@@ -27,6 +27,7 @@ fn a_mistake_is_named_with_its_line() {
         ("command_only: false", "duplicate"),
         (&format!("language: {}", "x".repeat(41)), "40"),
         ("notes: a: b", "mapping"),
+        ("never_read: [*.sql]", "quotes"),
     ] {
         let error = parse(&format!("command_only: true\n{second_line}\n")).unwrap_err();
         assert!(error.line == 2 && error.cause.contains(word), "{error}");

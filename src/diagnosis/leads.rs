@@ -29,6 +29,22 @@ pub struct Function {
     pub excerpt: String,
 }
 
+/// A repository of pages or settings can have bugs, but not in these.
+fn is_in_any_repository(path: &str) -> bool {
+    let names = [
+        ".",
+        "readme",
+        "license",
+        "contributing",
+        "code_of_conduct",
+        "security.",
+        "changelog",
+    ];
+    names
+        .iter()
+        .any(|name| path.to_lowercase().starts_with(name))
+}
+
 /// The best functions, and among them any top file that has none, such as a template.
 pub fn choose(suspects: &Suspects, text_of: impl Fn(&str) -> String) -> Vec<Lead> {
     if suspects.vague {
@@ -83,6 +99,7 @@ pub fn choose(suspects: &Suspects, text_of: impl Fn(&str) -> String) -> Vec<Lead
     let mut leads: Vec<_> = functions
         .chain(files)
         .filter(|(_, lead)| !lead.reasons.is_empty())
+        .filter(|(_, lead)| !(suspects.has_no_code && is_in_any_repository(&lead.path)))
         .collect();
     leads.sort_by(|a, b| b.0.total_cmp(&a.0));
     let least = leads

@@ -232,7 +232,7 @@ impl Record {
             Outcome::Inconclusive { reason, question } => {
                 question.is_some() || *reason == Reason::NeedsInformation
             }
-            Outcome::SuspectsOnly(_) => self.leads.is_empty(),
+            Outcome::SuspectsOnly(_) => self.leads.is_empty() && !self.suspects.has_no_code,
         }
     }
 }

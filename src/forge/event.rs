@@ -29,6 +29,8 @@ pub struct Event {
     pub author: Option<User>,
     pub sender: Option<User>,
     pub kind: EventKind,
+    /// When it happened, where the forge says. A missed delivery comes much later.
+    pub at: Option<jiff::Timestamp>,
 }
 
 pub enum EventKind {

@@ -26,5 +26,5 @@ pub use self::report::read_report;
 pub use self::repository::{
     CONFIG_FOLDERS, FileContent, Grant, Permission, Repository, RepositoryInfo, RepositoryRef,
 };
-pub use self::service::{Check, DeliveryError, Forge, Missed, MissedDelivery, Webhook};
+pub use self::service::{Check, DeliveryError, Finding, Forge, Missed, MissedDelivery, Webhook};
 pub use self::site::{RepositoryName, Site};

@@ -82,4 +82,11 @@ pub struct MissedDelivery {
 }
 
 /// The name of what was checked, and what was found or how to mend it.
-pub type Check = (&'static str, anyhow::Result<String>);
+pub type Check = (&'static str, anyhow::Result<Finding>);
+
+/// What a check has found, if it has not failed.
+pub enum Finding {
+    Good(String),
+    /// It may be as the operator wants it, or could not be checked.
+    Doubtful(String),
+}

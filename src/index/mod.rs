@@ -69,6 +69,10 @@ impl Codebase {
         self.roles[file]
     }
 
+    pub fn has_source(&self) -> bool {
+        self.roles.contains(&Role::Source)
+    }
+
     pub fn history(&self) -> &History {
         self.history
             .get_or_init(|| History::load(&self.snapshot, &self.history_cache))

@@ -83,7 +83,7 @@ impl From<FetchError> for RunError {
         let (retry, public) = match error {
             FetchError::Empty => (
                 Retry::Never,
-                "The repository has no commits, so there is no code to read.",
+                "The repository has no commits, so there is no code to read. If the code lives elsewhere, name its repository under `code` in `.github/bugsleuth.yml`.",
             ),
             FetchError::Missing | FetchError::Refused => (
                 Retry::Never,

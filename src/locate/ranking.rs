@@ -134,6 +134,7 @@ impl Evidence<'_> {
         Suspects {
             vague: self.is_vague,
             notes: self.notes(),
+            has_no_code: !self.codebase.has_source(),
             from_releases: self.from_releases.clone(),
             pointed_lines: self.pointed_lines(&best),
             sections: order

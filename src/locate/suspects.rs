@@ -14,6 +14,9 @@ pub struct Suspects {
     pub vague: bool,
     /// What in the report could not be used, and what would help.
     pub notes: Vec<String>,
+    /// Whether the repository has no source file, as one that is kept for issues alone.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_no_code: bool,
     #[serde(skip)]
     pub from_releases: super::releases::ReleaseEvidence,
     pub files: Vec<SuspectFile>,

@@ -32,6 +32,9 @@ pub fn markdown(record: &Record, venue: Venue) -> String {
             blocks.extend(page.suspects(&record.leads));
             blocks
         }
+        Outcome::SuspectsOnly(_) if record.leads.is_empty() && record.suspects.has_no_code => {
+            Vec::new()
+        }
         Outcome::SuspectsOnly(_) if record.leads.is_empty() => vec![
             phrases.fill("**No suspects.** {}", &[phrases.say(wording::TOO_VAGUE)]),
             page.what_would_help(wording::WHAT_WOULD_HELP),
@@ -45,6 +48,9 @@ pub fn markdown(record: &Record, venue: Venue) -> String {
             .iter()
             .map(|note| phrases.say(note).to_owned()),
     );
+    if wording::lacks_code(record) {
+        blocks.push(phrases.say(wording::NO_CODE).into());
+    }
     // First, since it may be all that the maintainer needs.
     if let Some(remark) = remarks::possibly_fixed(&record.remarks, links, phrases) {
         blocks.insert(

@@ -85,11 +85,15 @@ impl Screen {
                 }
                 self.suspects(&record.leads);
             }
+            Outcome::SuspectsOnly(_) if record.leads.is_empty() && record.suspects.has_no_code => {}
             Outcome::SuspectsOnly(_) if record.leads.is_empty() => {
                 self.section("No suspects", wording::TOO_VAGUE);
                 self.section("What would help", wording::WHAT_WOULD_HELP);
             }
             Outcome::SuspectsOnly(_) | Outcome::Answered => self.suspects(&record.leads),
+        }
+        if wording::lacks_code(record) {
+            self.section("Note", wording::NO_CODE);
         }
         for note in &record.suspects.notes {
             self.section("Note", note);

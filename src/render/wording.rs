@@ -8,11 +8,17 @@ use crate::diagnosis::{Outcome, Reason, Record};
 use crate::model::Usage;
 use crate::util::text;
 
+pub const NO_CODE: &str = "The repository has no source code. If the code lives elsewhere, name its repository under `code` in `.github/bugsleuth.yml`.";
 pub const TOO_VAGUE: &str = "The report says too little to point at any code.";
 pub const WHAT_WOULD_HELP: &str =
     "The exact error message or stack trace, or the steps that lead to it.";
 pub const SUSPECTS_CAVEAT: &str =
     "Ranked by how well the code matches the report. These are leads, not a diagnosis.";
+
+/// Whether to say that the code may live elsewhere.
+pub fn lacks_code(record: &Record) -> bool {
+    record.suspects.has_no_code && record.diagnosis().is_none()
+}
 
 pub const CITATIONS_CHECKED: &str = "The cited paths, lines and quotes were checked against the code; the reasoning was not, and no person reviewed it.";
 pub const NO_CITATION: &str = "This answer cites no code, and no person reviewed it.";

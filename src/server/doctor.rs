@@ -6,8 +6,9 @@ use anyhow::{Context, ensure};
 use bytesize::ByteSize;
 use serde_json::json;
 
+use crate::bot::code::Reader;
 use crate::config::RepoConfig;
-use crate::forge::{Check, Forge, Webhook};
+use crate::forge::{Check, Finding, Forge, Webhook};
 use crate::investigate::{Explorer, Investigator};
 use crate::model::{Allowance, Conversation, Model, ToolSpec, ToolUse};
 use crate::store::{self, Address, Store};
@@ -38,10 +39,15 @@ impl Doctor {
                 checks.into_iter().for_each(&mut show);
                 if has_access {
                     show(("Labels", labels(&*forge).await));
+                    if let Some(found) = other_code(&*forge).await.transpose() {
+                        show(("Code", found));
+                    }
                 }
             }
             Err(error) => show(("Key", Err(error))),
         }
+        let mut show =
+            |(name, found): (_, anyhow::Result<String>)| show((name, found.map(Finding::Good)));
         show(("Database", database(self.database, forge).await));
         show(("Disk", disk(&self.data)));
         let models = match self.investigator.map(|investigator| investigator.models) {
@@ -69,7 +75,7 @@ impl Doctor {
 }
 
 /// A project may mark its bugs by an issue type alone, so this fails only where nothing would ever run.
-async fn labels(forge: &dyn Forge) -> anyhow::Result<String> {
+async fn labels(forge: &dyn Forge) -> anyhow::Result<Finding> {
     let installed = forge.installed(MAX_REPOSITORIES).await?;
     let mut deaf = Vec::new();
     let mut mistakes = Vec::new();
@@ -104,7 +110,30 @@ async fn labels(forge: &dyn Forge) -> anyhow::Result<String> {
         mistakes.join("; ")
     );
     ensure!(deaf.is_empty() || deaf.len() < installed.len(), found);
-    Ok(found)
+    Ok(if deaf.is_empty() {
+        Finding::Good(found)
+    } else {
+        Finding::Doubtful(found)
+    })
+}
+
+/// `None` if no repository names another under `code`.
+async fn other_code(forge: &dyn Forge) -> anyhow::Result<Option<Finding>> {
+    let mut is_named = false;
+    for reference in forge.installed(MAX_REPOSITORIES).await? {
+        let repository = forge.open(&reference).await?;
+        let config = RepoConfig::load(&*repository).await?.unwrap_or_default();
+        let reader = Reader::new(repository, None);
+        for name in config.code() {
+            is_named = true;
+            ensure!(
+                reader.may_read(name).await?,
+                "{} cannot read {name}, which must be public or name it under `read_by`, and be open to the bot",
+                reference.name
+            );
+        }
+    }
+    Ok(is_named.then(|| Finding::Good("each repository under `code` can be read".into())))
 }
 
 async fn database(address: anyhow::Result<Address>, forge: Option<&str>) -> anyhow::Result<String> {

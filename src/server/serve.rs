@@ -131,6 +131,7 @@ impl Server {
             .admin_token
             .clone()
             .map(|token| admin::router(token, context, workers.queue_changed.clone()));
-        routes::router(receiver, workers.stopping.clone()).merge(pages.unwrap_or_default())
+        routes::router(receiver, workers.stopping.clone())
+            .merge(pages.unwrap_or_else(admin::turned_off))
     }
 }

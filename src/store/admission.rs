@@ -87,6 +87,19 @@ fn place(cause: Cause, by_maintainer: bool, created_at: i64, siblings: &[Sibling
     run.map_or(Placement::Queue, |sibling| Placement::Join(sibling.run))
 }
 
+/// The backlog's job that was queued after the label was applied. It has promised that nobody is
+/// notified, and a delivery that comes late must not undo that.
+fn later_backlog(labelled_at: Option<i64>, siblings: &[Sibling]) -> Option<Placement> {
+    // A forge gives whole seconds.
+    let at_latest = labelled_at? + 1000;
+    let is_later =
+        |sibling: &&Sibling| sibling.cause == Cause::Backlog && sibling.created_at >= at_latest;
+    siblings
+        .iter()
+        .find(is_later)
+        .map(|sibling| Placement::Join(sibling.run))
+}
+
 impl Sibling {
     fn from_row(row: &AnyRow) -> sqlx::Result<Self> {
         let progress = match &*row.try_get::<String, _>("state")? {
@@ -120,7 +133,8 @@ impl Store {
             .iter()
             .map(Sibling::from_row)
             .collect::<Result<Vec<_>, _>>()?;
-        let placement = place(trigger.cause, by_maintainer, job.created_at, &siblings);
+        let placement = later_backlog(trigger.labelled_at, &siblings)
+            .unwrap_or_else(|| place(trigger.cause, by_maintainer, job.created_at, &siblings));
         let (state, joined) = match placement {
             Placement::Join(run) => ("merged", Some(run)),
             _ => ("waiting", None),

@@ -158,7 +158,7 @@ impl Store {
 }
 
 async fn insert(connection: &mut AnyConnection, triggers: &[&Trigger]) -> sqlx::Result<()> {
-    const COLUMNS: usize = 13;
+    const COLUMNS: usize = 14;
     let row = |index: usize| {
         let places = (0..COLUMNS).map(|column| format!("${}, ", 2 + index * COLUMNS + column));
         format!(
@@ -169,7 +169,7 @@ async fn insert(connection: &mut AnyConnection, triggers: &[&Trigger]) -> sqlx::
     let rows: Vec<_> = (0..triggers.len()).map(row).collect();
     let sql = format!(
         "INSERT INTO jobs (created_at, run_at, delivery, installation_id, repository_id,
-                 repository_name, issue_number, cause, labels, actor, command_comment_id, command_hint, command_form, by_reporter, sender, step, state)
+                 repository_name, issue_number, cause, labels, actor, command_comment_id, command_hint, command_form, by_reporter, sender, labelled_at, step, state)
              VALUES {} ON CONFLICT (delivery) DO NOTHING",
         rows.join(", ")
     );
@@ -189,7 +189,8 @@ async fn insert(connection: &mut AnyConnection, triggers: &[&Trigger]) -> sqlx::
             .bind(command.and_then(|command| command.hint.as_deref().map(storable)))
             .bind(command.map(|command| <&str>::from(command.form)))
             .bind(i64::from(trigger.by_reporter))
-            .bind(trigger.sender.as_deref().map(storable));
+            .bind(trigger.sender.as_deref().map(storable))
+            .bind(trigger.labelled_at);
     }
     query.execute(connection).await.map(drop)
 }

@@ -29,6 +29,8 @@ pub struct Trigger {
     pub sender: Option<String>,
     /// Whether the author wrote the comment or made the edit.
     pub by_reporter: bool,
+    /// When `labels` were applied, if that is known.
+    pub labelled_at: Option<i64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, EnumString, IntoStaticStr)]
@@ -215,6 +217,7 @@ impl Job {
                 }),
                 sender: row.try_get("sender")?,
                 by_reporter: number(row, "by_reporter")? != 0,
+                labelled_at: row.try_get("labelled_at")?,
             },
             created_at: row.try_get("created_at")?,
             by_maintainer: number(row, "by_maintainer")? != 0,

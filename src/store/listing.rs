@@ -96,6 +96,14 @@ fn time(millisecond: i64) -> Timestamp {
 }
 
 impl JobSummary {
+    /// The issue or the group that the job is for.
+    pub fn subject(&self) -> String {
+        match self.group {
+            Some(group) => format!("{}, group {group}", self.repository),
+            None => format!("{}#{}", self.repository, self.issue),
+        }
+    }
+
     fn from_row(row: &AnyRow) -> sqlx::Result<Self> {
         let cost_usd = number(row, "micro_usd")? as f64 / 1e6;
         let decision: Option<String> = row.try_get("decision")?;

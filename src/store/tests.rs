@@ -91,6 +91,7 @@ fn label(repository: u64, issue: u64) -> Trigger {
         login_to_check: None,
         command: None,
         by_reporter: false,
+        labelled_at: None,
     }
 }
 

@@ -68,7 +68,12 @@ impl Period {
         let this_week = within(1);
         let is_only_in_latest = matches!(versions, [only] if self.versions.len() > 1 && self.versions.last() == Some(&version_order(only)));
         let is_current = ages.is_empty() || this_week > 0;
-        if this_week == members.len() || (is_only_in_latest && ages.is_empty()) {
+        let is_new = if ages.is_empty() {
+            is_only_in_latest
+        } else {
+            this_week == ages.len()
+        };
+        if is_new {
             Status::New
         } else if is_current && self.skips_a_version(members, versions) {
             Status::Back

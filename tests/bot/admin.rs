@@ -12,11 +12,11 @@ const HOSTILE: &str = "</pre><script>alert(1)</script><img src=x>";
 #[test]
 fn they_are_off_without_a_token_and_keep_foreign_text_as_text() {
     let (scene, _) = Scene::new();
-    assert_eq!(
-        Server::start(scene.serve().env("BUGSLEUTH_ADMIN_TOKEN", ""))
-            .get("/admin")
-            .0,
-        404
+    let (status, text) =
+        Server::start(scene.serve().env("BUGSLEUTH_ADMIN_TOKEN", "")).get("/admin/drafts");
+    assert!(
+        status == 404 && text.contains("BUGSLEUTH_ADMIN_TOKEN"),
+        "{text}"
     );
     scene.write_issue(HOSTILE, Some("The coupon is wrong"));
     scene.model.queue(

@@ -62,6 +62,22 @@ fn the_backlog_posts_only_when_told_to(stage: &impl Stage) {
     assert!(stage.our_comment().contains("The cause"));
 }
 
+#[test]
+fn a_label_that_is_delivered_late_does_not_publish_a_draft() {
+    let (scene, _) = Scene::new();
+    scene.set_on_issue("labels", json!([{"name": "bug"}]));
+    scene.model.queue(whole_run("The cause", 3));
+    assert_eq!(backlog(&scene, &["--yes"]).0, Some(0));
+    let server = Server::start(&mut scene.serve());
+    server.wait_for("draft", 1);
+
+    let mut late = crate::scene::labeled("bug");
+    let earlier = jiff::Timestamp::now() - jiff::SignedDuration::from_hours(1);
+    late["issue"]["updated_at"] = earlier.strftime("%FT%TZ").to_string().into();
+    assert_eq!(scene.state_after(&server, "issues", &late), "merged");
+    assert!(scene.github.world().comments.is_empty());
+}
+
 /// Issues 1 to 6 are open bugs, each a month newer than the last.
 fn old_bugs() -> Scene {
     let (scene, _) = Scene::new();

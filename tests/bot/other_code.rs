@@ -13,6 +13,7 @@ on_both_forges!(
     a_private_one_is_read_only_once_it_names_ours,
     nothing_private_is_posted_in_a_public_issue,
     the_others_ban_on_models_holds,
+    doctor_names_code_that_cannot_be_read,
     submodules_are_read_at_their_pins_and_the_rest_are_named,
     the_owners_defaults_apply_and_cannot_be_loosened,
 );
@@ -67,6 +68,37 @@ fn a_public_repository_is_read_instead_and_linked(stage: &impl Stage) {
         prompts.contains(&format!("are those of {name}"))
             && !prompts.contains("apply_discount")
             && !prompts.contains("HIDDEN")
+    );
+}
+
+fn doctor_names_code_that_cannot_be_read(stage: &impl Stage) {
+    let (_code, name, _) = engine(stage, false, "");
+    stage.commit(&[(CONFIG, &format!("code: [{name}]"))]);
+    let output = run(stage.as_bot("doctor").env_remove("BUGSLEUTH_EXPLORER"));
+    let text = String::from_utf8_lossy(&output.stdout);
+    assert!(
+        text.lines()
+            .any(|line| line.starts_with("FAIL  Code") && line.contains(&name)),
+        "{output:?}"
+    );
+}
+
+#[test]
+fn a_repository_for_issues_alone_points_to_code_and_not_to_its_readme() {
+    let scene = Scene::without_commits();
+    scene.repository.commit(&[(
+        "README.md",
+        "Report a wrong cart total, coupon or discount here: `cart_total`.",
+    )]);
+    let server = crate::support::server::Server::start(&mut scene.serve_without_model());
+    crate::scene::label(&server);
+    server.wait_for("done", 1);
+    let comment = scene.snapshot();
+    assert!(
+        comment.contains("under `code`")
+            && !comment.contains("README")
+            && !comment.contains("too little"),
+        "{comment}"
     );
 }
 

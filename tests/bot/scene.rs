@@ -267,7 +267,7 @@ pub fn payload(action: &str) -> Value {
         "action": action,
         "installation": {"id": github::INSTALLATION_ID},
         "repository": {},
-        "issue": {"number": ISSUE, "title": "As it was delivered", "state": state},
+        "issue": {"number": ISSUE, "title": "As it was delivered", "state": state, "updated_at": jiff::Timestamp::now().strftime("%FT%TZ").to_string()},
     });
     shapes::webhook("issues", &payload)
 }

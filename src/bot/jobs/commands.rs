@@ -43,8 +43,13 @@ pub async fn obey(poster: &Poster<'_>, command: SlashCommand<'_>) -> Result<JobR
             unreachable!("these get a run")
         }
     };
-    let has_failed =
-        notice.is_some() && matches!(command, SlashCommand::Remember(_) | SlashCommand::Forget(_));
+    let has_failed = notice.is_some()
+        && match command {
+            SlashCommand::Remember(_) => true,
+            // With nothing named, it only asks for the list.
+            SlashCommand::Forget(which) => !which.is_empty(),
+            _ => false,
+        };
     if let Some(notice) = notice {
         written = Some(poster.write(Answer::Notice(notice), false).await?);
     }

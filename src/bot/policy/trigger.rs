@@ -41,6 +41,10 @@ pub fn from_event(delivery: Option<&str>, event: Event) -> Result<Trigger, &'sta
         issue: event.issue,
         sender: event.sender.map(|sender| sender.login),
         cause,
+        labelled_at: event
+            .at
+            .filter(|_| !labels.is_empty())
+            .map(jiff::Timestamp::as_millisecond),
         labels,
         login_to_check,
         command,

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::client::Gitea;
 use super::hooks::{EVENTS, Hook, HookOwner};
 use super::json::RepositoryJson;
-use crate::forge::Check;
+use crate::forge::{Check, Finding};
 use crate::util::text::counted;
 
 const SCOPES: &str = "make a token with the scopes write:issue, read:repository and read:user";
@@ -26,7 +26,10 @@ pub async fn run(gitea: &Gitea) -> Vec<Check> {
         }
         Err(error) => return vec![("Token", Err(error.into()))],
     };
-    let token = ("Token", Ok(format!("Gitea knows it as that of {login}")));
+    let token = (
+        "Token",
+        Ok(Finding::Good(format!("Gitea knows it as that of {login}"))),
+    );
     let Some(first) = repositories.first() else {
         let remedy =
             anyhow::anyhow!("none: add {login} to a repository or a team, with write access");
@@ -34,10 +37,13 @@ pub async fn run(gitea: &Gitea) -> Vec<Check> {
     };
     vec![
         token,
-        ("Scopes", scopes(gitea, first).await),
+        ("Scopes", scopes(gitea, first).await.map(Finding::Good)),
         (
             "Repositories",
-            Ok(format!("{login} is a member of {}", repositories.len())),
+            Ok(Finding::Good(format!(
+                "{login} is a member of {}",
+                repositories.len()
+            ))),
         ),
         ("Webhook", hooks(gitea, &repositories).await),
     ]
@@ -61,7 +67,7 @@ async fn scopes(gitea: &Gitea, repository: &RepositoryJson) -> anyhow::Result<St
     }
 }
 
-async fn hooks(gitea: &Gitea, repositories: &[RepositoryJson]) -> anyhow::Result<String> {
+async fn hooks(gitea: &Gitea, repositories: &[RepositoryJson]) -> anyhow::Result<Finding> {
     let (mut served, mut unseen) = (0, 0);
     for repository in repositories.iter().take(MAX_REPOSITORIES) {
         let name = repository.full_name.to_string();
@@ -101,9 +107,9 @@ async fn hooks(gitea: &Gitea, repositories: &[RepositoryJson]) -> anyhow::Result
         unseen += 1;
     }
     Ok(match unseen {
-        0 => format!("{} in place", counted(served, "hook")),
-        _ => format!(
-            "not checked for {unseen} of the repositories, since only an admin's token can see hooks"
-        ),
+        0 => Finding::Good(format!("{} in place", counted(served, "hook"))),
+        _ => Finding::Doubtful(format!(
+            "not checked for {unseen} of the repositories, since only an admin's token can see hooks; look under Settings > Webhooks there"
+        )),
     })
 }

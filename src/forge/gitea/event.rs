@@ -72,8 +72,9 @@ impl Events<'_> {
                 && entry.created_at >= since
                 && !timeline[index + 1..].iter().any(is_same);
             let id = format!("label {}", entry.comment.id);
-            stands.then(|| {
-                self.event(
+            stands.then(|| Event {
+                at: Some(entry.created_at),
+                ..self.event(
                     Some(id),
                     entry.comment.user.as_ref(),
                     EventKind::Labeled(vec![label.name.clone()]),
@@ -106,6 +107,7 @@ impl Events<'_> {
             author: Some(self.reader.user(self.issue.user.as_ref())),
             sender: sender.map(|sender| self.reader.user(Some(sender))),
             kind,
+            at: None,
         }
     }
 }

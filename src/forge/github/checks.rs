@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::app::App;
 use super::manifest;
-use crate::forge::Check;
+use crate::forge::{Check, Finding};
 use crate::util::text::counted;
 
 pub async fn run(app: &App) -> Vec<Check> {
@@ -18,14 +18,17 @@ pub async fn run(app: &App) -> Vec<Check> {
         Err(error) => return vec![("Key", Err(error.into()))],
     };
     let slug = about["slug"].as_str().unwrap_or_default();
-    vec![
+    let checks = [
         ("Key", Ok(format!("GitHub knows it as that of {slug}"))),
         ("Permissions", permissions(&about)),
         ("Events", events(&about)),
         ("Installed", installations(app, &about, slug)),
         ("Webhook", webhook(app).await),
         ("Deliveries", deliveries(app).await),
-    ]
+    ];
+    checks
+        .map(|(name, found)| (name, found.map(Finding::Good)))
+        .into()
 }
 
 fn installations(app: &App, about: &Value, slug: &str) -> anyhow::Result<String> {

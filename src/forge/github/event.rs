@@ -96,6 +96,7 @@ fn on_issue(action: &str, payload: IssuePayload, grant: Option<Grant>) -> anyhow
         author: issue.user.map(Into::into),
         sender: payload.sender.map(Into::into),
         kind,
+        at: issue.updated_at,
     }]))
 }
 

@@ -71,6 +71,7 @@ pub struct IssueJson {
     body: Option<String>,
     pub user: Option<UserJson>,
     created_at: Option<jiff::Timestamp>,
+    pub updated_at: Option<jiff::Timestamp>,
     /// Each is an object with a name, or only the name.
     labels: Option<Vec<Value>>,
     #[serde(default, rename = "type")]

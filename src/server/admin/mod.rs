@@ -11,6 +11,7 @@ mod runs;
 
 use std::sync::Arc;
 
+use axum::http::StatusCode;
 use axum::routing::get;
 use axum::{Router, middleware};
 use secrecy::SecretString;
@@ -39,4 +40,15 @@ pub fn router(token: SecretString, context: &JobContext, queue_changed: Arc<Noti
         .route("/admin/runs/{id}", get(run::page))
         .route_layer(middleware::from_fn_with_state(guard, guard::require_token))
         .with_state(Arc::new(admin))
+}
+
+pub fn turned_off() -> Router {
+    let answer = get((
+        StatusCode::NOT_FOUND,
+        "The operator's pages are off. BUGSLEUTH_ADMIN_TOKEN turns them on, and is their password.\n",
+    ));
+    Router::new()
+        .route("/admin", answer.clone())
+        .route("/admin/", answer.clone())
+        .route("/admin/{*page}", answer)
 }

@@ -48,7 +48,7 @@ pub async fn page(admin: State, Path(id): Path<i64>) -> Page {
     let body = html! {
         p {
             @match listed.group {
-                Some(group) => { a href={ "/admin/inbox/" (group) } { (runs::subject(&listed)) } }
+                Some(group) => { a href={ "/admin/inbox/" (group) } { (listed.subject()) } }
                 None => { (admin.issue_link(&listed.repository, listed.issue)) }
             }
             " · " (outcome(&listed))
@@ -75,11 +75,7 @@ pub async fn page(admin: State, Path(id): Path<i64>) -> Page {
         }
         @if let Err(error) = &stored { p.bad { "The record cannot be read: " (error) } }
     };
-    framed(
-        "Runs",
-        &title.unwrap_or_else(|| runs::subject(&listed)),
-        body,
-    )
+    framed("Runs", &title.unwrap_or_else(|| listed.subject()), body)
 }
 
 fn who_asked(job: &Job) -> String {

@@ -81,7 +81,7 @@ pub fn table(runs: &[JobSummary]) -> Markup {
     let row = |job: &JobSummary| {
         [
             html! { a href={ "/admin/runs/" (job.id) } { (job.id) } },
-            html! { (subject(job)) @if let Some(title) = &job.title { " " span.faint { (text::clip(title, 70)) } } },
+            html! { (job.subject()) @if let Some(title) = &job.title { " " span.faint { (text::clip(title, 70)) } } },
             outcome(job),
             html! { span.unbroken { (job.created_at.strftime("%b %-d, %H:%M UTC")) } },
             html! { span.unbroken { (took(job)) } },
@@ -92,13 +92,6 @@ pub fn table(runs: &[JobSummary]) -> Markup {
         ["Job", "Issue", "Outcome", "Received", "Took", "Cost"],
         runs.iter().rev().map(row),
     )
-}
-
-pub fn subject(job: &JobSummary) -> String {
-    match job.group {
-        Some(group) => format!("{}, group {group}", job.repository),
-        None => format!("{}#{}", job.repository, job.issue),
-    }
 }
 
 pub fn outcome(job: &JobSummary) -> Markup {

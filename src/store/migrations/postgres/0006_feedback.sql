@@ -58,6 +58,8 @@ CREATE INDEX feedback_facets_by_value ON feedback_facets (facet, value, urgency,
 ALTER TABLE jobs ADD COLUMN group_id BIGINT;
 ALTER TABLE jobs ADD COLUMN title TEXT;
 ALTER TABLE jobs ADD COLUMN sender TEXT;
+-- When the label was applied, by the forge's clock.
+ALTER TABLE jobs ADD COLUMN labelled_at BIGINT;
 -- As JSON, how far the explorer had come when the last attempt failed.
 ALTER TABLE jobs ADD COLUMN unfinished TEXT;
 -- The lowest runs first: live work, then groups, then a backlog.
