@@ -9,6 +9,9 @@ use crate::investigate::RunError;
 use crate::render;
 use crate::report::follow_up::{EarlierResult, Exchange, FollowUp, Question, Rejection, Statement};
 use crate::report::visible;
+use crate::util::text;
+
+const MAX_REJECTED_CHARS: usize = 4_000;
 
 /// A role takes a request, so only the latest few commenters are looked up.
 const MAX_ROLES: usize = 12;
@@ -94,7 +97,7 @@ pub fn result_in(ours: &Comment) -> Option<EarlierResult> {
 pub fn rejection(author: &str, why: &str, rejected: Option<EarlierResult>) -> Rejection {
     let cause = rejected
         .as_ref()
-        .map(|result| result.text.lines().next().unwrap_or_default().to_owned());
+        .map(|result| text::clip(&result.text, MAX_REJECTED_CHARS).into());
     Rejection {
         why: Statement::new(author, why),
         cause,

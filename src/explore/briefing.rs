@@ -42,7 +42,13 @@ pub fn briefing(
     let question = report.follow_up.question.as_ref();
     let cited = question
         .and_then(|question| question.about.as_ref())
-        .map_or(&[][..], |earlier| &earlier.places);
+        .map(|earlier| &earlier.places[..]);
+    let rejected = report
+        .follow_up
+        .rejections
+        .last()
+        .map(|rejection| rejection.place.as_slice());
+    let cited = cited.or(rejected).unwrap_or_default();
     let (excerpts, mut shown) = excerpts(codebase, suspects, cited, code_tokens);
     let mut text = format!(
         "{}\n{}# Suspects\n{}\n{excerpts}\n",

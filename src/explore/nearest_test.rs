@@ -46,14 +46,18 @@ pub fn nearest_test(
 fn test_file(codebase: &Codebase, suspect: FileId, function: &str) -> Option<FileId> {
     let snapshot = codebase.snapshot();
     let own_path = snapshot.path(suspect);
-    let stem = import_name(own_path).trim_matches('_').to_lowercase();
+    // So that `renderWakatimeCard.test.js` is named after `wakatime-card.js`.
+    let name = |path| import_name(path).replace(['_', '-'], "").to_lowercase();
+    let (stem, language) = (name(own_path), Language::from_path(own_path));
     let users = codebase.files_with(Field::Text, function);
     let tests = (0..snapshot.files().len()).filter(|&file| codebase.role(file) == Role::Test);
     let scored = tests.filter_map(|file| {
         let path = snapshot.path(file);
-        let is_named = import_name(path).to_lowercase().contains(&stem);
+        let is_named = name(path).contains(&stem);
+        // A file in another language that only has the word is some test's input.
+        let is_alike = Language::from_path(path) == language;
         let is_user = users.binary_search(&file).is_ok();
-        if !(is_named || is_user) || Language::from_path(path).is_none() {
+        if !(is_named || is_user && is_alike) || Language::from_path(path).is_none() {
             return None;
         }
         let shared_folders = path
@@ -63,6 +67,7 @@ fn test_file(codebase: &Codebase, suspect: FileId, function: &str) -> Option<Fil
         Some((
             (
                 is_named,
+                is_alike,
                 is_user,
                 shared_folders,
                 std::cmp::Reverse(path.len()),

@@ -66,11 +66,15 @@ fn follow_up(follow_up: &FollowUp, budget: usize) -> String {
             })
             .collect()
     };
-    let rejections = follow_up.rejections.iter().map(|rejection| {
-        let cause = rejection
-            .cause
-            .as_ref()
-            .map_or(String::new(), |cause| enclosed("earlier", cause));
+    let rejections = (1..).zip(&follow_up.rejections).map(|(number, rejection)| {
+        // The latest objection may be to the change, so that is shown with it.
+        let cause = rejection.cause.as_ref().map_or(String::new(), |cause| {
+            if number == follow_up.rejections.len() {
+                enclosed("earlier", &tokens::shorten(cause, budget / 6))
+            } else {
+                enclosed("earlier", cause.lines().next().unwrap_or_default())
+            }
+        });
         let why = match &*rejection.why.text {
             "" => "gave no reason",
             text => text,
@@ -87,7 +91,7 @@ fn follow_up(follow_up: &FollowUp, budget: usize) -> String {
             list(&follow_up.remembered),
         ),
         (
-            "Maintainers have rejected these earlier results of yours. Look elsewhere, and name a rejected cause again only if you can answer the objection from the code:",
+            "Maintainers have rejected these earlier results of yours. If the objection is to the cause, look elsewhere, and name it again only if you can answer the objection from the code. If it is to the change alone, mend the change:",
             rejections.collect(),
         ),
         (

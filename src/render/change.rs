@@ -1,5 +1,7 @@
 //! The proposed change and its test, in the comment.
 
+use indexmap::IndexSet;
+
 use super::inert;
 use super::links::Links;
 use super::phrases::Phrases;
@@ -37,7 +39,11 @@ pub fn proposal(diagnosis: &Diagnosis, links: &Links, phrases: &Phrases) -> Vec<
             vec![format!(
                 "**{}**{}",
                 phrases.say("Proposed changes"),
-                items.collect::<String>()
+                // One edit may be made in several places of a file.
+                items
+                    .collect::<IndexSet<_>>()
+                    .into_iter()
+                    .collect::<String>()
             )]
         }
     };

@@ -56,13 +56,55 @@ pub fn earlier_result(record: &Record) -> EarlierResult {
         );
     }
     text.extend(diagnosis.patch.iter().map(|patch| &*patch.text));
+    if let Some(test) = &diagnosis.regression_test {
+        let _ = write!(text, "Its regression test:\n{}", test.patch.text);
+    }
+    if let Some(change) = record
+        .remarks
+        .last_change
+        .as_ref()
+        .filter(|change| !change.is_boundary)
+    {
+        let _ = writeln!(
+            text,
+            "The cited lines last changed in commit {} ({}).",
+            change.commit, change.date
+        );
+    }
     let _ = write!(
         text,
         "Confidence: {}. {}",
         diagnosis.confidence,
         diagnosis.caveat.as_deref().unwrap_or_default()
     );
+    let patches = diagnosis
+        .patch
+        .iter()
+        .chain(diagnosis.regression_test.iter().map(|test| &test.patch));
+    places.extend(patches.flat_map(|patch| edited_places(&patch.text)));
     EarlierResult { text, places }
+}
+
+/// Where a diff's hunks are. A model may propose them again only once it has been shown the lines.
+fn edited_places(diff: &str) -> Vec<Place> {
+    static HEADER: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?m)^(?:diff --git a/.* b/(.+)|@@ -(\d+),(\d+) )").unwrap());
+    let mut path = String::new();
+    let mut places = Vec::new();
+    for header in HEADER.captures_iter(diff) {
+        let number = |group| header.get(group)?.as_str().parse::<u32>().ok();
+        if let Some(name) = header.get(1) {
+            path = name.as_str().into();
+        } else if let (Some(first), Some(count @ 1..)) = (number(2), number(3)) {
+            let middle = first + count / 2;
+            places.push(Place {
+                path: path.clone(),
+                lines: (middle, middle),
+                quote: String::new(),
+            });
+        }
+    }
+    places
 }
 
 /// Where no record is kept, what we posted serves, with the places of its permalinks.
@@ -87,5 +129,20 @@ pub fn earlier_result_in(comment: &str) -> EarlierResult {
     EarlierResult {
         places: places.collect(),
         text: PERMALINK.replace_all(open, "$1").trim().to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_hunk_of_an_existing_file_is_a_place() {
+        let diff = "diff --git a/a.py b/a.py\n@@ -10,5 +10,5 @@\n-x\n@@ -30,4 +30,6 @@\n+y\ndiff --git a/new.py b/new.py\n@@ -0,0 +1,2 @@\n";
+        let places: Vec<_> = edited_places(diff)
+            .into_iter()
+            .map(|place| (place.path, place.lines.0))
+            .collect();
+        assert_eq!(places, [("a.py".to_owned(), 12), ("a.py".to_owned(), 32)]);
     }
 }

@@ -59,6 +59,13 @@ pub fn background(remarks: &Remarks, links: &Links, phrases: &Phrases) -> Vec<St
 pub fn closing(record: &Record, links: &Links, phrases: &Phrases) -> Vec<String> {
     let mut open = Vec::new();
     let mut folded = Vec::new();
+    if !record.report.follow_up.rejections.is_empty() {
+        open.push(
+            phrases
+                .say("This run followed a maintainer's objection to an earlier result.")
+                .into(),
+        );
+    }
     if let Some(number) = record.remarks.earlier_issue {
         open.push(phrases.fill(
             "**Possible duplicate.** The diagnosis of {} cites the same lines.",

@@ -34,7 +34,7 @@ pub struct Statement {
 pub struct Rejection {
     /// Its text may be empty.
     pub why: Statement,
-    /// The cause that was rejected, where it is still known.
+    /// What was rejected, where it is still known: the cause on the first line, then the change.
     pub cause: Option<String>,
     pub place: Option<Place>,
 }

@@ -170,7 +170,9 @@ fn a_rejection_stays_with_the_issue_and_counts_in_the_score(stage: &impl Stage) 
     stage.tell("maintainer", "/diagnose", "done");
     let briefing = scene.last_briefing();
     assert!(
-        briefing.contains("The first\n</earlier>\n- maintainer: percentages are amounts here")
+        briefing.contains("<earlier>\nThe first\n")
+            && briefing.contains("\n+    return price *")
+            && briefing.contains("</earlier>\n- maintainer: percentages are amounts here")
             && !briefing.contains("STRANGER"),
         "{briefing}"
     );
@@ -431,10 +433,11 @@ fn the_action_answers_and_is_corrected_from_the_thread_alone() {
         .model
         .queue(whole_run("The second", 3).chain(whole_run("The third", 3)));
     say("/bugsleuth wrong it is the tax");
+    let briefing = scene.last_briefing();
     assert!(
-        scene
-            .last_briefing()
-            .contains("The first\n</earlier>\n- maintainer: it is the tax")
+        briefing.contains("The first")
+            && briefing.contains("</earlier>\n- maintainer: it is the tax"),
+        "{briefing}"
     );
     say("/diagnose");
     assert!(

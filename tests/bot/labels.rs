@@ -105,7 +105,7 @@ fn config_check_takes_a_file_or_a_repository() {
             .current_dir(scene.repository.path())
             .args(["check", path]))
     };
-    assert_fails(&check("."), &["has no .github/bugsleuth.yml"]);
+    assert_fails(&check("."), &["has no bugsleuth.yml in .github"]);
     scene.configure("review: true\ntrigger_labels: type: bug");
     assert_fails(&check("."), &["line 2", "in quotes"]);
     scene.configure("review: true");

@@ -74,7 +74,10 @@ fn a_public_repository_is_read_instead_and_linked(stage: &impl Stage) {
 fn doctor_names_code_that_cannot_be_read(stage: &impl Stage) {
     let (_code, name, _) = engine(stage, false, "");
     stage.commit(&[(CONFIG, &format!("code: [{name}]"))]);
-    let output = run(stage.as_bot("doctor").env_remove("BUGSLEUTH_EXPLORER"));
+    let output = run(stage.as_bot("doctor").env_remove("BUGSLEUTH_EXPLORER").env(
+        "BUGSLEUTH_WEBHOOK_SECRET",
+        crate::support::server::WEBHOOK_SECRET,
+    ));
     let text = String::from_utf8_lossy(&output.stdout);
     assert!(
         text.lines()
@@ -169,6 +172,17 @@ fn nothing_private_is_posted_in_a_public_issue(stage: &impl Stage) {
         stage.our_comments()
     );
     assert!(stage.server().page("/admin/runs/1").contains("coupon.py"));
+
+    stage.commit(&[(CONFIG, "")]);
+    stage.scene().model.queue(crate::scene::whole_answer(
+        serde_json::json!({"answer": "In the cart."}),
+    ));
+    stage.tell("maintainer", "/bugsleuth ask and now?", "done");
+    let briefing = stage.scene().last_briefing();
+    assert!(
+        briefing.contains("and now?") && !briefing.contains("coupon.py"),
+        "{briefing}"
+    );
 }
 
 fn the_others_ban_on_models_holds(stage: &impl Stage) {

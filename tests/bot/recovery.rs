@@ -130,12 +130,11 @@ fn a_comment_that_lands_late_is_deleted_at_the_later_look() {
         .github
         .world()
         .add_comment(scene::ISSUE, "stranger", "<!-- bugsleuth -->");
-    let late = Fault::LandsLate(Duration::from_secs(1));
     scene
         .github
         .world()
         .faults
-        .push_back((CREATE_COMMENT, late));
+        .push_back((CREATE_COMMENT, Fault::LandsAfterAnother));
     let server = Server::start(
         scene
             .serve_without_model()

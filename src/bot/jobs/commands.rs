@@ -83,6 +83,7 @@ pub async fn reject(poster: &Poster<'_>, why: &str) -> Result<(), EarlyExit> {
     let is_posted = posted.is_some();
     let recorded = EarlierRuns::load(store, &job.trigger)
         .await?
+        .fit_for(&*thread.repository)
         .standing()
         .map(render::earlier_result);
     let (author, comment) = source(poster);

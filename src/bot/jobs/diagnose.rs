@@ -233,7 +233,13 @@ async fn investigate(
     {
         return Err(EarlyExit::Skip("the last run has read all that is there"));
     }
-    add_what_is_stored(&mut report.follow_up, &context.store, &job, &earlier).await?;
+    add_what_is_stored(
+        &mut report.follow_up,
+        &context.store,
+        &job,
+        &earlier.fit_for(repository),
+    )
+    .await?;
     Ok(context.investigator.investigate(request).await?)
 }
 

@@ -1,6 +1,7 @@
 //! What an issue's earlier runs have left in the database.
 
 use crate::diagnosis::Record;
+use crate::forge::Repository;
 use crate::store::{Store, Trigger};
 
 /// Newest first, each with whether it has been withdrawn.
@@ -24,6 +25,14 @@ impl EarlierRuns {
     /// The latest result, whatever has become of it.
     pub fn last(&self) -> Option<&Record> {
         self.all().find(|record| record.is_a_result())
+    }
+
+    /// Those that a model may be reminded of. What was written from private code must not reach a
+    /// later run whose answer is public.
+    pub fn fit_for(mut self, repository: &dyn Repository) -> Self {
+        self.0
+            .retain(|(record, _)| repository.info().is_private || !record.has_private_code());
+        self
     }
 
     pub fn standing(&self) -> Option<&Record> {

@@ -54,6 +54,8 @@ pub enum Fault {
     RedirectTo(u16),
     /// The sender is told of a timeout, and the request takes effect this much later.
     LandsLate(Duration),
+    /// The same, but only once another comment has been made.
+    LandsAfterAnother,
     /// The connection closes with no answer.
     Reset,
     /// For this many seconds.
@@ -219,6 +221,7 @@ async fn handle(
     let fault = world.lock().unwrap().note(&method, &uri, &headers);
     let path = uri.to_string();
     let request = (method.clone(), uri.clone(), body.clone());
+    let watched = world.clone();
     let answer = move || world.lock().unwrap().answer(&method, &uri, &headers, &body);
     let response = match fault {
         None => answer(),
@@ -233,6 +236,17 @@ async fn handle(
         Some(Fault::LandsLate(delay)) => {
             tokio::spawn(async move {
                 tokio::time::sleep(delay).await;
+                answer();
+            });
+            error(504, "We couldn't respond to your request in time")
+        }
+        Some(Fault::LandsAfterAnother) => {
+            let made = move || watched.lock().unwrap().comments_made;
+            let before = made();
+            tokio::spawn(async move {
+                while made() == before {
+                    tokio::time::sleep(Duration::from_millis(300)).await;
+                }
                 answer();
             });
             error(504, "We couldn't respond to your request in time")
