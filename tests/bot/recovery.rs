@@ -2,7 +2,6 @@
 
 use std::net::TcpListener;
 use std::sync::mpsc;
-use std::time::Duration;
 
 use serde_json::json;
 
