@@ -96,8 +96,10 @@ struct Checker<'a> {
 }
 
 impl Checker<'_> {
+    /// The index has a name such as `$locale` or `empty?` without its sign.
     fn is_known(&self, name: &str) -> bool {
-        self.introduced.contains_key(name) || self.is_in_repository(name)
+        self.introduced.contains_key(name)
+            || identifiers(name).all(|(_, word)| self.is_in_repository(word))
     }
 
     fn is_in_repository(&self, name: &str) -> bool {
@@ -329,7 +331,7 @@ mod tests {
             ),
             (
                 "web/money.js",
-                "export function roundCents(amount) { return amount }\n",
+                "export function roundCents(amount) { return amount }\nclass Money { $currency() {} }\n",
             ),
             ("requirements.txt", "requests\n"),
             ("go.mod", "module example.com/shop\n"),
@@ -416,6 +418,11 @@ mod tests {
     fn the_language_its_libraries_and_the_change_itself_may_define_a_name() {
         let python = "def total(price):\n    return price\n";
         for (path, old, added) in [
+            (
+                "web/cart.js",
+                "let price = 1\n",
+                "proto.sign = function () { return this.$currency() }",
+            ),
             (
                 "shop/cart.py",
                 python,
