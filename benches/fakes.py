@@ -51,8 +51,11 @@ class Fakes(ThreadingHTTPServer):
             return {"id": 1}
         if path.endswith("/comments"):
             return []
+        if "/issues/" not in path:
+            return REPOSITORY
         title, _, text = self.report.partition("\n")
-        return {"title": title, "body": text} if "/issues/" in path else REPOSITORY
+        number = int(path.partition("/issues/")[2].partition("/")[0])
+        return {"number": number, "title": title, "body": text}
 
     def git(self, request: bytes) -> bytes:
         listing = [] if request else ["--advertise-refs"]
@@ -82,7 +85,7 @@ class Handler(BaseHTTPRequestHandler):
             answer = self.server.git(body)
         else:
             kind, answer = "application/json", json.dumps(self.server.api(path, body)).encode()
-        self.send_response(404 if "/contents/" in path else 200)
+        self.send_response(404 if "/contents/" in path or path.endswith("/.github") else 200)
         self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(len(answer)))
         self.end_headers()
