@@ -85,7 +85,7 @@ class Handler(BaseHTTPRequestHandler):
             answer = self.server.git(body)
         else:
             kind, answer = "application/json", json.dumps(self.server.api(path, body)).encode()
-        self.send_response(404 if "/contents/" in path or path.endswith("/.github") else 200)
+        self.send_response(404 if "/contents/" in path or "/bench/.github" in path else 200)
         self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(len(answer)))
         self.end_headers()
