@@ -206,13 +206,11 @@ impl Store {
 
     /// Days since 1970, each with its fixes and its hits.
     pub async fn hits_by_day(&self, first: i64) -> sqlx::Result<Vec<(i64, i64, i64)>> {
+        // The day is spelled as in its index.
         let query = sqlx::query_as(
-            "SELECT fixed_at / $1, count(*), count(CASE WHEN fix_rank = 1 THEN 1 END) FROM scores WHERE fixed_at >= $2 GROUP BY 1",
+            "SELECT fixed_at / 86400000, count(*), count(CASE WHEN fix_rank = 1 THEN 1 END)
+             FROM scores WHERE fixed_at / 86400000 >= $1 GROUP BY 1",
         );
-        query
-            .bind(DAY_MS)
-            .bind(first * DAY_MS)
-            .fetch_all(&self.pool)
-            .await
+        query.bind(first).fetch_all(&self.pool).await
     }
 }

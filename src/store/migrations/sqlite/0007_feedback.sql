@@ -72,4 +72,6 @@ CREATE INDEX jobs_by_state ON jobs (state, id);
 CREATE INDEX jobs_by_name ON jobs (repository_name, id);
 CREATE INDEX jobs_by_number ON jobs (issue_number, id);
 CREATE INDEX jobs_by_title ON jobs (id, title) WHERE title IS NOT NULL;
-CREATE INDEX scores_by_fix ON scores (fixed_at) WHERE fixed_at IS NOT NULL;
+-- The overview adds these up without sorting, and without reading the table.
+CREATE INDEX scores_by_day_of_fix ON scores ((fixed_at / 86400000), fix_rank, fixed_at);
+CREATE INDEX scores_to_add_up ON scores (repository_id, answered_at, fix_commit, fix_rank, thumbs_up, thumbs_down, rejections);
