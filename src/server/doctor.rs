@@ -7,8 +7,8 @@ use bytesize::ByteSize;
 use serde_json::json;
 
 use crate::bot::code::Reader;
-use crate::config::RepoConfig;
-use crate::forge::{Check, Finding, Forge, Webhook};
+use crate::config::{ConfigError, RepoConfig};
+use crate::forge::{Check, Finding, Forge, Repository, Webhook};
 use crate::investigate::{Explorer, Investigator};
 use crate::model::{Allowance, Conversation, Model, ToolSpec, ToolUse};
 use crate::store::{self, Address, Store};
@@ -38,10 +38,7 @@ impl Doctor {
                 let has_access = checks.first().is_some_and(|(_, result)| result.is_ok());
                 checks.into_iter().for_each(&mut show);
                 if has_access {
-                    show(("Labels", labels(&*forge).await));
-                    if let Some(found) = other_code(&*forge).await.transpose() {
-                        show(("Code", found));
-                    }
+                    repositories(&*forge).await.into_iter().for_each(&mut show);
                 }
             }
             Err(error) => show(("Key", Err(error))),
@@ -74,20 +71,59 @@ impl Doctor {
     }
 }
 
+/// A repository in which the bot is installed.
+struct Installed {
+    name: String,
+    repository: Arc<dyn Repository>,
+    config: Result<RepoConfig, ConfigError>,
+}
+
+async fn repositories(forge: &dyn Forge) -> Vec<Check> {
+    let installed = match installed(forge).await {
+        Ok(installed) => installed,
+        Err(error) => return vec![("Labels", Err(error))],
+    };
+    let mut checks = vec![("Labels", labels(&installed).await)];
+    checks.extend(
+        other_code(&installed)
+            .await
+            .transpose()
+            .map(|found| ("Code", found)),
+    );
+    checks
+}
+
+async fn installed(forge: &dyn Forge) -> anyhow::Result<Vec<Installed>> {
+    let mut all = Vec::new();
+    for reference in forge.installed(MAX_REPOSITORIES).await? {
+        let repository = forge.open(&reference).await?;
+        let config = RepoConfig::load(&*repository).await?;
+        all.push(Installed {
+            name: reference.name,
+            repository,
+            config,
+        });
+    }
+    Ok(all)
+}
+
 /// A project may mark its bugs by an issue type alone, so this fails only where nothing would ever run.
-async fn labels(forge: &dyn Forge) -> anyhow::Result<Finding> {
-    let installed = forge.installed(MAX_REPOSITORIES).await?;
+async fn labels(installed: &[Installed]) -> anyhow::Result<Finding> {
     let mut deaf = Vec::new();
     let mut mistakes = Vec::new();
-    for reference in &installed {
-        let repository = forge.open(reference).await?;
-        match RepoConfig::load(&*repository).await? {
-            Err(mistake) => mistakes.push(format!("in {}, {mistake}", reference.name)),
+    for Installed {
+        name,
+        repository,
+        config,
+    } in installed
+    {
+        match config {
+            Err(mistake) => mistakes.push(format!("in {name}, {mistake}")),
             Ok(config)
                 if config.runs_on_labels()
                     && !config.is_triggered_by(&repository.labels().await?) =>
             {
-                deaf.push(&*reference.name)
+                deaf.push(name.as_str())
             }
             Ok(_) => {}
         }
@@ -118,18 +154,16 @@ async fn labels(forge: &dyn Forge) -> anyhow::Result<Finding> {
 }
 
 /// `None` if no repository names another under `code`.
-async fn other_code(forge: &dyn Forge) -> anyhow::Result<Option<Finding>> {
+async fn other_code(installed: &[Installed]) -> anyhow::Result<Option<Finding>> {
     let mut is_named = false;
-    for reference in forge.installed(MAX_REPOSITORIES).await? {
-        let repository = forge.open(&reference).await?;
-        let config = RepoConfig::load(&*repository).await?.unwrap_or_default();
-        let reader = Reader::new(repository, None);
-        for name in config.code() {
+    for own in installed {
+        let reader = Reader::new(own.repository.clone(), None);
+        for name in own.config.as_ref().map_or(&[][..], RepoConfig::code) {
             is_named = true;
             ensure!(
                 reader.may_read(name).await?,
                 "{} cannot read {name}, which must be public or name it under `read_by`, and be open to the bot",
-                reference.name
+                own.name
             );
         }
     }
