@@ -283,7 +283,7 @@ async fn post(
         by_maintainer,
         found: facts.found,
         is_capped: false,
-        would_leak: facts.has_private_code && !thread.repository.info().is_private,
+        would_leak: facts.would_leak(thread.repository.info()),
         needs_review: !is_published && thread.wants_review().await?,
         is_commanded: thread.trigger.cause.is_command(),
         is_background: false,

@@ -285,8 +285,9 @@ impl Group {
 
     /// Whether it is news. A complaint or two are no news, since people word the same thing in many ways.
     pub fn is_urgent(&self) -> bool {
-        let has_moved = matches!(self.status, Status::New | Status::Rising | Status::Back);
-        self.is_defect() && has_moved && (self.crash.is_some() || self.count >= trend::ENOUGH)
+        self.is_defect()
+            && self.status.is_news()
+            && (self.crash.is_some() || self.count >= trend::ENOUGH)
     }
 
     /// News comes first, then the other defects, the closed ones and the rest, each by their size.

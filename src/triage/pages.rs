@@ -71,7 +71,7 @@ pub fn row(view: &GroupView, link: Option<&str>, cause: Markup, totals: &Totals)
 }
 
 pub fn facts(view: &GroupView) -> Markup {
-    let is_news = matches!(view.status, Status::New | Status::Rising | Status::Back);
+    let is_news = view.status.is_news();
     html! {
         @if view.status != Status::Ongoing { span.badge.bad[is_news].faint[!is_news] { (<&str>::from(view.status)) } " " }
         span.faint {

@@ -28,6 +28,12 @@ pub enum Status {
     Closed,
 }
 
+impl Status {
+    pub fn is_news(self) -> bool {
+        matches!(self, Self::New | Self::Rising | Self::Back)
+    }
+}
+
 /// Orders 1.10 after 1.9.
 pub fn version_order(version: &str) -> Vec<u64> {
     version

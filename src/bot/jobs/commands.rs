@@ -107,7 +107,7 @@ async fn publish(poster: &Poster<'_>) -> Result<Option<String>, EarlyExit> {
         let answer = serde_json::from_str(held.answer.as_deref().unwrap_or_default())?;
         let facts = PostingFacts::from_json(held.posting_facts.as_deref());
         // The repository may have become public since.
-        if facts.has_private_code && !poster.thread.repository.info().is_private {
+        if facts.would_leak(poster.thread.repository.info()) {
             continue;
         }
         let written = poster.write(answer, facts.is_asking).await?;

@@ -83,7 +83,7 @@ impl Poster<'_> {
         };
         let decision = posting::decide(Situation {
             needs_review,
-            would_leak: facts.has_private_code && !self.thread.repository.info().is_private,
+            would_leak: facts.would_leak(self.thread.repository.info()),
             is_commanded: self.job.trigger.cause.is_command(),
             is_background: self.job.trigger.cause.is_background(),
             is_shadow: self.thread.is_shadow,

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::comment::Answer;
 use crate::diagnosis::{Outcome, Reason, Record, vulnerability};
-use crate::forge::Issue;
+use crate::forge::{Issue, RepositoryInfo};
 use crate::render::Phrases;
 
 /// It does not say why, since that would point at the flaw.
@@ -28,6 +28,11 @@ pub struct PostingFacts {
 }
 
 impl PostingFacts {
+    /// Whether posting it there would show private code in public.
+    pub fn would_leak(&self, repository: &RepositoryInfo) -> bool {
+        self.has_private_code && !repository.is_private
+    }
+
     pub fn from_record(record: &Record) -> Self {
         let sign = vulnerability::in_record(record);
         Self {
