@@ -15,3 +15,4 @@ default_permissions:
 default_events:
   - issues
   - issue_comment
+  - public # look over the comments when a repository turns public

@@ -9,6 +9,10 @@ pub enum Delivery {
         repository_id: u64,
         issue: u64,
     },
+    /// Other people may now be able to read it, or it can be written to again.
+    RepositoryChanged {
+        repository_id: u64,
+    },
     /// The bot has been given these repositories.
     Added(Vec<RepositoryRef>),
     /// The bot has lost the repositories with these ids or, with none named, all of the grant.

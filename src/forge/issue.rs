@@ -45,8 +45,10 @@ pub enum IssueState {
 #[derive(Clone, Copy)]
 pub enum IssueFilter<'a> {
     Open,
-    /// Open or closed.
+    /// Open or closed, with the label in any letter case.
     Labelled(&'a str),
+    /// Open or closed. Editing, locking, closing and a comment each count as a change.
+    ChangedSince(Timestamp),
     ClosedWithLabel(&'a str),
     ClosedWithType(&'a str),
 }
@@ -98,8 +100,12 @@ pub struct PullRequest {
 
 impl Issue {
     pub fn has_label(&self, name: &str) -> bool {
-        self.labels.iter().any(|label| label == name)
+        self.labels.iter().any(|label| is_same_label(label, name))
     }
+}
+
+pub(super) fn is_same_label(one: &str, other: &str) -> bool {
+    one.to_lowercase() == other.to_lowercase()
 }
 
 impl Closing {

@@ -2,6 +2,7 @@
 //! crate sees only the types and traits here; what is particular to one forge lies in its folder.
 
 mod attachments;
+mod audience;
 mod error;
 mod event;
 mod evidence;
@@ -16,6 +17,7 @@ mod signed;
 mod site;
 
 pub use self::attachments::{Attachment, Unread};
+pub use self::audience::{Audience, Circle};
 pub use self::error::{ForgeError, ForgeErrorKind};
 pub use self::event::{Delivery, Event, EventKind};
 pub use self::evidence::evidence;

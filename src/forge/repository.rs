@@ -9,8 +9,9 @@ use std::sync::Arc;
 use url::Url;
 
 use super::attachments::{Attachment, Unread};
+use super::audience::Audience;
 use super::error::ForgeError;
-use super::issue::{Closing, Comment, Issue, IssueFilter, Reaction};
+use super::issue::{Closing, Comment, Issue, IssueFilter, Reaction, User};
 use super::site::Site;
 use crate::repo::remote::Remote;
 use crate::repo::web::WebPages;
@@ -105,9 +106,22 @@ impl FileContent {
     }
 }
 
+/// A forge would take the name of a branch for a commit, too.
+pub(super) fn is_commit_id(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
 #[async_trait]
 pub trait Repository: Send + Sync {
     fn info(&self) -> &RepositoryInfo;
+
+    /// It is learned once, so open the repository anew for a fresh answer.
+    async fn audience(&self) -> Result<Audience, ForgeError>;
+
+    /// The same, widened by what it shows that these people have written on an issue.
+    async fn audience_with(&self, _people: &[&User]) -> Result<Audience, ForgeError> {
+        self.audience().await
+    }
 
     /// For git. Its token, if it has one, outlasts the longest fetch.
     async fn remote(&self) -> Result<Remote, ForgeError>;
@@ -126,11 +140,19 @@ pub trait Repository: Send + Sync {
     /// A file of the default branch.
     async fn file(&self, path: &str) -> Result<FileContent, ForgeError>;
 
+    /// By its id. It need not be on any branch.
+    async fn has_commit(&self, commit: &str) -> Result<bool, ForgeError>;
+
     /// `None` for someone who may only read.
     async fn permission(&self, login: &str) -> Result<Option<Permission>, ForgeError>;
 
     /// The author of what we write.
     async fn own_login(&self) -> Result<String, ForgeError>;
+
+    /// Whether a comment by this author that has our marker is ours.
+    async fn is_own(&self, author: &User) -> Result<bool, ForgeError> {
+        Ok(author.login.eq_ignore_ascii_case(&self.own_login().await?))
+    }
 
     async fn issue(&self, number: u64) -> Result<Issue, ForgeError>;
 
@@ -145,6 +167,9 @@ pub trait Repository: Send + Sync {
     ) -> Result<Issue, ForgeError>;
 
     async fn edit_issue(&self, issue: u64, body: &str) -> Result<(), ForgeError>;
+
+    /// Sets the body and closes it in one request, as not planned where the forge has reasons.
+    async fn close_issue(&self, issue: u64, body: &str) -> Result<(), ForgeError>;
 
     async fn add_label(&self, issue: u64, label: &str) -> Result<(), ForgeError>;
 

@@ -15,7 +15,7 @@ use crate::util;
 /// GitHub itself gives up on a request after ten seconds.
 const TIMEOUT: Duration = Duration::from_secs(30);
 /// What GitHub asks for when a limit names no time.
-const DEFAULT_RATE_LIMIT_WAIT: Duration = Duration::from_secs(60);
+pub(super) const DEFAULT_RATE_LIMIT_WAIT: Duration = Duration::from_secs(60);
 /// The first wait after "submitted too quickly". A job doubles its waits from there.
 const TOO_QUICK_WAIT: Duration = Duration::from_secs(3);
 /// The limits are hourly, so a longer wait is a mistake in the answer.
@@ -152,6 +152,11 @@ pub(super) fn rate_limited(forge: &str, wait: Duration) -> ForgeError {
             humantime::format_duration(wait)
         ),
     }
+}
+
+/// As a query takes it.
+pub(super) fn whole_seconds(time: jiff::Timestamp) -> String {
+    time.strftime("%FT%TZ").to_string()
 }
 
 fn next_page(links: &str) -> Option<String> {

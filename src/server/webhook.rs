@@ -105,6 +105,7 @@ impl Receiver {
                 repository_id,
                 issue,
             } => self.store.remove_issue(repository_id, issue).await,
+            Delivery::RepositoryChanged { repository_id: _ } => Ok(()),
             Delivery::Added(repositories) => {
                 for repository in repositories
                     .into_iter()

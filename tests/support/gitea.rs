@@ -1,6 +1,7 @@
 //! An organisation of one test's own on the real Gitea of `.ci/with-gitea`. It has one private
 //! repository, in which `maintainer` and the bot may write, and `reporter` may read.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::Command;
 
@@ -10,7 +11,15 @@ use serde_json::{Value, json};
 use super::repository::run;
 use super::server::WEBHOOK_SECRET;
 
-const BOT_PASSWORD: &str = "only-for-a-test";
+const PASSWORD: &str = "only-for-a-test";
+
+/// To whom Settings > Public Access opens a part of a repository.
+#[derive(Clone, Copy)]
+pub enum Who {
+    Anonymous,
+    SignedIn,
+    Nobody,
+}
 
 pub struct Gitea {
     pub url: String,
@@ -26,6 +35,7 @@ fn variable(name: &str) -> String {
 
 fn client() -> reqwest::Client {
     reqwest::Client::builder()
+        .redirect(reqwest::redirect::Policy::none())
         .no_proxy()
         .tls_certs_only([])
         .build()
@@ -34,9 +44,22 @@ fn client() -> reqwest::Client {
 
 /// The status, and the body as JSON or else as a text.
 fn send(request: RequestBuilder) -> (u16, Value) {
+    browse(request, &mut BTreeMap::new())
+}
+
+/// The same, as a browser that keeps these cookies.
+fn browse(mut request: RequestBuilder, cookies: &mut BTreeMap<String, String>) -> (u16, Value) {
+    for (name, value) in &*cookies {
+        request = request.header("cookie", format!("{name}={value}"));
+    }
     let mut runtime = tokio::runtime::Builder::new_current_thread();
     runtime.enable_all().build().unwrap().block_on(async {
         let response = request.send().await.unwrap();
+        for cookie in response.headers().get_all("set-cookie") {
+            let pair = cookie.to_str().unwrap().split(';').next().unwrap();
+            let (name, value) = pair.split_once('=').unwrap();
+            cookies.insert(name.into(), value.into());
+        }
         let (status, text) = (response.status().as_u16(), response.text().await.unwrap());
         (status, serde_json::from_str(&text).unwrap_or(text.into()))
     })
@@ -53,8 +76,7 @@ impl Gitea {
             bot_token: String::new(),
         };
         let (org, bot) = (gitea.org.clone(), gitea.bot.clone());
-        let account = json!({"username": bot, "email": format!("{bot}@example.com"), "password": BOT_PASSWORD, "must_change_password": false});
-        gitea.api("operator", "POST", "admin/users", account);
+        gitea.add_account(&bot);
         gitea.bot_token = gitea.token_with(&["write:issue", "read:repository", "read:user"]);
         gitea.api("operator", "POST", "orgs", json!({"username": org}));
         let repository = json!({"name": "shop", "private": true, "default_branch": "main"});
@@ -82,15 +104,35 @@ impl Gitea {
         Self::with_suffix(&fastrand::u32(..).to_string(), code)
     }
 
+    fn add_account(&self, login: &str) {
+        let account = json!({"username": login, "email": format!("{login}@example.com"), "password": PASSWORD, "must_change_password": false});
+        self.api("operator", "POST", "admin/users", account);
+    }
+
+    /// A new account with no access. Returns its login, which starts with `name`.
+    pub fn add_user(&self, name: &str) -> String {
+        let login = format!("{name}{}", fastrand::u32(..));
+        self.add_account(&login);
+        login
+    }
+
+    /// The login, and the token for `BUGSLEUTH_GITEA_VISITOR_TOKEN`.
+    pub fn add_visitor(&self) -> (String, String) {
+        let login = self.add_user("visitor");
+        let token = self.token_of(&login, &["read:issue", "read:repository", "read:user"]);
+        (login, token)
+    }
+
     /// Another token of the bot's.
     pub fn token_with(&self, scopes: &[&str]) -> String {
-        let request = client().post(format!("{}/api/v1/users/{}/tokens", self.url, self.bot));
+        self.token_of(&self.bot, scopes)
+    }
+
+    /// For the bot, or an account of `add_user`.
+    pub fn token_of(&self, login: &str, scopes: &[&str]) -> String {
+        let request = client().post(format!("{}/api/v1/users/{login}/tokens", self.url));
         let wanted = json!({"name": scopes.concat(), "scopes": scopes});
-        let (_, token) = send(
-            request
-                .basic_auth(&self.bot, Some(BOT_PASSWORD))
-                .json(&wanted),
-        );
+        let (_, token) = send(request.basic_auth(login, Some(PASSWORD)).json(&wanted));
         token["sha1"].as_str().unwrap().into()
     }
 
@@ -113,6 +155,94 @@ impl Gitea {
 
     pub fn make_public(&self) {
         self.call("operator", "PATCH", "", json!({"private": false}));
+    }
+
+    pub fn make_private(&self) {
+        self.call("operator", "PATCH", "", json!({"private": true}));
+    }
+
+    /// The repository is then not private itself, but only members and collaborators can see it.
+    pub fn make_org_private(&self) {
+        self.set_org_visibility("private");
+        self.make_public();
+    }
+
+    pub fn set_org_visibility(&self, visibility: &str) {
+        let path = format!("orgs/{}", self.org);
+        self.api(
+            "operator",
+            "PATCH",
+            &path,
+            json!({"visibility": visibility}),
+        );
+    }
+
+    /// The code is then open to nobody.
+    pub fn open_issues_to(&self, who: Who) {
+        self.set_public_access(who, Who::Nobody);
+    }
+
+    /// The API has no route for this, so an admin of the repository fills in the form.
+    pub fn set_public_access(&self, issues: Who, code: Who) {
+        let admin = self.add_user("admin");
+        self.set_role(&admin, "admin");
+        let mut cookies = BTreeMap::new();
+        let mut submit = |path: &str, fields: [(&str, &str); 2]| {
+            let url = format!("{}/{path}", self.url);
+            assert_eq!(browse(client().get(&url), &mut cookies).0, 200, "{path}");
+            let form = url::form_urlencoded::Serializer::new(String::new())
+                .extend_pairs(fields)
+                .extend_pairs(cookies.get_key_value("_csrf"))
+                .finish();
+            let request = client()
+                .post(&url)
+                .header("content-type", "application/x-www-form-urlencoded");
+            assert_eq!(browse(request.body(form), &mut cookies).0, 303, "{path}");
+        };
+        let choice = |who| match who {
+            Who::Anonymous => "anonymous-read",
+            Who::SignedIn => "everyone-read",
+            Who::Nobody => "not-set",
+        };
+        submit(
+            "user/login",
+            [("user_name", &admin), ("password", PASSWORD)],
+        );
+        submit(
+            &format!("{}/settings/public_access", self.repository()),
+            [
+                ("repo-unit-access-1", choice(code)),
+                ("repo-unit-access-2", choice(issues)),
+            ],
+        );
+    }
+
+    /// `reporter` and `maintainer` keep the code, since they are collaborators.
+    pub fn add_team_with_issues_only(&self, user: &str) {
+        self.add_team(user, &["repo.issues"]);
+    }
+
+    /// A team of one, which may read these units of the repository.
+    pub fn add_team(&self, user: &str, units: &[&str]) {
+        let units = Value::from_iter(units.iter().map(|unit| (*unit, "read")));
+        let team = json!({"name": user, "permission": "read", "units_map": units});
+        let team = self.api(
+            "operator",
+            "POST",
+            &format!("orgs/{}/teams", self.org),
+            team,
+        );
+        for part in [
+            format!("members/{user}"),
+            format!("repos/{}", self.repository()),
+        ] {
+            self.api(
+                "operator",
+                "PUT",
+                &format!("teams/{}/{part}", team["id"]),
+                Value::Null,
+            );
+        }
     }
 
     /// One more of the organisation's, which the bot may read.
@@ -222,6 +352,11 @@ impl Gitea {
             &format!("/issues/{issue}/labels"),
             json!({"labels": [label]}),
         );
+    }
+
+    pub fn lock(&self, issue: u64) {
+        let path = format!("/issues/{issue}/lock");
+        self.call("operator", "PUT", &path, json!({"lock_reason": "Resolved"}));
     }
 
     pub fn say(&self, issue: u64, user: &str, text: &str) -> u64 {

@@ -10,8 +10,9 @@ use crate::forge::gitea::Gitea;
 use crate::forge::github::{self, Api, GitHub, Hosts};
 use crate::forge::{Delivery, Forge};
 
-/// It has no flag, which other users could see.
+/// The tokens have no flags, which other users could see.
 const GITEA_TOKEN: &str = "BUGSLEUTH_GITEA_TOKEN";
+const GITEA_VISITOR_TOKEN: &str = "BUGSLEUTH_GITEA_VISITOR_TOKEN";
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Gitea, Forgejo and GitHub Enterprise")]
@@ -66,7 +67,10 @@ impl ForgeArgs {
                 .is_none(),
             "both BUGSLEUTH_GITEA_URL and an address of GitHub are set; keep one"
         );
-        Gitea::new(url, variable(GITEA_TOKEN).map(Into::into)).map(Some)
+        let gitea = Gitea::new(url, variable(GITEA_TOKEN).map(Into::into))?;
+        Ok(Some(gitea.with_visitor(
+            variable(GITEA_VISITOR_TOKEN).map(Into::into),
+        )))
     }
 
     /// The GitHub that a workflow runs on, with the workflow's token.

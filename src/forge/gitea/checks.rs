@@ -5,10 +5,11 @@ use http::{Method, StatusCode};
 use serde::de::IgnoredAny;
 use serde_json::json;
 
-use super::client::Gitea;
+use super::audience::Survey;
+use super::client::{Gitea, VISITOR_SETTING};
 use super::hooks::{EVENTS, Hook, HookOwner};
 use super::json::RepositoryJson;
-use crate::forge::{Check, Finding};
+use crate::forge::{Check, Circle, Finding};
 use crate::util::text::counted;
 
 const SCOPES: &str = "make a token with the scopes write:issue, read:repository and read:user";
@@ -46,7 +47,36 @@ pub async fn run(gitea: &Gitea) -> Vec<Check> {
             ))),
         ),
         ("Webhook", hooks(gitea, &repositories).await),
+        ("Audience", audience(gitea, &repositories).await),
     ]
+}
+
+async fn audience(gitea: &Gitea, repositories: &[RepositoryJson]) -> anyhow::Result<Finding> {
+    let is_hidden =
+        |repository: &&RepositoryJson| repository.circle_by_visibility() == Circle::Developers;
+    let mut in_doubt = Vec::new();
+    for repository in repositories.iter().filter(is_hidden).take(MAX_REPOSITORIES) {
+        if Survey::new(gitea.clone(), repository)
+            .found()
+            .await?
+            .is_in_doubt
+        {
+            in_doubt.push(repository.full_name.to_string());
+        }
+    }
+    let names = match &in_doubt[..] {
+        [] => return Ok(Finding::Good("it can tell who reads the issues".into())),
+        [only] => only.clone(),
+        [first, others @ ..] => format!("{first} and {} more", others.len()),
+    };
+    Ok(Finding::Doubtful(match gitea.visitor() {
+        Some(_) => format!(
+            "the account of {VISITOR_SETTING} has access to {names}, and so cannot tell what a stranger reads there; take that access away"
+        ),
+        None => format!(
+            "Gitea does not tell whether the issues of {names} are open to all signed-in users; set {VISITOR_SETTING} to a token of an account with no access, with the scopes read:issue, read:repository and read:user"
+        ),
+    }))
 }
 
 /// A token cannot be asked for its scopes. Gitea checks them before all else, so an empty comment

@@ -17,6 +17,8 @@ use crate::forge::site::Site;
 
 pub(super) const NAME: &str = "Gitea";
 const URL_SETTING: &str = "BUGSLEUTH_GITEA_URL";
+const TOKEN_SETTING: &str = "BUGSLEUTH_GITEA_TOKEN";
+pub(super) const VISITOR_SETTING: &str = "BUGSLEUTH_GITEA_VISITOR_TOKEN";
 /// The most that Gitea hands out by default. A server that is set to less just takes more pages.
 const PAGE_SIZE: &str = "50";
 
@@ -26,6 +28,10 @@ pub struct Gitea {
     pub(super) site: Site,
     /// With none, public repositories can be read.
     pub(super) token: Option<SecretString>,
+    /// Where the token comes from, for the remedy of an error.
+    token_setting: &'static str,
+    /// Of an account that has been given nothing, and so can read what every account can.
+    visitor_token: Option<SecretString>,
     login: Arc<OnceCell<String>>,
 }
 
@@ -36,7 +42,34 @@ impl Gitea {
             rest: Rest::new(NAME, URL_SETTING, "application/json")?,
             site: Site::new(url).context(URL_SETTING)?,
             token,
+            token_setting: TOKEN_SETTING,
+            visitor_token: None,
             login: Arc::default(),
+        })
+    }
+
+    pub fn with_visitor(self, visitor_token: Option<SecretString>) -> Self {
+        Self {
+            visitor_token,
+            ..self
+        }
+    }
+
+    /// The same server, asked with no token.
+    pub(super) fn anonymous(&self) -> Self {
+        Self {
+            token: None,
+            login: Arc::default(),
+            ..self.clone()
+        }
+    }
+
+    /// The same server, asked with the visitor's token.
+    pub(super) fn visitor(&self) -> Option<Self> {
+        Some(Self {
+            token: Some(self.visitor_token.clone()?),
+            token_setting: VISITOR_SETTING,
+            ..self.anonymous()
         })
     }
 
@@ -51,6 +84,16 @@ impl Gitea {
 
     pub(super) async fn get<T: DeserializeOwned>(&self, path: &[&str]) -> Result<T, ForgeError> {
         self.call(Method::GET, path, None).await
+    }
+
+    pub(super) async fn query<T: DeserializeOwned>(
+        &self,
+        path: &[&str],
+        query: &[(&str, &str)],
+    ) -> Result<T, ForgeError> {
+        let mut url = self.url(path);
+        url.query_pairs_mut().extend_pairs(query);
+        Ok(self.send(Method::GET, url, None).await?.value)
     }
 
     pub(super) async fn call<T: DeserializeOwned>(
@@ -69,6 +112,17 @@ impl Gitea {
         query: &[(&str, &str)],
         limit: usize,
     ) -> Result<Vec<T>, ForgeError> {
+        self.pages_filtered(path, query, limit, Some).await
+    }
+
+    /// Only the items that `keep` gives back count towards `limit`.
+    pub(super) async fn pages_filtered<T: DeserializeOwned, Kept>(
+        &self,
+        path: &[&str],
+        query: &[(&str, &str)],
+        limit: usize,
+        keep: impl Fn(T) -> Option<Kept>,
+    ) -> Result<Vec<Kept>, ForgeError> {
         let mut items = Vec::new();
         for page in 1.. {
             let mut url = self.url(path);
@@ -80,7 +134,7 @@ impl Gitea {
             let batch = response.value.unwrap_or_default();
             let is_full = batch.len().to_string() == PAGE_SIZE;
             let has_more = !batch.is_empty() && (is_full || response.next_page.is_some());
-            items.extend(batch);
+            items.extend(batch.into_iter().filter_map(&keep));
             if !has_more || items.len() >= limit {
                 break;
             }
@@ -106,13 +160,14 @@ impl Gitea {
         body: Option<Value>,
     ) -> Result<ApiResponse<T>, ForgeError> {
         let response = self.rest.send(method, url, self.token.as_ref(), body).await;
+        let setting = self.token_setting;
         response.map_err(|error| match error.status() {
             Some(StatusCode::UNAUTHORIZED) => {
-                error.with_remedy("set BUGSLEUTH_GITEA_TOKEN to a valid token")
+                error.with_remedy(&format!("set {setting} to a valid token"))
             }
-            Some(StatusCode::FORBIDDEN | StatusCode::NOT_FOUND) => error.with_remedy(
-                "check the address, and that BUGSLEUTH_GITEA_TOKEN has the scope and its account has access",
-            ),
+            Some(StatusCode::FORBIDDEN | StatusCode::NOT_FOUND) => error.with_remedy(&format!(
+                "check the address, and that {setting} has the scope and its account has access"
+            )),
             _ => error,
         })
     }

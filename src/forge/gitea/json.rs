@@ -5,10 +5,12 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use crate::forge::site::{RepositoryName, Site};
-use crate::forge::{Attachment, Comment, Grant, Issue, IssueState, RepositoryRef, User};
+use crate::forge::{Attachment, Circle, Comment, Grant, Issue, IssueState, RepositoryRef, User};
 
 /// The account in whose name Gitea Actions write.
 const ACTIONS_USER_ID: i64 = -2;
+/// The name that stands for any deleted account.
+pub const GHOST: &str = "Ghost";
 
 #[derive(Clone, Deserialize)]
 pub struct UserJson {
@@ -28,7 +30,7 @@ impl Reader<'_> {
     /// A deleted account is null or `Ghost`.
     pub fn user(self, user: Option<&UserJson>) -> User {
         User {
-            login: user.map_or("Ghost", |user| &user.login).into(),
+            login: user.map_or(GHOST, |user| &user.login).into(),
             is_bot: user.is_some_and(|user| {
                 user.id == ACTIONS_USER_ID || user.login.eq_ignore_ascii_case(self.own_login)
             }),
@@ -104,8 +106,37 @@ impl RepositoryJson {
         !self.private && self.owner["visibility"] == "public"
     }
 
+    /// Who can read it before any team or Settings > Public Access adds to them.
+    pub fn circle_by_visibility(&self) -> Circle {
+        match self.owner["visibility"].as_str() {
+            _ if self.private => Circle::Developers,
+            Some("private") => Circle::Developers,
+            Some("limited") => Circle::SignedIn,
+            _ => Circle::Everyone,
+        }
+    }
+
     pub fn takes_comments(&self) -> bool {
         self.has_issues != Some(false) && self.external_tracker.is_none() && !self.archived
+    }
+}
+
+#[derive(Deserialize)]
+pub struct TeamJson {
+    #[serde(default)]
+    permission: String,
+    #[serde(default)]
+    units_map: serde_json::Value,
+}
+
+impl TeamJson {
+    pub fn has_issues_without_code(&self) -> bool {
+        let has = |unit: &str| {
+            self.units_map[unit]
+                .as_str()
+                .is_some_and(|access| access != "none")
+        };
+        !matches!(&*self.permission, "owner" | "admin") && has("repo.issues") && !has("repo.code")
     }
 }
 

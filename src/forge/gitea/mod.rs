@@ -1,5 +1,6 @@
 //! Gitea and Forgejo, which share their API and their webhooks.
 
+mod audience;
 mod checks;
 mod client;
 mod event;
@@ -7,6 +8,8 @@ mod hooks;
 mod json;
 mod repository;
 mod service;
+#[cfg(test)]
+mod tests;
 mod timeline;
 mod webhook;
 

@@ -10,13 +10,16 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
 use url::Url;
 
+use super::audience::Survey;
 use super::client::Gitea;
 use super::json::{CommentJson, IssueJson, LabelJson, Reader, RepositoryJson, UserJson};
 use super::timeline;
+use crate::forge::issue::is_same_label;
+use crate::forge::repository::is_commit_id;
 use crate::forge::site::{RepositoryName, Site};
 use crate::forge::{
-    Attachment, Closing, Comment, FileContent, ForgeError, Issue, IssueFilter, IssueState,
-    Permission, Reaction, Repository, RepositoryInfo, Unread, attachments,
+    Attachment, Audience, Closing, Comment, FileContent, ForgeError, Issue, IssueFilter,
+    IssueState, Permission, Reaction, Repository, RepositoryInfo, Unread, User, attachments, rest,
 };
 use crate::repo::mirror::Origin;
 use crate::repo::remote::Remote;
@@ -30,6 +33,7 @@ pub struct GiteaRepository {
     gitea: Gitea,
     name: RepositoryName,
     info: RepositoryInfo,
+    survey: Survey,
 }
 
 impl GiteaRepository {
@@ -47,6 +51,7 @@ impl GiteaRepository {
             bytes: found.size.saturating_mul(1024),
         };
         Self {
+            survey: Survey::new(gitea.clone(), &found),
             gitea,
             name: found.full_name,
             info,
@@ -81,20 +86,43 @@ impl GiteaRepository {
         })
     }
 
-    /// With those of its organisation.
-    async fn known_labels(&self) -> Result<Vec<LabelJson>, ForgeError> {
-        let path = self.path(&["labels"]);
-        let mut known: Vec<LabelJson> = self.gitea.pages(&path, &[], usize::MAX).await?;
-        // The owner may be a person, or the token may lack the scope.
-        match self
-            .gitea
-            .pages(&["orgs", self.name.owner(), "labels"], &[], usize::MAX)
+    async fn own_labels(&self) -> Result<Vec<LabelJson>, ForgeError> {
+        self.gitea
+            .pages(&self.path(&["labels"]), &[], usize::MAX)
             .await
-        {
-            Err(error) if error.is_transient() => return Err(error),
-            shared => known.extend(shared.unwrap_or_default()),
+    }
+
+    /// Those of its organisation, or `None` if the token lacks the scope to tell.
+    async fn shared_labels(&self) -> Result<Option<Vec<LabelJson>>, ForgeError> {
+        let path = ["orgs", self.name.owner(), "labels"];
+        match self.gitea.pages(&path, &[], usize::MAX).await {
+            // The owner is a person.
+            Err(error) if error.is_gone() => Ok(Some(Vec::new())),
+            shared => ForgeError::unless_refused(shared),
         }
+    }
+
+    async fn known_labels(&self) -> Result<Vec<LabelJson>, ForgeError> {
+        let mut known = self.own_labels().await?;
+        known.extend(self.shared_labels().await?.unwrap_or_default());
         Ok(known)
+    }
+
+    /// The name by which Gitea lists all the issues with this label, or an empty one if we must
+    /// sift them ourselves. It looks only among the repository's own labels, minds letter case, and
+    /// of two labels with one name wants both on an issue.
+    async fn label_to_list_by(&self, name: &str) -> Result<String, ForgeError> {
+        let is_meant = |label: &LabelJson| is_same_label(&label.name, name);
+        let shared = self.shared_labels().await?;
+        if name.contains(',') || shared.is_none_or(|shared| shared.iter().any(is_meant)) {
+            return Ok(String::new());
+        }
+        let mut own = self.own_labels().await?;
+        own.retain(is_meant);
+        Ok(match &own[..] {
+            [only] => only.name.clone(),
+            _ => String::new(),
+        })
     }
 
     /// Gitea takes labels by id, and makes none by itself.
@@ -104,10 +132,7 @@ impl GiteaRepository {
         let mut ids = Vec::new();
         for name in names {
             ids.push(
-                match known
-                    .iter()
-                    .find(|label| label.name.eq_ignore_ascii_case(name))
-                {
+                match known.iter().find(|label| is_same_label(&label.name, name)) {
                     Some(label) => label.id,
                     None => {
                         let new = json!({"name": name, "color": NEW_LABEL_COLOUR});
@@ -127,6 +152,14 @@ impl GiteaRepository {
 impl Repository for GiteaRepository {
     fn info(&self) -> &RepositoryInfo {
         &self.info
+    }
+
+    async fn audience(&self) -> Result<Audience, ForgeError> {
+        Ok(self.survey.found().await?.audience)
+    }
+
+    async fn audience_with(&self, people: &[&User]) -> Result<Audience, ForgeError> {
+        self.survey.with(people).await
     }
 
     async fn remote(&self) -> Result<Remote, ForgeError> {
@@ -174,6 +207,18 @@ impl Repository for GiteaRepository {
         FileContent::from_response(self.get(&path).await)
     }
 
+    async fn has_commit(&self, commit: &str) -> Result<bool, ForgeError> {
+        if !is_commit_id(commit) {
+            return Ok(false);
+        }
+        let path = self.path(&["git", "commits", commit]);
+        let bare = ["stat", "files", "verification"].map(|part| (part, "false"));
+        match self.gitea.query::<IgnoredAny>(&path, &bare).await {
+            Err(error) if error.is_gone() => Ok(false),
+            found => found.map(|_| true),
+        }
+    }
+
     /// Only a repository's admin may ask for a role. Anyone may ask who can be assigned, and those
     /// count as the lowest role.
     async fn permission(&self, login: &str) -> Result<Option<Permission>, ForgeError> {
@@ -212,28 +257,29 @@ impl Repository for GiteaRepository {
     }
 
     async fn issues(&self, filter: IssueFilter<'_>, limit: u32) -> Result<Vec<Issue>, ForgeError> {
-        let (state, label) = match filter {
-            IssueFilter::Open => ("open", ""),
-            IssueFilter::Labelled(label) => ("all", label),
-            IssueFilter::ClosedWithLabel(label) => ("closed", label),
+        let (state, label, since) = match filter {
+            IssueFilter::Open => ("open", None, None),
+            IssueFilter::Labelled(label) => ("all", Some(label), None),
+            IssueFilter::ChangedSince(time) => ("all", None, Some(rest::whole_seconds(time))),
+            IssueFilter::ClosedWithLabel(label) => ("closed", Some(label), None),
             IssueFilter::ClosedWithType(_) => return Ok(Vec::new()),
         };
-        let query = [("type", "issues"), ("state", state), ("labels", label)];
-        let listed: Vec<IssueJson> = self
-            .gitea
-            .pages(&self.path(&["issues"]), &query, limit as usize)
-            .await?;
-        let reader = self.reader().await?;
-        // Gitea ignores a label that the repository does not have, and then lists everything.
-        let fits = |issue: &Issue| match filter {
-            IssueFilter::Open => issue.state == IssueState::Open,
-            _ => issue.has_label(label) && (state == "all" || issue.state != IssueState::Open),
+        let list_by = match label {
+            Some(label) => self.label_to_list_by(label).await?,
+            None => String::new(),
         };
-        Ok(listed
-            .into_iter()
-            .map(|issue| reader.issue(issue))
-            .filter(fits)
-            .collect())
+        let mut query = vec![("type", "issues"), ("state", state), ("labels", &list_by)];
+        query.extend(since.as_deref().map(|since| ("since", since)));
+        let reader = self.reader().await?;
+        let if_it_fits = |issue: IssueJson| {
+            let issue = reader.issue(issue);
+            let has_state =
+                state == "all" || (state == "open") == (issue.state == IssueState::Open);
+            (has_state && label.is_none_or(|label| issue.has_label(label))).then_some(issue)
+        };
+        self.gitea
+            .pages_filtered(&self.path(&["issues"]), &query, limit as usize, if_it_fits)
+            .await
     }
 
     async fn create_issue(
@@ -257,6 +303,12 @@ impl Repository for GiteaRepository {
             json!({"body": body}),
         )
         .await
+    }
+
+    async fn close_issue(&self, issue: u64, body: &str) -> Result<(), ForgeError> {
+        let fields = json!({"body": body, "state": "closed"});
+        self.write(Method::PATCH, &["issues", &issue.to_string()], fields)
+            .await
     }
 
     async fn add_label(&self, issue: u64, label: &str) -> Result<(), ForgeError> {

@@ -11,7 +11,9 @@ use super::event::{Events, Payload};
 use super::json::{IssueJson, Reader, RepositoryJson};
 use super::{checks, timeline};
 use crate::forge::signed::{self, header};
-use crate::forge::{Check, Delivery, DeliveryError, Event, ForgeError, Grant, Missed, Webhook};
+use crate::forge::{
+    Check, Delivery, DeliveryError, Event, ForgeError, Grant, Missed, Webhook, rest,
+};
 
 const UNUSED: &str = "bugsleuth does not use this event";
 /// A delivery may lag behind its event, and Gitea's clock may differ from ours.
@@ -83,7 +85,7 @@ impl GiteaWebhook {
         since: Timestamp,
     ) -> Result<Vec<Event>, ForgeError> {
         let name = &repository.full_name;
-        let time = since.strftime("%FT%TZ").to_string();
+        let time = rest::whole_seconds(since);
         let query = [("type", "issues"), ("state", "all"), ("since", &time)];
         let path = [&name.api_path()[..], &["issues"]].concat();
         let changed: Vec<IssueJson> = self.gitea.pages(&path, &query, usize::MAX).await?;

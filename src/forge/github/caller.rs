@@ -8,12 +8,12 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use url::Url;
 
-use super::api::{Api, ApiResponse};
+use super::api::{Api, ApiResponse, NAME};
 use super::hosts::Hosts;
 use super::installation::Installation;
-use super::json::UserJson;
 use crate::forge::error::{ForgeError, ForgeErrorKind};
 use crate::forge::repository::Grant;
+use crate::forge::rest;
 
 const PAUSE_AFTER_NOT_FOUND: Duration = Duration::from_secs(1);
 
@@ -58,21 +58,24 @@ impl Caller {
         matches!(self, Self::Token(_, None))
     }
 
-    pub async fn login(&self) -> Result<String, ForgeError> {
-        if let Self::Installation(installation) = self {
-            return installation.app.login().await;
+    /// The answer's data, which is null if there is none for us, as for anyone without a token.
+    pub async fn graphql(&self, query: Value) -> Result<Value, ForgeError> {
+        if self.is_anonymous() {
+            return Ok(Value::Null);
         }
-        match self.get::<UserJson>(&["user"]).await {
-            // A workflow's own token is no user's.
-            Err(error)
-                if error
-                    .status()
-                    .is_some_and(|status| status.is_client_error()) =>
-            {
-                Ok("github-actions[bot]".into())
-            }
-            user => Ok(user?.login),
+        let url = self.hosts().graphql_url();
+        let response = self.send::<Value>(Method::POST, url, Some(query)).await;
+        let Some(response) = ForgeError::unless_refused(response)? else {
+            return Ok(Value::Null);
+        };
+        // GraphQL tells of a spent limit with the status 200.
+        let mut errors = response.value["errors"].as_array().into_iter().flatten();
+        if errors.any(|error| matches!(error["type"].as_str(), Some("RATE_LIMITED" | "RATE_LIMIT")))
+        {
+            let wait = response.spent_for.unwrap_or(rest::DEFAULT_RATE_LIMIT_WAIT);
+            return Err(rest::rate_limited(NAME, wait));
         }
+        Ok(response.value["data"].clone())
     }
 
     pub async fn get<T: DeserializeOwned>(&self, path: &[&str]) -> Result<T, ForgeError> {

@@ -8,6 +8,9 @@ use super::manifest;
 use crate::forge::{Check, Finding};
 use crate::util::text::counted;
 
+/// An App that lacks it still answers every issue.
+const OPTIONAL_EVENT: &str = "public";
+
 pub async fn run(app: &App) -> Vec<Check> {
     let about = match app.read(&["app"]).await {
         Ok(about) => about,
@@ -73,6 +76,7 @@ fn events(about: &Value) -> anyhow::Result<String> {
         .flatten()
         .filter(is_missing)
         .filter_map(Value::as_str)
+        .filter(|event| *event != OPTIONAL_EVENT)
         .collect();
     ensure!(
         missing.is_empty(),

@@ -3,10 +3,13 @@
 use http::Method;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
+use tokio::sync::OnceCell;
 use url::Url;
 
 use super::caller::Caller;
+use super::identity::Identity;
 use super::json::RepositoryJson;
+use crate::forge::audience::Circle;
 use crate::forge::error::ForgeError;
 use crate::forge::repository::RepositoryInfo;
 use crate::forge::site::RepositoryName;
@@ -18,6 +21,9 @@ pub struct RepositoryClient {
     pub caller: Caller,
     pub name: RepositoryName,
     pub info: RepositoryInfo,
+    /// No role on GitHub has the issues without the code.
+    pub readers: Circle,
+    identity: OnceCell<Identity>,
 }
 
 impl RepositoryClient {
@@ -32,9 +38,17 @@ impl RepositoryClient {
         };
         Self {
             caller,
+            readers: found.readers(),
             name: found.full_name,
             info,
+            identity: OnceCell::new(),
         }
+    }
+
+    pub async fn identity(&self) -> Result<&Identity, ForgeError> {
+        self.identity
+            .get_or_try_init(|| Identity::of(&self.caller))
+            .await
     }
 
     pub async fn get<T: DeserializeOwned>(&self, path: &[&str]) -> Result<T, ForgeError> {
@@ -116,9 +130,6 @@ impl RepositoryClient {
         issue: u64,
         fields: &str,
     ) -> Result<Option<Value>, ForgeError> {
-        if self.caller.is_anonymous() {
-            return Ok(None);
-        }
         let query = json!({
             "query": format!(
                 "query($owner: String!, $name: String!, $number: Int!) {{
@@ -126,15 +137,8 @@ impl RepositoryClient {
             ),
             "variables": {"owner": self.name.owner(), "name": self.name.name(), "number": issue},
         });
-        let url = self.caller.hosts().graphql_url();
-        match self
-            .caller
-            .send::<Value>(Method::POST, url, Some(query))
-            .await
-        {
-            Err(error) if !error.is_transient() => Ok(None),
-            response => Ok(response?.value.pointer("/data/repository/issue").cloned()),
-        }
+        let data = self.caller.graphql(query).await?;
+        Ok(data.pointer("/repository/issue").cloned())
     }
 
     fn url(&self, path: &[&str]) -> Url {

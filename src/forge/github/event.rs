@@ -20,6 +20,9 @@ pub(super) fn parse(name: &str, json: &[u8], grant: Option<Grant>) -> anyhow::Re
     let action = envelope.action.as_str().unwrap_or_default();
     match Topic::from_event(name, action) {
         Some(Topic::Issue) => on_issue(action, serde_json::from_slice(json)?, grant),
+        Some(Topic::Changed) => Ok(Delivery::RepositoryChanged {
+            repository_id: serde_json::from_slice::<ChangePayload>(json)?.repository.id,
+        }),
         Some(topic) => Ok(on_access(topic, serde_json::from_slice(json)?)),
         None => Ok(Delivery::Ignored(UNUSED)),
     }
@@ -32,6 +35,7 @@ pub(super) fn is_used(name: &str, action: &str) -> bool {
 
 enum Topic {
     Issue,
+    Changed,
     Added,
     Removed,
     Uninstalled,
@@ -42,6 +46,10 @@ impl Topic {
         Some(match (name, action) {
             ("issues", "opened" | "labeled" | "typed" | "edited" | "closed" | "deleted")
             | ("issue_comment", "created" | "edited") => Self::Issue,
+            ("public", _)
+            | ("repository", "publicized" | "privatized" | "transferred" | "unarchived") => {
+                Self::Changed
+            }
             ("installation", "created") | ("installation_repositories", "added") => Self::Added,
             ("installation", "deleted") => Self::Uninstalled,
             ("installation_repositories", "removed") | ("repository", "deleted") => Self::Removed,
@@ -158,6 +166,11 @@ struct AccessPayload {
 }
 
 #[derive(Deserialize)]
+struct ChangePayload {
+    repository: Numbered,
+}
+
+#[derive(Deserialize)]
 struct Named {
     name: String,
 }
@@ -165,6 +178,19 @@ struct Named {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_change_of_readers_is_told_and_a_new_description_is_not() {
+        let changed = |name, action: Option<&str>| {
+            let payload = serde_json::json!({"action": action, "repository": {"id": 7}});
+            let delivery = parse(name, payload.to_string().as_bytes(), None).unwrap();
+            matches!(delivery, Delivery::RepositoryChanged { repository_id: 7 })
+        };
+        assert!(changed("public", None) && !changed("repository", Some("edited")));
+        for action in ["publicized", "privatized", "transferred", "unarchived"] {
+            assert!(changed("repository", Some(action)), "{action}");
+        }
+    }
 
     #[test]
     fn a_mangled_payload_never_yields_a_name_that_leaves_its_place_in_an_address() {

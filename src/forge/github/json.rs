@@ -5,6 +5,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
+use crate::forge::audience::Circle;
 use crate::forge::issue::{Comment, Issue, IssueState, User};
 use crate::forge::repository::{Grant, Permission, RepositoryRef};
 use crate::forge::site::RepositoryName;
@@ -47,6 +48,7 @@ pub struct RepositoryJson {
     pub full_name: RepositoryName,
     #[serde(default)]
     pub private: bool,
+    visibility: Option<String>,
     #[serde(default)]
     pub archived: bool,
     /// In KiB.
@@ -55,6 +57,15 @@ pub struct RepositoryJson {
 }
 
 impl RepositoryJson {
+    /// An internal repository is also `private`.
+    pub fn readers(&self) -> Circle {
+        match self.visibility.as_deref() {
+            Some("internal") => Circle::SignedIn,
+            _ if self.private => Circle::Developers,
+            _ => Circle::Everyone,
+        }
+    }
+
     pub fn to_ref(&self, grant: Grant) -> RepositoryRef {
         RepositoryRef {
             id: self.id,
@@ -186,6 +197,21 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn an_internal_repository_is_read_by_the_whole_enterprise() {
+        for (private, visibility, expected) in [
+            (false, Some("public"), Circle::Everyone),
+            (true, Some("internal"), Circle::SignedIn),
+            (true, Some("private"), Circle::Developers),
+            (true, None, Circle::Developers),
+        ] {
+            let found =
+                json!({"id": 1, "full_name": "a/b", "private": private, "visibility": visibility});
+            let found: RepositoryJson = serde_json::from_value(found).unwrap();
+            assert_eq!(found.readers(), expected);
+        }
+    }
 
     #[test]
     fn triage_and_higher_roles_are_recognised() {

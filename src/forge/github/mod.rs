@@ -10,6 +10,7 @@ mod closing;
 mod credentials;
 mod event;
 mod hosts;
+mod identity;
 mod installation;
 mod json;
 pub mod manifest;

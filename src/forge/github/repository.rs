@@ -11,10 +11,11 @@ use super::caller::Caller;
 use super::client::{PAGE_SIZE, RepositoryClient};
 use super::json::{Access, CommentJson, IssueJson};
 use super::{attachments, closing, service};
+use crate::forge::repository::is_commit_id;
 use crate::forge::site::Site;
 use crate::forge::{
-    Attachment, Closing, Comment, FileContent, ForgeError, Issue, IssueFilter, IssueState,
-    Permission, Reaction, Repository, RepositoryInfo, Unread,
+    Attachment, Audience, Closing, Comment, FileContent, ForgeError, Issue, IssueFilter,
+    IssueState, Permission, Reaction, Repository, RepositoryInfo, Unread, User, rest,
 };
 use crate::repo::mirror::Origin;
 use crate::repo::remote::Remote;
@@ -27,6 +28,10 @@ const MAX_LABEL_PAGES: u32 = 20;
 impl Repository for RepositoryClient {
     fn info(&self) -> &RepositoryInfo {
         &self.info
+    }
+
+    async fn audience(&self) -> Result<Audience, ForgeError> {
+        Ok(Audience::of_both(self.readers))
     }
 
     async fn remote(&self) -> Result<Remote, ForgeError> {
@@ -77,6 +82,19 @@ impl Repository for RepositoryClient {
         FileContent::from_response(self.get(&path).await)
     }
 
+    async fn has_commit(&self, commit: &str) -> Result<bool, ForgeError> {
+        if !is_commit_id(commit) {
+            return Ok(false);
+        }
+        match self.get::<Value>(&["git", "commits", commit]).await {
+            // An empty repository gives a 409, and an id of the wrong length a 422.
+            Err(error) if matches!(error.status().map(u16::from), Some(404 | 409 | 422)) => {
+                Ok(false)
+            }
+            found => found.map(|_| true),
+        }
+    }
+
     async fn permission(&self, login: &str) -> Result<Option<Permission>, ForgeError> {
         match self
             .get::<Access>(&["collaborators", login, "permission"])
@@ -88,7 +106,11 @@ impl Repository for RepositoryClient {
     }
 
     async fn own_login(&self) -> Result<String, ForgeError> {
-        self.caller.login().await
+        Ok(self.identity().await?.login().into())
+    }
+
+    async fn is_own(&self, author: &User) -> Result<bool, ForgeError> {
+        Ok(self.identity().await?.includes(author))
     }
 
     async fn issue(&self, number: u64) -> Result<Issue, ForgeError> {
@@ -97,9 +119,14 @@ impl Repository for RepositoryClient {
     }
 
     async fn issues(&self, filter: IssueFilter<'_>, limit: u32) -> Result<Vec<Issue>, ForgeError> {
+        let since;
         let query = match filter {
             IssueFilter::Open => [("state", "open"), ("sort", "created")],
             IssueFilter::Labelled(label) => [("state", "all"), ("labels", label)],
+            IssueFilter::ChangedSince(time) => {
+                since = rest::whole_seconds(time);
+                [("state", "all"), ("since", &since)]
+            }
             IssueFilter::ClosedWithLabel(label) => [("state", "closed"), ("labels", label)],
             IssueFilter::ClosedWithType(name) => [("state", "closed"), ("type", name)],
         };
@@ -110,6 +137,7 @@ impl Repository for RepositoryClient {
         let fits = |issue: &Issue| match filter {
             IssueFilter::Open => issue.state == IssueState::Open,
             IssueFilter::Labelled(label) => issue.has_label(label),
+            IssueFilter::ChangedSince(_) => true,
             IssueFilter::ClosedWithLabel(_) => issue.state != IssueState::Open,
             IssueFilter::ClosedWithType(name) => {
                 issue.state != IssueState::Open
@@ -139,6 +167,12 @@ impl Repository for RepositoryClient {
     async fn edit_issue(&self, issue: u64, body: &str) -> Result<(), ForgeError> {
         let path = ["issues", &issue.to_string()];
         self.write(Method::PATCH, &path, Some(json!({"body": body})))
+            .await
+    }
+
+    async fn close_issue(&self, issue: u64, body: &str) -> Result<(), ForgeError> {
+        let fields = json!({"body": body, "state": "closed", "state_reason": "not_planned"});
+        self.write(Method::PATCH, &["issues", &issue.to_string()], Some(fields))
             .await
     }
 

@@ -32,6 +32,8 @@ pub const REPOSITORY: &str = "acme/shop";
 pub const USER_TOKEN: &str = "ghp_personal_test_token";
 /// Can write as well.
 pub const WORKFLOW_TOKEN: &str = "ghs_workflow_test_token";
+/// An App's installation token that a workflow was handed. It writes as `APP_LOGIN`.
+pub const APP_TOKEN: &str = "ghs_app_test_token";
 /// It reaches all of the installation, but only the metadata.
 const METADATA_TOKEN: &str = "ghs_metadata_test_token";
 
@@ -133,6 +135,8 @@ pub struct World {
     last_grant: Option<Instant>,
     /// By issue, the pull request that GraphQL names as its closer.
     pub closers: BTreeMap<u64, u64>,
+    /// The type of the error that GraphQL gives for `viewer`, such as `RATE_LIMITED`.
+    pub viewer_error: Option<&'static str>,
     /// Each is used up by the next request that contains its text.
     pub faults: VecDeque<(&'static str, Fault)>,
 }
@@ -289,6 +293,14 @@ fn with_fields(mut object: Value, fields: &Value) -> Value {
     object
 }
 
+fn owner_of(token: Option<&str>) -> &'static str {
+    match token {
+        Some(USER_TOKEN) => "token-owner",
+        Some(WORKFLOW_TOKEN) => "github-actions[bot]",
+        _ => APP_LOGIN,
+    }
+}
+
 fn error(status: u16, message: &str) -> Response {
     (
         StatusCode::from_u16(status).unwrap(),
@@ -351,9 +363,10 @@ impl World {
                 .map(|to| Redirect::temporary(str::from_utf8(to).unwrap()).into_response());
             return redirect.unwrap_or_else(|| file.clone().into_response());
         }
+        let token = authorization.and_then(|value| value.strip_prefix("Bearer "));
         let Some(path) = uri.path().strip_prefix("/api/v3/") else {
             return self
-                .web(uri, body)
+                .web(uri, token, body)
                 .unwrap_or_else(|| self.git(uri.path(), headers, body));
         };
         if !headers.contains_key(header::USER_AGENT) {
@@ -365,7 +378,7 @@ impl World {
             query: url::form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes())
                 .into_owned()
                 .collect(),
-            token: authorization.and_then(|value| value.strip_prefix("Bearer ")),
+            token,
             body: serde_json::from_str(body).unwrap_or_default(),
         };
         let answer = match request.path {
@@ -408,7 +421,7 @@ impl World {
         };
         let token = self
             .live_tokens()
-            .chain([USER_TOKEN])
+            .chain([USER_TOKEN, WORKFLOW_TOKEN, APP_TOKEN])
             .find(|token| Some(&*basic(token)) == authorization);
         let (name, service) = path[1..].split_once(".git/").unwrap_or_default();
         let (git_dir, may_read) = match self.other(name) {

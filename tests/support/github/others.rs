@@ -57,6 +57,7 @@ impl World {
             .filter(|&(id, other)| other.is_public || self.reaches(request.token, id))?;
         let value = match (request.method, path) {
             ("GET", []) => self.other_json(name)?,
+            ("GET", ["git", "commits", id]) => commit_in(&other.git_dir, id)?,
             ("GET", ["contents", path @ ..]) => file_in(&other.git_dir, path)?,
             _ => return None,
         };
@@ -73,6 +74,12 @@ impl World {
         };
         Some(Json(value).into_response())
     }
+}
+
+pub(super) fn commit_in(git_dir: &Path, id: &str) -> Option<Value> {
+    let repository = git2::Repository::open(git_dir).unwrap();
+    repository.find_commit(id.parse().ok()?).ok()?;
+    Some(shapes::commit(&json!({"sha": id})))
 }
 
 pub(super) fn file_in(git_dir: &Path, path: &[&str]) -> Option<Value> {

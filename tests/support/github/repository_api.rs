@@ -6,7 +6,7 @@ impl World {
     pub(super) fn repository_api(&mut self, request: &Request) -> Option<Response> {
         let is_app = self
             .live_tokens()
-            .chain([WORKFLOW_TOKEN])
+            .chain([WORKFLOW_TOKEN, APP_TOKEN])
             .any(|granted| Some(granted) == request.token);
         if request.token.is_some_and(|token| token != USER_TOKEN) && !is_app {
             return Some(error(401, "Bad credentials"));
@@ -36,11 +36,7 @@ impl World {
         if text.chars().count() > 65_536 {
             return Some(error(422, "Body is too long"));
         }
-        let author = if request.token == Some(WORKFLOW_TOKEN) {
-            "github-actions[bot]"
-        } else {
-            APP_LOGIN
-        };
+        let author = owner_of(request.token);
         let value = match (request.method, path) {
             ("GET", _) if self.answers.contains_key(&path.join("/")) => {
                 shapes::answer(path, &self.answers[&path.join("/")])
@@ -59,13 +55,19 @@ impl World {
                     Issue {
                         title,
                         body: Some(text.into()),
-                        fields: json!({"labels": labels}),
+                        fields: json!({"labels": labels, "user": {"login": author}}),
                     },
                 );
                 return Some(created(self.issue_json(number)?));
             }
             ("PATCH", ["issues", number]) => {
-                self.issues.get_mut(&number.parse().ok()?)?.body = Some(text.into());
+                let issue = self.issues.get_mut(&number.parse().ok()?)?;
+                issue.body = Some(text.into());
+                for field in ["state", "state_reason"] {
+                    if let Some(value) = request.body.get(field) {
+                        issue.fields[field] = value.clone();
+                    }
+                }
                 self.issue_json(number.parse().ok()?)?
             }
             ("POST", ["issues", number, "labels"]) => {
@@ -85,7 +87,8 @@ impl World {
                             .as_array()
                             .into_iter()
                             .flatten()
-                            .any(|own| own["name"] == **label)
+                            .filter_map(|own| own["name"].as_str())
+                            .any(|own| own.eq_ignore_ascii_case(label))
                     };
                     request
                         .query
@@ -107,6 +110,7 @@ impl World {
                 "reader" => shapes::permission(login, "read", "read"),
                 _ => return None,
             },
+            ("GET", ["git", "commits", id]) => others::commit_in(&self.git_dir, id)?,
             ("GET", ["contents", path @ ..]) => others::file_in(&self.git_dir, path)?,
             ("GET", ["issues", number]) => self.issue_json(number.parse().ok()?)?,
             ("GET", ["issues", number, "comments"]) => {

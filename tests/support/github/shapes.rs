@@ -186,7 +186,7 @@ fn branch(given: &Value) -> Value {
     with_parts(with_fields(usual, given), &[("/repo", repository)])
 }
 
-fn commit(given: &Value) -> Value {
+pub fn commit(given: &Value) -> Value {
     let person =
         json!({"name": "A maintainer", "email": "maintainer@example.com", "date": LONG_AGO});
     let usual = json!({

@@ -17,7 +17,7 @@ fn page(body: &str) -> Option<Response> {
 }
 
 impl World {
-    pub(super) fn web(&mut self, uri: &Uri, body: &str) -> Option<Response> {
+    pub(super) fn web(&mut self, uri: &Uri, token: Option<&str>, body: &str) -> Option<Response> {
         match uri.path().split('/').skip(1).collect::<Vec<_>>()[..] {
             [.., "settings", "apps", "new"] => {
                 let (_, manifest) = url::form_urlencoded::parse(body.as_bytes())
@@ -44,6 +44,13 @@ impl World {
                     pulldown_cmark::Parser::new(&comment.body),
                 );
                 page(&html)
+            }
+            ["api", "graphql"] if body.contains("viewer") => {
+                let answer = match self.viewer_error {
+                    Some(kind) => json!({"errors": [{"type": kind, "message": "No answer"}]}),
+                    None => json!({"data": {"viewer": {"login": owner_of(token)}}}),
+                };
+                Some(Json(answer).into_response())
             }
             ["api", "graphql"] => {
                 let number =
