@@ -83,6 +83,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         .with_context(cannot_read)??;
     let store = Store::open(&args.database.address(&data)?).await?;
     store.tie_to(forge.name()).await?;
+    store.serve_repository(reference.id).await?;
 
     let selection = Selection {
         labels: &args.label,

@@ -32,7 +32,7 @@ pub struct Args {
     )]
     listen: String,
 
-    /// Turns on the operator's pages at /admin, with this as their password
+    /// Turns on the operator's pages at /admin, with this as their password of 16 characters or more
     #[arg(
         long,
         env = "BUGSLEUTH_ADMIN_TOKEN",
@@ -74,6 +74,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
+    let server_settings = args.limits.server_settings(given(&args.admin_token))?;
     let data = args.data.open()?;
     let access = args.app.load(&data)?;
     let mut investigator = args.model.investigator()?;
@@ -109,7 +110,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let server = Server {
         context: context.into(),
         webhook: access.webhook,
-        settings: args.limits.server_settings(given(&args.admin_token)),
+        settings: server_settings,
     };
     server.serve(listener, stop).await;
     Ok(())

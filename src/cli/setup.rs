@@ -6,11 +6,12 @@ use anyhow::{Context, bail, ensure};
 use url::Url;
 
 use super::output::{BadUsage, print};
-use super::settings::{CredentialsArgs, DataArgs, ForgeArgs, NO_SECRET, given};
+use super::settings::{CredentialsArgs, DataArgs, DatabaseArgs, ForgeArgs, NO_SECRET, given};
 use crate::forge::Forge;
 use crate::forge::gitea::{Gitea, HookOwner};
 use crate::forge::github::manifest::{self, AddressError};
 use crate::server::setup::{self, NewApp};
+use crate::store::Store;
 use crate::util::file;
 
 /// Register the GitHub App with one click in a browser, or add the webhook on Gitea or Forgejo
@@ -37,6 +38,8 @@ pub struct Args {
     listen: String,
     #[command(flatten)]
     credentials: CredentialsArgs,
+    #[command(flatten)]
+    database: DatabaseArgs,
     #[command(flatten)]
     data: DataArgs,
     #[command(flatten)]
@@ -68,9 +71,25 @@ async fn add_hook(args: &Args, gitea: &Gitea) -> anyhow::Result<()> {
     let secret = std::env::var("BUGSLEUTH_WEBHOOK_SECRET").ok();
     let secret = given(&secret).context(NO_SECRET)?;
     gitea.add_hook(owner, &webhook, secret).await.with_context(|| format!("cannot add the webhook, which takes the token of an admin of {name} with the scope write:repository or write:organization"))?;
+    if let Err(error) = mark_as_served(args, gitea, owner).await {
+        tracing::warn!(
+            "the bot will catch up on missed events in {name} only once a first delivery has reached it: {error:#}"
+        );
+    }
     print(&format!(
         "{name} now sends its issues' events to {webhook}.\nIf that is a private address, Gitea's app.ini must allow it in [webhook] ALLOWED_HOST_LIST.\nRun `bugsleuth serve` with the bot's own token, and label an issue `bug`."
     ))
+}
+
+async fn mark_as_served(args: &Args, gitea: &Gitea, owner: HookOwner<'_>) -> anyhow::Result<()> {
+    let id = gitea.id_of(owner).await?;
+    let store = Store::open(&args.database.address(&args.data.open()?)?).await?;
+    store.tie_to(gitea.name()).await?;
+    match owner {
+        HookOwner::Repository(_) => store.serve_repository(id).await?,
+        HookOwner::Organisation(_) => store.serve_owner(id).await?,
+    }
+    Ok(())
 }
 
 async fn register_app(args: Args) -> anyhow::Result<()> {

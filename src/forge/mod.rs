@@ -28,5 +28,7 @@ pub use self::report::read_report;
 pub use self::repository::{
     CONFIG_FOLDERS, FileContent, Grant, Permission, Repository, RepositoryInfo, RepositoryRef,
 };
-pub use self::service::{Check, DeliveryError, Finding, Forge, Missed, MissedDelivery, Webhook};
+pub use self::service::{
+    Check, DeliveryError, Finding, Forge, IsServed, Missed, MissedDelivery, Webhook,
+};
 pub use self::site::{RepositoryName, Site};

@@ -28,6 +28,9 @@ pub trait Forge: Send + Sync {
     async fn installed(&self, limit: usize) -> Result<Vec<RepositoryRef>, ForgeError>;
 }
 
+/// Whether we serve a repository, given also the id of its owner.
+pub type IsServed<'a> = &'a (dyn Fn(&RepositoryRef, u64) -> bool + Sync);
+
 #[async_trait]
 pub trait Webhook: Send + Sync {
     /// The forge's id of a delivery, which it keeps when it delivers it again.
@@ -37,7 +40,12 @@ pub trait Webhook: Send + Sync {
     async fn read(&self, headers: &HeaderMap, body: &[u8]) -> Result<Delivery, DeliveryError>;
 
     /// What has not reached us. `settled` is the time up to which all is dealt with, if we have looked before.
-    async fn missed(&self, settled: Option<Timestamp>) -> Result<Missed, ForgeError>;
+    /// A forge that must read issues to tell reads only those of the repositories that we serve.
+    async fn missed(
+        &self,
+        settled: Option<Timestamp>,
+        is_served: IsServed<'_>,
+    ) -> Result<Missed, ForgeError>;
 
     /// Only a forge that lists missed deliveries is asked this.
     async fn redeliver(&self, _delivery: &MissedDelivery) -> Result<(), ForgeError> {

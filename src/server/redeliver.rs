@@ -6,7 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::webhook::Receiver;
-use crate::forge::Grant;
+use crate::forge::{Grant, RepositoryRef};
 use crate::store::Store;
 
 /// Up to this time, every delivery has been taken or given up.
@@ -43,7 +43,15 @@ impl Redelivery {
         let settled = self.store.mark(SETTLED).await?;
         let settled = settled.map(Timestamp::from_millisecond).transpose()?;
         let webhook = &self.receiver.webhook;
-        let missed = webhook.missed(settled).await?;
+        let (settings, served) = (&self.receiver.settings, self.store.served().await?);
+        let is_served = |repository: &RepositoryRef, owner_id| {
+            if settings.owners.is_empty() {
+                served.includes(repository.id, owner_id)
+            } else {
+                settings.serves(repository)
+            }
+        };
+        let missed = webhook.missed(settled, &is_served).await?;
         let mut are_all_stored = true;
         for event in missed.events {
             are_all_stored &= self.receiver.catch_up(event).await;

@@ -119,6 +119,7 @@ impl Server {
             settings: context.settings.clone(),
             metrics: context.metrics.clone(),
             to_warm,
+            heard_from: Default::default(),
             queue_changed: workers.queue_changed.clone(),
             disk_changed: context.disk_changed.clone(),
         })

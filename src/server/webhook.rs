@@ -1,10 +1,12 @@
 //! `POST /webhook`. A response's text shows in the forge's list of recent deliveries.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use axum::body::Bytes;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
+use foldhash::HashSet;
 use tokio::sync::Notify;
 
 use super::tasks::warm;
@@ -14,6 +16,9 @@ use crate::forge::{Delivery, DeliveryError, Event, EventKind, Webhook};
 use crate::store::Cause;
 use crate::store::{Inbox, Receipt, Store};
 
+/// The forge waits for our answer, and the next delivery can try again.
+const MARK_PATIENCE: Duration = Duration::from_secs(1);
+
 pub struct Receiver {
     pub webhook: Arc<dyn Webhook>,
     pub inbox: Inbox,
@@ -21,6 +26,8 @@ pub struct Receiver {
     pub settings: BotSettings,
     pub metrics: Arc<Metrics>,
     pub to_warm: warm::Sender,
+    /// The repositories that this process has marked as served.
+    pub heard_from: Mutex<HashSet<u64>>,
     pub queue_changed: Arc<Notify>,
     pub disk_changed: Arc<Notify>,
 }
@@ -93,7 +100,11 @@ impl Receiver {
             Delivery::OnIssue(events) => {
                 let mut status = DeliveryStatus::Ignored("the event asks for nothing");
                 for event in events {
+                    let repository = event.repository.clone();
                     status = self.enqueue(id, event).await;
+                    if self.settings.serves(&repository) {
+                        self.mark_as_served(repository.id).await;
+                    }
                     if status.is_lost() {
                         break;
                     }
@@ -122,7 +133,12 @@ impl Receiver {
             } => {
                 let removed = self.store.remove(grant, repositories.as_deref()).await;
                 self.disk_changed.notify_one();
-                removed
+                self.heard_from().clear();
+                removed.and(
+                    self.store
+                        .stop_serving(grant, repositories.as_deref())
+                        .await,
+                )
             }
         };
         if let Err(error) = noted {
@@ -130,6 +146,23 @@ impl Receiver {
             return DeliveryStatus::NotStored;
         }
         DeliveryStatus::Noted
+    }
+
+    /// Only someone who was given the webhook's secret can have a signed delivery sent.
+    async fn mark_as_served(&self, repository_id: u64) {
+        if !self.heard_from().insert(repository_id) {
+            return;
+        }
+        let mark = self.store.serve_repository(repository_id);
+        if !matches!(tokio::time::timeout(MARK_PATIENCE, mark).await, Ok(Ok(()))) {
+            self.heard_from().remove(&repository_id);
+        }
+    }
+
+    fn heard_from(&self) -> MutexGuard<'_, HashSet<u64>> {
+        self.heard_from
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Stores an event that was not delivered. Returns whether that is the end of it.

@@ -20,6 +20,7 @@ mod open;
 mod pace;
 mod queue;
 mod scores;
+mod served;
 mod spend;
 mod teaching;
 #[cfg(test)]

@@ -24,23 +24,24 @@ fn they_are_off_without_a_token_and_keep_foreign_text_as_text() {
             .into_iter()
             .chain(whole_run(HOSTILE, 3)),
     );
-    let server = Server::start(scene.serve().env("BUGSLEUTH_ADMIN_TOKEN", "token"));
+    let server = Server::start(scene.serve().env("BUGSLEUTH_ADMIN_TOKEN", ADMIN_TOKEN));
     label(&server);
     server.wait_for("done", 1);
 
+    let bearer = format!("Bearer {ADMIN_TOKEN}");
     let get = |path, token| server.exchange("GET", path, &[("authorization", token)], "");
     for path in ["/admin", "/admin/runs/1"] {
         assert_eq!(
             [
                 server.get(path).0,
-                get(path, "Bearer toke").0,
-                get(path, "Basic YTp0b2tlbg==").0
+                get(path, &bearer[..bearer.len() - 1]).0,
+                get(path, "Basic YTphZG1pbi10ZXN0LXRva2Vu").0
             ],
             [401, 401, 200]
         );
     }
-    assert_eq!(get("/admin/runs/2", "Bearer token").0, 404);
-    let (_, page) = get("/admin/runs/1", "Bearer token");
+    assert_eq!(get("/admin/runs/2", &bearer).0, 404);
+    let (_, page) = get("/admin/runs/1", &bearer);
     assert!(
         page.matches("&lt;script&gt;").count() >= 3
             && !page.contains("<script")

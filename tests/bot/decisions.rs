@@ -5,10 +5,10 @@ use serde_json::{Value, json};
 use crate::scene::{Scene, label, labeled, whole_run};
 use crate::support::github::Fault;
 use crate::support::model::{Gate, Reply};
-use crate::support::server::{Server, eventually};
+use crate::support::server::{ADMIN_TOKEN, Server, eventually};
 
 fn serve(scene: &Scene) -> Server {
-    Server::start(scene.serve().env("BUGSLEUTH_ADMIN_TOKEN", "token"))
+    Server::start(scene.serve().env("BUGSLEUTH_ADMIN_TOKEN", ADMIN_TOKEN))
 }
 
 /// A job's decision, and its page: what stands under "Comment", and the whole.
@@ -16,7 +16,7 @@ fn shown(scene: &Scene, server: &Server, id: usize) -> (Value, String, String) {
     let (_, page) = server.exchange(
         "GET",
         &format!("/admin/runs/{id}"),
-        &[("authorization", "Bearer token")],
+        &[("authorization", &format!("Bearer {ADMIN_TOKEN}"))],
         "",
     );
     let comment = page
@@ -90,7 +90,7 @@ fn a_comment_that_the_forge_refused_is_no_comment() {
     scene.github.world().faults.extend([refusal; 20]);
     scene.model.queue(whole_run("Never seen", 3));
     let server = Server::start(scene.serve().envs([
-        ("BUGSLEUTH_ADMIN_TOKEN", "token"),
+        ("BUGSLEUTH_ADMIN_TOKEN", ADMIN_TOKEN),
         ("BUGSLEUTH_RETRY_WAIT", "1ms"),
     ]));
     assert_eq!(

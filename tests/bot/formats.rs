@@ -9,7 +9,7 @@ use crate::scene::{self, Scene};
 use crate::support::database;
 use crate::support::model::Reply;
 use crate::support::repository::run;
-use crate::support::server::Server;
+use crate::support::server::{ADMIN_TOKEN, Server};
 
 fn samples(extension: &str) -> Vec<PathBuf> {
     let all =
@@ -63,14 +63,14 @@ fn assert_opens_whole(scene: &Scene, url: &str) {
         scene
             .serve()
             .env("BUGSLEUTH_DATABASE_URL", url)
-            .env("BUGSLEUTH_ADMIN_TOKEN", "token")
+            .env("BUGSLEUTH_ADMIN_TOKEN", ADMIN_TOKEN)
             .env("BUGSLEUTH_KEEP_RUNS", "100years"),
     );
     server.wait_for("done", 2);
     let (_, page) = server.exchange(
         "GET",
         "/admin/runs/1",
-        &[("authorization", "Bearer token")],
+        &[("authorization", &format!("Bearer {ADMIN_TOKEN}"))],
         "",
     );
     assert!(

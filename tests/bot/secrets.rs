@@ -2,7 +2,7 @@
 
 use crate::scene::{self, DISCOUNT, FAULTY_FILE, Scene, label};
 use crate::support::model::Reply;
-use crate::support::server::Server;
+use crate::support::server::{ADMIN_TOKEN, Server};
 
 #[test]
 fn a_named_secret_reaches_no_model_no_diff_and_no_page() {
@@ -23,7 +23,7 @@ fn a_named_secret_reaches_no_model_no_diff_and_no_page() {
         )),
         Reply::text(scene::draft("It subtracts the percentage.", 3)),
     ]);
-    let server = Server::start(scene.serve().env("BUGSLEUTH_ADMIN_TOKEN", "token"));
+    let server = Server::start(scene.serve().env("BUGSLEUTH_ADMIN_TOKEN", ADMIN_TOKEN));
     label(&server);
     server.wait_for("done", 1);
 
@@ -37,7 +37,7 @@ fn a_named_secret_reaches_no_model_no_diff_and_no_page() {
     let (_, page) = server.exchange(
         "GET",
         "/admin/runs/1",
-        &[("authorization", "Bearer token")],
+        &[("authorization", &format!("Bearer {ADMIN_TOKEN}"))],
         "",
     );
     assert!(

@@ -6,7 +6,7 @@ use crate::scene::{self, DISCOUNT, FAULTY_FILE, ISSUE, Scene, labeled, payload};
 use crate::support::browser::Browser;
 use crate::support::model::Reply;
 use crate::support::repository::{bugsleuth, run};
-use crate::support::server::Server;
+use crate::support::server::{ADMIN_TOKEN, Server};
 
 const CAUSE: &str = "`apply_discount` subtracts the percentage as if it were an amount, so a 10% coupon takes 10 off 200 instead of 20.";
 
@@ -52,7 +52,7 @@ fn in_a_browser_a_new_user_gets_from_setup_to_a_score() {
     let server = Server::start(
         command("serve")
             .args(["--listen", "127.0.0.1:0"])
-            .env("BUGSLEUTH_ADMIN_TOKEN", "token"),
+            .env("BUGSLEUTH_ADMIN_TOKEN", ADMIN_TOKEN),
     );
     let runs = scene::whole_run("A first guess.", 3).chain(scene::whole_run(CAUSE, 3));
     scene.model.queue(runs.map(|reply| reply.using(4_000)));
@@ -82,7 +82,9 @@ fn in_a_browser_a_new_user_gets_from_setup_to_a_score() {
     );
     browser.open(&format!(
         "{}/admin",
-        server.url.replace("://", "://operator:token@")
+        server
+            .url
+            .replace("://", &format!("://operator:{ADMIN_TOKEN}@"))
     ));
     browser.sees("overview", "1 of 1 (100%)");
     browser.click("a[href='/admin/runs/2']");

@@ -14,6 +14,9 @@ use crate::server::ServerSettings;
 use crate::store::{Address, Cap, Caps, Store};
 use crate::util::data_dir::DataDir;
 
+/// Nothing limits how often the pages' password can be guessed.
+const MIN_ADMIN_TOKEN_CHARS: usize = 16;
+
 #[derive(clap::Args)]
 pub struct DatabaseArgs {
     /// postgres://USER:PASSWORD@HOST/NAME, for replicas that share a queue [default: SQLite in the data folder]
@@ -58,7 +61,7 @@ impl DatabaseArgs {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Caps and limits")]
 pub struct LimitArgs {
-    /// Serve only these users and organisations [default: everyone who installs the App]
+    /// Serve only these users and organisations [default: everyone who installs the App, or on Gitea has the webhook]
     #[arg(long, env = "BUGSLEUTH_OWNERS", value_name = "NAME,…")]
     owners: Option<String>,
     /// Store every result and post nothing, for a trial
@@ -208,8 +211,13 @@ impl LimitArgs {
         })
     }
 
-    pub fn server_settings(&self, admin_token: Option<&str>) -> ServerSettings {
-        ServerSettings {
+    pub fn server_settings(&self, admin_token: Option<&str>) -> Result<ServerSettings, BadUsage> {
+        if admin_token.is_some_and(|token| token.chars().count() < MIN_ADMIN_TOKEN_CHARS) {
+            return Err(BadUsage(format!(
+                "BUGSLEUTH_ADMIN_TOKEN is shorter than {MIN_ADMIN_TOKEN_CHARS} characters, and could be guessed: set it to the output of `openssl rand -hex 32`"
+            )));
+        }
+        Ok(ServerSettings {
             workers: self.timing.workers,
             max_queue: self.max_queue,
             max_disk_bytes: self.max_disk,
@@ -217,7 +225,7 @@ impl LimitArgs {
             redeliver_every: self.timing.redeliver_every,
             drain: self.timing.drain,
             admin_token: admin_token.map(Into::into),
-        }
+        })
     }
 }
 

@@ -20,15 +20,15 @@ pub enum HookOwner<'a> {
 }
 
 impl<'a> HookOwner<'a> {
-    fn path(self) -> Vec<&'a str> {
+    fn own_path(self) -> Vec<&'a str> {
         match self {
-            Self::Organisation(name) => vec!["orgs", name, "hooks"],
-            Self::Repository(name) => ["repos"]
-                .into_iter()
-                .chain(name.split('/'))
-                .chain(["hooks"])
-                .collect(),
+            Self::Organisation(name) => vec!["orgs", name],
+            Self::Repository(name) => ["repos"].into_iter().chain(name.split('/')).collect(),
         }
+    }
+
+    fn path(self) -> Vec<&'a str> {
+        [self.own_path(), vec!["hooks"]].concat()
     }
 }
 
@@ -49,6 +49,14 @@ pub(super) struct HookConfig {
 impl Gitea {
     pub(super) async fn hooks(&self, owner: HookOwner<'_>) -> Result<Vec<Hook>, ForgeError> {
         self.pages(&owner.path(), &[], usize::MAX).await
+    }
+
+    pub async fn id_of(&self, owner: HookOwner<'_>) -> Result<u64, ForgeError> {
+        #[derive(Deserialize)]
+        struct Numbered {
+            id: u64,
+        }
+        Ok(self.get::<Numbered>(&owner.own_path()).await?.id)
     }
 
     /// It replaces any hook with the same address, whose secret cannot be read or changed.

@@ -116,6 +116,10 @@ impl RepositoryJson {
         }
     }
 
+    pub fn owner_id(&self) -> u64 {
+        self.owner["id"].as_u64().unwrap_or_default()
+    }
+
     pub fn takes_comments(&self) -> bool {
         self.has_issues != Some(false) && self.external_tracker.is_none() && !self.archived
     }

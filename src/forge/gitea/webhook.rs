@@ -12,7 +12,7 @@ use super::json::{IssueJson, Reader, RepositoryJson};
 use super::{checks, timeline};
 use crate::forge::signed::{self, header};
 use crate::forge::{
-    Check, Delivery, DeliveryError, Event, ForgeError, Grant, Missed, Webhook, rest,
+    Check, Delivery, DeliveryError, Event, ForgeError, Grant, IsServed, Missed, Webhook, rest,
 };
 
 const UNUSED: &str = "bugsleuth does not use this event";
@@ -126,12 +126,18 @@ impl Webhook for GiteaWebhook {
     }
 
     /// On its first start the bot has missed nothing, whatever was labelled before.
-    async fn missed(&self, settled: Option<Timestamp>) -> Result<Missed, ForgeError> {
+    async fn missed(
+        &self,
+        settled: Option<Timestamp>,
+        is_served: IsServed<'_>,
+    ) -> Result<Missed, ForgeError> {
         let mut missed = Missed::default();
         let Some(settled) = settled else {
             return Ok(missed);
         };
-        for repository in self.gitea.own_repositories().await? {
+        let mut repositories = self.gitea.own_repositories().await?;
+        repositories.retain(|repository| is_served(&repository.to_ref(), repository.owner_id()));
+        for repository in repositories {
             match self.events_in(&repository, settled - OVERLAP).await {
                 Ok(events) => missed.events.extend(events),
                 Err(error) if error.is_transient() => return Err(error),

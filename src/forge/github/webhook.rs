@@ -9,7 +9,9 @@ use secrecy::SecretString;
 use super::app::{App, DeliveryAttempt};
 use super::{checks, event};
 use crate::forge::signed::{self, header};
-use crate::forge::{Check, Delivery, DeliveryError, ForgeError, Missed, MissedDelivery, Webhook};
+use crate::forge::{
+    Check, Delivery, DeliveryError, ForgeError, IsServed, Missed, MissedDelivery, Webhook,
+};
 
 /// How long GitHub Enterprise Server keeps deliveries; github.com keeps them three days.
 const RETENTION: SignedDuration = SignedDuration::from_hours(7 * 24);
@@ -34,7 +36,11 @@ impl Webhook for AppWebhook {
         event::parse(name, &json, None).map_err(DeliveryError::malformed)
     }
 
-    async fn missed(&self, settled: Option<Timestamp>) -> Result<Missed, ForgeError> {
+    async fn missed(
+        &self,
+        settled: Option<Timestamp>,
+        _: IsServed<'_>,
+    ) -> Result<Missed, ForgeError> {
         let since = settled.map_or(Timestamp::now() - RETENTION, |time| time - OVERLAP);
         let attempts = self.app.attempts(since).await?;
         let deliveries = missed(&attempts).into_iter().map(|first| MissedDelivery {

@@ -135,7 +135,7 @@ pub struct World {
     last_grant: Option<Instant>,
     /// By issue, the pull request that GraphQL names as its closer.
     pub closers: BTreeMap<u64, u64>,
-    /// The type of the error that GraphQL gives for `viewer`, such as `RATE_LIMITED`.
+    /// The type of the error that GraphQL gives for `viewer`, such as `FORBIDDEN`. `RATE_LIMITED` passes at once.
     pub viewer_error: Option<&'static str>,
     /// Each is used up by the next request that contains its text.
     pub faults: VecDeque<(&'static str, Fault)>,

@@ -50,7 +50,10 @@ impl World {
                     Some(kind) => json!({"errors": [{"type": kind, "message": "No answer"}]}),
                     None => json!({"data": {"viewer": {"login": owner_of(token)}}}),
                 };
-                Some(Json(answer).into_response())
+                let limit = self.viewer_error.take_if(|kind| *kind == "RATE_LIMITED");
+                let headers =
+                    limit.map(|_| [("x-ratelimit-remaining", "0"), ("x-ratelimit-reset", "0")]);
+                Some((headers, Json(answer)).into_response())
             }
             ["api", "graphql"] => {
                 let number =
