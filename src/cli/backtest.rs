@@ -2,15 +2,16 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{Context, anyhow, bail, ensure};
 
 use super::input;
 use super::output::{BadUsage, Format, SaveArgs, print, print_json};
 use super::settings::{DataArgs, ForgeArgs, ModelArgs};
 use crate::config::RepoConfig;
-use crate::eval::backtest::{Backtest, Scored};
-use crate::eval::{page, table, verdict};
+use crate::eval::backtest::Backtest;
+use crate::eval::{page, table};
 use crate::investigate::Models;
+use crate::render::inert;
 use crate::util::file;
 use crate::util::progress::Progress;
 use crate::util::text::counted;
@@ -60,7 +61,6 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let config = RepoConfig::load(&*repository)
         .await
         .with_context(cannot_read)??;
-    let policy = config.policy();
     let label = match args.label {
         Some(label) => label,
         None => config
@@ -69,7 +69,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
             .with_context(cannot_read)?,
     };
     match &investigator.models {
-        Some(_) if !policy.use_model => {
+        Some(_) if !config.policy().use_model => {
             anstream::eprintln!("The repository has `use_model: false`, so no model is asked.")
         }
         Some(models) if !args.yes => confirm(models, args.count)?,
@@ -79,7 +79,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     args.save.check()?;
     let backtest = Backtest {
         repository,
-        policy,
+        config,
         data: args.data.open()?,
         progress: Progress::on_stderr(),
     };
@@ -87,60 +87,57 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         .gather(&label, args.count.into())
         .await
         .with_context(cannot_read)?;
-    let notes = gathered.notes();
-    let cases = gathered.cases;
     ensure!(
-        !cases.is_empty(),
+        !gathered.bugs.is_empty(),
         "no closed issue labelled `{}` was fixed by a commit in this repository, so there is nothing to compare with. --label names another label. {}",
         label,
-        notes.join(" ")
+        gathered.notes().join(" ")
     );
     if let Some(path) = &args.save_cases {
-        let lines = cases
+        let lines = gathered
+            .bugs
             .iter()
-            .map(|case| Ok(serde_json::to_string(case)? + "\n"));
+            .map(|bug| Ok(serde_json::to_string(&bug.case)? + "\n"));
         file::replace(path, lines.collect::<anyhow::Result<String>>()?)?;
     }
-    let Scored {
-        summary,
-        records,
-        stopped_by,
-    } = backtest.run(&cases, &investigator).await;
+    let scored = backtest.run(&gathered, &investigator).await;
     backtest.progress.finish();
-    if records.is_empty() {
-        let first_failure = || {
-            anyhow!(
-                summary
-                    .cases
-                    .iter()
-                    .find_map(|score| score.error.clone())
-                    .unwrap_or_default()
-            )
-        };
-        return Err(stopped_by
-            .unwrap_or_else(first_failure)
-            .context("no bug could be scored"));
+    if scored.records().next().is_none() {
+        if scored.cost.usd != Some(0.0) {
+            anstream::eprintln!("The cost was {}.", scored.cost);
+        }
+        let failures = scored.summary.cases.iter().flat_map(|score| &score.error);
+        let cause = scored.stopped_by.iter().chain(failures).next();
+        return Err(anyhow!(cause.cloned().unwrap_or_default()).context("no bug could be scored"));
     }
-    let cases = &cases[cases.len() - summary.cases.len()..];
-    args.save.write(&records)?;
+    args.save.write(scored.records())?;
     let address = &backtest.repository.info().web.url;
-    file::replace(&args.html, page::backtest(address, cases, &summary, &notes))?;
-    notes.iter().for_each(|note| anstream::eprintln!("{note}"));
+    file::replace(&args.html, page::backtest(address, &scored))?;
+    scored
+        .notes
+        .iter()
+        .for_each(|note| anstream::eprintln!("{note}"));
     anstream::eprintln!("Each case is in {}.", args.html.display());
+    let warning = scored.warning();
     match args.format {
-        Format::Json => print_json(&summary)?,
-        _ => print(
-            &[
-                table::cases(cases, &summary),
-                verdict::in_words(&summary),
-                table::summary(&summary),
-            ]
-            .join("\n\n"),
-        )?,
+        Format::Json => print_json(&scored)?,
+        _ => {
+            let mut parts = Vec::from_iter(warning.as_deref().map(inert::text));
+            parts.extend([
+                table::verdicts(&scored),
+                scored.in_words(),
+                table::summary(&scored.summary),
+            ]);
+            print(&parts.join("\n\n"))?;
+        }
     }
-    stopped_by.map_or(Ok(()), |error| {
-        Err(error.context(format!("stopped after {}", counted(cases.len(), "bug"))))
-    })
+    match scored.stopped_by {
+        Some(error) => bail!(
+            "stopped after {}: {error}",
+            counted(scored.verdicts.len(), "bug")
+        ),
+        None => Ok(()),
+    }
 }
 
 fn confirm(models: &Models, count: u16) -> anyhow::Result<()> {

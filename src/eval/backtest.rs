@@ -11,9 +11,12 @@ use super::case::Case;
 use super::run::run_case;
 use super::score::{CaseScore, Ranking};
 use super::summary::Summary;
-use crate::diagnosis::{Policy, Record};
-use crate::forge::{self, Closing, Issue, IssueFilter, IssueState, Repository};
-use crate::investigate::{Code, Investigator, Request, Revision, RunError};
+use super::verdict::{Cost, Judged, Posting, Scored, Verdict};
+use crate::config::RepoConfig;
+use crate::diagnosis::{Record, vulnerability};
+use crate::forge::{self, Closing, Issue, IssueFilter, IssueState, Repository, RepositoryInfo};
+use crate::investigate::{Code, Investigator, Models, Request, Revision, RunError};
+use crate::model::meter::{self, Spent};
 use crate::repo::fix::Fix;
 use crate::repo::mirror::Refs;
 use crate::util::blocking;
@@ -27,26 +30,26 @@ const MAX_FIXED_FILES: usize = 10;
 
 pub struct Backtest {
     pub repository: Arc<dyn Repository>,
-    pub policy: Policy,
+    pub config: RepoConfig,
     pub data: DataDir,
     pub progress: Progress,
 }
 
+pub struct FixedBug {
+    pub case: Case,
+    /// As it is today.
+    issue: Issue,
+}
+
 #[derive(Default)]
 pub struct Gathered {
-    pub cases: Vec<Case>,
+    /// The newest first.
+    pub bugs: Vec<FixedBug>,
     /// How many issues were left out, by reason.
     left_out: BTreeMap<&'static str, usize>,
     /// Cases for which the forge did not say whether the body was edited after the fix.
     unchecked: usize,
     stopped_by: Option<String>,
-}
-
-pub struct Scored {
-    /// Of the oldest cases, as far as the backtest came.
-    pub summary: Summary,
-    pub records: Vec<Record>,
-    pub stopped_by: Option<anyhow::Error>,
 }
 
 impl Backtest {
@@ -70,8 +73,8 @@ impl Backtest {
         let mut gathered = Gathered::default();
         for closed in issues {
             self.progress
-                .count(gathered.cases.len() as u64, count as u64);
-            if gathered.cases.len() == count {
+                .count(gathered.bugs.len() as u64, count as u64);
+            if gathered.bugs.len() == count {
                 break;
             }
             if closed.state != IssueState::Closed {
@@ -81,16 +84,19 @@ impl Backtest {
             let closing = match self.repository.closing(closed.number).await {
                 Ok(closing) => closing,
                 // Without a token the hourly limit is 60, and the cases so far are still worth having.
-                Err(error) if !gathered.cases.is_empty() => {
+                Err(error) if !gathered.bugs.is_empty() => {
                     gathered.stopped_by = Some(error.to_string());
                     break;
                 }
                 Err(error) => return Err(error.into()),
             };
-            match self.case_for(closed, closing, &mirror.dirs.mirror).await {
+            match self.case_for(&closed, closing, &mirror.dirs.mirror).await {
                 Ok((case, is_checked)) => {
                     gathered.unchecked += usize::from(!is_checked);
-                    gathered.cases.push(case);
+                    gathered.bugs.push(FixedBug {
+                        case,
+                        issue: closed,
+                    });
                 }
                 Err(reason) => *gathered.left_out.entry(reason).or_default() += 1,
             }
@@ -101,7 +107,7 @@ impl Backtest {
     /// The case and whether its edits could be checked, or why the issue is left out.
     async fn case_for(
         &self,
-        closed: Issue,
+        closed: &Issue,
         closing: Closing,
         mirror: &Path,
     ) -> Result<(Case, bool), &'static str> {
@@ -118,57 +124,75 @@ impl Backtest {
     }
 
     /// Scores what the comment would have shown. It stops at an error that every later case would meet too.
-    pub async fn run(&self, cases: &[Case], investigator: &Investigator) -> Scored {
+    pub async fn run<'a>(&self, gathered: &'a Gathered, investigator: &Investigator) -> Scored<'a> {
+        let bugs = &gathered.bugs;
         self.progress
-            .step(&format!("Scoring {}", counted(cases.len(), "case")));
+            .step(&format!("Scoring {}", counted(bugs.len(), "case")));
         let mut scores = Vec::new();
-        let mut records = Vec::new();
+        let mut verdicts = Vec::new();
+        let mut total = Cost::NOTHING;
         let mut stopped_by = None;
         // The oldest comes first, so that the caches mostly need extending.
-        for case in cases.iter().rev() {
-            self.progress.count(scores.len() as u64, cases.len() as u64);
-            match self.run_case(case, investigator).await {
-                Ok((score, record)) => {
-                    scores.push(score);
-                    records.push(record);
+        for bug @ FixedBug { case, issue } in bugs.iter().rev() {
+            self.progress.count(scores.len() as u64, bugs.len() as u64);
+            let (ran, spent) = meter::measure(self.run_case(bug, investigator)).await;
+            let cost = match &ran {
+                Ok((_, record)) if record.explorer.is_some() => {
+                    Cost::exactly(record.usage.cost_usd)
                 }
+                _ => metered(spent, investigator),
+            };
+            total = total + cost;
+            let (mut score, record) = match ran {
+                Ok((score, record)) => (score, Some(record)),
                 Err(error)
                     if error
                         .downcast_ref()
                         .is_some_and(|error: &RunError| error.fails_every_run) =>
                 {
-                    stopped_by = Some(error);
+                    stopped_by = Some(format!("{error:#}"));
                     break;
                 }
-                Err(error) => scores.push(CaseScore::from_failure(case, &error)),
-            }
+                Err(error) => (CaseScore::from_failure(case, &error), None),
+            };
+            let posting = record
+                .as_ref()
+                .map(|record| posting(record, issue, self.repository.info(), &self.config));
+            score.posted_unasked = posting == Some(Posting::Unasked);
+            verdicts.push(Judged {
+                id: &case.id,
+                verdict: Verdict::of(&score, record.as_ref()),
+                posting,
+                cost,
+                case,
+                record,
+            });
+            scores.push(score);
         }
         scores.reverse();
-        records.reverse();
+        verdicts.reverse();
         Scored {
             summary: Summary::new(
                 scores,
-                investigator.models.is_some() && self.policy.use_model,
+                investigator.models.is_some() && self.config.policy().use_model,
             ),
-            records,
+            not_scored: bugs.len() - verdicts.len(),
+            verdicts,
+            cost: total,
             stopped_by,
+            notes: gathered.notes(),
         }
     }
 
     async fn run_case(
         &self,
-        case: &Case,
+        FixedBug { case, issue }: &FixedBug,
         investigator: &Investigator,
     ) -> anyhow::Result<(CaseScore, Record)> {
+        let policy = self.config.policy();
         let body = case.body.as_deref().unwrap_or_default();
-        let number = case
-            .id
-            .rsplit('#')
-            .next()
-            .and_then(|number| number.parse().ok())
-            .unwrap_or_default();
         let text = forge::IssueText {
-            number,
+            number: issue.number,
             author: "",
             title: &case.title,
             body,
@@ -179,7 +203,7 @@ impl Backtest {
             &*self.repository,
             text,
             None,
-            investigator.sees_images(&self.policy),
+            investigator.sees_images(&policy),
         )
         .await?;
         let code = Code::remote(
@@ -189,9 +213,44 @@ impl Backtest {
         );
         let request = Request {
             web: Some(self.repository.info().web.clone()),
-            ..Request::new(report, &code, self.policy.clone())
+            ..Request::new(report, &code, policy)
         };
         run_case(case, investigator, request, Ranking::in_comment).await
+    }
+}
+
+/// What the bot would do with this result on this issue.
+fn posting(
+    record: &Record,
+    issue: &Issue,
+    repository: &RepositoryInfo,
+    config: &RepoConfig,
+) -> Posting {
+    let is_public = !repository.is_private;
+    let sign = vulnerability::in_labels(&issue.labels).or_else(|| vulnerability::in_record(record));
+    let has_found_enough = record.diagnosis().is_some()
+        || record.question_to_reporter().is_some()
+        || record.has_confident_suspects();
+    match sign {
+        _ if is_public && record.has_private_code() => {
+            Posting::Never("it rests on private code, and the issue is public".into())
+        }
+        Some(sign) if is_public => Posting::Held(sign),
+        _ if config.review => Posting::Draft,
+        _ if has_found_enough => Posting::Unasked,
+        _ => Posting::IfAsked,
+    }
+}
+
+/// The cost of a run that has left no record of it.
+fn metered(spent: Spent, investigator: &Investigator) -> Cost {
+    let is_priced = investigator.models.as_ref().is_some_and(Models::are_priced);
+    match spent.requests {
+        0 => Cost::NOTHING,
+        _ => Cost {
+            usd: is_priced.then_some(spent.usd),
+            is_upper_bound: spent.unsettled > 0,
+        },
     }
 }
 
@@ -221,7 +280,7 @@ impl Gathered {
 }
 
 /// No comment is used at all: one that came before the fix may still name it.
-fn to_case(repo: &str, closed: Issue, closing: Closing, fix: Fix) -> Result<Case, &'static str> {
+fn to_case(repo: &str, closed: &Issue, closing: Closing, fix: Fix) -> Result<Case, &'static str> {
     let pull = closing
         .pull_request
         .map(|pull| format!(r"|(#|/pull/){}\b", pull.number));
@@ -246,8 +305,8 @@ fn to_case(repo: &str, closed: Issue, closing: Closing, fix: Fix) -> Result<Case
             .map(|language| language.name().into()),
         base_commit: fix.base,
         fix_commit: Some(fix.commit),
-        title: closing.first_title.unwrap_or(closed.title),
-        body: Some(closed.body),
+        title: closing.first_title.unwrap_or_else(|| closed.title.clone()),
+        body: Some(closed.body.clone()),
         gold_files: fix.lines.keys().cloned().collect(),
         gold_lines: fix.lines,
     })

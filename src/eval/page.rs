@@ -3,17 +3,23 @@
 use maud::{Markup, html};
 use url::Url;
 
-use super::case::Case;
-use super::score::CaseScore;
-use super::summary::{Figure, Summary};
-use super::verdict::{self, Verdict};
+use super::score::{CaseScore, denial};
+use super::summary::Figure;
+use super::verdict::{Judged, Posting, Scored, Verdict};
+use crate::diagnosis::Record;
 use crate::render::html::{self, Bar};
+use crate::render::{self, Venue};
 
-/// `cases` are in the order of the summary's.
-pub fn backtest(repository: &Url, cases: &[Case], summary: &Summary, notes: &[String]) -> String {
+pub fn backtest(repository: &Url, scored: &Scored) -> String {
+    let Scored {
+        summary,
+        verdicts,
+        notes,
+        ..
+    } = scored;
     let title = format!(
         "Backtest of {}",
-        cases.first().map_or("", |case| &case.repo)
+        verdicts.first().map_or("", |judged| &judged.case.repo)
     );
     let ours = &summary.overall.files;
     let plain = &summary.bm25;
@@ -24,17 +30,18 @@ pub fn backtest(repository: &Url, cases: &[Case], summary: &Summary, notes: &[St
     ];
     let body = html! {
         h1 { (title) }
+        @if let Some(warning) = scored.warning() { p.bad { b { (warning) } } }
         p {
-            (crate::util::text::counted(cases.len(), "closed bug")) ", each run at the commit before its fix, "
+            (crate::util::text::counted(verdicts.len(), "closed bug")) ", each run at the commit before its fix, "
             @if summary.diagnoses.is_some() { "with a model." } @else { "with no model." }
             span.faint { " The ranges are 95% intervals." @for note in notes { " " (note) } }
         }
-        p { b { (verdict::in_words(summary)) } }
+        p { b { (scored.in_words()) } }
         .columns {
             div { h2 { "bugsleuth" } (chart(figures)) }
             div { h2 { "Plain text search (BM25)" } (chart([("First file right", plain.file_hit_at_1), ("Within five", plain.file_hit_at_5)])) }
         }
-        @for (verdict, case, score) in verdict::misses_first(cases, summary) { (section(repository, verdict, case, score)) }
+        @for (judged, score) in scored.misses_first() { (section(repository, judged, score)) }
     };
     html::page(&title, body)
 }
@@ -58,26 +65,51 @@ fn chart<const N: usize>(figures: [(&str, Option<Figure>); N]) -> Markup {
     }))
 }
 
-fn section(repository: &Url, verdict: Verdict, case: &Case, score: &CaseScore) -> Markup {
+fn section(repository: &Url, judged: &Judged, score: &CaseScore) -> Markup {
+    let &Judged {
+        verdict,
+        case,
+        cost,
+        ..
+    } = judged;
+    let record = judged.record.as_ref();
+    let named = record.map(Record::named_files).unwrap_or_default();
+    let denial = record.and_then(denial);
     let number = case.id.rsplit('#').next().unwrap_or_default();
     let fix = case.fix_commit.as_deref().unwrap_or_default();
     html! {
         h2 { span.badge.good[verdict == Verdict::Right].bad[verdict <= Verdict::Failed] { (verdict) } " " a href={ (repository) "/issues/" (number) } { "#" (number) } " " (case.title) }
-        @if let Some(error) = &score.error { p.bad { (error) } }
-        @if let Some(run) = &score.diagnosis {
-            p { (html::sentence(&run.cause)) span.faint { " (" (run.outcome) ", cost " (run.cost_usd.map_or("unknown".into(), |usd| format!("${usd:.3}"))) ")" } }
+        @if let Some(error) = &score.error {
+            p { span.bad { (error) } @if cost.usd != Some(0.0) { span.faint { (format!(" (cost {cost:.3})")) } } }
         }
+        @if let Some(denial) = denial { p.bad { "The comment takes this bug for " (denial) ", so its places do not count." } }
+        @if let Some(run) = &score.diagnosis {
+            p { (html::sentence(&run.cause)) span.faint { (format!(" ({}, cost {cost:.3})", run.outcome)) } }
+        }
+        @if let Some(posting) = &judged.posting { p.faint { (explained(posting)) } }
         .columns.box {
             div {
                 h3 { "In the comment" }
-                @if verdict == Verdict::Silent { p.faint { "No place." } }
-                @else if verdict != Verdict::Failed && !verdict::is_posted_unasked(score) { p.faint { "Posted only if a maintainer asks." } }
-                ol { @for path in &score.best_files { li { code { (path) } @if case.is_gold(path) { b.good { " in the fix" } } } } }
+                @if named.is_empty() { p.faint { "No place." } }
+                ol { @for path in &named { li { code { (path) } @if case.is_gold(path) { b.good[denial.is_none()] { " in the fix" } } } } }
             }
             div {
                 h3 { "The " a href={ (repository) "/commit/" (fix) } { "real fix" } }
-                ul { @for path in &case.gold_files { li { code { (path) } @if !score.best_files.contains(path) { span.bad { " missed" } } } } }
+                ul { @for path in &case.gold_files { li { code { (path) } @if !named.contains(&**path) { span.bad { " missed" } } } } }
             }
         }
+        @if let Some(record) = record {
+            details { summary { "The whole comment" } (html::comment(&render::markdown(record, Venue::Issue), Some(repository))) }
+        }
+    }
+}
+
+fn explained(posting: &Posting) -> String {
+    match posting {
+        Posting::Unasked => "Posted with no maintainer asking.".into(),
+        Posting::IfAsked => "Posted only if a maintainer asks.".into(),
+        Posting::Held(sign) => format!("Held as a possible vulnerability, since {sign}."),
+        Posting::Draft => "Kept as a draft, since the repository asks for review.".into(),
+        Posting::Never(reason) => format!("Not posted, since {reason}."),
     }
 }

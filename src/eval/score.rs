@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::baseline;
 use super::case::Case;
-use crate::diagnosis::{Outcome, Record};
+use crate::diagnosis::{Outcome, Reason, Record, ReportKind};
 use crate::explore::{Limits, briefing};
 use crate::index::Codebase;
 use crate::index::symbols::{Kind, Symbol};
@@ -98,9 +98,9 @@ impl Ranking {
         }
     }
 
-    /// Only what the comment shows, in its order. A model gets no credit for the suspects.
+    /// Only what the comment shows, in its order. One that denies the bug gets no credit for its places.
     pub fn in_comment(record: &Record) -> Self {
-        if record.explorer.is_some() && record.diagnosis().is_none() {
+        if denial(record).is_some() {
             return Self {
                 files: IndexSet::new(),
                 functions: Vec::new(),
@@ -113,6 +113,22 @@ impl Ranking {
                 .filter_map(|(path, lines)| Some((path.into(), lines?)))
                 .collect(),
         }
+    }
+}
+
+/// What the comment calls the report, if not a bug in this code. Every case is one, since it was fixed here.
+pub fn denial(record: &Record) -> Option<&'static str> {
+    match &record.outcome {
+        Outcome::Diagnosed(diagnosis) => match diagnosis.kind {
+            ReportKind::Bug => None,
+            ReportKind::FeatureRequest => Some("a feature request"),
+            ReportKind::IntendedBehaviour => Some("intended behaviour"),
+        },
+        Outcome::Inconclusive {
+            reason: Reason::NotThisCode,
+            ..
+        } => Some("a fault outside this code"),
+        _ => None,
     }
 }
 

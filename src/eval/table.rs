@@ -2,7 +2,7 @@
 
 use super::summary::{Diagnoses, Figure, FileScores, Scores, Summary, is_right};
 use super::train::GroupContribution;
-use super::verdict;
+use super::verdict::{Judged, Scored};
 use crate::render::inert;
 use crate::util::text::counted;
 
@@ -92,25 +92,41 @@ pub fn summary(summary: &Summary) -> String {
     parts.join("\n\n")
 }
 
-/// A row for each case, the misses first. `cases` are in the order of the summary's.
-pub fn cases(cases: &[super::case::Case], summary: &Summary) -> String {
+/// A row for each bug, the misses first.
+pub fn verdicts(scored: &Scored) -> String {
     let cell = |text: &str| inert::cell(&crate::util::text::clip(text, 50));
-    let rows = verdict::misses_first(cases, summary)
-        .into_iter()
-        .map(|(verdict, case, score)| {
-            let rank = score
-                .file_rank
-                .map_or("not listed".into(), |rank| rank.to_string());
-            let number = case.id.rsplit('#').next().unwrap_or_default();
-            vec![
-                number.into(),
-                cell(&case.title),
-                verdict.to_string(),
-                score.error.as_deref().map_or(rank, cell),
-            ]
-        });
+    let rows = scored.misses_first().into_iter().map(|(judged, score)| {
+        let Judged {
+            case,
+            verdict,
+            posting,
+            ..
+        } = judged;
+        let unranked = if score.best_files.is_empty() {
+            "-"
+        } else {
+            "not listed"
+        };
+        let rank = score
+            .file_rank
+            .map_or(unranked.into(), |rank| rank.to_string());
+        let number = case.id.rsplit('#').next().unwrap_or_default();
+        vec![
+            number.into(),
+            cell(&case.title),
+            verdict.to_string(),
+            score.error.as_deref().map_or(rank, cell),
+            posting.as_ref().map_or("-".into(), ToString::to_string),
+        ]
+    });
     table(
-        &["Issue", "Title", "Verdict", "Rank of the fixed file"],
+        &[
+            "Issue",
+            "Title",
+            "Verdict",
+            "Rank of the fixed file",
+            "Would be",
+        ],
         &rows.collect::<Vec<_>>(),
     )
 }

@@ -1,8 +1,12 @@
 //! `bugsleuth backtest`
 
+use std::process::Output;
+
 use serde_json::{Value, json};
 
-use crate::scene::{DISCOUNT, FAULTY_FILE, ISSUE, Scene, assert_fails, whole_answer, whole_run};
+use crate::scene::{
+    DISCOUNT, FAULTY_FILE, ISSUE, Scene, assert_fails, draft, exploration, whole_answer, whole_run,
+};
 use crate::score::closed_by_pull_request;
 use crate::support::github::USER_TOKEN;
 use crate::support::model::Reply;
@@ -73,6 +77,7 @@ fn each_bug_runs_before_its_fix_and_sees_nothing_of_it() {
         ),
         (&1.into(), &1.into())
     );
+    assert!(summary["cost"]["usd"].is_null() && summary["stopped_by"].is_null());
     assert!(!scene.prompts().contains("GIVEAWAY"));
     assert!(
         scene
@@ -125,42 +130,252 @@ fn an_interrupted_backtest_leaves_the_earlier_page() {
     assert_eq!(std::fs::read_to_string(page).unwrap(), "The earlier page");
 }
 
-#[test]
-fn a_model_is_judged_by_its_own_answers_and_a_bad_key_is_an_error() {
+/// Issues 7 and on, which one commit has fixed. The oldest runs first.
+fn fixed_bugs(count: u64, config: &str) -> Scene {
     let (scene, _) = Scene::new();
+    scene.configure(config);
     scene.github.world().labels = vec!["type: bug"];
     scene.set_on_issue("state", "closed".into());
     scene.set_on_issue("labels", json!([{"name": "type: bug"}]));
-    scene.copy_issue(8);
+    let mut message = String::new();
+    for number in ISSUE..ISSUE + count {
+        scene.copy_issue(number);
+        message += &format!("Fixes #{number}. ");
+    }
     scene
         .repository
-        .commit_as("Fixes #7, fixes #8", &[(FAULTY_FILE, "mended = True\n")]);
-    let backtest = || {
-        run(scene
-            .name_model(&mut scene.command("backtest"))
-            .env("GITHUB_TOKEN", USER_TOKEN)
-            .args(["acme/shop", "--yes"]))
-    };
+        .commit_as(&message, &[(FAULTY_FILE, "mended = True\n")]);
+    scene
+}
 
-    scene.model.queue([Reply::raw(401, "bad key")]);
-    assert_fails(&backtest(), &["no bug could be scored", "API_KEY"]);
-    assert!(!scene.path("backtest.html").exists());
+/// What a backtest says in each of its three forms. The verdicts have the oldest bug first.
+struct Told {
+    output: Output,
+    terminal: String,
+    page: String,
+    json: Value,
+    verdicts: Vec<Value>,
+}
 
-    scene.model.queue(
-        whole_answer(json!({"affected_files": []}))
-            .into_iter()
-            .chain(whole_run("A cause", 3)),
-    );
-    assert!(
-        String::from_utf8(backtest().stdout)
+fn backtest(scene: &Scene, flags: &[&str]) -> Output {
+    std::fs::write(
+        scene.path("prices.json"),
+        r#"{"scripted": {"input": 1, "output": 1}}"#,
+    )
+    .unwrap();
+    run(scene
+        .name_model(&mut scene.command("backtest"))
+        .env("GITHUB_TOKEN", USER_TOKEN)
+        .args(["acme/shop", "--yes", "--prices", "prices.json"])
+        .args(flags))
+}
+
+fn told(scene: &Scene, replies: impl IntoIterator<Item = Reply>) -> Told {
+    let replies = Vec::from_iter(replies);
+    let [output, as_json] = [&[][..], &["--format", "json"]].map(|flags| {
+        scene.model.queue(replies.clone());
+        backtest(scene, flags)
+    });
+    let json: Value =
+        serde_json::from_slice(&as_json.stdout).unwrap_or_else(|_| panic!("{as_json:?}"));
+    Told {
+        terminal: String::from_utf8(output.stdout.clone()).unwrap(),
+        output,
+        page: std::fs::read_to_string(scene.path("backtest.html")).unwrap(),
+        verdicts: json["verdicts"]
+            .as_array()
             .unwrap()
-            .contains("Of 2 bugs: 1 right, 1 silent.")
+            .iter()
+            .rev()
+            .cloned()
+            .collect(),
+        json,
+    }
+}
+
+impl Told {
+    fn each(&self, field: &str) -> Value {
+        self.verdicts
+            .iter()
+            .map(|judged| judged[field].clone())
+            .collect()
+    }
+
+    /// Fails unless both the terminal and the page have these words.
+    #[track_caller]
+    fn says(&self, words: &str) {
+        assert!(self.terminal.contains(words), "{}", self.terminal);
+        self.shows(words);
+    }
+
+    #[track_caller]
+    fn shows(&self, words: &str) {
+        assert!(self.page.contains(words), "{}", self.page);
+    }
+}
+
+/// A whole run whose diagnosis has this field changed.
+fn run_with(field: &str, value: &str) -> impl Iterator<Item = Reply> {
+    let mut draft = draft("A cause", 3);
+    draft[field] = value.into();
+    exploration().into_iter().chain([Reply::text(draft)])
+}
+
+#[test]
+fn a_comment_that_denies_a_fixed_bug_is_a_miss_whatever_it_cites() {
+    let scene = fixed_bugs(4, "");
+    let elsewhere = json!({"affected_files": [], "reason": "not_this_code"});
+    let told = told(
+        &scene,
+        run_with("kind", "intended_behaviour")
+            .chain(run_with("kind", "feature_request"))
+            .chain(whole_answer(elsewhere))
+            .chain(whole_run("A <i>cause</i>", 3)),
     );
-    let page = std::fs::read_to_string(scene.path("backtest.html")).unwrap();
+    assert_eq!(
+        told.each("verdict"),
+        json!(["denied", "denied", "denied", "right"])
+    );
+    assert_eq!(told.json["overall"]["file_hit_at_1"]["value"], 0.25);
+    told.says("Of 4 bugs: 1 right, 3 denied. With no maintainer asking, it would have posted on 3, and been right on 1.");
+    told.shows("takes this bug for intended behaviour");
+    assert_eq!(told.page.matches("badge good").count(), 1);
+    assert!(told.page.rfind(">denied<") < told.page.find(">right<"));
+
+    assert_eq!(
+        told.page
+            .matches("<details><summary>The whole comment")
+            .count(),
+        4
+    );
+    told.shows("<strong>Seems to work as intended.</strong>");
+    told.shows("<strong>Likely cause:</strong> A <code>&lt;i&gt;cause");
+    told.shows("/bugsleuth ask QUESTION");
+}
+
+#[test]
+fn an_inconclusive_run_is_scored_on_the_suspects_of_its_comment() {
+    let scene = fixed_bugs(3, "");
+    // Suspects that a trace has named are no news, so only a question is worth posting unasked.
+    for number in [8, 9] {
+        let trace = "Traceback (most recent call last):\n  File \"/app/shop/discount.py\", line 3, in apply_discount\nValueError: negative";
+        scene.github.world().issues.get_mut(&number).unwrap().body = Some(trace.into());
+    }
+    let questions = [None, None, Some("Which coupon?")];
+    let replies =
+        questions.map(|question| whole_answer(json!({"affected_files": [], "question": question})));
+    let told = told(&scene, replies.into_iter().flatten());
+    let cases = told.json["cases"].as_array().unwrap();
     assert!(
-        page.find(">silent<").unwrap() < page.find(">right<").unwrap()
-            && page.contains("A cause")
-            && page.contains("scripted, and its cost unknown"),
-        "{page}"
+        cases
+            .iter()
+            .all(|case| case["diagnosis"]["outcome"] == "inconclusive")
     );
+    assert_eq!(cases[2]["best_files"], json!(["shop/cart.py", FAULTY_FILE]));
+    assert_eq!(told.each("verdict"), json!(["near", "right", "right"]));
+    assert_eq!(
+        told.each("posting"),
+        json!(["unasked", "if_asked", "unasked"])
+    );
+    told.shows("<strong>Suspects.</strong>");
+    told.shows("Posted only if a maintainer asks.");
+    assert!(!told.page.contains("No place") && !told.page.contains(" missed"));
+}
+
+#[test]
+fn a_held_result_or_a_draft_is_not_counted_as_posted() {
+    for (is_public, config, postings, posted, others) in [
+        (false, "", ["unasked"; 3], 3, " The model"),
+        (
+            true,
+            "",
+            ["held", "held", "unasked"],
+            1,
+            " The other results: 2 held.",
+        ),
+        (
+            true,
+            "review: true",
+            ["held", "held", "draft"],
+            0,
+            " The other results: 1 kept as a draft, 2 held.",
+        ),
+    ] {
+        let scene = fixed_bugs(3, config);
+        scene.github.world().is_public = is_public;
+        scene.set_on_issue(
+            "labels",
+            json!([{"name": "type: bug"}, {"name": "security"}]),
+        );
+        let causes = ["A cause", "An attacker pays nothing", "A cause"];
+        let told = told(
+            &scene,
+            causes.into_iter().flat_map(|cause| whole_run(cause, 3)),
+        );
+        assert_eq!(told.each("posting"), json!(postings));
+        assert_eq!(
+            told.json["posted_unasked"]["cases"].as_u64().unwrap_or(0),
+            posted
+        );
+        told.says(&format!(
+            "posted on {posted}, and been right on {posted}.{others}"
+        ));
+        let held = "Held as a possible vulnerability, since the issue has the label “security”.";
+        assert_eq!(told.page.contains(held), is_public);
+        assert_eq!(told.page.contains("Kept as a draft"), !config.is_empty());
+    }
+}
+
+/// A run that costs ten cents, and then meets this status.
+fn failing(status: u16) -> [Reply; 2] {
+    let [reading, _] = exploration();
+    [reading.using(100_000), Reply::raw(status, "no")]
+}
+
+#[test]
+fn a_backtest_that_stops_says_so_and_counts_what_its_failures_cost() {
+    let scene = fixed_bugs(4, "");
+    let whole = whole_run("A cause", 3).map(|reply| reply.using(10_000));
+    let told = told(&scene, whole.chain(failing(400)).chain(failing(401)));
+    assert_fails(&told.output, &["stopped after 2 bugs", "API_KEY"]);
+    told.says("The backtest stopped after 2 of 4 bugs: ");
+    assert_eq!(told.json["not_scored"], 2);
+    assert!(
+        told.json["stopped_by"]
+            .as_str()
+            .unwrap()
+            .contains("API_KEY")
+    );
+
+    assert_eq!(told.each("verdict"), json!(["right", "failed"]));
+    told.says("scripted, and its cost $0.23.");
+    told.shows("(cost $0.100)");
+    let cents = |of: &Value| (of["cost"]["usd"].as_f64().unwrap() * 100.0).round();
+    assert_eq!(
+        [&told.json, &told.verdicts[0], &told.verdicts[1]].map(cents),
+        [23.0, 3.0, 10.0]
+    );
+}
+
+#[test]
+fn with_nothing_scored_there_is_an_error_and_the_cost_but_no_page() {
+    let scene = fixed_bugs(2, "");
+    scene.model.queue(failing(401));
+    let output = backtest(&scene, &[]);
+    assert_fails(&output, &["no bug could be scored", "API_KEY"]);
+    assert!(String::from_utf8_lossy(&output.stderr).contains("The cost was $0.10."));
+    assert!(!scene.path("backtest.html").exists());
+}
+
+#[test]
+fn with_no_model_a_vague_report_is_silent_and_costs_nothing() {
+    let scene = fixed_bugs(1, "use_model: false");
+    let mut world = scene.github.world();
+    let issue = world.issues.get_mut(&ISSUE).unwrap();
+    (issue.title, issue.body) = ("Broken".into(), Some("It does not work".into()));
+    drop(world);
+    let told = told(&scene, []);
+    told.says("Of 1 bug: 1 silent. With no maintainer asking, it would have posted on 0");
+    told.shows("No place.");
+    assert_eq!(told.json["cost"]["usd"], 0.0);
 }

@@ -107,12 +107,11 @@ fn through_every_caller(config: &str) -> (Value, String) {
         by_hand("backtest").args(["acme/shop", "--yes", "--format=json"]),
     );
     assert_eq!(backtested, record, "backtest");
-    // It counts the files that the comment links to, in its order, unless a model has left only suspects.
+    // It counts the files that the comment links to, in its order.
     let summary: Value = serde_json::from_str(&summary).unwrap();
     let linked = regex::Regex::new(r"/blob/\w+/([\w/.]+)").unwrap();
     let linked: indexmap::IndexSet<_> = linked
         .captures_iter(&preview)
-        .filter(|_| summary["cases"][0]["diagnosis"]["diagnosed"] != false)
         .map(|link| link[1].to_owned())
         .collect();
     assert_eq!(
