@@ -12,12 +12,14 @@ mod investigate;
 mod locate;
 mod map;
 mod model;
+mod publish;
 mod render;
 mod repo;
 mod report;
 mod server;
 mod store;
 mod triage;
+mod trigger;
 mod util;
 
 /// Indexing and parsing allocate from every thread at once.

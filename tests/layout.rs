@@ -13,8 +13,9 @@ const ROWS: &[&[&str]] = &[
     &["locate", "map", "model"],
     &["diagnosis", "explore"],
     &["render"],
-    &["investigate", "forge", "store"],
+    &["investigate", "forge", "store", "trigger"],
     &["config"],
+    &["publish"],
     &["bot", "triage", "eval"],
     &["server"],
     &["cli"],
@@ -25,6 +26,8 @@ const WITHIN_A_ROW: &[(&str, &str)] = &[
     ("diagnosis", "explore"),
     ("store", "investigate"),
     ("store", "forge"),
+    ("store", "trigger"),
+    ("trigger", "forge"),
     ("bot", "triage"),
 ];
 /// Imports that the rows would allow, and that a folder's job rules out.
@@ -250,4 +253,36 @@ fn imports_point_down_the_layers() {
         }
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn only_publish_writes_to_a_forge() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let repository = std::fs::read_to_string(root.join("forge/repository.rs")).unwrap();
+    // A new method of the trait is a write unless it is named here.
+    let reads = "remote other labels file permission own_login is_own audience audience_with has_commit issue issues \
+        was_ever_labelled closing was_edited_after comments thumbs download";
+    let methods = Regex::new(r"async fn (\w+)").unwrap();
+    let writes: Vec<_> = (methods
+        .captures_iter(&repository)
+        .map(|name| name[1].to_owned()))
+    .filter(|name| !reads.split(' ').any(|read| read == name))
+    .collect();
+    assert!(writes.contains(&"create_comment".into()));
+    let call = Regex::new(&format!(r"(\w+|\))\s*(?:\.|::)({})\(", writes.join("|"))).unwrap();
+    let mut callers = BTreeSet::new();
+    for entry in walkdir::WalkDir::new(&root) {
+        let file = entry.unwrap().into_path();
+        let source = std::fs::read_to_string(&file).unwrap_or_default();
+        // `publish::Thread` has methods of the same names.
+        if call
+            .captures_iter(&source)
+            .any(|found| &found[1] != "thread")
+        {
+            let folder = file.strip_prefix(&root).unwrap().iter().next().unwrap();
+            callers.insert(folder.display().to_string());
+        }
+    }
+    callers.remove("forge");
+    assert_eq!(Vec::from_iter(callers), ["publish"]);
 }

@@ -4,8 +4,8 @@ use jiff::Timestamp;
 
 use crate::config::RepoConfig;
 use crate::forge::{Issue, IssueFilter, Repository};
+use crate::publish::filed;
 use crate::store::{BacklogIssue, Store};
-use crate::triage::filing;
 
 /// Older open issues are not looked at.
 const MAX_OPEN_ISSUES: u32 = 20_000;
@@ -45,7 +45,7 @@ impl Selection<'_> {
         let with_work = store
             .issues_with_work(repository.info().reference.id)
             .await?;
-        bugs.retain(|issue| !with_work.contains(&issue.number) && !filing::has_diagnosis(issue));
+        bugs.retain(|issue| !with_work.contains(&issue.number) && !filed::has_diagnosis(issue));
         let left = bugs.len();
         bugs.retain(|issue| !issue.is_locked && config.reason_to_skip(issue).is_none());
         Ok(Backlog {

@@ -9,8 +9,9 @@ use async_trait::async_trait;
 use super::settings::BotSettings;
 use crate::config::RepoConfig;
 use crate::diagnosis::Policy;
-use crate::forge::Repository;
+use crate::forge::{Circle, Repository};
 use crate::investigate::{Code, LocalCode, Retry, Revision, RunError, Submodules};
+use crate::publish::OtherCode;
 use crate::render::inert;
 use crate::repo::parts::Part;
 use crate::repo::submodules::Submodule;
@@ -107,31 +108,27 @@ impl Reader {
             tracing::warn!("{name} is not read: {why}");
             Ok(None)
         };
-        let Some(repository) = self.repository.other(name).await? else {
+        let Some(other) = OtherCode::find(&*self.repository, name).await? else {
             return refused(&"it does not exist, or the bot has no access to it");
         };
-        let config = match RepoConfig::load(&*repository).await? {
+        let config = match other.config {
             Ok(config) => config,
             Err(mistake) => return refused(&mistake),
         };
-        let info = repository.info();
         let own = &self.repository.info().reference;
-        if self.needs_consent
-            && !info.is_open_to_all
-            && info.reference.id != own.id
-            && !config.lets_read(&own.name)
-        {
+        if self.needs_consent && !other.agrees {
             return refused(&format!(
                 "it is private, and its `read_by` does not name {}",
                 own.name
             ));
         }
-        if info.bytes > self.max_bytes {
+        if other.repository.info().bytes > self.max_bytes {
             return refused(&"it is larger than BUGSLEUTH_MAX_REPOSITORY_SIZE");
         }
         Ok(Some(Other {
             policy: config.policy(),
-            repository,
+            repository: other.repository,
+            readers: other.readers,
         }))
     }
 }
@@ -149,6 +146,7 @@ fn refusal(names: &[String], own: &str) -> RunError {
 /// A repository that may be read.
 struct Other {
     repository: Arc<dyn Repository>,
+    readers: Circle,
     policy: Policy,
 }
 
@@ -170,7 +168,7 @@ impl Other {
             web: Some(info.web.clone()),
             commit: None,
             is_submodule,
-            is_private: !info.is_open_to_all,
+            is_private: self.readers != Circle::Everyone,
         };
         Ok(
             Code::remote(self.repository.remote().await?, revision, data)
@@ -197,9 +195,9 @@ impl Submodules for OnForge {
             return Ok(None);
         };
         // Nobody has asked for a submodule, so it is left out where it would cost the whole run its model or its comment.
+        let audience = own.audience().await?;
         let fits = |other: &Other| {
-            (other.policy.use_model || !self.uses_model)
-                && (other.repository.info().is_open_to_all || own.info().is_private)
+            (other.policy.use_model || !self.uses_model) && audience.may_see(other.readers)
         };
         match self.reader.other(&name).await?.filter(fits) {
             Some(other) => Ok(Some(

@@ -3,9 +3,9 @@
 use foldhash::HashMap;
 
 use super::policy::command::{self, SlashCommand};
-use super::policy::comment::{self, Slot};
-use crate::forge::{Comment, Permission, Repository};
+use crate::forge::{Comment, Issue, Permission, Repository};
 use crate::investigate::RunError;
+use crate::publish::{self, Circumstances, OurComment, Posted, Slot};
 use crate::render;
 use crate::report::follow_up::{EarlierResult, Exchange, FollowUp, Question, Rejection, Statement};
 use crate::report::visible;
@@ -27,6 +27,7 @@ pub fn is_evidence(comment: &Comment) -> bool {
 /// All that the thread itself can tell. A caller with a database knows more.
 pub async fn follow_up(
     repository: &dyn Repository,
+    issue: &Issue,
     comments: &[Comment],
     command_role: Permission,
     question: Option<&str>,
@@ -68,30 +69,25 @@ pub async fn follow_up(
         }
     }
     if let Some(question) = question {
-        let login = repository.own_login().await?;
-        let ours: Vec<_> = comments
-            .iter()
-            .filter(|comment| comment.author.login.eq_ignore_ascii_case(&login))
-            .collect();
+        let ours = publish::our_comments(repository, issue, comments).await?;
         follow_up.exchanges = ours
             .iter()
             .filter_map(|reply| exchange(reply, comments))
             .collect();
-        let first = ours
-            .iter()
-            .find(|comment| Slot::marked_in(&comment.text) == Some(Slot::Result));
-        follow_up.question = Some(Question::new(
-            question,
-            first.and_then(|first| result_in(first)),
-        ));
+        let about = first_result(&ours).map(|posted| render::earlier_result_in(&posted.text));
+        follow_up.question = Some(Question::new(question, about));
     }
     Ok(follow_up)
 }
 
-/// The result in our first comment, if it has one.
-pub fn result_in(ours: &Comment) -> Option<EarlierResult> {
-    let result = comment::without_markers(comment::result_in(&ours.text));
-    (!result.is_empty()).then(|| render::earlier_result_in(&result))
+fn first_result(ours: &[OurComment]) -> Option<Posted> {
+    ours.iter().find(|ours| ours.slot == Slot::First)?.result()
+}
+
+/// The result in our first comment, if it has one that a model may be reminded of.
+pub fn result_in(ours: &[OurComment], now: &Circumstances) -> Option<EarlierResult> {
+    let posted = first_result(ours).filter(|posted| now.allows(&posted.basis))?;
+    Some(render::earlier_result_in(&posted.text))
 }
 
 pub fn rejection(author: &str, why: &str, rejected: Option<EarlierResult>) -> Rejection {
@@ -105,12 +101,12 @@ pub fn rejection(author: &str, why: &str, rejected: Option<EarlierResult>) -> Re
     }
 }
 
-fn exchange(reply: &Comment, comments: &[Comment]) -> Option<Exchange> {
+fn exchange(reply: &OurComment, comments: &[Comment]) -> Option<Exchange> {
     let question = comments
         .iter()
-        .find(|comment| Slot::marked_in(&reply.text) == Some(Slot::ReplyTo(comment.id)))?;
+        .find(|comment| reply.slot == Slot::ReplyTo(comment.id))?;
     Some(Exchange::new(
         &question.text,
-        &render::earlier_result_in(&comment::without_markers(&reply.text)).text,
+        &render::earlier_result_in(&publish::without_markers(&reply.text)).text,
     ))
 }

@@ -1,19 +1,19 @@
-//! From an event on an issue to one comment. `policy/` decides and does no I/O. The worker takes
+//! From an event on an issue to its record. `policy/` decides and does no I/O. The worker takes
 //! stored jobs through `jobs/`, and `action.rs` handles one event with no database. Both use
-//! `admit.rs`, `run.rs` and `thread.rs`.
+//! `admit.rs`, `commands.rs` and `run.rs`, and leave all writing to `publish/`.
 
 mod action;
 mod admit;
 pub mod backlog;
 pub mod code;
+mod commands;
 mod discussion;
-mod exit;
+mod earlier;
 pub mod jobs;
 mod metrics;
 pub mod policy;
 mod run;
 mod settings;
-mod thread;
 mod worker;
 
 pub use self::action::Action;

@@ -1,28 +1,52 @@
 //! From an issue to a [`Request`], alike for a job, the Action and `bugsleuth diagnose URL`.
 
 use super::discussion;
-use super::exit::EarlyExit;
 use super::policy::admit;
 use super::policy::command::SlashCommand;
-use super::thread::Thread;
 use crate::config::RepoConfig;
-use crate::diagnosis::Policy;
-use crate::diagnosis::Record;
+use crate::diagnosis::{Policy, Record};
 use crate::forge::{self, Issue, IssueText, Repository};
 use crate::investigate::{Code, Investigator, Request, RunError};
+use crate::publish::{EarlyExit, IssueNow, Published, Thread, filed};
 use crate::report::Report;
-use crate::store::{Cause, Trigger};
-use crate::triage::filing;
+use crate::trigger::{Cause, Trigger};
+
+/// Brings the issue up to date, so that the run is reminded of nothing that should not be there.
+/// It ends the job if no comment can or should follow.
+pub(super) async fn begin(thread: &Thread, trigger: &Trigger) -> Result<Published, EarlyExit> {
+    let seen = thread.publish().await?;
+    if let Some(reason) = IssueNow::from(&seen.issue).obstacle(trigger.cause.is_command()) {
+        return Err(EarlyExit::Skip(reason));
+    }
+    // A question gets its reply whatever has become of the first comment.
+    if seen.wanted.is_silenced && trigger.cause != Cause::Question {
+        return Err(EarlyExit::Skip(
+            "our comment was removed, and no command has come since",
+        ));
+    }
+    Ok(seen)
+}
+
+/// Where no result can be posted, a model is asked only for someone who will read it on the operator's pages.
+pub(super) fn is_worth_paying(trigger: &Trigger, seen: &Published, config: &RepoConfig) -> bool {
+    trigger.cause.is_command()
+        || trigger.cause.is_background()
+        || !seen.now.bars_all_of(config.code())
+}
 
 /// The configuration as it is now, unless by now the issue is to get no run.
-pub(super) async fn config_for(thread: &Thread, issue: &Issue) -> Result<RepoConfig, EarlyExit> {
-    let is_commanded = thread.trigger.cause.is_command();
-    if !is_commanded && filing::has_diagnosis(issue) {
+pub(super) async fn config_for(
+    thread: &Thread,
+    trigger: &Trigger,
+    issue: &Issue,
+) -> Result<RepoConfig, EarlyExit> {
+    let is_commanded = trigger.cause.is_command();
+    if !is_commanded && filed::has_diagnosis(issue) {
         return Err(EarlyExit::Skip("the issue was filed with its diagnosis"));
     }
-    let config = thread.config().await?.clone()?;
+    let config = thread.tracker.config().await?.clone()?;
     // The operator has asked for a backlog much as a maintainer gives a command.
-    let objection = if thread.trigger.cause == Cause::Backlog {
+    let objection = if trigger.cause == Cause::Backlog {
         config.reason_to_skip(issue)
     } else {
         config.objection(issue)
@@ -30,7 +54,7 @@ pub(super) async fn config_for(thread: &Thread, issue: &Issue) -> Result<RepoCon
     if let Some(reason) = objection.filter(|_| !is_commanded) {
         return Err(EarlyExit::Skip(reason));
     }
-    let has_our_label = admit::is_new_and_unlabelled(&thread.trigger) && !thread.is_shadow;
+    let has_our_label = admit::is_new_and_unlabelled(trigger) && !thread.is_shadow;
     if has_our_label && !config.is_triggered_by(&issue.labels) {
         return Err(EarlyExit::Skip("a person has taken our label off"));
     }
@@ -55,7 +79,7 @@ impl RunOptions {
             question: None,
         };
         match SlashCommand::from_trigger(trigger) {
-            _ if trigger.cause == Cause::Reply => inherited(),
+            _ if trigger.cause == Cause::Addition => inherited(),
             SlashCommand::Wrong(_) => inherited(),
             SlashCommand::Ask(question) => Self {
                 question: Some(question.into()),
@@ -84,6 +108,7 @@ pub async fn request_for<'a>(
     let mut comments = repository.comments(issue.number).await?;
     let follow_up = discussion::follow_up(
         repository,
+        issue,
         &comments,
         config.command_role,
         options.question.as_deref(),

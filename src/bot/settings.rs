@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::forge::RepositoryRef;
+use crate::publish::Pace;
 use crate::store::Caps;
 
 #[derive(Clone)]
@@ -15,8 +16,7 @@ pub struct BotSettings {
     pub max_repository_bytes: u64,
     pub lease: Duration,
     pub retry_wait: Duration,
-    pub write_interval: Duration,
-    pub recheck_after: Duration,
+    pub pace: Pace,
 }
 
 impl BotSettings {

@@ -6,10 +6,9 @@ use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
-use super::exit::EarlyExit;
 use super::jobs::{self, JobContext, POLL};
-use super::policy::retry;
-use crate::investigate::{Retry, RunError};
+use crate::investigate::{Retry, RunError, retry};
+use crate::publish::EarlyExit;
 use crate::store::{Job, JobResult, Lease, LeaseError, Step};
 
 #[derive(Clone)]
@@ -61,7 +60,7 @@ impl Workers {
                 reason: reason.into(),
             },
             Err(EarlyExit::Error(error)) => {
-                jobs::share_rate_limit(store, job, &error).await;
+                jobs::share_rate_limit(store, &job.trigger.repository, &error).await;
                 match retry::next_wait(error.retry, job.attempts, self.context.settings.retry_wait)
                 {
                     Some(wait) => JobResult::Retry {
@@ -126,7 +125,7 @@ fn log(job: &Job, result: &JobResult) {
         JobResult::Admitted { .. } if job.trigger.command.is_some() => {
             tracing::info!("command accepted")
         }
-        JobResult::Admitted { .. } | JobResult::ToScore | JobResult::ToReply => {
+        JobResult::Admitted { .. } | JobResult::ToScore | JobResult::ToAddition => {
             tracing::debug!("job admitted")
         }
         JobResult::Refused => tracing::info!("command refused: its author lacks the role"),

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Context;
 
 use super::output::{SaveArgs, print};
-use super::settings::{ForgeArgs, ModelArgs};
+use super::settings::{ForgeArgs, ModelArgs, PaceArgs};
 use crate::bot::Action;
 use crate::forge::Delivery;
 use crate::util::data_dir::DataDir;
@@ -37,6 +37,8 @@ pub struct Args {
     forge: ForgeArgs,
     #[command(flatten)]
     model: ModelArgs,
+    #[command(flatten)]
+    pace: PaceArgs,
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
@@ -62,6 +64,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         investigator,
         checkout: args.repo,
         data,
+        pace: args.pace.pace(),
     };
     let (summary, record) = action.handle(events.remove(0)).await?;
     args.save.write(&record)?;

@@ -7,10 +7,10 @@ use anyhow::{Context, anyhow, bail, ensure};
 use super::input;
 use super::output::{BadUsage, Format, SaveArgs, print, print_json};
 use super::settings::{DataArgs, ForgeArgs, ModelArgs};
-use crate::config::RepoConfig;
 use crate::eval::backtest::Backtest;
 use crate::eval::{page, table};
 use crate::investigate::Models;
+use crate::publish::Tracker;
 use crate::render::inert;
 use crate::util::file;
 use crate::util::progress::Progress;
@@ -58,9 +58,9 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         .map_err(|error| BadUsage(error.to_string()))?;
     let cannot_read = || format!("cannot read {name}");
     let repository = forge.find(&name).await.with_context(cannot_read)?;
-    let config = RepoConfig::load(&*repository)
-        .await
-        .with_context(cannot_read)??;
+    let tracker = Tracker::new(forge, repository.clone());
+    let config = tracker.config().await.with_context(cannot_read)?.clone()?;
+    let now = tracker.circumstances().await.with_context(cannot_read)?;
     let label = match args.label {
         Some(label) => label,
         None => config
@@ -80,6 +80,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let backtest = Backtest {
         repository,
         config,
+        now,
         data: args.data.open()?,
         progress: Progress::on_stderr(),
     };

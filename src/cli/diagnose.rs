@@ -12,12 +12,12 @@ use super::settings::{ForgeArgs, ModelArgs};
 use crate::bot;
 use crate::bot::RunOptions;
 use crate::bot::code::{OnDisk, Reader};
-use crate::bot::policy::posting::PostingFacts;
 use crate::config::RepoConfig;
 use crate::diagnosis::Policy;
 use crate::diagnosis::Record;
 use crate::forge::Repository;
 use crate::investigate::{Code, Investigator, Request, Revision, Start};
+use crate::publish::{self, Asker, Basis, Fate, IssueNow, Tracker};
 use crate::render::{self, Venue};
 use crate::repo::parts::Part;
 use crate::report::Report;
@@ -361,15 +361,19 @@ impl Run<'_> {
         )
         .await;
         let record = self.investigate(request.with_context(cannot_read)?).await?;
-        if record.has_private_code() && !repository.info().is_private {
-            anstream::eprintln!(
-                "The bot would not post this, since it rests on private code and the issue is public."
-            );
-        }
-        if let Some(sign) = PostingFacts::from_record(&record).vulnerability(&issue)
-            && !repository.info().is_private
-        {
-            anstream::eprintln!("The bot would hold this as a possible vulnerability: {sign}.");
+        let tracker = Tracker::new(forge, repository);
+        // A folder that the user has named stands in for the repository's own code.
+        let mut as_bot = record.clone();
+        as_bot.parts.retain(|part| part.web.is_some());
+        let now = tracker
+            .circumstances_of(&[Basis::of_record(&as_bot)])
+            .await?;
+        match publish::preview(as_bot, Asker::Command, &IssueNow::from(&issue), &now) {
+            Fate::Posted(_) => {}
+            fate @ Fate::Held(_) => {
+                anstream::eprintln!("The bot would hold this as {}.", fate.reason())
+            }
+            fate => anstream::eprintln!("The bot would not post this, since {}.", fate.reason()),
         }
         Ok(record)
     }

@@ -5,7 +5,7 @@ use anyhow::Context;
 use super::output::{Format, SaveArgs, print, print_json};
 use super::settings::{DataArgs, DatabaseArgs};
 use super::table;
-use crate::bot::policy::comment::Answer;
+use crate::publish::Content;
 use crate::store::{JobSummary, State};
 use crate::util::text;
 
@@ -77,10 +77,9 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
                 .await?
                 .with_context(|| format!("there is no job {id}"))?;
             save.write(&job.record()?)?;
-            let answer = job
-                .answer
-                .with_context(|| format!("job {id} has no answer"))?;
-            print(&serde_json::from_str::<Answer>(&answer)?.to_markdown())
+            let content =
+                Content::of_job(&job).with_context(|| format!("job {id} has no answer"))?;
+            print(&content.to_markdown())
         }
         None | Some(JobsCommand::List) => {
             let limit = args

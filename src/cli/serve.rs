@@ -138,7 +138,7 @@ async fn start_watching(args: &Args, context: &JobContext) -> anyhow::Result<()>
         store: Some(context.store.clone()),
         filing: args
             .triage
-            .filing(context.forge.clone(), false)
+            .filing(context.forge.clone(), context.settings.pace, false)
             .filter(|_| !context.settings.is_shadow),
         inbox: Some(args.triage.inbox(context.store.clone(), watch)),
         ..args

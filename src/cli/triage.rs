@@ -4,7 +4,9 @@ use std::path::PathBuf;
 
 use super::input::RepoArgs;
 use super::output::{print, print_json};
-use super::settings::{AppArgs, CapArgs, DatabaseArgs, ModelArgs, SourceArgs, TriageArgs};
+use super::settings::{
+    AppArgs, CapArgs, DatabaseArgs, ModelArgs, PaceArgs, SourceArgs, TriageArgs,
+};
 use crate::store::Store;
 use crate::triage::memory::Memory;
 use crate::triage::{classifier, pages, render};
@@ -49,6 +51,8 @@ pub struct Args {
     caps: CapArgs,
     #[command(flatten)]
     database: DatabaseArgs,
+    #[command(flatten)]
+    pace: PaceArgs,
 }
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
@@ -83,6 +87,7 @@ pub async fn run(mut args: Args) -> anyhow::Result<()> {
     if args.triage.file_issues.is_some() {
         pipeline.filing = args.triage.filing(
             args.app.forge_to_file_in(&data()?, args.dry_run)?,
+            args.pace.pace(),
             args.dry_run,
         );
     }

@@ -26,6 +26,13 @@ impl RepoConfig {
             first_file(repository, paths_in(repository.config_folders())),
             owners_defaults(repository)
         )?;
+        let own = match own {
+            Err(error) => {
+                let audience = repository.audience().await?;
+                Err(error.unquoted_if(!audience.may_see(audience.code)))
+            }
+            own => own,
+        };
         Ok(own.and_then(|own| Ok(own.over(defaults?))))
     }
 
@@ -34,6 +41,16 @@ impl RepoConfig {
         Ok(ConfigFile::find_in(folder)?
             .map(|(_, file)| file.config)
             .unwrap_or_default())
+    }
+}
+
+impl ConfigError {
+    /// The cause quotes the file, and goes into a comment.
+    fn unquoted_if(mut self, is_private: bool) -> Self {
+        if is_private {
+            self.cause = "bugsleuth config check says which".into();
+        }
+        self
     }
 }
 
@@ -87,7 +104,10 @@ async fn owners_defaults(
     let mut paths = paths_in(shared.config_folders());
     paths.push("bugsleuth.yml".into());
     // An error quotes the file, and a model may repeat the notes.
-    let must_stay_private = !shared.info().is_open_to_all && !repository.info().is_private;
+    let must_stay_private = !repository
+        .audience()
+        .await?
+        .may_see(shared.audience().await?.code);
     Ok(match first_file(&*shared, paths).await? {
         Ok(ConfigFile { config, .. }) => Ok(RepoConfig {
             notes: config.notes.filter(|_| !must_stay_private),
@@ -95,12 +115,7 @@ async fn owners_defaults(
         }),
         Err(error) => Err(ConfigError {
             path: format!("{owner}/{DEFAULTS}/{}", error.path),
-            cause: if must_stay_private {
-                "bugsleuth config check says which".into()
-            } else {
-                error.cause
-            },
-            line: error.line,
+            ..error.unquoted_if(must_stay_private)
         }),
     })
 }

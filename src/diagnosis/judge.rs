@@ -8,10 +8,11 @@ use super::outcome::{Outcome, Reason};
 use super::record::Record;
 use super::second_opinion::{self, Verdict};
 use super::structure::{Structured, Structurer};
-use super::validate::Diagnosis;
+use super::validate::{Diagnosis, Difference};
 use crate::explore::Exploration;
 use crate::index::Codebase;
 use crate::model::{Allowance, Model, ModelError};
+use crate::report::follow_up::Rejection;
 use crate::util::blocking;
 use crate::util::progress::Progress;
 
@@ -158,15 +159,11 @@ impl Judge<'_> {
                 .take(PLAUSIBLE_SUSPECTS)
                 .any(|suspect| suspect.path == *cause);
         let mut doubts = doubts(repairs, verdict, is_suspected);
-        let mut rejected = record
-            .report
-            .follow_up
-            .rejections
+        let rejections = &record.report.follow_up.rejections;
+        if rejections
             .iter()
-            .filter_map(|rejection| rejection.place.as_ref());
-        if rejected.any(|place| {
-            place.path == *cause && diagnosis.affected_files[0].shares_a_line_with(&place.quote)
-        }) {
+            .any(|rejection| is_disputed(&diagnosis, rejection))
+        {
             doubts.push("a maintainer has rejected a diagnosis of these lines".into());
         }
         diagnosis.lower_confidence(doubts);
@@ -201,6 +198,16 @@ fn note<T>(structured: Structured<T>, record: &mut Record) -> Option<T> {
         .result
         .map_err(|reason| record.outcome = Outcome::inconclusive(reason))
         .ok()
+}
+
+/// Whether a maintainer's objection still stands against the cause. The explorer has read it. If it has
+/// kept the lines and met the objection with another change, then the change was what was disputed.
+fn is_disputed(diagnosis: &Diagnosis, rejection: &Rejection) -> bool {
+    match diagnosis.differs_from(rejection) {
+        Some(Difference::Nothing) => true,
+        Some(Difference::Change) => rejection.why.text.is_empty(),
+        Some(Difference::Cause) | None => false,
+    }
 }
 
 /// A cause away from the suspects is what an explorer is for, so a second opinion can vouch for it.

@@ -11,7 +11,7 @@ const LEAST_LEADS: usize = 3;
 const LEAST_SHARE_OF_BEST: f64 = 0.05;
 const EXCERPT_LINES: u32 = 7;
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Lead {
     pub path: String,
     /// `None` for a file in which no function stands out.
@@ -20,7 +20,7 @@ pub struct Lead {
     pub found_by: FoundBy,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Function {
     pub name: String,
     pub start_line: u32,

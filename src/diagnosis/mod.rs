@@ -27,4 +27,4 @@ pub use self::record::Record;
 pub use self::remarks::Remarks;
 #[cfg(test)]
 pub use self::validate::tests;
-pub use self::validate::{Change, Citation, Diagnosis};
+pub use self::validate::{Change, Citation, Diagnosis, Difference};

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::validate::Diagnosis;
 
 #[expect(clippy::large_enum_variant, reason = "a record holds just one")]
-#[derive(Debug, Serialize, Deserialize, strum::IntoStaticStr)]
+#[derive(Clone, Debug, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Outcome {

@@ -66,27 +66,39 @@ impl Policy {
         }
     }
 
+    /// A test of whether a file's path, from the top of the repository, is under `never_read`.
+    pub fn hidden(&self) -> impl Fn(&str) -> bool + use<> {
+        let matchers = self.matchers();
+        move |path| (matchers.iter()).any(|matcher| matches(matcher, path, false))
+    }
+
     pub fn hide_in(&self, snapshot: &mut Snapshot) {
         // Where only a folder of the repository is read, the patterns may start at either.
         let prefix = snapshot.prefix().to_owned();
-        for patterns in self
-            .others_never_read
-            .iter()
-            .chain([&self.never_read])
-            .filter(|patterns| !patterns.is_empty())
-        {
-            let hidden = path_matcher(patterns).expect("checked when it was parsed");
+        for matcher in self.matchers() {
             snapshot.hide(|file| {
-                let matches = |path: &str| {
-                    hidden
-                        .matched_path_or_any_parents(path, file.kind == Kind::Submodule)
-                        .is_ignore()
-                };
-                matches(&file.path)
-                    || (!prefix.is_empty() && matches(&format!("{prefix}{}", file.path)))
+                let is_hidden = |path: &str| matches(&matcher, path, file.kind == Kind::Submodule);
+                is_hidden(&file.path)
+                    || (!prefix.is_empty() && is_hidden(&format!("{prefix}{}", file.path)))
             });
         }
     }
+
+    fn matchers(&self) -> Vec<Gitignore> {
+        let lists = self.others_never_read.iter().chain([&self.never_read]);
+        (lists.filter(|patterns| !patterns.is_empty()))
+            .map(|patterns| path_matcher(patterns).expect("checked when it was parsed"))
+            .collect()
+    }
+}
+
+fn matches(matcher: &Gitignore, path: &str, is_folder: bool) -> bool {
+    // The matcher panics at a path that has a root, and some of ours come from a model.
+    let path = std::path::Path::new(path.trim_start_matches('/'));
+    !path.has_root()
+        && matcher
+            .matched_path_or_any_parents(path, is_folder)
+            .is_ignore()
 }
 
 pub fn path_matcher(patterns: &[String]) -> Result<Gitignore, ignore::Error> {

@@ -22,7 +22,7 @@ use crate::report::Report;
 const VERSION: u64 = 2;
 
 /// It is stored. A field that is added needs a default, and any other change a new version.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Record {
     pub version: u64,
@@ -120,8 +120,13 @@ impl Record {
         serde_json::to_string(self).expect("plain data")
     }
 
-    pub fn has_private_code(&self) -> bool {
-        self.parts.iter().any(|part| part.is_private)
+    /// With its changes in words only.
+    pub fn without_code(&self) -> Self {
+        let mut record = self.clone();
+        if let Outcome::Diagnosed(diagnosis) = &mut record.outcome {
+            diagnosis.omit_code();
+        }
+        record
     }
 
     pub fn diagnosis(&self) -> Option<&Diagnosis> {
@@ -191,6 +196,23 @@ impl Record {
             .into_iter()
             .map(|(path, _)| path)
             .collect()
+    }
+
+    /// Of all the files that the comment or the reply names, those to be changed included.
+    pub fn named_paths(&self) -> IndexSet<&str> {
+        let changes = self.diagnosis().into_iter().flat_map(|diagnosis| {
+            let test = diagnosis.regression_test.iter().map(|test| &test.change);
+            diagnosis.proposed_changes.iter().chain(test)
+        });
+        let cited = self.reply.iter().flat_map(Reply::citations);
+        let mut paths = if self.is_a_result() {
+            self.named_files()
+        } else {
+            IndexSet::new()
+        };
+        paths.extend(changes.map(|change| &*change.proposal.path));
+        paths.extend(cited.map(|citation| &*citation.place.path));
+        paths
     }
 
     /// Whether the two main citations share a line, wherever it has moved.

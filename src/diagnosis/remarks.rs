@@ -9,7 +9,7 @@ use crate::repo::owners;
 use crate::repo::releases::{LineMap, Release};
 use crate::repo::snapshot::{Lines, Snapshot};
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Remarks {
     pub possibly_fixed: Option<PossiblyFixed>,
@@ -19,7 +19,7 @@ pub struct Remarks {
     pub earlier_issue: Option<u64>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PossiblyFixed {
     pub tag: String,
     /// Absent where the history cannot tell, as when lines were only removed.

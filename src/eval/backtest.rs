@@ -13,10 +13,11 @@ use super::score::{CaseScore, Ranking};
 use super::summary::Summary;
 use super::verdict::{Cost, Judged, Posting, Scored, Verdict};
 use crate::config::RepoConfig;
-use crate::diagnosis::{Record, vulnerability};
-use crate::forge::{self, Closing, Issue, IssueFilter, IssueState, Repository, RepositoryInfo};
+use crate::diagnosis::Record;
+use crate::forge::{self, Closing, Issue, IssueFilter, IssueState, Repository};
 use crate::investigate::{Code, Investigator, Models, Request, Revision, RunError};
 use crate::model::meter::{self, Spent};
+use crate::publish::{self, Asker, Circumstances, Fate, IssueNow};
 use crate::repo::fix::Fix;
 use crate::repo::mirror::Refs;
 use crate::util::blocking;
@@ -31,6 +32,7 @@ const MAX_FIXED_FILES: usize = 10;
 pub struct Backtest {
     pub repository: Arc<dyn Repository>,
     pub config: RepoConfig,
+    pub now: Circumstances,
     pub data: DataDir,
     pub progress: Progress,
 }
@@ -157,7 +159,7 @@ impl Backtest {
             };
             let posting = record
                 .as_ref()
-                .map(|record| posting(record, issue, self.repository.info(), &self.config));
+                .map(|record| posting(record, issue, &self.now));
             score.posted_unasked = posting == Some(Posting::Unasked);
             verdicts.push(Judged {
                 id: &case.id,
@@ -219,26 +221,19 @@ impl Backtest {
     }
 }
 
-/// What the bot would do with this result on this issue.
-fn posting(
-    record: &Record,
-    issue: &Issue,
-    repository: &RepositoryInfo,
-    config: &RepoConfig,
-) -> Posting {
-    let is_public = !repository.is_private;
-    let sign = vulnerability::in_labels(&issue.labels).or_else(|| vulnerability::in_record(record));
-    let has_found_enough = record.diagnosis().is_some()
-        || record.question_to_reporter().is_some()
-        || record.has_confident_suspects();
-    match sign {
-        _ if is_public && record.has_private_code() => {
-            Posting::Never("it rests on private code, and the issue is public".into())
-        }
-        Some(sign) if is_public => Posting::Held(sign),
-        _ if config.review => Posting::Draft,
-        _ if has_found_enough => Posting::Unasked,
-        _ => Posting::IfAsked,
+/// What the bot would do with this result on this issue, were that open.
+fn posting(record: &Record, issue: &Issue, now: &Circumstances) -> Posting {
+    let open = IssueNow {
+        labels: issue.labels.clone(),
+        ..IssueNow::default()
+    };
+    let fate = |asker| publish::preview(record.clone(), asker, &open, now);
+    match (fate(Asker::Stranger), fate(Asker::Maintainer)) {
+        (Fate::Posted(_), _) => Posting::Unasked,
+        (_, Fate::Posted(_)) => Posting::IfAsked,
+        (_, Fate::Held(sign)) => Posting::Held(sign),
+        (_, Fate::Draft) => Posting::Draft,
+        (_, fate) => Posting::Never(fate.reason()),
     }
 }
 

@@ -50,6 +50,15 @@ impl ForgeError {
         )
     }
 
+    /// Whether the forge may carry the request out all the same, now or a little later.
+    pub fn may_have_landed(&self) -> bool {
+        match self.kind {
+            ForgeErrorKind::NoAnswer => true,
+            ForgeErrorKind::RateLimited(_) => false,
+            ForgeErrorKind::Rejected(status) => !status.is_client_error() || status == 408,
+        }
+    }
+
     /// Whether the same request may succeed later.
     pub fn is_transient(&self) -> bool {
         // A 401 passes with a fresh token, or once the operator mends the key.

@@ -51,9 +51,6 @@ impl RepositoryRef {
 pub struct RepositoryInfo {
     pub reference: RepositoryRef,
     pub web: WebPages,
-    pub is_private: bool,
-    /// Whether anyone may read it. On Gitea, one that is not private may still have a hidden owner.
-    pub is_open_to_all: bool,
     pub is_archived: bool,
     /// Of its whole history.
     pub bytes: u64,

@@ -166,6 +166,7 @@ async fn locate(request: &Request<'_>) -> Result<Located, RunError> {
         .as_deref()
         .map(|notes| secrets::withhold(text::printable(notes)));
     report.language = policy.language.as_deref().map(text::one_line);
+    report.follow_up.forget_hidden(policy.hidden());
     report.omits_code = !policy.show_changes;
     let reference = request.code.reference().map(str::to_owned);
     let web = request.web.clone();

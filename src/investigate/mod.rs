@@ -10,6 +10,7 @@ mod listing;
 mod models;
 mod releases;
 mod request;
+pub mod retry;
 
 pub use self::code::{Code, Submodules};
 pub use self::error::{Retry, RunError};

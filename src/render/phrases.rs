@@ -3,6 +3,7 @@
 //! in another order numbers them from `{0}`.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use crate::util::text;
 
@@ -70,6 +71,19 @@ impl Phrases {
 
     pub fn say<'a>(&'a self, english: &'a str) -> &'a str {
         self.0.get(english).map_or(english, String::as_str)
+    }
+
+    /// Whether the text has the phrase in any language.
+    pub fn is_said_in(text: &str, english: &str) -> bool {
+        static ALL: LazyLock<Vec<Phrases>> = LazyLock::new(|| {
+            (CATALOGS.iter())
+                .map(|(names, _)| Phrases::new(Some(names[0])))
+                .collect()
+        });
+        text.contains(english)
+            || ALL
+                .iter()
+                .any(|phrases| text.contains(phrases.say(english)))
     }
 
     pub fn fill(&self, english: &str, values: &[&str]) -> String {

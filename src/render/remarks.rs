@@ -3,7 +3,7 @@
 use super::inert;
 use super::links::Links;
 use super::phrases::Phrases;
-use crate::diagnosis::{Record, Remarks};
+use crate::diagnosis::{Difference, Record, Remarks};
 
 const MAX_OWNERS: usize = 6;
 const MAX_UNREAD: usize = 10;
@@ -59,12 +59,19 @@ pub fn background(remarks: &Remarks, links: &Links, phrases: &Phrases) -> Vec<St
 pub fn closing(record: &Record, links: &Links, phrases: &Phrases) -> Vec<String> {
     let mut open = Vec::new();
     let mut folded = Vec::new();
-    if !record.report.follow_up.rejections.is_empty() {
-        open.push(
-            phrases
-                .say("This run followed a maintainer's objection to an earlier result.")
-                .into(),
-        );
+    if let Some(rejection) = record.report.follow_up.rejections.last() {
+        let difference = record
+            .diagnosis()
+            .and_then(|found| found.differs_from(rejection));
+        let outcome = difference.map(|difference| match difference {
+            Difference::Cause => phrases.say("It names another cause."),
+            Difference::Change => phrases.say("It keeps the cause, and proposes another change."),
+            Difference::Nothing => {
+                phrases.say("It has come to the same lines and the same change.")
+            }
+        });
+        let taken = phrases.say("This run followed a maintainer's objection to an earlier result.");
+        open.push(Vec::from_iter([taken].into_iter().chain(outcome)).join(" "));
     }
     if let Some(number) = record.remarks.earlier_issue {
         open.push(phrases.fill(

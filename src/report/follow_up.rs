@@ -68,6 +68,37 @@ pub struct Place {
     pub quote: String,
 }
 
+impl FollowUp {
+    /// Drops what we have said earlier wherever it names a file that may no longer be read. It may
+    /// quote that file, or retell it.
+    pub fn forget_hidden(&mut self, is_hidden: impl Fn(&str) -> bool) {
+        let names_one = |text: &str| {
+            let words = text.split(|c: char| c.is_whitespace() || "`'\"()[]<>:,#".contains(c));
+            let mut paths = words
+                .map(|word| word.trim_end_matches('.'))
+                .filter(|word| word.contains(['/', '.']));
+            // A diff puts a letter before each path.
+            paths.any(|path| is_hidden(path) || path.strip_prefix("b/").is_some_and(&is_hidden))
+        };
+        if let Some(question) = &mut self.question {
+            question.about.take_if(|about| {
+                names_one(&about.text) || about.places.iter().any(|place| is_hidden(&place.path))
+            });
+        }
+        self.exchanges
+            .retain(|exchange| !names_one(&exchange.answer));
+        for rejection in &mut self.rejections {
+            let is_placed = rejection
+                .place
+                .take_if(|place| is_hidden(&place.path))
+                .is_some();
+            rejection
+                .cause
+                .take_if(|cause| is_placed || names_one(cause));
+        }
+    }
+}
+
 impl Statement {
     pub fn new(author: &str, text: &str) -> Self {
         Self {

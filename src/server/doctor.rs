@@ -11,6 +11,7 @@ use crate::config::{ConfigError, RepoConfig};
 use crate::forge::{Check, Finding, Forge, Repository, Webhook};
 use crate::investigate::{Explorer, Investigator};
 use crate::model::{Allowance, Conversation, Model, ToolSpec, ToolUse};
+use crate::publish::Tracker;
 use crate::store::{self, Address, Store};
 use crate::util::data_dir::DataDir;
 
@@ -38,7 +39,7 @@ impl Doctor {
                 let has_access = checks.first().is_some_and(|(_, result)| result.is_ok());
                 checks.into_iter().for_each(&mut show);
                 if has_access {
-                    repositories(&*forge).await.into_iter().for_each(&mut show);
+                    repositories(&forge).await.into_iter().for_each(&mut show);
                 }
             }
             Err(error) => show(("Key", Err(error))),
@@ -78,8 +79,8 @@ struct Installed {
     config: Result<RepoConfig, ConfigError>,
 }
 
-async fn repositories(forge: &dyn Forge) -> Vec<Check> {
-    let installed = match installed(forge).await {
+async fn repositories(forge: &Arc<dyn Forge>) -> Vec<Check> {
+    let installed = match installed(&**forge).await {
         Ok(installed) => installed,
         Err(error) => return vec![("Labels", Err(error))],
     };
@@ -90,7 +91,30 @@ async fn repositories(forge: &dyn Forge) -> Vec<Check> {
             .transpose()
             .map(|found| ("Code", found)),
     );
+    if !installed.is_empty() {
+        checks.push(("Audience", audiences(forge, &installed).await));
+    }
     checks
+}
+
+async fn audiences(forge: &Arc<dyn Forge>, installed: &[Installed]) -> anyhow::Result<Finding> {
+    let mut mute = Vec::new();
+    for own in installed {
+        let now = Tracker::new(forge.clone(), own.repository.clone())
+            .circumstances()
+            .await?;
+        if now.bars_all_of(own.config.as_ref().map_or(&[][..], RepoConfig::code)) {
+            mute.push(&*own.name);
+        }
+    }
+    ensure!(
+        mute.is_empty(),
+        "no result is posted in {}, since not everyone who can read the issues there may read the private code; give both the same readers, or read the results on the operator's pages",
+        mute.join(", ")
+    );
+    Ok(Finding::Good(
+        "whoever can read the issues may read their code".into(),
+    ))
 }
 
 async fn installed(forge: &dyn Forge) -> anyhow::Result<Vec<Installed>> {

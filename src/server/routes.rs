@@ -27,7 +27,7 @@ async fn readiness(
 ) -> (StatusCode, &'static str) {
     if stopping.is_cancelled() {
         (StatusCode::SERVICE_UNAVAILABLE, "stopping\n")
-    } else if receiver.inbox.is_ready(&receiver.store).await {
+    } else if receiver.intake.is_ready(&receiver.store).await {
         (StatusCode::OK, "ready\n")
     } else {
         (

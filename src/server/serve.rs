@@ -17,7 +17,7 @@ use super::{admin, connections, routes};
 use crate::bot::Workers;
 use crate::bot::jobs::{self, JobContext};
 use crate::forge::Webhook;
-use crate::store::{Inbox, Step};
+use crate::store::{Intake, Step};
 
 /// How long stopping may take once the time for the jobs is up.
 const LAST_WAIT: Duration = Duration::from_secs(5);
@@ -98,7 +98,7 @@ impl Server {
         let redelivery = Redelivery {
             receiver,
             store: context.store.clone(),
-            write_interval: context.settings.write_interval,
+            write_interval: context.settings.pace.write_interval,
         };
         let mut tasks = JoinSet::new();
         tasks.spawn(jobs::group::keep_queueing(context.clone(), queue_changed));
@@ -106,7 +106,8 @@ impl Server {
         tasks.spawn(redelivery.work(self.settings.redeliver_every));
         tasks.spawn(warm::work(context.clone(), to_warm));
         tasks.spawn(jobs::score::keep_counting_thumbs(context.clone()));
-        tasks.spawn(jobs::recheck::keep_rechecking(context.clone()));
+        tasks.spawn(jobs::looks::keep_looking(context.clone()));
+        tasks.spawn(jobs::looks::keep_checking_repositories(context.clone()));
         tasks
     }
 
@@ -114,7 +115,7 @@ impl Server {
         let context = &self.context;
         Arc::new(Receiver {
             webhook: self.webhook.clone(),
-            inbox: Inbox::open(context.store.clone(), self.settings.max_queue),
+            intake: Intake::open(context.store.clone(), self.settings.max_queue),
             store: context.store.clone(),
             settings: context.settings.clone(),
             metrics: context.metrics.clone(),
@@ -131,7 +132,7 @@ impl Server {
             .settings
             .admin_token
             .clone()
-            .map(|token| admin::router(token, context, workers.queue_changed.clone()));
+            .map(|token| admin::router(token, context.clone(), workers.queue_changed.clone()));
         routes::router(receiver, workers.stopping.clone())
             .merge(pages.unwrap_or_else(admin::turned_off))
     }

@@ -13,15 +13,15 @@ use super::tasks::warm;
 use crate::bot::policy::trigger;
 use crate::bot::{BotSettings, Metrics};
 use crate::forge::{Delivery, DeliveryError, Event, EventKind, Webhook};
-use crate::store::Cause;
-use crate::store::{Inbox, Receipt, Store};
+use crate::store::{Intake, Receipt, Store};
+use crate::trigger::Cause;
 
 /// The forge waits for our answer, and the next delivery can try again.
 const MARK_PATIENCE: Duration = Duration::from_secs(1);
 
 pub struct Receiver {
     pub webhook: Arc<dyn Webhook>,
-    pub inbox: Inbox,
+    pub intake: Intake,
     pub store: Store,
     pub settings: BotSettings,
     pub metrics: Arc<Metrics>,
@@ -116,7 +116,9 @@ impl Receiver {
                 repository_id,
                 issue,
             } => self.store.remove_issue(repository_id, issue).await,
-            Delivery::RepositoryChanged { repository_id: _ } => Ok(()),
+            Delivery::RepositoryChanged { repository_id } => {
+                self.store.check_soon(repository_id).await
+            }
             Delivery::Added(repositories) => {
                 for repository in repositories
                     .into_iter()
@@ -168,7 +170,7 @@ impl Receiver {
     /// Stores an event that was not delivered. Returns whether that is the end of it.
     pub async fn catch_up(&self, event: Event) -> bool {
         // A reply that asked for nothing leaves no trace, so it could not be told from a new one.
-        let is_reply = matches!(&event.kind, EventKind::Commented(comment) if trigger::in_comment(comment).0 == Cause::Reply);
+        let is_reply = matches!(&event.kind, EventKind::Commented(comment) if trigger::in_comment(comment).0 == Cause::Addition);
         is_reply || !self.enqueue(None, event).await.is_lost()
     }
 
@@ -183,7 +185,7 @@ impl Receiver {
         // Every trigger is stored, since only the repository's configuration can tell whether it asks
         // for a run. This only chooses the response.
         let is_plain = trigger::is_plainly_for_us(&trigger);
-        let receipt = self.inbox.put(trigger).await;
+        let receipt = self.intake.put(trigger).await;
         self.queue_changed.notify_waiters();
         match receipt {
             Receipt::Stored if is_plain => DeliveryStatus::Stored,

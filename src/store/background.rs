@@ -6,9 +6,11 @@ use sqlx::any::AnyArguments;
 use sqlx::query::Query;
 
 use super::database::{Store, now, storable};
+use super::decision::Review;
 use super::groups::DueGroup;
-use super::job::{Cause, Review};
+use crate::diagnosis::Record;
 use crate::forge::RepositoryRef;
+use crate::trigger::Cause;
 
 pub struct BacklogIssue {
     pub number: u64,
@@ -42,14 +44,14 @@ impl Store {
         group: &DueGroup,
         repository: &RepositoryRef,
     ) -> sqlx::Result<()> {
-        self.register(repository.id, repository.grant).await?;
+        self.register(repository).await?;
         let mut transaction = self.exclusively().await?;
         let take = sqlx::query(
             "UPDATE feedback_groups SET queued = $2, repository_id = $3, error = NULL WHERE id = $1 AND queued <> $2",
         );
         let taken = take
             .bind(group.id)
-            .bind(&group.due)
+            .bind(group.due.to_string())
             .bind(repository.id.cast_signed())
             .execute(&mut *transaction)
             .await?;
@@ -70,6 +72,50 @@ impl Store {
             query.execute(&mut *transaction).await?;
         }
         transaction.commit().await
+    }
+
+    /// Gives an issue that triage has just filed the record that was paid for before, as a finished job.
+    pub async fn adopt(
+        &self,
+        repository: &RepositoryRef,
+        issue: u64,
+        record: &Record,
+    ) -> sqlx::Result<()> {
+        self.register(repository).await?;
+        let query = sqlx::query("
+            INSERT INTO jobs (created_at, finished_at, run_at, installation_id, repository_id, repository_name, issue_number, title,
+                finding, outcome, cited_path, cause, priority, labels, step, state)
+            SELECT $1, $1, 0, $2, $3, $4, $5, $6, $7, $8, $9, 'filed', 1, '', 'diagnose', 'silent'
+            WHERE NOT EXISTS (SELECT 1 FROM jobs WHERE repository_id = $3 AND issue_number = $5 AND finding IS NOT NULL)");
+        let query = query
+            .bind(now())
+            .bind(repository.grant.0.cast_signed())
+            .bind(repository.id.cast_signed())
+            .bind(&repository.name)
+            .bind(issue.cast_signed())
+            .bind(storable(&record.report.title))
+            .bind(record.to_json())
+            .bind(record.outcome.name())
+            .bind(record.main_citation().map(|citation| &citation.place.path));
+        query.execute(&self.pool).await.map(drop)
+    }
+
+    /// Queues another run for a draft's issue, whose result is a draft too. Returns whether none was under way.
+    pub async fn run_again(&self, draft: i64) -> sqlx::Result<bool> {
+        let query = sqlx::query("
+            INSERT INTO jobs (created_at, run_at, installation_id, repository_id, repository_name, issue_number, title, review,
+                cause, priority, labels, step, state)
+            SELECT $2, 0, installation_id, repository_id, repository_name, issue_number, title, 'required', 'backlog', 1, '', 'diagnose', 'waiting'
+            FROM jobs WHERE id = $1 AND state = 'draft' AND NOT EXISTS (
+                SELECT 1 FROM jobs AS other WHERE other.repository_id = jobs.repository_id AND other.issue_number = jobs.issue_number
+                    AND other.step = 'diagnose' AND other.state IN ('waiting', 'running'))");
+        Ok(query
+            .bind(draft)
+            .bind(now())
+            .execute(&self.pool)
+            .await?
+            .rows_affected()
+            > 0)
     }
 
     /// The issues that a backlog passes over, since they have a job, a result or a dismissal.
@@ -93,7 +139,7 @@ impl Store {
         issues: &[BacklogIssue],
         as_drafts: bool,
     ) -> sqlx::Result<u64> {
-        self.register(repository.id, repository.grant).await?;
+        self.register(repository).await?;
         let mut queued = 0;
         for issues in issues.chunks(50) {
             let mut transaction = self.exclusively().await?;

@@ -4,6 +4,7 @@ use foldhash::HashMap;
 use sqlx::{Any, AssertSqlSafe, Transaction};
 
 use super::database::{Store, storable};
+use super::groups::Due;
 
 /// Writes come in short turns, since SQLite has one writer and a delivery may be waiting.
 const ROWS_AT_ONCE: usize = 200;
@@ -27,7 +28,7 @@ pub struct GroupRow {
     pub record: Option<String>,
     pub repository: Option<String>,
     pub issue: Option<u64>,
-    pub due: Option<String>,
+    pub due: Option<Due>,
 }
 
 impl Store {
@@ -196,7 +197,7 @@ async fn save_group(
         .bind(row.last_at)
         .bind(&row.repository)
         .bind(row.issue.map(u64::cast_signed))
-        .bind(&row.due)
+        .bind(row.due.as_ref().map(Due::to_string))
         .bind(&row.view)
         .bind(&row.report)
         .bind(&row.record);

@@ -15,7 +15,8 @@ const WITH_JOB: &str = "
     SELECT listed.*, jobs.finding FROM (
         SELECT g.id, g.summary, g.record, g.error, g.urgency, g.last_at, CASE WHEN g.due <> g.queued THEN 1 ELSE 0 END AS is_due, (
             SELECT max(id) FROM jobs WHERE jobs.repository_id = g.repository_id AND jobs.issue_number = g.issue_number
-                AND step = 'diagnose' AND cause <> 'question' AND is_withdrawn = 0 AND (finding IS NOT NULL OR finished_at IS NULL OR state = 'failed')
+                AND step = 'diagnose' AND cause <> 'question' AND is_withdrawn = 0 AND coalesce(review, '') <> 'discarded'
+                AND (finding IS NOT NULL OR finished_at IS NULL OR state = 'failed')
         ) AS issue_job, (SELECT max(id) FROM jobs WHERE group_id = g.id) AS group_job
         FROM feedback_groups AS g WHERE g.id IN (IDS)
     ) AS listed LEFT JOIN jobs ON jobs.id = CASE WHEN coalesce(issue_job, 0) > coalesce(group_job, 0) THEN issue_job ELSE group_job END
@@ -46,7 +47,31 @@ pub struct DueGroup {
     pub id: i64,
     pub repository: String,
     pub issue: Option<u64>,
-    pub(super) due: String,
+    pub(super) due: Due,
+}
+
+/// Why a group is to be diagnosed. It gets one job for each reason.
+#[derive(Debug)]
+pub enum Due {
+    New,
+    /// In this version.
+    Back(String),
+}
+
+impl Due {
+    fn from_stored(stored: &str) -> Self {
+        let version = stored.strip_prefix("back in ");
+        version.map_or(Self::New, |version| Self::Back(version.into()))
+    }
+}
+
+impl std::fmt::Display for Due {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::New => f.write_str("new"),
+            Self::Back(version) => write!(f, "back in {version}"),
+        }
+    }
 }
 
 impl StoredGroup {
@@ -70,7 +95,7 @@ impl StoredGroup {
 impl DueGroup {
     /// A group that is back has a closed issue or none, so its job is its own.
     pub fn open_issue(&self) -> Option<u64> {
-        self.issue.filter(|_| !self.due.starts_with("back"))
+        self.issue.filter(|_| matches!(self.due, Due::New))
     }
 }
 
@@ -164,14 +189,15 @@ impl Store {
         let query = sqlx::query_as("
             SELECT id, repository_name, issue_number, due FROM feedback_groups WHERE due <> queued AND retry_at <= $1
             ORDER BY urgency DESC, id LIMIT 100");
-        let rows: Vec<(_, _, Option<i64>, _)> = query.bind(now()).fetch_all(&self.pool).await?;
+        let rows: Vec<(_, _, Option<i64>, String)> =
+            query.bind(now()).fetch_all(&self.pool).await?;
         Ok(rows
             .into_iter()
             .map(|(id, repository, issue, due)| DueGroup {
                 id,
                 repository,
                 issue: issue.map(i64::cast_unsigned),
-                due,
+                due: Due::from_stored(&due),
             })
             .collect())
     }

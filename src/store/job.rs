@@ -4,90 +4,14 @@ use std::time::Duration;
 
 use sqlx::Row;
 use sqlx::any::AnyRow;
-use strum::{EnumString, IntoStaticStr};
+use strum::IntoStaticStr;
 
 use super::database::{number, word};
-use super::decision::Decision;
+use super::decision::{Decision, Exposure, Review};
 use super::lease::Lease;
 use crate::diagnosis::Record;
 use crate::forge::{Grant, RepositoryRef};
-
-/// What an event asks of the bot.
-#[derive(Clone)]
-pub struct Trigger {
-    /// The forge's id of the delivery, which a redelivery keeps.
-    pub delivery: Option<String>,
-    pub repository: RepositoryRef,
-    pub issue: u64,
-    pub cause: Cause,
-    /// The labels and the issue type that the event brought.
-    pub labels: Vec<String>,
-    /// Whose role decides. `None` where the event itself shows that a maintainer asked.
-    pub login_to_check: Option<String>,
-    pub command: Option<CommandComment>,
-    /// Who caused the event.
-    pub sender: Option<String>,
-    /// Whether the issue's author wrote the comment or made the edit.
-    pub by_reporter: bool,
-    /// When `labels` were applied, if that is known.
-    pub labelled_at: Option<i64>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, EnumString, IntoStaticStr)]
-#[strum(serialize_all = "lowercase")]
-pub enum Cause {
-    Opened,
-    Labeled,
-    Typed,
-    Command,
-    /// A command that gets a reply of its own.
-    Question,
-    /// Someone has commented, or edited the issue.
-    Reply,
-    /// There may be a fix to compare with.
-    Closed,
-    /// A triage group that has no open issue. The job's issue number is 0.
-    Group,
-    /// Triage has filed the issue.
-    Filed,
-    Backlog,
-}
-
-/// Where the job itself, and not the repository, decides whether its result is a draft.
-#[derive(Clone, Copy, Debug, PartialEq, EnumString, IntoStaticStr)]
-#[strum(serialize_all = "lowercase")]
-pub enum Review {
-    Required,
-    Approved,
-}
-
-impl Cause {
-    /// Whether nobody on the forge is waiting for it.
-    pub fn is_background(self) -> bool {
-        matches!(self, Self::Group | Self::Filed | Self::Backlog)
-    }
-
-    pub fn is_command(self) -> bool {
-        matches!(self, Self::Command | Self::Question)
-    }
-}
-
-#[derive(Clone)]
-pub struct CommandComment {
-    pub comment_id: u64,
-    pub form: CommandForm,
-    /// What follows the command's name, or the whole of a comment with a mention.
-    pub hint: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, EnumString, IntoStaticStr)]
-#[strum(serialize_all = "lowercase")]
-pub enum CommandForm {
-    Diagnose,
-    Bugsleuth,
-    /// Of anyone. Only a worker knows whether it is of us.
-    Mention,
-}
+use crate::trigger::{Cause, Command, CommandForm, Trigger};
 
 #[derive(Clone)]
 pub struct Job {
@@ -98,13 +22,21 @@ pub struct Job {
     pub by_maintainer: bool,
     /// Of the current step, this attempt included.
     pub attempts: u32,
-    /// These four are JSON. The checkpoint comes first, and the rest together.
+    pub is_finished: bool,
+    /// These three are JSON. The checkpoint comes first. A job with no record may have a status.
     pub exploration: Option<String>,
-    pub answer: Option<String>,
-    pub posting_facts: Option<String>,
     record: Option<String>,
+    pub status: Option<String>,
+    /// As JSON, the text that an earlier release made of the record, and what it knew of it.
+    pub old_answer: Option<String>,
+    pub old_facts: Option<String>,
+    /// The whole comment that last told of it.
+    pub written: Option<String>,
+    pub exposure: Exposure,
+    /// Whether it began by rejecting or dismissing all that came before it.
+    pub withdraws: bool,
     pub decision: Option<Decision>,
-    /// Whether its result has been rejected or dismissed.
+    /// Whether its result has been rejected, dismissed, or replaced before it was posted.
     pub is_withdrawn: bool,
     pub group: Option<i64>,
     /// The issue's or the group's, once it is known.
@@ -113,13 +45,6 @@ pub struct Job {
     pub unfinished: Option<String>,
     pub waits_for_cap: bool,
     pub review: Option<Review>,
-}
-
-/// What a run leaves behind, to be posted from. A run that failed has no record.
-pub struct RunOutput {
-    pub answer: String,
-    pub posting_facts: String,
-    pub record: Option<Record>,
 }
 
 /// Each step has workers of its own, so a command is acknowledged while diagnoses are queued.
@@ -146,7 +71,7 @@ pub enum JobResult {
     Refused,
     /// The comment is no question to us, and is admitted anew as an ordinary one.
     #[strum(serialize = "admitted")]
-    ToReply,
+    ToAddition,
     /// The event turned out to ask for nothing, so the job is deleted.
     Dropped,
     Done,
@@ -183,10 +108,16 @@ impl Job {
         self.record.as_deref().map(Record::from_json).transpose()
     }
 
+    /// Whether its run is over and paid for.
+    pub fn has_result(&self) -> bool {
+        self.record.is_some() || self.old_answer.is_some()
+    }
+
     pub(super) fn from_row(row: &AnyRow) -> sqlx::Result<Self> {
         let comment_id: Option<i64> = row.try_get("command_comment_id")?;
         let labels: Option<String> = row.try_get("labels")?;
-        let hint = row.try_get("command_hint")?;
+        let text: Option<String> = row.try_get("command_hint")?;
+        let cause: Cause = word(row, "cause")?;
         let form: Option<String> = row.try_get("command_form")?;
         let form = form.map_or(Ok(CommandForm::Diagnose), |_| word(row, "command_form"))?;
         Ok(Self {
@@ -202,7 +133,7 @@ impl Job {
                     grant: Grant(number(row, "installation_id")?),
                 },
                 issue: number(row, "issue_number")?,
-                cause: word(row, "cause")?,
+                cause,
                 labels: labels
                     .as_deref()
                     .unwrap_or("bug")
@@ -210,10 +141,10 @@ impl Job {
                     .map(Into::into)
                     .collect(),
                 login_to_check: row.try_get("actor")?,
-                command: comment_id.map(|id| CommandComment {
-                    comment_id: id.cast_unsigned(),
+                comment: comment_id.map(i64::cast_unsigned),
+                command: cause.is_command().then(|| Command {
                     form,
-                    hint,
+                    text: text.unwrap_or_default(),
                 }),
                 sender: row.try_get("sender")?,
                 by_reporter: number(row, "by_reporter")? != 0,
@@ -223,9 +154,14 @@ impl Job {
             by_maintainer: number(row, "by_maintainer")? != 0,
             attempts: number(row, "attempts")?.try_into().unwrap_or(u32::MAX),
             exploration: row.try_get("exploration")?,
-            answer: row.try_get("answer")?,
+            is_finished: row.try_get::<Option<i64>, _>("finished_at")?.is_some(),
+            status: row.try_get("status")?,
+            written: row.try_get("written")?,
+            exposure: word(row, "exposure")?,
+            withdraws: number(row, "withdraws")? != 0,
+            old_answer: row.try_get("answer")?,
             record: row.try_get("finding")?,
-            posting_facts: row.try_get("traits")?,
+            old_facts: row.try_get("traits")?,
             decision: Decision::from_row(row)?,
             group: row.try_get("group_id")?,
             title: row.try_get("title")?,

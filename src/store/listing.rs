@@ -5,6 +5,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 use sqlx::Row;
 use sqlx::any::AnyRow;
+use unicode_normalization::UnicodeNormalization;
 
 use super::conditions::Conditions;
 use super::database::{number, word};
@@ -74,11 +75,25 @@ pub struct QueueDepth {
     pub oldest: Option<i64>,
 }
 
+/// The jobs that wait for a person, each counted as far as [`Self::MOST`].
+pub struct Attention {
+    /// Since the time that was asked for.
+    pub failed: i64,
+    pub held: i64,
+    pub drafts: i64,
+}
+
+impl Attention {
+    pub const MOST: i64 = 1_000;
+}
+
 #[derive(Default)]
 pub struct JobFilter<'a> {
     pub repository: Option<&'a str>,
     pub issue: Option<u64>,
     pub state: Option<State>,
+    /// Whether to leave out the jobs that came to nothing of their own: merged, skipped and refused ones.
+    pub only_runs: bool,
     /// Words of the title.
     pub words: Option<&'a str>,
     pub group: Option<i64>,
@@ -89,6 +104,25 @@ pub struct JobFilter<'a> {
 
 fn name_of_cost<S: serde::Serializer>(cost: &Cost, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.serialize_str(cost.into())
+}
+
+/// SQLite, and PostgreSQL in some locales, know the letter case of ASCII alone. So the word's other
+/// letters are lowered one by one. None of them means anything in SQL.
+fn title_lowered_for(word: &str) -> String {
+    let letters = word
+        .chars()
+        .filter(|letter| !letter.is_ascii() && letter.is_lowercase());
+    let letters: std::collections::BTreeSet<_> = letters.collect();
+    letters
+        .into_iter()
+        .take(32)
+        .fold("title".into(), |title, lower| {
+            let upper = lower.to_uppercase().to_string();
+            match upper.chars().count() == 1 && !upper.is_ascii() {
+                true => format!("replace({title}, '{upper}', '{lower}')"),
+                false => title,
+            }
+        })
 }
 
 fn time(millisecond: i64) -> Timestamp {
@@ -167,17 +201,22 @@ impl Store {
         conditions.number("group_id = ?", filter.group);
         conditions.number("id < ?", filter.before);
         conditions.number("id > ?", filter.after);
-        for word in filter.words.unwrap_or_default().split_whitespace().take(8) {
-            let pattern = format!(
-                "%{}%",
-                word.replace('!', "!!")
-                    .replace('%', "!%")
-                    .replace('_', "!_")
-            );
+        if filter.only_runs {
+            conditions.text("state NOT IN ('merged', 'skipped', ?)", Some("refused"));
+        }
+        let words: String = filter.words.unwrap_or_default().nfc().collect();
+        for word in words.to_lowercase().split_whitespace().take(8) {
+            let escaped = word
+                .replace('!', "!!")
+                .replace('%', "!%")
+                .replace('_', "!_");
             let like = if self.is_sqlite { "LIKE" } else { "ILIKE" };
             conditions.text(
-                &format!("title IS NOT NULL AND title {like} ? ESCAPE '!'"),
-                Some(&pattern),
+                &format!(
+                    "title IS NOT NULL AND {} {like} ? ESCAPE '!'",
+                    title_lowered_for(word)
+                ),
+                Some(&format!("%{escaped}%")),
             );
         }
         let order = if filter.after.is_some() {
@@ -254,14 +293,27 @@ impl Store {
         if let Some(newer) = newer {
             bail!("job {id} would overwrite the answer of job {newer}, which came later");
         }
-        // An answer with no record behind it is the notice of the failure.
         let query = sqlx::query(
             "UPDATE jobs SET state = 'waiting', attempts = 0, run_at = 0, finished_at = NULL,
-                 answer = CASE WHEN finding IS NULL THEN NULL ELSE answer END
+                 status = CASE step WHEN 'diagnose' THEN NULL ELSE status END, review = nullif(review, 'never')
              WHERE id = $1 AND state = $2",
         );
         query.bind(id).bind(state).execute(&self.pool).await?;
         Ok(())
+    }
+
+    pub async fn attention(&self, failed_since: i64) -> sqlx::Result<Attention> {
+        let query = sqlx::query_as("SELECT
+            (SELECT count(*) FROM (SELECT finished_at FROM jobs WHERE state = 'failed' ORDER BY id DESC LIMIT $1) AS failed WHERE finished_at >= $2),
+            (SELECT count(*) FROM (SELECT 1 FROM jobs WHERE state = 'held' LIMIT $1) AS held),
+            (SELECT count(*) FROM (SELECT 1 FROM jobs WHERE state = 'draft' LIMIT $1) AS drafts)");
+        let query = query.bind(Attention::MOST).bind(failed_since);
+        let (failed, held, drafts) = query.fetch_one(&self.pool).await?;
+        Ok(Attention {
+            failed,
+            held,
+            drafts,
+        })
     }
 
     pub async fn depth(&self) -> sqlx::Result<QueueDepth> {

@@ -5,13 +5,15 @@
 
 mod admission;
 mod background;
+mod comments;
 mod conditions;
 mod database;
 mod decision;
 mod drafts;
 mod feedback;
 mod groups;
-mod inbox;
+mod intake;
+mod issue_key;
 mod issues;
 mod job;
 mod lease;
@@ -28,18 +30,19 @@ mod tests;
 mod upkeep;
 
 pub use self::background::BacklogIssue;
+pub use self::comments::Looks;
 pub use self::database::{DAY_MS, Store, now};
 use self::database::{after, millis, storable};
-pub use self::decision::{Decision, DecisionKind};
+pub use self::decision::{Decision, DecisionKind, Exposure, Review};
+pub use self::drafts::{Pile, StoredDraft};
 pub use self::feedback::{GroupRow, StoredItem};
-pub use self::groups::{GroupFilter, StoredGroup};
-pub use self::inbox::{Inbox, Receipt};
+pub use self::groups::{Due, GroupFilter, StoredGroup};
+pub use self::intake::{Intake, Receipt};
+pub use self::issue_key::IssueKey;
 pub use self::issues::LastRun;
-pub use self::job::{
-    Cause, CommandComment, CommandForm, Job, JobResult, Review, RunOutput, Step, Trigger,
-};
+pub use self::job::{Job, JobResult, Step};
 pub use self::lease::{Lease, LeaseError};
-pub use self::listing::{JobFilter, JobSummary, QueueDepth, State};
+pub use self::listing::{Attention, JobFilter, JobSummary, QueueDepth, State};
 pub use self::open::Address;
 pub use self::scores::{DaySpend, Score};
 pub use self::spend::{Account, Cap, Caps, DailyCaps};

@@ -39,6 +39,10 @@ const SQLITE: &[(&str, &str)] = &[
         include_str!("migrations/sqlite/0007_feedback.sql"),
     ),
     ("drafts", include_str!("migrations/sqlite/0008_drafts.sql")),
+    (
+        "publishing",
+        include_str!("migrations/sqlite/0009_publishing.sql"),
+    ),
 ];
 const POSTGRES: &[(&str, &str)] = &[
     (
@@ -69,6 +73,10 @@ const POSTGRES: &[(&str, &str)] = &[
         "drafts",
         include_str!("migrations/postgres/0007_drafts.sql"),
     ),
+    (
+        "publishing",
+        include_str!("migrations/postgres/0008_publishing.sql"),
+    ),
 ];
 
 /// Well inside the ten seconds that GitHub waits for a webhook's answer.
@@ -94,7 +102,9 @@ impl Store {
         };
         let exclusive = lock(file).with_context(|| cannot_open(address))?;
         let store = Self::open_holding(address, Some(exclusive)).await?;
-        sqlx::query("UPDATE jobs SET state = 'waiting', run_at = 0 WHERE state = 'running' OR state = 'waiting' AND waits_for_cap = 1")
+        sqlx::raw_sql("
+            UPDATE jobs SET state = 'waiting', run_at = 0 WHERE state = 'running' OR state = 'waiting' AND waits_for_cap = 1;
+            UPDATE issues SET writer = NULL, writer_until = 0 WHERE writer IS NOT NULL")
             .execute(&store.pool)
             .await
             .with_context(|| cannot_open(address))?;

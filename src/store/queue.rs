@@ -3,9 +3,8 @@
 
 use std::time::Duration;
 
-use super::issues::on_issue;
 use super::lease::under_lease;
-use super::{Job, JobResult, Lease, LeaseError, RunOutput, Step, Store, after, now, storable};
+use super::{Job, JobResult, Lease, LeaseError, Review, Step, Store, after, now, storable};
 use crate::diagnosis::Record;
 
 /// Finds the next job. Live work goes before that in the background, and a question waits for
@@ -113,100 +112,32 @@ impl Store {
         .await
     }
 
-    pub async fn save_output(&self, lease: Lease, output: &RunOutput) -> Result<(), LeaseError> {
-        let record = output.record.as_ref();
+    /// What was said and decided of the job so far was about its status. With `review`, that is decided for it.
+    pub async fn save_record(
+        &self,
+        lease: Lease,
+        record: &Record,
+        review: Option<Review>,
+    ) -> Result<(), LeaseError> {
         let query = lease
-            .guard("UPDATE jobs SET answer = $3, traits = $4, finding = $5, outcome = $6, cited_path = $7, waits_for_cap = 0")
-            .bind(&output.answer)
-            .bind(&output.posting_facts)
-            .bind(record.map(Record::to_json))
-            .bind(record.map(|record| record.outcome.name()))
-            .bind(record.and_then(Record::main_citation).map(|citation| &citation.place.path));
+            .guard("UPDATE jobs SET finding = $3, outcome = $4, cited_path = $5, review = coalesce($6, review), waits_for_cap = 0,
+                status = NULL, exposure = 'never', written = NULL, decision = NULL, decision_reason = NULL")
+            .bind(record.to_json())
+            .bind(record.outcome.name())
+            .bind(record.main_citation().map(|citation| &citation.place.path))
+            .bind(review.map(<&str>::from));
         under_lease(query, &self.pool).await
-    }
-
-    /// Stores the intent to post. Whatever becomes of this attempt, the issue is then looked at
-    /// again after `delay`.
-    pub async fn intend_to_post(&self, lease: Lease, delay: Duration) -> Result<(), LeaseError> {
-        let query = lease.guard("UPDATE jobs SET recheck_at = $3");
-        under_lease(query.bind(after(delay)), &self.pool).await
-    }
-
-    /// Takes the issue's comment for this job alone, unless another job is writing it. It is free
-    /// again after [`Self::stop_writing`], or when the lease ends.
-    pub async fn start_writing(&self, job: &Job) -> Result<bool, LeaseError> {
-        let mut transaction = self.exclusively().await?;
-        let others = on_issue(
-            &job.trigger,
-            "SELECT id FROM jobs WHERE repository_id = $1 AND issue_number = $2 AND id <> $3
-                 AND state = 'running' AND writing_fence = fence AND run_at > $4",
-        );
-        let others = others.bind(job.lease.job).bind(now());
-        let is_free = others.fetch_all(&mut *transaction).await?.is_empty();
-        if is_free {
-            let take = job.lease.guard("UPDATE jobs SET writing_fence = fence");
-            under_lease(take, &mut *transaction).await?;
-        }
-        transaction.commit().await?;
-        Ok(is_free)
-    }
-
-    pub async fn stop_writing(&self, lease: Lease) -> Result<(), LeaseError> {
-        under_lease(
-            lease.guard("UPDATE jobs SET writing_fence = NULL"),
-            &self.pool,
-        )
-        .await
-    }
-
-    /// This needs no lease, because a worker that has lost its lease is the very one whose comment
-    /// may be a second one.
-    pub async fn recheck_after(&self, job: i64, delay: Duration) -> sqlx::Result<()> {
-        let query = sqlx::query("UPDATE jobs SET recheck_at = $2 WHERE id = $1");
-        query
-            .bind(job)
-            .bind(after(delay))
-            .execute(&self.pool)
-            .await
-            .map(drop)
-    }
-
-    /// A job whose recheck is due. It comes due again after `retry`, unless it is marked as rechecked.
-    pub async fn claim_recheck(&self, retry: Duration) -> sqlx::Result<Option<(Job, i64)>> {
-        let again_at = after(retry);
-        let query = sqlx::query(
-            "UPDATE jobs SET recheck_at = $2 WHERE recheck_at <= $1 AND id = (
-                 SELECT id FROM jobs WHERE recheck_at <= $1 AND installation_id NOT IN (
-                     SELECT id FROM installations WHERE paused_until > $1)
-                 ORDER BY recheck_at LIMIT 1)
-             RETURNING *",
-        );
-        let rows = query
-            .bind(now())
-            .bind(again_at)
-            .fetch_all(&self.pool)
-            .await?;
-        rows.first()
-            .map(|row| Ok((Job::from_row(row)?, again_at)))
-            .transpose()
-    }
-
-    /// Marks the recheck as done, unless another has been asked for since it was claimed.
-    pub async fn rechecked(&self, job: i64, again_at: i64) -> sqlx::Result<()> {
-        let query =
-            sqlx::query("UPDATE jobs SET recheck_at = NULL WHERE id = $1 AND recheck_at = $2");
-        query
-            .bind(job)
-            .bind(again_at)
-            .execute(&self.pool)
-            .await
-            .map(drop)
     }
 
     pub async fn end_attempt(&self, job: &Job, result: &JobResult) -> Result<(), LeaseError> {
         let finish = |error: Option<&str>| {
+            // A command may have decided otherwise since the job published its result.
             job.lease
-                .guard("UPDATE jobs SET state = $3, error = $4, finished_at = $5")
+                .guard(
+                    "UPDATE jobs SET error = $4, finished_at = $5, state = CASE
+                    WHEN $3 NOT IN ('held', 'draft') THEN $3 WHEN decision = 'posted' THEN 'done'
+                    WHEN decision IN ('held', 'draft', 'silent') THEN decision ELSE $3 END",
+                )
                 .bind(<&str>::from(result))
                 .bind(error.map(storable))
                 .bind(now())
@@ -216,9 +147,9 @@ impl Store {
             JobResult::ToScore => job.lease.guard(
                 "UPDATE jobs SET step = 'score', state = 'waiting', attempts = 0, run_at = 0",
             ),
-            JobResult::ToReply => job.lease.guard(
+            JobResult::ToAddition => job.lease.guard(
                 "UPDATE jobs SET cause = 'reply', state = 'waiting', attempts = 0, run_at = 0,
-                 command_comment_id = NULL, command_hint = NULL, command_form = NULL",
+                 command_hint = NULL, command_form = NULL",
             ),
             JobResult::Retry { wait, error } => job
                 .lease

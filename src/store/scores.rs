@@ -4,14 +4,17 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::issues::on_issue;
-use super::{DAY_MS, Job, Store, Trigger, millis, now};
+use super::issue_key::{IssueKey, on_issue};
+use super::{DAY_MS, Job, Store, millis, now};
+use crate::trigger::Trigger;
 
 /// Its fields are those of `bugsleuth score --format json`.
 #[derive(Serialize)]
 pub struct Score {
     pub repository: String,
+    /// The issues that have a result, and those on which one has been posted.
     pub answered: i64,
+    pub posted: i64,
     pub fixed: i64,
     /// The fix changed the first file that we named.
     pub hits: i64,
@@ -33,9 +36,10 @@ pub struct DaySpend {
 }
 
 impl Score {
-    pub const HEADINGS: [&str; 7] = [
+    pub const HEADINGS: [&str; 8] = [
         "Repository",
-        "Answered",
+        "With a result",
+        "Posted",
         "Fixed",
         "First file right",
         "Within five",
@@ -43,10 +47,11 @@ impl Score {
         "Rejected",
     ];
 
-    pub fn cells(&self) -> [String; 7] {
+    pub fn cells(&self) -> [String; 8] {
         [
             self.repository.clone(),
             self.answered.to_string(),
+            self.posted.to_string(),
             self.fixed.to_string(),
             self.rate(self.hits),
             self.rate(self.hits_within_5),
@@ -76,6 +81,18 @@ impl Store {
         );
         query
             .bind(&trigger.repository.name)
+            .bind(now())
+            .execute(&self.pool)
+            .await
+            .map(drop)
+    }
+
+    pub async fn score_as_posted(&self, issue: IssueKey, repository: &str) -> sqlx::Result<()> {
+        let query = on_issue(issue, "
+            INSERT INTO scores (repository_id, number, repository_name, answered_at, counted_at, is_posted) VALUES ($1, $2, $3, $4, $4, 1)
+            ON CONFLICT (repository_id, number) DO UPDATE SET is_posted = 1, answered_at = $4 WHERE scores.is_posted = 0");
+        query
+            .bind(repository)
             .bind(now())
             .execute(&self.pool)
             .await
@@ -154,7 +171,8 @@ impl Store {
             "SELECT (SELECT repository_name FROM scores AS latest WHERE latest.repository_id = scores.repository_id
                      ORDER BY answered_at DESC LIMIT 1),
                  count(*), count(fix_commit), count(CASE WHEN fix_rank = 1 THEN 1 END), count(CASE WHEN fix_rank <= 5 THEN 1 END),
-                 CAST(sum(thumbs_up) AS BIGINT), CAST(sum(thumbs_down) AS BIGINT), CAST(sum(rejections) AS BIGINT)
+                 CAST(sum(thumbs_up) AS BIGINT), CAST(sum(thumbs_down) AS BIGINT), CAST(sum(rejections) AS BIGINT),
+                 CAST(sum(is_posted) AS BIGINT)
              FROM scores GROUP BY repository_id ORDER BY 1",
         );
         let score = |(
@@ -166,6 +184,7 @@ impl Store {
             thumbs_up,
             thumbs_down,
             rejected,
+            posted,
         )| Score {
             repository,
             answered,
@@ -175,6 +194,7 @@ impl Store {
             thumbs_up,
             thumbs_down,
             rejected,
+            posted,
         };
         Ok(query
             .fetch_all(&self.pool)

@@ -1,9 +1,9 @@
 //! What maintainers have taught the bot: rejections on an issue, and notes on a repository.
 
 use super::database::{Store, now, storable};
-use super::issues::on_issue;
-use super::job::Trigger;
+use super::issue_key::on_issue;
 use crate::report::follow_up::{Rejection, Statement};
+use crate::trigger::Trigger;
 
 pub const MAX_NOTES: usize = 30;
 const MAX_REJECTIONS: i64 = 10;
@@ -42,8 +42,7 @@ impl Store {
             );
             count.execute(&mut *transaction).await?;
         }
-        transaction.commit().await?;
-        self.withdraw_results(trigger).await
+        transaction.commit().await
     }
 
     /// The latest few, oldest first.

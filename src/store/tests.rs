@@ -10,12 +10,13 @@ use super::*;
 use crate::diagnosis::{CapScope, Outcome, Record};
 use crate::forge::{Grant, RepositoryRef};
 use crate::investigate::{Cost, Ledger};
+use crate::trigger::{Cause, Command, CommandForm, Trigger};
 
 const LONG: Duration = Duration::from_hours(1);
 
 struct Fixture {
     store: Store,
-    inbox: Inbox,
+    intake: Intake,
     _folder: TempDir,
 }
 
@@ -38,14 +39,14 @@ impl Fixture {
         let folder = tempfile::tempdir().unwrap();
         let store = Store::open(&new_address(&folder).await).await.unwrap();
         Self {
-            inbox: Inbox::open(store.clone(), 1_000),
+            intake: Intake::open(store.clone(), 1_000),
             store,
             _folder: folder,
         }
     }
 
     async fn admit(&self, trigger: Trigger) {
-        assert_eq!(self.inbox.put(trigger).await, Receipt::Stored);
+        assert_eq!(self.intake.put(trigger).await, Receipt::Stored);
         while let Some(job) = self.store.claim(Step::Admit, LONG).await.unwrap() {
             self.end(
                 &job,
@@ -89,6 +90,7 @@ fn label(repository: u64, issue: u64) -> Trigger {
         labels: vec!["bug".into()],
         sender: None,
         login_to_check: None,
+        comment: None,
         command: None,
         by_reporter: false,
         labelled_at: None,
@@ -96,13 +98,12 @@ fn label(repository: u64, issue: u64) -> Trigger {
 }
 
 fn command(comment_id: u64) -> Trigger {
-    let hint = Some("a zero \0 byte".into());
     Trigger {
         cause: Cause::Command,
-        command: Some(CommandComment {
+        comment: Some(comment_id),
+        command: Some(Command {
             form: CommandForm::Diagnose,
-            comment_id,
-            hint,
+            text: "a zero \0 byte".into(),
         }),
         ..label(1, 1)
     }
@@ -148,7 +149,7 @@ async fn an_issue_has_one_job_running_and_one_waiting() {
     fixture.end(&first, JobResult::Done).await;
     let mut commands = fixture
         .store
-        .commands_of(&fixture.next().await.unwrap())
+        .comments_answered_by(&fixture.next().await.unwrap())
         .await
         .unwrap();
     commands.sort_unstable();
@@ -171,8 +172,10 @@ async fn a_lapsed_lease_passes_on_with_the_checkpoint_and_fences_its_holder_out(
 
     for refused in [
         store.renew(stale.lease, LONG).await,
-        store.save_output(stale.lease, &outcome()).await,
-        store.intend_to_post(stale.lease, LONG).await,
+        store.save_record(stale.lease, &diagnosed(), None).await,
+        store
+            .save_status(stale.lease, (&stale.trigger).into(), "{}", false)
+            .await,
         store.end_attempt(&stale, &JobResult::Done).await,
     ] {
         assert!(matches!(refused, Err(LeaseError::Lost)));
@@ -253,19 +256,30 @@ async fn racing_reservations_never_pass_a_cap_and_settling_frees_the_rest() {
 }
 
 #[tokio::test]
-async fn the_intent_to_post_comes_due_until_it_is_checked() {
+async fn one_writer_has_the_comments_and_its_intent_comes_due_until_it_is_looked_at() {
     let fixture = Fixture::new().await;
     let store = &fixture.store;
     fixture.admit(label(1, 1)).await;
-    let job = fixture.next().await.unwrap();
-    store
-        .intend_to_post(job.lease, Duration::ZERO)
-        .await
-        .unwrap();
-    assert!(store.claim_recheck(Duration::ZERO).await.unwrap().is_some());
-    let (_, again_at) = store.claim_recheck(Duration::ZERO).await.unwrap().unwrap();
-    store.rechecked(job.lease.job, again_at).await.unwrap();
-    assert!(store.claim_recheck(Duration::ZERO).await.unwrap().is_none());
+    let issue = (&label(1, 1)).into();
+    let lock = async |writer, time| store.lock_comments(issue, writer, time).await.unwrap();
+    let intend = async |writer| {
+        store
+            .intend_to_write(issue, writer, Duration::ZERO, &[], None)
+            .await
+            .unwrap()
+    };
+    assert!(lock(1, Duration::ZERO).await && lock(2, LONG).await && !lock(1, LONG).await);
+    assert!(!intend(1).await && intend(2).await);
+
+    let claim = async || store.claim_looks(Duration::ZERO).await.unwrap();
+    assert_eq!(claim().await.unwrap().issues, [1]);
+    store.looked(&claim().await.unwrap(), 1).await.unwrap();
+    assert!(claim().await.is_none());
+    let repository = label(1, 1).repository.id;
+    for (digest, is_looked_at) in [("private", false), ("private", false), ("public", true)] {
+        store.observe(repository, digest, false).await.unwrap();
+        assert_eq!(claim().await.is_some(), is_looked_at);
+    }
 }
 
 #[tokio::test]
@@ -348,56 +362,65 @@ async fn on_postgres_replicas_may_start_together() {
     tokio::try_join!(open(), open(), open(), open()).unwrap();
 }
 
-fn outcome() -> RunOutput {
-    let diagnosis = crate::diagnosis::tests::check(&[]).unwrap();
-    RunOutput {
-        answer: "{}".into(),
-        posting_facts: "{}".into(),
-        record: Some(Record {
-            outcome: Outcome::Diagnosed(diagnosis),
-            ..Record::default()
-        }),
+fn diagnosed() -> Record {
+    Record {
+        outcome: Outcome::Diagnosed(crate::diagnosis::tests::check(&[]).unwrap()),
+        ..Record::default()
     }
 }
 
 #[tokio::test]
-async fn a_held_answer_is_cited_by_no_other_issue_until_it_is_published() {
+async fn a_held_result_never_expires_and_is_cited_by_no_other_issue_until_it_is_posted() {
     let fixture = Fixture::new().await;
     let store = &fixture.store;
     fixture.admit(label(1, 1)).await;
     let job = fixture.next().await.unwrap();
-    store.save_output(job.lease, &outcome()).await.unwrap();
-    fixture.end(&job, JobResult::Held).await;
-    assert!(
-        store
-            .citing(&label(1, 2), "cart.py")
-            .await
-            .unwrap()
-            .is_empty()
-    );
-    let held = store.held(&job.trigger).await.unwrap().remove(0);
-    store.mark_published(&held, "asked", "Text").await.unwrap();
-    let (issue, record) = store
-        .citing(&label(1, 2), "cart.py")
+    store
+        .save_record(job.lease, &diagnosed(), None)
         .await
-        .unwrap()
-        .remove(0);
-    assert_eq!(
-        (issue, record.to_json()),
-        (1, outcome().record.unwrap().to_json())
-    );
-    let decision = store
-        .job(held.lease.job)
-        .await
-        .unwrap()
-        .unwrap()
-        .decision
         .unwrap();
-    assert_eq!(
-        (decision.kind, decision.written),
-        (DecisionKind::Posted, Some("Text".into()))
-    );
-    assert!(store.held(&job.trigger).await.unwrap().is_empty());
+    fixture.end(&job, JobResult::Held).await;
+    tokio::time::sleep(Duration::from_millis(2)).await;
+    store.expire(Duration::ZERO).await.unwrap();
+    let citing = async || store.citing(&label(1, 2), "cart.py").await.unwrap();
+    assert!(citing().await.is_empty());
+
+    let posted = Decision {
+        kind: DecisionKind::Posted,
+        reason: "asked".into(),
+    };
+    store.decide(job.lease.job, &posted, "done").await.unwrap();
+    let (issue, record) = citing().await.remove(0);
+    assert_eq!((issue, record.to_json()), (1, diagnosed().to_json()));
+}
+
+#[tokio::test]
+async fn a_title_is_found_in_any_letter_case() {
+    let fixture = Fixture::new().await;
+    fixture.admit(label(1, 1)).await;
+    let job = fixture.next().await.unwrap();
+    fixture
+        .store
+        .save_title(job.lease, "Überweisung: ОШИБКА at 100%")
+        .await
+        .unwrap();
+    for (words, count) in [
+        ("überweisung", 1),
+        ("u\u{308}BERWEISUNG ошибка", 1),
+        ("100%", 1),
+        ("1%0", 0),
+        ("uber", 0),
+    ] {
+        let filter = JobFilter {
+            words: Some(words),
+            ..JobFilter::default()
+        };
+        assert_eq!(
+            fixture.store.search(&filter, None).await.unwrap().len(),
+            count,
+            "{words}"
+        );
+    }
 }
 
 #[tokio::test]
@@ -408,14 +431,12 @@ async fn a_question_is_taken_by_one_job() {
     let first = fixture.next().await.unwrap();
     let mut second = first.clone();
     second.lease.job += 1;
-    store
-        .set_spoken(&first.trigger, true, Some(true))
-        .await
-        .unwrap();
-    store.set_spoken(&first.trigger, false, None).await.unwrap();
-    assert!(!store.has_spoken(&first.trigger).await.unwrap());
+    let issue = (&first.trigger).into();
+    store.lock_comments(issue, 1, LONG).await.unwrap();
+    store.save_spoken(issue, true, Some(0)).await.unwrap();
     for (job, is_taken) in [(&first, true), (&first, true), (&second, false)] {
         assert_eq!(store.take_question(job).await.unwrap(), is_taken);
+        store.save_spoken(issue, true, Some(0)).await.unwrap();
     }
 }
 
@@ -432,7 +453,8 @@ async fn the_score_adds_up_by_repository_and_by_day() {
     let open = label(1, 4);
     fixture.admit(open.clone()).await;
     store.open_score(&open).await.unwrap();
-    store.set_spoken(&open, true, None).await.unwrap();
+    store.set_wanted(&open).await.unwrap();
+    store.save_spoken((&open).into(), true, None).await.unwrap();
     let score = store.scores().await.unwrap().remove(0);
     assert_eq!(
         [

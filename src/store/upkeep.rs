@@ -5,7 +5,7 @@ use std::time::Duration;
 use sqlx::AssertSqlSafe;
 
 use super::{Store, millis, now};
-use crate::forge::Grant;
+use crate::forge::{Grant, RepositoryRef};
 
 /// Each with its column for the issue.
 const TABLES_OF_ISSUES: [(&str, &str); 5] = [
@@ -19,14 +19,16 @@ const TABLES_OF_ISSUES: [(&str, &str); 5] = [
 const MIN_SPEND_AGE: Duration = Duration::from_hours(48);
 
 impl Store {
-    pub async fn register(&self, repository_id: u64, grant: Grant) -> sqlx::Result<()> {
+    pub async fn register(&self, repository: &RepositoryRef) -> sqlx::Result<()> {
         let query = sqlx::query(
-            "INSERT INTO repositories (id, installation_id) VALUES ($1, $2)
-             ON CONFLICT (id) DO UPDATE SET installation_id = $2 WHERE repositories.installation_id <> $2",
+            "INSERT INTO repositories (id, installation_id, name) VALUES ($1, $2, $3)
+             ON CONFLICT (id) DO UPDATE SET installation_id = $2, name = $3
+             WHERE repositories.installation_id <> $2 OR repositories.name <> $3",
         );
         let query = query
-            .bind(repository_id.cast_signed())
-            .bind(grant.0.cast_signed());
+            .bind(repository.id.cast_signed())
+            .bind(repository.grant.0.cast_signed())
+            .bind(&repository.name);
         query.execute(&self.pool).await.map(drop)
     }
 
@@ -53,7 +55,9 @@ impl Store {
         removed.retain(|id| repositories.is_none_or(|named| named.contains(&id.cast_unsigned())));
         let mut transaction = self.exclusively().await?;
         for id in removed {
-            let mark = sqlx::query("UPDATE repositories SET removed_at = $2 WHERE id = $1");
+            let mark = sqlx::query(
+                "UPDATE repositories SET removed_at = $2, name = '', circumstances = NULL WHERE id = $1",
+            );
             mark.bind(id).bind(now()).execute(&mut *transaction).await?;
             let forget = sqlx::query("UPDATE spend SET reporter = NULL WHERE repository_id = $1");
             forget.bind(id).execute(&mut *transaction).await?;
@@ -100,12 +104,13 @@ impl Store {
         Ok(ids.into_iter().map(i64::cast_unsigned).collect())
     }
 
-    /// Deletes the jobs that ended more than `age` ago, apart from drafts and those of groups that
-    /// are still in the inbox.
+    /// Deletes the jobs that ended more than `age` ago, apart from those that wait for a person or for a
+    /// later look, and those of groups that are still in the inbox.
     pub async fn expire(&self, age: Duration) -> sqlx::Result<()> {
         for (sql, age) in [
             (
-                "DELETE FROM jobs WHERE finished_at < $1 AND recheck_at IS NULL AND state <> 'draft'
+                "DELETE FROM jobs WHERE finished_at < $1 AND state NOT IN ('draft', 'held')
+                AND NOT EXISTS (SELECT 1 FROM issues WHERE issues.repository_id = jobs.repository_id AND number = issue_number AND look_at IS NOT NULL)
                 AND (group_id IS NULL OR NOT EXISTS (SELECT 1 FROM feedback_groups WHERE id = group_id))",
                 age,
             ),

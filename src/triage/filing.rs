@@ -3,37 +3,21 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::time::Duration;
 
-use anyhow::ensure;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::group::Group;
-use super::memory::StoredDiagnosis;
 use super::trend::{Status, version_order};
 use super::{Sorted, fingerprint, render};
-use crate::forge::{Issue, IssueFilter, IssueState, Repository};
+use crate::forge::{ForgeError, Issue, IssueState, Repository};
+use crate::publish::Pace;
+use crate::publish::filed::{self, Facts, FiledIssues, NewIssue};
 use crate::render::inert;
 
-/// Only people with the triage role can apply it, so a record under it is no stranger's forgery.
-const LABEL: &str = "bugsleuth";
-const START: &str = "<!-- bugsleuth:group ";
-const END: &str = "<!-- bugsleuth:end -->";
-const DIAGNOSED: &str = "<!-- bugsleuth:diagnosed -->";
 /// Fingerprints in one record. With the rest, they fit GitHub's limit on a body.
 const MAX_SEEN: usize = 1_000;
-const WRITE_INTERVAL: Duration = Duration::from_secs(1);
-
-/// Whether the issue came from here with a diagnosis, so that the bot need not pay for another.
-pub fn has_diagnosis(issue: &Issue) -> bool {
-    issue.has_label(LABEL) && issue.body.contains(DIAGNOSED)
-}
-
-pub fn is_filed(issue: &Issue) -> bool {
-    issue.has_label(LABEL) && issue.body.contains(START)
-}
 
 /// It is stored in issues, so fields added later need a default.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -70,7 +54,7 @@ impl FiledGroup {
     }
 
     fn parse(body: &str) -> Option<Self> {
-        let encoded = body.split_once(START)?.1.split_once(' ')?.0;
+        let encoded = filed::record_in(body)?;
         serde_json::from_slice(&BASE64_STANDARD.decode(encoded).ok()?).ok()
     }
 
@@ -127,11 +111,23 @@ impl FiledGroup {
         }
     }
 
-    fn to_markdown(&self) -> String {
-        let encoded = BASE64_STANDARD.encode(serde_json::to_vec(self).expect("plain data"));
+    fn to_facts(&self) -> Facts {
         let facts = render::facts(self.count, &self.versions, self.first, self.last);
-        format!("{START}{encoded} -->\n\n{}\n\n{END}", inert::text(&facts))
+        Facts {
+            record: BASE64_STANDARD.encode(serde_json::to_vec(self).expect("plain data")),
+            markdown: inert::text(&facts),
+        }
     }
+}
+
+/// Only one of two such issues is kept up, so its items come to hold all of the other's.
+fn are_the_same(one: &Issue, other: &Issue) -> bool {
+    let both = FiledGroup::parse(&one.body).zip(FiledGroup::parse(&other.body));
+    both.is_some_and(|(one, other)| match (&one.signature, &other.signature) {
+        (None, None) if one.seen.is_empty() || other.seen.is_empty() => false,
+        (None, None) => one.seen.is_subset(&other.seen) || other.seen.is_subset(&one.seen),
+        (one, other) => one == other,
+    })
 }
 
 fn was_fixed(issue: &Issue) -> bool {
@@ -153,9 +149,11 @@ fn back_in<'a>(issue: &Issue, old: &FiledGroup, new: &'a FiledGroup) -> Option<&
 }
 
 pub struct Filer {
-    repository: Arc<dyn Repository>,
+    issues: FiledIssues,
+    /// Newest first.
     filed: Vec<(Issue, FiledGroup)>,
     is_dry_run: bool,
+    has_created: bool,
     /// What the repository calls a bug.
     bug_label: String,
 }
@@ -164,33 +162,57 @@ impl Filer {
     pub async fn open(
         repository: Arc<dyn Repository>,
         bug_label: String,
+        pace: Pace,
         is_dry_run: bool,
-    ) -> anyhow::Result<Self> {
-        let mut issues = repository
-            .issues(IssueFilter::Labelled(LABEL), 10_000)
-            .await?;
-        issues.sort_by_key(|issue| std::cmp::Reverse(issue.number));
-        let filed_group =
-            |issue: Issue| FiledGroup::parse(&issue.body).map(|filed_group| (issue, filed_group));
-        Ok(Self {
-            filed: issues.into_iter().filter_map(filed_group).collect(),
-            repository,
+    ) -> Result<Self, ForgeError> {
+        let mut filer = Self {
+            issues: FiledIssues {
+                repository,
+                pace,
+                are_the_same,
+            },
+            filed: Vec::new(),
             is_dry_run,
+            has_created: false,
             bug_label,
-        })
+        };
+        filer.reload().await?;
+        Ok(filer)
     }
 
-    /// Gives the group its issue, of equally good ones the oldest, and the status that follows from it.
+    pub async fn reload(&mut self) -> Result<(), ForgeError> {
+        let issues = match self.is_dry_run {
+            true => self.issues.list().await?,
+            false => self.issues.list_without_doubles().await?,
+        };
+        let filed_group =
+            |issue: Issue| FiledGroup::parse(&issue.body).map(|filed_group| (issue, filed_group));
+        self.filed = issues.into_iter().rev().filter_map(filed_group).collect();
+        Ok(())
+    }
+
+    pub fn has_created(&self) -> bool {
+        self.has_created
+    }
+
+    /// Of equally good ones an open one, and of those the oldest.
+    fn find(&self, new: &FiledGroup) -> Option<&(Issue, FiledGroup)> {
+        let alike = self.filed.iter().filter_map(|both @ (issue, filed)| {
+            let is_open = issue.state == IssueState::Open;
+            Some(((filed.likeness(new, !is_open)?, is_open), both))
+        });
+        alike.max_by_key(|(rank, _)| *rank).map(|(_, both)| both)
+    }
+
+    pub fn issue_of(&self, group: &Group, items: &[Sorted]) -> Option<u64> {
+        let (issue, _) = self.find(&FiledGroup::from_group(group, items))?;
+        Some(issue.number)
+    }
+
+    /// Gives the group its issue, and the status that follows from it.
     pub fn link(&self, group: &mut Group, items: &[Sorted]) {
         let new = FiledGroup::from_group(group, items);
-        let alike = self.filed.iter().filter_map(|(issue, filed)| {
-            Some((
-                filed.likeness(&new, issue.state != IssueState::Open)?,
-                issue,
-                filed,
-            ))
-        });
-        let Some((_, issue, filed)) = alike.max_by_key(|(likeness, ..)| *likeness) else {
+        let Some((issue, filed)) = self.find(&new) else {
             return;
         };
         group.issue = Some(issue.number);
@@ -244,28 +266,9 @@ impl Filer {
                     "This {what} is back in {}, which is later than any version seen before.",
                     inert::code(version)
                 );
-                if !self
-                    .repository
-                    .comments(number)
-                    .await?
-                    .iter()
-                    .any(|comment| comment.text == note)
-                {
-                    tokio::time::sleep(WRITE_INTERVAL).await;
-                    self.repository.create_comment(number, &note).await?;
-                }
+                self.issues.say_once(number, &note).await?;
             }
-            // Read anew, since people may have edited the rest while a model was at work.
-            tokio::time::sleep(WRITE_INTERVAL).await;
-            let body = self.repository.issue(number).await?.body;
-            let (before, rest) = body.split_once(START).unwrap_or((&body, ""));
-            let after = rest
-                .split_once(END)
-                .or(rest.split_once("-->"))
-                .map_or("", |(_, after)| after);
-            self.repository
-                .edit_issue(number, &format!("{before}{}{after}", new.to_markdown()))
-                .await?;
+            self.issues.set_facts(number, &new.to_facts()).await?;
         }
         let back = back_in
             .map(|version| format!(", and back in {version}"))
@@ -287,37 +290,25 @@ impl Filer {
     pub async fn create(
         &mut self,
         group: &Group,
-        diagnosis: Option<&StoredDiagnosis>,
         items: &[Sorted],
+        with_logs: bool,
+        has_diagnosis: bool,
     ) -> anyhow::Result<Option<u64>> {
         if self.is_dry_run {
             return Ok(None);
         }
-        let repository = self.repository.info();
         let filed_group = FiledGroup::default().joined_by(&FiledGroup::from_group(group, items));
-        let mut body = filed_group.to_markdown() + &render::evidence(group, repository.is_private);
-        if let Some(StoredDiagnosis { markdown, .. }) =
-            diagnosis.filter(|diagnosis| body.len() + diagnosis.markdown.len() < 60_000)
-        {
-            body += &format!("\n\n{DIAGNOSED}\n\n{markdown}");
-        }
-        tokio::time::sleep(WRITE_INTERVAL).await;
-        // A title has no code spans, and GitHub acts on mentions and references in it.
-        let title = group
-            .title
-            .replace('@', "＠")
-            .replace('#', "＃")
-            .replace('`', "'");
-        let created = self
-            .repository
-            .create_issue(&title, &body, &[&self.bug_label, LABEL])
-            .await?;
+        self.has_created = true;
+        let created = self.issues.create(NewIssue {
+            title: &group.title,
+            facts: filed_group.to_facts(),
+            report: render::evidence(group, with_logs),
+            bug_label: &self.bug_label,
+            has_diagnosis,
+        });
+        let created = created.await?;
         let number = created.number;
-        ensure!(
-            created.has_label(LABEL),
-            "the forge left issue {number} without its labels, so it would be filed again: add `{LABEL}` to it, and use a token with write access"
-        );
-        self.filed.push((created, filed_group));
+        self.filed.insert(0, (created, filed_group));
         Ok(Some(number))
     }
 }
@@ -370,14 +361,10 @@ mod tests {
             [0..10, 5..12, 20..23].map(|items| filed.joined_by(&filed_group(items)).count),
             [10, 12, 13]
         );
-        let large = FiledGroup::parse(
-            &FiledGroup::default()
-                .joined_by(&filed_group(0..9_000))
-                .to_markdown(),
-        )
-        .unwrap();
+        let large = FiledGroup::default().joined_by(&filed_group(0..9_000));
         assert!(
-            large.joined_by(&filed_group(0..9_000)) == large && large.to_markdown().len() < 25_000
+            large.joined_by(&filed_group(0..9_000)) == large
+                && large.to_facts().record.len() < 25_000
         );
         assert!((11_500..12_500).contains(&large.joined_by(&filed_group(6_000..12_000)).count));
     }

@@ -9,8 +9,7 @@ use super::trend::Status;
 use super::view::{GroupView, Totals};
 use super::{Sorted, digest, fingerprint};
 use crate::forge::RepositoryInfo;
-use crate::render::Venue;
-use crate::store::{GroupRow, Store};
+use crate::store::{Due, GroupRow, Store};
 
 pub struct Inbox {
     pub store: Store,
@@ -64,11 +63,10 @@ impl Inbox {
         let is_diagnosed = memory.diagnosis_of(group).is_some();
         let due = match group.status {
             _ if self.repository.is_none() || !group.is_due(rank, self.max_diagnosed) => None,
-            Status::Back => Some(format!(
-                "back in {}",
-                group.versions.last().map_or("", String::as_str)
+            Status::Back => Some(Due::Back(
+                group.versions.last().cloned().unwrap_or_default(),
             )),
-            _ => (!is_diagnosed).then(|| "new".into()),
+            _ => (!is_diagnosed).then_some(Due::New),
         };
         // A later poll finds only the suspects, which must not replace what a model has said.
         let record = group
@@ -104,8 +102,8 @@ impl Inbox {
         })
     }
 
-    /// Fetches what the bot has found for groups that are yet to be filed, so that their issues
-    /// carry it and it is not paid for again.
+    /// Fetches what the bot has found for groups that are yet to be filed, so that it is
+    /// published on their issues and not paid for again.
     pub async fn recall_diagnoses(
         &self,
         groups: &[Group],
@@ -121,10 +119,8 @@ impl Inbox {
             .filter(|group| group.issue.is_none() && !records.is_empty())
         {
             let record = records.get(&key(group, &memory.items, &records));
-            if let Some(record) = record.filter(|record| {
-                record.explorer.is_some() && (tracker.is_private || !record.has_private_code())
-            }) {
-                memory.keep_diagnosis(group, record, Venue::Issue);
+            if let Some(record) = record.filter(|record| record.explorer.is_some()) {
+                memory.keep_diagnosis(group, record);
             }
         }
         Ok(())

@@ -13,7 +13,7 @@ use super::group::Group;
 use super::item::Item;
 use super::{Sorted, fingerprint};
 use crate::diagnosis::{Record, vulnerability};
-use crate::render::{self, Venue};
+use crate::publish::Content;
 use crate::store::{Store, StoredItem};
 
 const VERSION: u32 = 1;
@@ -27,7 +27,7 @@ pub struct Memory {
     pub items: Vec<Sorted>,
     seen: BTreeSet<u64>,
     /// By the fingerprint of one item of the group.
-    pub diagnosed: BTreeMap<u64, StoredDiagnosis>,
+    pub diagnosed: BTreeMap<u64, Paid>,
     #[serde(skip)]
     file: Option<(PathBuf, File)>,
     #[serde(skip)]
@@ -45,11 +45,26 @@ struct InDatabase {
     _lock: File,
 }
 
-/// What a model has been paid for, kept until it can be filed.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct StoredDiagnosis {
-    pub markdown: String,
+/// A group's diagnosis, which a model has been paid for.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Paid {
+    /// As JSON. An earlier release kept only its text.
+    record: Option<String>,
+    markdown: Option<String>,
     pub is_sensitive: bool,
+    /// Whether an issue has been asked for, on which it is yet to be published.
+    pub is_to_be_published: bool,
+}
+
+impl Paid {
+    pub fn content(&self) -> Option<Content> {
+        let record = self
+            .record
+            .as_deref()
+            .and_then(|json| Record::from_json(json).ok());
+        (record.map(Content::from)).or(self.markdown.as_deref().map(Content::from_old_text))
+    }
 }
 
 impl Memory {
@@ -158,23 +173,44 @@ impl Memory {
         self.file.is_some() || self.database.is_some()
     }
 
-    pub fn diagnosis_of(&self, group: &Group) -> Option<&StoredDiagnosis> {
+    fn key_of(&self, group: &Group) -> Option<u64> {
         let members = group
             .members
             .iter()
             .take_while(|_| !self.diagnosed.is_empty());
         members
             .map(|&position| fingerprint(&self.items[position].item))
-            .find_map(|print| self.diagnosed.get(&print))
+            .find(|print| self.diagnosed.contains_key(print))
     }
 
-    pub fn keep_diagnosis(&mut self, group: &Group, record: &Record, venue: Venue) {
-        let diagnosis = StoredDiagnosis {
-            markdown: render::markdown(record, venue),
-            is_sensitive: vulnerability::in_record(record).is_some(),
+    pub fn diagnosis_of(&self, group: &Group) -> Option<&Paid> {
+        self.diagnosed.get(&self.key_of(group)?)
+    }
+
+    /// What one run has seen, the next may overlook.
+    pub fn keep_diagnosis(&mut self, group: &Group, record: &Record) {
+        let was_sensitive = self
+            .diagnosis_of(group)
+            .is_some_and(|paid| paid.is_sensitive);
+        let paid = Paid {
+            record: Some(record.to_json()),
+            is_sensitive: was_sensitive || vulnerability::in_record(record).is_some(),
+            ..Paid::default()
         };
+        let first = || fingerprint(&self.items[group.members[0]].item);
         self.diagnosed
-            .insert(fingerprint(&self.items[group.members[0]].item), diagnosis);
+            .insert(self.key_of(group).unwrap_or_else(first), paid);
+    }
+
+    pub async fn set_to_be_published(&mut self, group: &Group, is_due: bool) -> anyhow::Result<()> {
+        if let Some(paid) = self
+            .key_of(group)
+            .and_then(|key| self.diagnosed.get_mut(&key))
+        {
+            paid.is_to_be_published = is_due;
+            self.save().await?;
+        }
+        Ok(())
     }
 
     pub fn has_seen(&self, item: &Item) -> bool {

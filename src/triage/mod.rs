@@ -2,7 +2,7 @@
 
 pub mod classifier;
 mod cluster;
-pub mod filing;
+mod filing;
 pub mod group;
 pub mod inbox;
 pub mod item;
@@ -17,6 +17,7 @@ pub mod render;
 pub mod sources;
 pub mod stores;
 mod topics;
+pub mod tracker;
 mod trend;
 pub mod view;
 

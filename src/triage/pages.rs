@@ -6,10 +6,11 @@ use maud::{Markup, html};
 use url::Url;
 
 use super::group::Group;
-use super::memory::Memory;
+use super::memory::{Memory, Paid};
 use super::trend::Status;
 use super::view::{GroupView, Totals};
 use crate::diagnosis::Record;
+use crate::publish::Content;
 use crate::render::html::{self, Bar};
 use crate::render::{self, Venue};
 use crate::store::DAY_MS;
@@ -216,8 +217,9 @@ pub fn one_file(groups: &[Group], memory: &Memory, tracker: Option<&Url>) -> Str
             details class={ "group" @for (number, choice) in &choices { @if (choice.fits)(&view) { " c" (number) } } } {
                 summary { (row(&view, None, group.record.as_ref().map(render::brief).unwrap_or_default(), &totals)) }
                 (details(&view, html! {
-                    @match (memory.diagnosis_of(group), &group.record) {
-                        (Some(stored), _) => { h2 { "Diagnosis" } (html::comment(&stored.markdown, site)) }
+                    @match (memory.diagnosis_of(group).and_then(Paid::content), &group.record) {
+                        (Some(Content::Run(record)), _) => { (result(&record, site, Venue::CommandLine)) }
+                        (Some(text), _) => { h2 { "Diagnosis" } (html::comment(&text.to_markdown(), site)) }
                         (None, Some(record)) => { (result(record, site, Venue::CommandLine)) }
                         (None, None) => {}
                     }

@@ -5,18 +5,15 @@ use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
 
-use super::filing::Filer;
 use super::group::{self, Group};
 use super::inbox::Inbox;
 use super::item::Kind;
 use super::memory::Memory;
 use super::sources::Sources;
+use super::tracker::{Filing, OpenFiling};
 use super::{Sorted, judge};
 use crate::config::RepoConfig;
-use crate::diagnosis::{Policy, vulnerability};
-use crate::forge::{Forge, Repository};
 use crate::investigate::{Code, Investigator, LocalCode, NoHooks, Payer, Request};
-use crate::render::Venue;
 use crate::store::{Account, Caps, DailyCaps, Store};
 use crate::util::data_dir::DataDir;
 use crate::util::progress::Progress;
@@ -37,21 +34,6 @@ pub struct Pipeline {
     pub filing: Option<Filing>,
     /// Where the groups are shown, and handed to the bot.
     pub inbox: Option<Inbox>,
-}
-
-pub struct Filing {
-    pub forge: Arc<dyn Forge>,
-    pub repository: String,
-    pub is_dry_run: bool,
-    pub allows_public: bool,
-    pub max_issues: usize,
-}
-
-/// The repository that issues are filed in, as it is now.
-struct Tracker {
-    repository: Arc<dyn Repository>,
-    policy: Policy,
-    filer: Filer,
 }
 
 impl Pipeline {
@@ -81,11 +63,11 @@ impl Pipeline {
                     show(&memory, &groups, &problems)?;
                 }
                 if watch_every.is_none() {
-                    return followed;
+                    return followed.map(drop);
                 }
                 is_unfinished = followed
                     .inspect_err(|error| tracing::warn!("{error:#}"))
-                    .is_err();
+                    .unwrap_or(true);
             }
             tokio::time::sleep(watch_every.unwrap_or_default()).await;
         }
@@ -177,12 +159,13 @@ impl Pipeline {
         Some(format!("doubtful items keep the built-in verdict: {cause}"))
     }
 
-    /// The inbox gets the groups even if the forge or the code cannot be reached.
+    /// The inbox gets the groups even if the forge or the code cannot be reached. Returns whether the
+    /// issues must be looked at again.
     async fn keep_and_follow_up(
         &self,
         groups: &mut [Group],
         memory: &mut Memory,
-    ) -> anyhow::Result<()> {
+    ) -> anyhow::Result<bool> {
         memory.save().await?;
         let followed = self.follow_up(groups, memory).await;
         if let Some(inbox) = self.inbox.as_ref().filter(|_| !self.is_dry_run()) {
@@ -198,14 +181,18 @@ impl Pipeline {
         followed
     }
 
-    async fn follow_up(&self, groups: &mut [Group], memory: &mut Memory) -> anyhow::Result<()> {
+    async fn follow_up(&self, groups: &mut [Group], memory: &mut Memory) -> anyhow::Result<bool> {
         let defects = groups.partition_point(Group::is_defect);
         let groups = &mut groups[..defects];
         let Some(filing) = &self.filing else {
-            return self.investigate(groups, memory, None).await;
+            return self.investigate(groups, memory, None).await.map(|()| false);
         };
+        let store = self.inbox.as_ref().map(|inbox| &inbox.store);
+        if let Some(store) = store {
+            store.tie_to(filing.forge.name()).await?;
+        }
         let mut tracker = filing
-            .open()
+            .open(store)
             .await
             .with_context(|| format!("cannot read {}", filing.repository))?;
         groups
@@ -214,31 +201,34 @@ impl Pipeline {
         group::order(groups);
         if let Some(inbox) = &self.inbox {
             inbox
-                .recall_diagnoses(groups, memory, tracker.repository.info())
+                .recall_diagnoses(groups, memory, tracker.repository().info())
                 .await?;
         }
         self.investigate(groups, memory, Some(&tracker)).await?;
-        filing.file(&mut tracker, groups, memory).await
+        tracker.file(groups, memory).await
     }
 
     async fn investigate(
         &self,
         groups: &mut [Group],
         memory: &mut Memory,
-        tracker: Option<&Tracker>,
+        tracker: Option<&OpenFiling<'_>>,
     ) -> anyhow::Result<()> {
         let Some((local, data)) = &self.code else {
             return Ok(());
         };
         let mut policy = RepoConfig::read(&local.path)?.policy();
         if let Some(tracker) = tracker {
-            policy = tracker.policy.clone().and(policy);
+            policy = tracker.config.policy().and(policy);
         }
-        let repository = tracker.map(|tracker| tracker.repository.info());
+        let repository = tracker.map(|tracker| tracker.repository().info());
         let ledger = self.ledger(repository.map_or(0, |info| info.reference.id));
 
         let progress = Progress::on_stderr();
-        let code = Code::local(local.clone(), data);
+        let code = match tracker {
+            Some(tracker) => tracker.code(local, data).await?,
+            None => Code::local(local.clone(), data),
+        };
         code.open(&policy, None, &NoHooks, &progress).await?;
         let mut diagnoses_left = if self.is_dry_run() {
             0
@@ -272,97 +262,12 @@ impl Pipeline {
                 }
             };
             if record.explorer.is_some() {
-                let venue = if tracker.is_some() {
-                    Venue::Issue
-                } else {
-                    Venue::CommandLine
-                };
-                memory.keep_diagnosis(group, &record, venue);
+                memory.keep_diagnosis(group, &record);
                 memory.save().await?;
             }
             group.record = Some(record);
         }
         progress.finish();
         Ok(())
-    }
-}
-
-impl Filing {
-    async fn open(&self) -> anyhow::Result<Tracker> {
-        let repository = self
-            .forge
-            .find(&self.forge.site().parse_repository(&self.repository)?)
-            .await?;
-        ensure!(
-            repository.info().is_private || self.allows_public,
-            "it is public, so anyone could read these reports; add --allow-public to file them without logs"
-        );
-        let config = RepoConfig::load(&*repository).await??;
-        let label = config.bug_label(&*repository).await?;
-        Ok(Tracker {
-            policy: config.policy(),
-            filer: Filer::open(repository.clone(), label, self.is_dry_run).await?,
-            repository,
-        })
-    }
-
-    async fn file(
-        &self,
-        tracker: &mut Tracker,
-        groups: &mut [Group],
-        memory: &Memory,
-    ) -> anyhow::Result<()> {
-        let mut passed_over = 0;
-        let mut issues_left = self.max_issues;
-        for (rank, group) in groups.iter_mut().enumerate() {
-            // An issue that was opened a moment ago may stand for this group as well.
-            if group.issue.is_none() {
-                tracker.filer.link(group, &memory.items);
-            }
-            let done = match group.issue {
-                Some(number) => tracker.filer.update(number, group, &memory.items).await,
-                None if issues_left > 0 && group.is_due(rank, self.max_issues) => {
-                    let created = tracker.create(group, memory).await;
-                    issues_left -= usize::from(group.issue.is_some() || self.is_dry_run);
-                    created.map(Some)
-                }
-                None => {
-                    passed_over += 1;
-                    continue;
-                }
-            };
-            if let Some(done) = done.with_context(|| format!("cannot file group {}", group.id))? {
-                anstream::eprintln!("{done}");
-            }
-        }
-        if passed_over > 0 {
-            anstream::eprintln!(
-                "Past --max-issues, and not filed: {}.",
-                counted(passed_over, "group")
-            );
-        }
-        Ok(())
-    }
-}
-
-impl Tracker {
-    /// Opens an issue for the group if that is safe, and says what it did.
-    async fn create(&mut self, group: &mut Group, memory: &Memory) -> anyhow::Result<String> {
-        let diagnosis = memory.diagnosis_of(group);
-        let is_sensitive = diagnosis.is_some_and(|diagnosis| diagnosis.is_sensitive)
-            || group
-                .report()
-                .is_some_and(|report| vulnerability::in_report(&report).is_some());
-        if is_sensitive && !self.repository.info().is_private {
-            return Ok(format!(
-                "Not filed in public, as a possible vulnerability: {}",
-                group.title
-            ));
-        }
-        group.issue = self.filer.create(group, diagnosis, &memory.items).await?;
-        Ok(match group.issue {
-            Some(number) => format!("Filed issue {number}: {}", group.title),
-            None => format!("Would file: {}", group.title),
-        })
     }
 }

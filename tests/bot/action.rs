@@ -19,6 +19,8 @@ pub fn command(scene: &Scene, name: &str, mut event: Value) -> Command {
         .envs([
             ("GITHUB_EVENT_NAME", name),
             ("GITHUB_TOKEN", WORKFLOW_TOKEN),
+            ("BUGSLEUTH_WRITE_INTERVAL", "0"),
+            ("BUGSLEUTH_RECHECK_AFTER", "2s"),
             ("GITHUB_API_URL", &scene.github.api_url()),
         ])
         .envs([

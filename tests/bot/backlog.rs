@@ -249,6 +249,11 @@ fn in_a_browser_drafts_are_sorted_and_published() {
     browser.sees("draft", "it waits for review");
     browser.click("button[name=discard]");
     browser.sees("discarded", "1 draft discarded");
+    browser.click("nav a[href='/admin/drafts']");
+    browser.click("button[name=discard][value='4,5,6']");
+    browser.sees("all-discarded", "3 drafts discarded");
+    browser.click("button[name=restore]");
+    browser.sees("restored", "3 drafts restored");
     assert_eq!(scene.github.world().comments.len(), 2);
     browser.click("nav a[href='/admin/runs']");
     browser.sees("runs", "acme/shop#6");

@@ -263,14 +263,15 @@ fn command_everywhere(scene: &Scene, server: &Server, url: &str, command: &str) 
     );
 }
 
-/// A comment without its status line.
-fn result_in(comment: &Comment) -> &str {
+/// A comment without its status line, and without a remark that the release did not make.
+fn result_in(comment: &Comment) -> String {
     comment
         .body
         .split("<!-- bugsleuth:status -->")
         .next()
         .unwrap()
         .trim_end()
+        .replace(" It has come to the same lines and the same change.", "")
 }
 
 fn assert_threads_go_on(scene: &Scene, url: &str) {

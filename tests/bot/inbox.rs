@@ -166,7 +166,8 @@ fn a_watch_elsewhere_feeds_the_inbox_and_each_group_is_paid_for_once(database: &
     triage(&scene, database, &["--file-issues", "acme/shop"]);
     let filed = scene.github.world().issues[&8].clone();
     assert!(
-        filed.body.unwrap().contains("large coupon")
+        !filed.body.unwrap().contains("large coupon")
+            && scene.our_comment().body.contains("large coupon")
             && filed.fields["labels"].to_string().contains("type: bug")
     );
 

@@ -14,6 +14,12 @@ pub const TITLE: &str = "Cart total is wrong with a coupon";
 pub const BODY: &str =
     "With a 10 percent discount coupon, `cart_total` of 200 is 190 instead of 180.";
 
+/// The later look comes within most scenarios, so they also show that it changes nothing.
+const SETTINGS: [(&str, &str); 2] = [
+    ("BUGSLEUTH_ADMIN_TOKEN", ADMIN_TOKEN),
+    ("BUGSLEUTH_RECHECK_AFTER", "2s"),
+];
+
 /// Each has a private repository with the scene's code, and one issue by `reporter`.
 pub trait Stage {
     fn scene(&self) -> &Scene;
@@ -24,7 +30,9 @@ pub trait Stage {
     fn label(&self, name: &str);
     /// Returns the comment's id.
     fn say(&self, user: &str, text: &str) -> u64;
-    fn attach(&self, name: &str, content: impl AsRef<[u8]>);
+    fn attach(&self, name: &str, content: impl AsRef<[u8]>)
+    where
+        Self: Sized;
     fn bot_name(&self) -> String;
     fn make_public(&self);
     /// The owner of the repository.
@@ -37,10 +45,14 @@ pub trait Stage {
     fn commit(&self, files: &[(&str, &str)]) -> String;
     /// Gives the default branch's commit another name.
     fn branch(&self, name: &str);
-    /// Another issue with the same report, labelled `bug`. Returns our comments on it once there are any.
-    fn diagnose_twin(&self) -> Vec<String>;
+    /// Another issue with the same report, labelled `bug`. Returns its number.
+    fn label_twin(&self) -> u64;
+    fn edit_issue(&self, body: &str);
+    fn lock(&self);
     /// Each with its id.
+    fn all_comments(&self) -> Vec<(u64, String)>;
     fn our_comments(&self) -> Vec<(u64, String)>;
+    fn our_comments_on(&self, issue: u64) -> Vec<(u64, String)>;
     fn reactions(&self, comment: u64) -> Vec<String>;
     fn thumb_up(&self, comment: u64);
     /// Lands a commit that closes the issue.
@@ -51,6 +63,13 @@ pub trait Stage {
         let mut ours = self.our_comments();
         assert_eq!(ours.len(), 1, "{ours:#?}");
         ours.remove(0).1
+    }
+
+    /// Returns our comments on a twin once there are any.
+    fn diagnose_twin(&self) -> Vec<String> {
+        let twin = self.label_twin();
+        let ours = eventually(|| Some(self.our_comments_on(twin)).filter(|ours| !ours.is_empty()));
+        ours.into_iter().map(|(_, text)| text).collect()
     }
 
     /// Says it, and waits until one more job has ended in this way.
@@ -99,7 +118,7 @@ pub struct OnGitHub {
 impl OnGitHub {
     pub fn start() -> Self {
         let (scene, _) = Scene::new();
-        let server = Server::start(scene.serve().env("BUGSLEUTH_ADMIN_TOKEN", ADMIN_TOKEN));
+        let server = Server::start(scene.serve().envs(SETTINGS));
         Self { scene, server }
     }
 }
@@ -162,19 +181,24 @@ impl Stage for OnGitHub {
             .set_ref(&format!("refs/heads/{name}"), &head);
     }
 
-    fn diagnose_twin(&self) -> Vec<String> {
+    fn label_twin(&self) -> u64 {
         let number = self.scene.github.world().issues.keys().last().unwrap() + 1;
         self.scene.copy_issue(number);
         scene::label_issue(&self.server, number);
-        eventually(|| {
-            let comments = self.scene.github.world().comments.clone();
-            let ours: Vec<_> = comments
-                .into_iter()
-                .filter(|comment| comment.issue == number)
-                .map(|comment| comment.body)
-                .collect();
-            (!ours.is_empty()).then_some(ours)
-        })
+        number
+    }
+
+    fn edit_issue(&self, body: &str) {
+        self.scene.write_issue(TITLE, Some(body));
+    }
+
+    fn lock(&self) {
+        self.scene.set_on_issue("locked", true.into());
+    }
+
+    fn all_comments(&self) -> Vec<(u64, String)> {
+        let comments = self.scene.github.world().comments.clone().into_iter();
+        comments.map(|comment| (comment.id, comment.body)).collect()
     }
 
     fn attach(&self, name: &str, content: impl AsRef<[u8]>) {
@@ -190,10 +214,14 @@ impl Stage for OnGitHub {
     }
 
     fn our_comments(&self) -> Vec<(u64, String)> {
+        self.our_comments_on(ISSUE)
+    }
+
+    fn our_comments_on(&self, issue: u64) -> Vec<(u64, String)> {
         let comments = self.scene.github.world().comments.clone();
         let ours = comments
             .into_iter()
-            .filter(|comment| comment.author == APP_LOGIN && comment.issue == ISSUE);
+            .filter(|comment| comment.author == APP_LOGIN && comment.issue == issue);
         ours.map(|comment| (comment.id, comment.body)).collect()
     }
 
@@ -235,11 +263,7 @@ impl OnGitea {
 
     pub fn with(scene: Scene, gitea: Gitea, title: &str, body: &str) -> Self {
         let issue = gitea.open_issue(title, body);
-        let server = Server::start(
-            gitea
-                .aim(&mut scene.serve())
-                .env("BUGSLEUTH_ADMIN_TOKEN", ADMIN_TOKEN),
-        );
+        let server = Server::start(gitea.aim(&mut scene.serve()).envs(SETTINGS));
         let stage = Self {
             scene,
             gitea,
@@ -328,12 +352,31 @@ impl Stage for OnGitea {
         self.gitea.push(self.scene.repository.path(), name);
     }
 
-    fn diagnose_twin(&self) -> Vec<String> {
+    fn label_twin(&self) -> u64 {
         let number = self.gitea.open_issue(TITLE, BODY);
         self.gitea.label(number, "bug");
-        let ours =
-            eventually(|| Some(self.gitea.our_comments(number)).filter(|ours| !ours.is_empty()));
-        ours.into_iter().map(|(_, text)| text).collect()
+        number
+    }
+
+    fn edit_issue(&self, body: &str) {
+        let path = format!("/issues/{}", self.issue);
+        self.gitea
+            .call("reporter", "PATCH", &path, json!({"body": body}));
+    }
+
+    fn lock(&self) {
+        self.gitea.lock(self.issue);
+    }
+
+    fn all_comments(&self) -> Vec<(u64, String)> {
+        let comments = self.gitea.list(&format!("/issues/{}/comments", self.issue));
+        let both =
+            |comment: &Value| Some((comment["id"].as_u64()?, comment["body"].as_str()?.into()));
+        comments.iter().filter_map(both).collect()
+    }
+
+    fn our_comments_on(&self, issue: u64) -> Vec<(u64, String)> {
+        self.gitea.our_comments(issue)
     }
 
     fn attach(&self, name: &str, content: impl AsRef<[u8]>) {

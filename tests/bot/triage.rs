@@ -1,13 +1,16 @@
 //! `bugsleuth triage --file-issues`, and issues that nobody has labelled.
 
 use std::process::Output;
+use std::time::Duration;
 
 use serde_json::json;
 
 use crate::scene::{self, ISSUE, Scene, assert_fails, labeled, payload, whole_run};
-use crate::support::github::WORKFLOW_TOKEN;
-use crate::support::repository::run;
-use crate::support::server::Server;
+use crate::stage::OnGitea;
+use crate::support::github::{Fault, WORKFLOW_TOKEN};
+use crate::support::repository::{TestRepository, run};
+use crate::support::server::{Server, eventually};
+use crate::ways::CRASH;
 
 const TRACE: &str = "Traceback (most recent call last):\n  File \"/app/shop/discount.py\", line 3, in apply_discount\nValueError: RAW LOG\n";
 const LOGIN: &str =
@@ -30,6 +33,10 @@ fn file(scene: &Scene, rows: &[(u32, &str, &str)], flags: &[&str]) -> Output {
         .arg(scene.path("reviews.jsonl"))
         .args(["--file-issues", "acme/shop"])
         .args(flags)
+        .envs([
+            ("BUGSLEUTH_WRITE_INTERVAL", "0"),
+            ("BUGSLEUTH_RECHECK_AFTER", "1s"),
+        ])
         .env("GITHUB_TOKEN", WORKFLOW_TOKEN))
 }
 
@@ -143,7 +150,12 @@ fn a_diagnosis_is_paid_for_once_by_triage_or_by_the_bot() {
         file(&scene, &rows, &flags).status.success()
             && file(&scene, &rows, &flags).status.success()
     );
-    assert!(bodies(&scene)[0].contains("From triage"));
+    assert!(!bodies(&scene)[0].contains("From triage"));
+    assert!(
+        scene.github.world().comments[0]
+            .body
+            .contains("From triage")
+    );
 
     let server = Server::start(&mut scene.serve());
     for (number, state) in [(ISSUE + 1, "skipped"), (ISSUE + 2, "done")] {
@@ -216,10 +228,11 @@ fn a_diagnosis_outlasts_a_failed_filing_and_so_does_the_reason_to_hold_it() {
     for is_flaw in [false, true] {
         let (scene, _) = Scene::new();
         scene.github.world().is_public = true;
-        scene.github.world().faults.push_back((
-            "POST /api/v3/repos/acme/shop/issues",
-            crate::support::github::Fault::Status(502),
-        ));
+        scene
+            .github
+            .world()
+            .faults
+            .push_back(("POST /api/v3/repos/acme/shop/issues", Fault::Status(502)));
         scene.model.queue(whole_run(
             if is_flaw {
                 "An attacker pays nothing"
@@ -248,11 +261,11 @@ fn a_diagnosis_outlasts_a_failed_filing_and_so_does_the_reason_to_hold_it() {
             [(); 3].map(|()| file(&scene, &rows, &flags).status.success()),
             [is_flaw, true, true]
         );
-        let is_filed: Vec<_> = bodies(&scene)
-            .iter()
-            .map(|body| body.contains("Paid once"))
+        assert_eq!(bodies(&scene).len(), usize::from(!is_flaw));
+        let is_posted: Vec<_> = (scene.github.world().comments.iter())
+            .map(|comment| comment.body.contains("Paid once"))
             .collect();
-        assert_eq!(is_filed, if is_flaw { vec![] } else { vec![true] });
+        assert_eq!(is_posted, if is_flaw { vec![] } else { vec![true] });
     }
 }
 
@@ -338,4 +351,133 @@ fn one_shared_word_does_not_put_a_complaint_into_a_closed_issue() {
         &[],
     );
     assert!(bodies(&scene).len() == 2 && scene.github.world().comments.is_empty());
+}
+
+#[test]
+fn a_diagnosis_is_posted_only_as_the_trackers_audience_and_settings_allow() {
+    let other = TestRepository::empty();
+    other.commit(&[(scene::FAULTY_FILE, scene::DISCOUNT), ("private.md", "")]);
+    // Whether the tracker is public, whether the code is its own, its settings, and what is said.
+    for (is_public, is_own, config, said) in [
+        (true, false, "", "rests on private code"),
+        (false, true, "review: true", "`review: true`"),
+        (false, false, "", "Filed issue"),
+    ] {
+        let (scene, _) = Scene::new();
+        scene.github.world().is_public = is_public;
+        scene.configure(config);
+        scene.model.queue(whole_run("The cause", 3));
+        let code = if is_own { &scene.repository } else { &other };
+        let flags = [
+            "--allow-public",
+            "--repo",
+            code.path().to_str().unwrap(),
+            "--max-model-items",
+            "0",
+            "--explorer",
+            "chat:scripted",
+            "--explorer-url",
+            scene.model.url(),
+        ];
+        let output = file(&scene, &[(1, "1.0", CRASH)], &flags);
+        assert!(
+            String::from_utf8_lossy(&output.stderr).contains(said),
+            "{output:?}"
+        );
+        let body = bodies(&scene).remove(0);
+        assert!(
+            !body.contains("The cause") && !body.contains("percent"),
+            "{body}"
+        );
+        let comments = scene.github.world().comments.clone();
+        // Without the marker, a server makes a diagnosis of its own.
+        assert_eq!(body.contains("bugsleuth:diagnosed"), !comments.is_empty());
+        match said {
+            "Filed issue" => assert!(
+                comments[0].body.contains("The cause") && !comments[0].body.contains("http")
+            ),
+            _ => assert!(comments.is_empty()),
+        }
+    }
+}
+
+fn open_issues(scene: &Scene) -> Vec<u64> {
+    let world = scene.github.world();
+    let filed = world.issues.range(ISSUE + 1..);
+    filed
+        .filter(|(_, issue)| issue.fields["state"] != "closed")
+        .map(|(number, _)| *number)
+        .collect()
+}
+
+#[test]
+fn an_issue_that_lands_late_or_beside_another_runs_is_not_left_doubled() {
+    const CREATE: &str = "POST /api/v3/repos/acme/shop/issues";
+    for text in [CRASH, LOGIN] {
+        let rows = [(1, "1.0", text)];
+        let (scene, _) = Scene::new();
+        scene
+            .github
+            .world()
+            .faults
+            .push_back((CREATE, Fault::LandsLate(Duration::from_millis(300))));
+        assert!(file(&scene, &rows, &[]).status.success());
+        assert_eq!(bodies(&scene).len(), 1);
+
+        // The first run's request is under way for all of the second run.
+        let (scene, _) = Scene::new();
+        scene
+            .github
+            .world()
+            .faults
+            .push_back((CREATE, Fault::Slow(Duration::from_secs(4))));
+        std::thread::scope(|threads| {
+            threads.spawn(|| assert!(file(&scene, &rows, &[]).status.success()));
+            eventually(|| scene.github.world().faults.is_empty().then_some(()));
+            assert!(file(&scene, &rows, &[]).status.success());
+        });
+        assert!(file(&scene, &rows, &[]).status.success());
+        assert_eq!(open_issues(&scene), [ISSUE + 1]);
+        assert!(
+            bodies(&scene)[1..]
+                .iter()
+                .all(|body| body.starts_with("Duplicate of #8."))
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs .ci/with-gitea"]
+fn on_gitea_a_group_has_one_open_issue_whatever_the_labels_and_however_many_runs() {
+    for labels in [&[][..], &["BugSleuth"], &["bugsleuth", "bugsleuth"]] {
+        let stage = OnGitea::start();
+        for name in labels {
+            stage.gitea.call(
+                "operator",
+                "POST",
+                "/labels",
+                json!({"name": name, "color": "#ededed"}),
+            );
+        }
+        std::fs::write(
+            stage.scene.path("reviews.jsonl"),
+            json!({"id": 1, "text": CRASH, "rating": 1}).to_string(),
+        )
+        .unwrap();
+        let triage = || {
+            let flags = ["reviews.jsonl", "--file-issues", &stage.gitea.repository()];
+            let output = run(stage.command("triage").args(flags));
+            assert!(output.status.success(), "{output:?}");
+        };
+        std::thread::scope(|threads| drop([threads.spawn(triage), threads.spawn(triage)]));
+        let all = stage.gitea.list("/issues?state=all").len();
+        triage();
+        assert_eq!(
+            [
+                stage.gitea.list("/issues?state=open").len(),
+                stage.gitea.list("/issues?state=all").len()
+            ],
+            [2, all]
+        );
+    }
 }

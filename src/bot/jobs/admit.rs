@@ -1,47 +1,39 @@
 //! A job's first step: whether it gets a run. The commands that need no run are carried out here,
 //! without a place in the queue.
 
-use super::commands;
 use super::context::JobContext;
-use super::earlier::EarlierRuns;
-use super::poster::Poster;
-use crate::bot::admit::admit;
-use crate::bot::discussion;
-use crate::bot::exit::EarlyExit;
+use crate::bot::admit::{accept, admit};
+use crate::bot::earlier::EarlierRuns;
 use crate::bot::policy::admit::Admission;
 use crate::bot::policy::command::SlashCommand;
+use crate::bot::{commands, discussion};
 use crate::forge::{self, Reaction};
-use crate::store::{Cause, Job, JobResult, LastRun};
+use crate::publish::EarlyExit;
+use crate::store::{Job, JobResult, LastRun};
+use crate::trigger::Cause;
 
 pub async fn run(context: &JobContext, job: &Job) -> Result<JobResult, EarlyExit> {
     let store = &context.store;
     let trigger = &job.trigger;
+    let is_answer =
+        trigger.cause == Cause::Addition && trigger.by_reporter && store.take_question(job).await?;
     match trigger.cause {
         Cause::Closed if store.runs(trigger).await?.is_empty() => return Ok(JobResult::Dropped),
         Cause::Closed => return Ok(JobResult::ToScore),
-        Cause::Reply if !brings_news(context, job).await? => return Ok(JobResult::Dropped),
+        Cause::Addition if !is_answer && !brings_news(context, job).await? => {
+            return Ok(JobResult::Dropped);
+        }
         _ => {}
     }
     let thread = context.thread(job).await?;
-    let poster = Poster {
-        thread: &thread,
-        job,
-        store,
-        metrics: &context.metrics,
-    };
     let is_wanted = trigger.cause == Cause::Command && store.is_wanted(trigger).await?;
-    let by_maintainer = match admit(&thread, is_wanted).await? {
+    let by_maintainer = match admit(&thread, trigger, is_wanted).await? {
         Admission::Ignore => return Ok(JobResult::Dropped),
         Admission::Refuse => return Ok(JobResult::Refused),
-        Admission::NoCommand => return Ok(JobResult::ToReply),
+        Admission::NoCommand => return Ok(JobResult::ToAddition),
         Admission::Run { by_maintainer } => by_maintainer,
-        Admission::Obey(
-            command @ (SlashCommand::Run { .. } | SlashCommand::Ask(_) | SlashCommand::Wrong(_)),
-        ) => {
-            thread.react_to_command(Reaction::Eyes).await;
-            if let SlashCommand::Wrong(why) = command {
-                commands::reject(&poster, why).await?;
-            }
+        Admission::Obey(command) if command.needs_a_run() => {
+            accept(&thread, trigger, command, Some(store)).await?;
             true
         }
         Admission::Obey(_) if thread.is_shadow => {
@@ -49,14 +41,23 @@ pub async fn run(context: &JobContext, job: &Job) -> Result<JobResult, EarlyExit
                 reason: "shadow mode".into(),
             });
         }
-        Admission::Obey(command) => return commands::obey(&poster, command).await,
+        Admission::Obey(command) => {
+            commands::obey(&thread, trigger, command, Some((store, job))).await?;
+            return Ok(JobResult::Done);
+        }
     };
     if by_maintainer {
         store.set_wanted(trigger).await?;
     }
+    if is_answer {
+        thread.react(trigger.comment, Reaction::Eyes).await;
+    }
     if trigger.cause == Cause::Command {
-        // A command asks for a comment again, even if ours was dismissed.
-        store.set_spoken(trigger, false, None).await?;
+        thread.speak_again().await?;
+    }
+    // The run may have a long wait, and a rejected result must not stand meanwhile.
+    if let SlashCommand::Wrong(_) = SlashCommand::from_trigger(trigger) {
+        thread.publish().await?;
     }
     Ok(JobResult::Admitted { by_maintainer })
 }
@@ -66,9 +67,6 @@ pub async fn run(context: &JobContext, job: &Job) -> Result<JobResult, EarlyExit
 async fn brings_news(context: &JobContext, job: &Job) -> Result<bool, EarlyExit> {
     let store = &context.store;
     let trigger = &job.trigger;
-    if trigger.by_reporter && store.take_question(job).await? {
-        return Ok(true);
-    }
     match store.last_run(trigger, job.created_at).await? {
         LastRun::UnderWay => Ok(true),
         LastRun::WithoutAnswer if trigger.by_reporter => {
@@ -78,10 +76,10 @@ async fn brings_news(context: &JobContext, job: &Job) -> Result<bool, EarlyExit>
                 .map_or(&[][..], |record| &record.report.evidence);
             let thread = context.thread(job).await?;
             let issue = thread.issue().await?;
-            let mut comments = thread.repository.comments(trigger.issue).await?;
+            let mut comments = thread.repository().comments(trigger.issue).await?;
             comments.retain(discussion::is_evidence);
             Ok(forge::evidence(
-                &*thread.repository,
+                thread.repository(),
                 &forge::IssueText::new(&issue, comments),
             )
             .iter()

@@ -2,20 +2,16 @@
 
 use std::sync::Arc;
 
-use async_trait::async_trait;
 use bytesize::ByteSize;
 use tokio::sync::Notify;
 
-use super::task::persist;
 use crate::bot::code::Reader;
-use crate::bot::exit::EarlyExit;
-use crate::bot::thread::{Thread, WriteGuard};
 use crate::bot::{BotSettings, Metrics};
 use crate::config::RepoConfig;
 use crate::diagnosis::Policy;
-use crate::forge::{Forge, Grant, Repository};
-use crate::investigate::{Code, Revision};
-use crate::investigate::{Investigator, Retry, RunError};
+use crate::forge::{Forge, Repository, RepositoryRef};
+use crate::investigate::{Code, Investigator, Retry, Revision, RunError};
+use crate::publish::{EarlyExit, Stored, Thread, Tracker};
 use crate::repo::remote::Remote;
 use crate::store::{Job, Lease, Store};
 use crate::util::data_dir::DataDir;
@@ -33,14 +29,14 @@ pub struct JobContext {
 
 impl JobContext {
     /// Whatever has become of it since the delivery.
-    pub(super) async fn repository(&self, job: &Job) -> Result<Arc<dyn Repository>, EarlyExit> {
-        let repository = self.forge.open(&job.trigger.repository).await?;
+    pub async fn tracker(&self, known: &RepositoryRef) -> Result<Tracker, EarlyExit> {
+        let repository = self.forge.open(known).await?;
         if !self.settings.serves(&repository.info().reference) {
             return Err(EarlyExit::Skip(
                 "the repository's owner is not in BUGSLEUTH_OWNERS",
             ));
         }
-        Ok(repository)
+        Ok(Tracker::new(self.forge.clone(), repository))
     }
 
     /// All that a run for this repository reads, and what it may do with it.
@@ -57,21 +53,28 @@ impl JobContext {
     }
 
     pub(super) async fn thread(&self, job: &Job) -> Result<Thread, EarlyExit> {
-        let repository = self.repository(job).await?;
-        let reference = &repository.info().reference;
-        let guard = LeaseGuard {
-            store: self.store.clone(),
-            settings: self.settings.clone(),
-            lease: job.lease,
-            grant: reference.grant,
-        };
-        Ok(Thread {
+        let tracker = self.tracker(&job.trigger.repository).await?;
+        Ok(self.thread_in(tracker, job.trigger.issue, Some(job.lease)))
+    }
+
+    pub(super) fn thread_in(&self, tracker: Tracker, issue: u64, lease: Option<Lease>) -> Thread {
+        let settings = &self.settings;
+        let repository = tracker.repository.info().reference.clone();
+        let store = self.store.clone();
+        let journal = Stored::new(
+            store,
             repository,
-            trigger: job.trigger.clone(),
-            guard: Arc::new(guard),
-            is_shadow: self.settings.is_shadow,
-            config: Arc::default(),
-        })
+            issue,
+            lease,
+            settings.pace,
+            settings.lease,
+        );
+        Thread {
+            tracker,
+            issue,
+            journal: Arc::new(journal),
+            is_shadow: settings.is_shadow,
+        }
     }
 
     /// Where to fetch a repository from, if it is within the operator's limit.
@@ -92,46 +95,14 @@ impl JobContext {
     }
 }
 
-/// Tells the other replicas of a rate limit that this job has met.
-pub(in crate::bot) async fn share_rate_limit(store: &Store, job: &Job, error: &RunError) {
+/// Tells the other replicas of a rate limit that this one has met.
+pub(in crate::bot) async fn share_rate_limit(
+    store: &Store,
+    repository: &RepositoryRef,
+    error: &RunError,
+) {
     if let Retry::RateLimit(wait) = error.retry {
         // Should this fail, each replica still learns of the limit from its own next request.
-        store.pause(job.trigger.repository.grant, wait).await.ok();
-    }
-}
-
-/// Lets a job write only while it holds its lease, and at the pace that all replicas share.
-struct LeaseGuard {
-    store: Store,
-    settings: BotSettings,
-    lease: Lease,
-    grant: Grant,
-}
-
-#[async_trait]
-impl WriteGuard for LeaseGuard {
-    async fn wait_for_turn(&self) -> Result<(), RunError> {
-        Ok(self
-            .store
-            .wait_to_write(self.grant, self.settings.write_interval)
-            .await?)
-    }
-
-    async fn confirm(&self) -> Result<(), RunError> {
-        // The intent is stored first, so that the issue gets its later look even if we crash.
-        self.store
-            .intend_to_post(self.lease, self.settings.recheck_after)
-            .await?;
-        Ok(self.store.renew(self.lease, self.settings.lease).await?)
-    }
-
-    async fn after_create(&self) -> Result<(), RunError> {
-        let look_again = async || {
-            Ok(self
-                .store
-                .recheck_after(self.lease.job, self.settings.recheck_after)
-                .await?)
-        };
-        Ok(persist(look_again).await?)
+        store.pause(repository.grant, wait).await.ok();
     }
 }

@@ -1,212 +1,225 @@
-//! A job's second step: investigate the issue, store the answer, and post it if that is the thing
-//! to do.
+//! A job's second step: investigate the issue, store the record, and publish.
 
-use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::Arc;
 
 use super::caps;
 use super::context::JobContext;
-use super::earlier::EarlierRuns;
 use super::hooks::JobHooks;
-use super::poster::Poster;
 use super::task::{isolated, persist};
-use crate::bot::exit::EarlyExit;
-use crate::bot::policy::comment::Answer;
-use crate::bot::policy::comment::Slot;
-use crate::bot::policy::posting::{Found, OurComment, PostingFacts};
-use crate::bot::policy::retry;
-use crate::bot::run;
-use crate::bot::run::RunOptions;
-use crate::bot::thread::Thread;
+use crate::bot::earlier::EarlierRuns;
+use crate::bot::run::{self, RunOptions};
 use crate::diagnosis::Record;
-use crate::forge::{Issue, Reaction};
-use crate::investigate::{Payer, Request, Revision, RunError, Start};
+use crate::forge::Reaction;
+use crate::investigate::{Payer, Request, Revision, Start, retry};
+use crate::publish::{Circumstances, Content, EarlyExit, Fate, Published, Status, Thread, filed};
 use crate::render;
 use crate::report::follow_up::FollowUp;
-use crate::store::Cause;
-use crate::store::{DailyCaps, DecisionKind, Job, JobResult, RunOutput, Store};
-use crate::triage::filing;
+use crate::store::{DailyCaps, Decision, DecisionKind, Job, JobResult, Review, Store};
+use crate::trigger::Cause;
+
+/// How a run has ended, as far as that is not in the database for `publish` to read.
+enum Ending {
+    Recorded { is_result: bool, is_diagnosis: bool },
+    Failed(String),
+    Deferred(JobResult),
+}
 
 pub async fn run(context: &Arc<JobContext>, job: &Job) -> Result<JobResult, EarlyExit> {
     let thread = context.thread(job).await?;
-    let poster = Poster {
-        thread: &thread,
-        job,
-        store: &context.store,
-        metrics: &context.metrics,
+    let ended = run_and_publish(context, &thread, job).await;
+    let reaction = match &ended {
+        Ok(JobResult::Deferred { .. }) | Err(EarlyExit::Error(_)) => return ended,
+        Ok(JobResult::Failed { .. } | JobResult::Skipped { .. }) => Reaction::Confused,
+        Ok(_) => Reaction::Rocket,
+        Err(EarlyExit::Skip(_)) => {
+            // The comment may still say that this run is to come.
+            if job.status.is_some() {
+                let pause = context.settings.pace.recheck_after;
+                context
+                    .store
+                    .look_after((&job.trigger).into(), pause)
+                    .await?;
+            }
+            Reaction::Confused
+        }
     };
-    let (answer, facts, error) = match &job.answer {
-        Some(stored) => (
-            serde_json::from_str(stored)?,
-            PostingFacts::from_json(job.posting_facts.as_deref()),
-            None,
-        ),
-        None => match find_answer(context, &poster).await? {
-            Continue(found) => found,
-            Break(deferred) => return Ok(deferred),
+    react(context, &thread, job, reaction).await;
+    ended
+}
+
+async fn react(context: &JobContext, thread: &Thread, job: &Job, reaction: Reaction) {
+    let comments = context.store.comments_answered_by(job).await;
+    thread.react(comments.unwrap_or_default(), reaction).await;
+}
+
+async fn run_and_publish(
+    context: &Arc<JobContext>,
+    thread: &Thread,
+    job: &Job,
+) -> Result<JobResult, EarlyExit> {
+    let mut thread = thread.clone();
+    let ending = match Content::of_job(job) {
+        Some(Content::Status(Status::Failure(cause))) => Ending::Failed(cause),
+        content if job.has_result() => Ending::Recorded {
+            is_result: content.as_ref().is_some_and(Content::is_result),
+            is_diagnosis: content.as_ref().is_some_and(Content::is_diagnosis),
+        },
+        _ => match run_and_store(context, &thread, job).await? {
+            Ending::Deferred(deferred) => return Ok(deferred),
+            ending => {
+                thread = thread.reopen().await?;
+                ending
+            }
         },
     };
-    let decision = poster.post(&answer, &facts).await?;
-    if facts.found == Found::Failure || matches!(answer, Answer::Failure(_)) {
-        poster.react_to_commands(Reaction::Confused).await;
-        let public = match answer {
-            Answer::Failure(public) => public,
-            reply => reply.to_markdown(),
-        };
-        return Ok(JobResult::Failed {
-            error: error.map_or(public, |error| error.to_string()),
-        });
+    let revises = job.trigger.cause == Cause::Question
+        && matches!(
+            ending,
+            Ending::Recorded {
+                is_diagnosis: true,
+                ..
+            }
+        );
+    let fate = publish(context, &thread, job, revises).await?;
+    if let Ending::Failed(error) = ending {
+        return Ok(JobResult::Failed { error });
     }
-    if let Some(result) = answer.for_first_comment() {
-        if decision.kind != DecisionKind::Draft {
-            context.store.open_score(&job.trigger).await?;
+    if matches!(
+        ending,
+        Ending::Recorded {
+            is_result: true,
+            ..
         }
-        if decision.kind != DecisionKind::Silent {
-            context
-                .store
-                .replace_drafts(job, matches!(result, Answer::Diagnosis(_)))
-                .await?;
-        }
+    ) && fate != Fate::Draft
+    {
+        context.store.open_score(&job.trigger).await?;
     }
-    poster.react_to_commands(Reaction::Rocket).await;
-    Ok(match decision.kind {
-        DecisionKind::Held => JobResult::Held,
-        DecisionKind::Draft => JobResult::Draft,
-        DecisionKind::Silent => JobResult::Silent {
-            reason: decision.reason,
-        },
-        _ => JobResult::Done,
+    let reason = fate.reason();
+    Ok(match fate {
+        Fate::Posted(_) => JobResult::Done,
+        Fate::Held(_) => JobResult::Held,
+        Fate::Draft => JobResult::Draft,
+        Fate::Obstructed(_) => JobResult::Skipped { reason },
+        _ => JobResult::Silent { reason },
     })
 }
 
-/// Stores the answer that it returns. A run that has failed for good has an answer too, which
-/// comes with its error. One that must wait for a cap has none yet.
-async fn find_answer(
+/// Where publishing does not come to a decision on this job, the reason is stored in its place.
+async fn publish(
+    context: &JobContext,
+    thread: &Thread,
+    job: &Job,
+    revises: bool,
+) -> Result<Fate, EarlyExit> {
+    let published = async {
+        if thread.is_shadow {
+            return Ok(Fate::Silent("shadow mode"));
+        }
+        if revises || job.review == Some(Review::Approved) {
+            thread.speak_again().await?;
+        }
+        let mut seen = thread.publish().await?;
+        let fate = seen.wanted.fates.remove(&job.lease.job);
+        Ok(fate.unwrap_or(Fate::Silent("shadow mode")))
+    };
+    let published = context.metrics.time("post", published).await;
+    let (kind, reason) = match &published {
+        Ok(fate) if thread.is_shadow => (DecisionKind::Silent, fate.reason()),
+        Ok(_) => return published,
+        Err(EarlyExit::Skip(reason)) => (DecisionKind::Silent, reason.to_string()),
+        Err(EarlyExit::Error(error)) => (DecisionKind::FailedToPost, error.to_string()),
+    };
+    let decision = Decision { kind, reason };
+    persist(|| context.store.save_decision(job.lease, &decision)).await?;
+    published
+}
+
+async fn run_and_store(
     context: &Arc<JobContext>,
-    poster: &Poster<'_>,
-) -> Result<ControlFlow<JobResult, (Answer, PostingFacts, Option<RunError>)>, EarlyExit> {
-    let job = poster.job;
-    let slot = Slot::for_trigger(&job.trigger);
-    let issue = poster.thread.issue().await?;
-    if poster.our_comment().await? == OurComment::Removed {
-        return Err(EarlyExit::Skip(
-            "our comment was removed, and no command has come since",
-        ));
-    }
+    thread: &Thread,
+    job: &Job,
+) -> Result<Ending, EarlyExit> {
+    let seen = run::begin(thread, &job.trigger).await?;
+    let issue = &seen.issue;
     context.store.save_title(job.lease, &issue.title).await?;
     // Whoever has filed a triage group is no stranger, and is the author of them all.
-    let ledger = caps::ledger(
-        context,
-        job,
-        Some(&*issue.author.login).filter(|_| !filing::is_filed(&issue)),
-    );
+    let reporter = Some(&*issue.author.login).filter(|_| !filed::is_filed(issue));
+    let ledger = caps::ledger(context, job, reporter);
     let may_wait = ledger.ever_allows();
-    let investigated = isolated(investigate(
-        context.clone(),
-        poster.thread.clone(),
-        job.clone(),
-        issue,
-        ledger,
-    ))
-    .await;
+    let investigation = investigate(context.clone(), thread.clone(), job.clone(), seen, ledger);
+    let investigated = isolated(investigation).await;
     context.disk_changed.notify_one();
-    let (answer, facts, record, error) = match investigated
-        .unwrap_or_else(|panic| Err(panic.into()))
-    {
-        Ok(record) => {
-            if let Some(scope) = record.cap().filter(|_| may_wait) {
-                announce_wait(poster, &record).await?;
-                return Ok(Break(caps::defer(scope)));
-            }
-            tracing::info!("used {}", render::effort_and_cost(&record));
-            context
-                .metrics
-                .count_outcome(record.cap().map_or(record.outcome.name(), |_| "capped"));
-            (
-                Answer::for_run(slot, &record),
-                PostingFacts::from_record(&record),
-                Some(record),
-                None,
-            )
-        }
+    let record = match investigated.unwrap_or_else(|panic| Err(panic.into())) {
+        Ok(record) => record,
         Err(EarlyExit::Error(error)) => {
-            if retry::next_wait(error.retry, job.attempts, context.settings.retry_wait).is_some() {
-                announce_delay(poster, &error).await?;
-                return Err(error.into());
+            if retry::next_wait(error.retry, job.attempts, context.settings.retry_wait).is_none() {
+                context.metrics.count_outcome("failed");
+                thread.note(&Status::Failure(error.public.clone())).await?;
+                return Ok(Ending::Failed(error.to_string()));
             }
-            context.metrics.count_outcome("failed");
-            (
-                Answer::for_failure(slot, &error.public, &poster.thread.phrases().await),
-                PostingFacts::for_failure(),
-                None,
-                Some(error),
-            )
+            if job.trigger.cause != Cause::Question
+                && retry::is_worth_telling(error.retry, job.attempts)
+            {
+                thread
+                    .reopen()
+                    .await?
+                    .report(Status::Delay(error.public.clone()))
+                    .await?;
+                react(context, thread, job, Reaction::Confused).await;
+            }
+            return Err(error.into());
         }
         Err(skip) => return Err(skip),
     };
-    let output = RunOutput {
-        answer: serde_json::to_string(&answer)?,
-        posting_facts: serde_json::to_string(&facts)?,
-        record,
-    };
-    persist(|| context.store.save_output(job.lease, &output)).await?;
-    Ok(Continue((answer, facts, error)))
-}
-
-/// Only someone who has given a command is told, so that relabelling many issues makes no noise.
-async fn announce_wait(poster: &Poster<'_>, record: &Record) -> Result<(), EarlyExit> {
-    let job = poster.job;
-    if !job.waits_for_cap {
-        poster.metrics.count_outcome("capped");
-        if job.trigger.cause.is_command() {
-            poster
-                .post(
-                    &Answer::for_wait(Slot::for_trigger(&job.trigger), record),
-                    &PostingFacts::for_failure(),
-                )
+    if let Some(scope) = record.cap().filter(|_| may_wait) {
+        if !job.waits_for_cap {
+            context.metrics.count_outcome("capped");
+            thread
+                .reopen()
+                .await?
+                .report(Status::Waiting(scope))
                 .await?;
         }
+        return Ok(Ending::Deferred(caps::defer(scope)));
     }
-    Ok(())
-}
-
-async fn announce_delay(poster: &Poster<'_>, error: &RunError) -> Result<(), EarlyExit> {
-    if poster.job.trigger.cause != Cause::Question
-        && retry::is_worth_telling(error.retry, poster.job.attempts)
-    {
-        poster
-            .post(
-                &Answer::Delay(error.public.clone()),
-                &PostingFacts::for_failure(),
-            )
-            .await?;
-        poster.react_to_commands(Reaction::Confused).await;
-    }
-    Ok(())
+    tracing::info!("used {}", render::effort_and_cost(&record));
+    let outcome = record.cap().map_or(record.outcome.name(), |_| "capped");
+    context.metrics.count_outcome(outcome);
+    let review = thread.is_shadow.then_some(Review::Never);
+    persist(|| context.store.save_record(job.lease, &record, review)).await?;
+    Ok(Ending::Recorded {
+        is_result: record.is_a_result(),
+        is_diagnosis: record.diagnosis().is_some(),
+    })
 }
 
 async fn investigate(
     context: Arc<JobContext>,
     thread: Thread,
     job: Job,
-    issue: Issue,
+    seen: Published,
     ledger: DailyCaps,
 ) -> Result<Record, EarlyExit> {
-    let repository = &*thread.repository;
-    let config = run::config_for(&thread, &issue).await?;
+    let repository = thread.repository();
+    let config = run::config_for(&thread, &job.trigger, &seen.issue).await?;
     let earlier = EarlierRuns::load(&context.store, &job.trigger).await?;
     let options = RunOptions::new(&job.trigger, earlier.last());
     let revision = options
         .reference
         .clone()
         .map_or(Revision::DefaultBranch, Revision::BranchOrTag);
-    let (code, policy) = context.code(&thread.repository, &config, revision).await?;
+    let (code, policy) = context
+        .code(&thread.tracker.repository, &config, revision)
+        .await?;
     let checkpoint = job
         .exploration
         .as_ref()
         .and_then(|json| serde_json::from_str(json).ok());
     let mut request = Request {
-        payer: Payer::Operator(&ledger),
+        payer: match run::is_worth_paying(&job.trigger, &seen, &config) {
+            true => Payer::Operator(&ledger),
+            false => Payer::Nobody,
+        },
         start: Start::from_checkpoint(checkpoint),
         hooks: &JobHooks {
             job: &job,
@@ -216,7 +229,7 @@ async fn investigate(
         },
         ..run::request_for(
             repository,
-            &issue,
+            &seen.issue,
             &options,
             &config,
             &code,
@@ -226,7 +239,7 @@ async fn investigate(
         .await?
     };
     let report = &mut request.report;
-    if job.trigger.cause == Cause::Reply
+    if job.trigger.cause == Cause::Addition
         && earlier
             .last()
             .is_some_and(|last| last.report.says_the_same_as(report))
@@ -237,7 +250,8 @@ async fn investigate(
         &mut report.follow_up,
         &context.store,
         &job,
-        &earlier.fit_for(repository),
+        earlier,
+        &seen.now,
     )
     .await?;
     Ok(context.investigator.investigate(request).await?)
@@ -248,9 +262,18 @@ async fn add_what_is_stored(
     follow_up: &mut FollowUp,
     store: &Store,
     job: &Job,
-    earlier: &EarlierRuns,
+    earlier: EarlierRuns,
+    now: &Circumstances,
 ) -> sqlx::Result<()> {
     follow_up.rejections = store.rejections(&job.trigger).await?;
+    let count = earlier.all().count();
+    let earlier = earlier.allowed(now);
+    // A rejection does not say which result it quotes.
+    if earlier.all().count() < count {
+        for rejection in &mut follow_up.rejections {
+            (rejection.cause, rejection.place) = (None, None);
+        }
+    }
     let notes = store.notes(Some(job.trigger.repository.id)).await?;
     follow_up.remembered = notes.into_iter().map(|note| note.statement).collect();
     follow_up.asked_of_reporter = earlier

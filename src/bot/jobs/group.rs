@@ -10,14 +10,11 @@ use super::caps;
 use super::context::JobContext;
 use super::hooks::JobHooks;
 use super::task::{POLL, persist};
-use crate::bot::exit::EarlyExit;
-use crate::bot::policy::comment::Answer;
-use crate::bot::policy::posting::PostingFacts;
-use crate::config::RepoConfig;
 use crate::forge::RepositoryRef;
 use crate::investigate::{Payer, Request, Revision, Start};
+use crate::publish::EarlyExit;
 use crate::report::Report;
-use crate::store::{Job, JobResult, RunOutput};
+use crate::store::{Job, JobResult};
 
 const RETRY_AFTER: Duration = Duration::from_mins(5);
 
@@ -76,7 +73,7 @@ pub(in crate::bot) async fn run(
     job: &Job,
     group: i64,
 ) -> Result<JobResult, EarlyExit> {
-    if job.answer.is_some() {
+    if job.has_result() {
         return Ok(JobResult::Done);
     }
     let store = &context.store;
@@ -89,11 +86,11 @@ pub(in crate::bot) async fn run(
     let notes = store.notes(Some(job.trigger.repository.id)).await?;
     report.follow_up.remembered = notes.into_iter().map(|note| note.statement).collect();
 
-    let opened = context.repository(job).await?;
-    let repository = &*opened;
-    let config = RepoConfig::load(repository).await??;
+    let tracker = context.tracker(&job.trigger.repository).await?;
+    let repository = &*tracker.repository;
+    let config = tracker.config().await?.clone()?;
     let (code, policy) = context
-        .code(&opened, &config, Revision::DefaultBranch)
+        .code(&tracker.repository, &config, Revision::DefaultBranch)
         .await?;
     let ledger = caps::ledger(context, job, None);
     let request = Request {
@@ -119,11 +116,6 @@ pub(in crate::bot) async fn run(
         return Ok(caps::defer(scope));
     }
     context.metrics.count_outcome(record.outcome.name());
-    let output = RunOutput {
-        answer: serde_json::to_string(&Answer::from_record(&record))?,
-        posting_facts: serde_json::to_string(&PostingFacts::from_record(&record))?,
-        record: Some(record),
-    };
-    persist(|| store.save_output(job.lease, &output)).await?;
+    persist(|| store.save_record(job.lease, &record, None)).await?;
     Ok(JobResult::Done)
 }

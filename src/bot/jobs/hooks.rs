@@ -6,13 +6,12 @@ use async_trait::async_trait;
 
 use super::task::persist;
 use crate::bot::metrics::Metrics;
-use crate::bot::policy::comment::{self, Slot};
-use crate::bot::thread;
 use crate::diagnosis::Record;
 use crate::explore::Exploration;
 use crate::forge::Repository;
 use crate::investigate::{Hooks, RunError};
 use crate::model::meter::Spent;
+use crate::publish::{Slot, our_comments};
 use crate::store::{Job, Store};
 
 const MAX_DUPLICATES_CHECKED: usize = 5;
@@ -55,12 +54,16 @@ impl Hooks for JobHooks<'_> {
         same.sort_unstable();
         for number in same.into_iter().take(MAX_DUPLICATES_CHECKED) {
             // Deleting our comment dismisses it too, and no event tells us of that.
-            let ours = thread::ours_on(self.repository, number, Slot::Result)
-                .await
-                .unwrap_or_default();
-            if ours
-                .first()
-                .is_some_and(|ours| comment::holds_diagnosis(&ours.text))
+            let ours = async {
+                let issue = self.repository.issue(number).await?;
+                let comments = self.repository.comments(number).await?;
+                our_comments(self.repository, &issue, &comments).await
+            };
+            let ours = ours.await.unwrap_or_default();
+            let first = ours.iter().find(|ours| ours.slot == Slot::First);
+            if first
+                .and_then(|first| first.result())
+                .is_some_and(|result| result.is_diagnosis)
             {
                 return Some(number);
             }

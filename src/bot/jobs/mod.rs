@@ -3,14 +3,11 @@
 
 pub(super) mod admit;
 pub(super) mod caps;
-mod commands;
 mod context;
 pub(super) mod diagnose;
-mod earlier;
 pub mod group;
 mod hooks;
-mod poster;
-pub mod recheck;
+pub mod looks;
 pub mod score;
 mod task;
 

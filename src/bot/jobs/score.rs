@@ -5,10 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::context::JobContext;
-use super::earlier::EarlierRuns;
-use crate::bot::exit::EarlyExit;
-use crate::bot::thread::Thread;
+use crate::bot::earlier::EarlierRuns;
 use crate::diagnosis::Record;
+use crate::publish::{EarlyExit, Slot, Thread};
 use crate::repo::fix::Fix;
 use crate::repo::mirror::Refs;
 use crate::store::{Job, JobResult, Store};
@@ -27,10 +26,10 @@ pub(in crate::bot) async fn run(context: &JobContext, job: &Job) -> Result<JobRe
 
     let thread = context.thread(job).await?;
     store.open_score(&job.trigger).await?;
-    count_thumbs(store, &thread).await?;
+    count_thumbs(store, &thread, job).await?;
     let issue = job.trigger.issue;
-    let closing = thread.repository.closing(issue).await?;
-    let remote = context.remote(&*thread.repository).await?;
+    let closing = thread.repository().closing(issue).await?;
+    let remote = context.remote(thread.repository()).await?;
     let mirror = remote
         .fetch(Refs::DefaultBranch, &context.data, &Progress::hidden())
         .await?;
@@ -60,13 +59,14 @@ fn record_to_score<'a>(runs: &'a EarlierRuns, fix: &Fix, mirror: &Path) -> Optio
     )
 }
 
-async fn count_thumbs(store: &Store, thread: &Thread) -> Result<(), EarlyExit> {
-    if let Some(comment) = thread.our_comments().await?.first() {
-        let (up, down) = thread
-            .repository
-            .thumbs(thread.trigger.issue, comment.id)
-            .await?;
-        store.record_thumbs(&thread.trigger, up, down).await?;
+async fn count_thumbs(store: &Store, thread: &Thread, job: &Job) -> Result<(), EarlyExit> {
+    let repository = thread.repository();
+    let ours = thread
+        .our_comments(&repository.issue(thread.issue).await?)
+        .await?;
+    if let Some(comment) = ours.iter().find(|ours| ours.slot == Slot::First) {
+        let (up, down) = repository.thumbs(thread.issue, comment.id).await?;
+        store.record_thumbs(&job.trigger, up, down).await?;
     }
     Ok(())
 }
@@ -75,7 +75,7 @@ pub async fn keep_counting_thumbs(context: Arc<JobContext>) {
     loop {
         if let Ok(Some(job)) = context.store.claim_count(COUNT_FOR, COUNT_EVERY).await {
             let counted =
-                async { count_thumbs(&context.store, &context.thread(&job).await?).await };
+                async { count_thumbs(&context.store, &context.thread(&job).await?, &job).await };
             if let Err(exit) = counted.await {
                 tracing::debug!("cannot count the thumbs: {exit}");
             }

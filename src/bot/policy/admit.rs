@@ -2,11 +2,10 @@
 
 use super::command::SlashCommand;
 use crate::config::RepoConfig;
-use crate::forge::{Issue, IssueState, Permission, RepositoryInfo};
-use crate::store::CommandForm;
-use crate::store::{Cause, Trigger};
+use crate::forge::{Issue, Permission};
 use crate::triage::classifier::{self, SURE_BUG};
 use crate::triage::item::{Kind, Source};
+use crate::trigger::{Cause, CommandForm, Trigger};
 
 #[derive(Debug, PartialEq)]
 pub enum Admission<'a> {
@@ -25,7 +24,7 @@ pub enum Admission<'a> {
 /// Whether it is for us at all, which is known before any role is looked up.
 pub fn is_for_us(trigger: &Trigger, config: &RepoConfig) -> bool {
     trigger.cause.is_command()
-        || trigger.cause == Cause::Reply
+        || trigger.cause == Cause::Addition
         || config.is_triggered_by(&trigger.labels)
 }
 
@@ -40,7 +39,7 @@ pub fn by_role<'a>(
     let needed = config.map_or(Permission::Triage, |config| config.command_role);
     let Some(command) = &trigger.command else {
         // Whoever joins the discussion has not asked for a run by doing so.
-        let is_bystander = trigger.cause == Cause::Reply && !trigger.by_reporter;
+        let is_bystander = trigger.cause == Cause::Addition && !trigger.by_reporter;
         return Admission::Run {
             by_maintainer: role.is_some() && !is_bystander,
         };
@@ -78,23 +77,4 @@ pub fn deserves_our_label(issue: &Issue, config: &RepoConfig) -> bool {
         && issue.labels.is_empty()
         && issue.type_name.is_none()
         && config.objection(issue).is_none()
-}
-
-/// Why no comment can or should go on the issue as it stands.
-pub fn obstacle(
-    trigger: &Trigger,
-    repository: &RepositoryInfo,
-    issue: &Issue,
-) -> Option<&'static str> {
-    if issue.has_moved {
-        Some("the issue was transferred")
-    } else if repository.is_archived {
-        Some("the repository is archived")
-    } else if issue.is_locked {
-        Some("the issue is locked")
-    } else if issue.state != IssueState::Open && !trigger.cause.is_command() {
-        Some("the issue is closed")
-    } else {
-        None
-    }
 }

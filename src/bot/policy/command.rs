@@ -5,20 +5,12 @@
 
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 
-use crate::render::Phrases;
-use crate::render::inert;
-use crate::store::CommandForm;
-use crate::store::Trigger;
-use crate::util::text;
+use crate::trigger::{CommandForm, Trigger};
 
 const NAMES: [(&str, CommandForm); 2] = [
     ("/diagnose", CommandForm::Diagnose),
     ("/bugsleuth", CommandForm::Bugsleuth),
 ];
-const HELP: &str = "**Commands:** `/diagnose [hint]` runs again, and `/diagnose --ref BRANCH_OR_TAG [hint]` reads other code. \
-    `/bugsleuth ask QUESTION` gets a reply, `/bugsleuth wrong [WHY]` rejects the result, and `/bugsleuth remember TEXT` and \
-    `/bugsleuth forget` keep notes for later runs. `/diagnose dismiss` removes this comment, and `/diagnose publish` posts a held result. \
-    Settings are in `.github/bugsleuth.yml`.";
 
 /// What the rest of a command's line asks for.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -44,7 +36,7 @@ impl<'a> SlashCommand<'a> {
     /// A trigger without a command asks for a plain run.
     pub fn from_trigger(trigger: &'a Trigger) -> Self {
         match &trigger.command {
-            Some(command) => Self::new(command.form, command.hint.as_deref().unwrap_or_default()),
+            Some(command) => Self::new(command.form, &command.text),
             None => Self::parse(""),
         }
     }
@@ -83,19 +75,8 @@ impl<'a> SlashCommand<'a> {
         }
     }
 
-    /// What to say to `help`, or to a command that was not understood.
-    pub fn help(self, phrases: &Phrases) -> String {
-        let help = phrases.say(HELP);
-        match self {
-            Self::Unknown(words) => {
-                let words = inert::code(&text::clip(words, 60));
-                format!(
-                    "{} {help}",
-                    phrases.fill("**The command was not understood** at {}.", &[&words])
-                )
-            }
-            _ => help.into(),
-        }
+    pub fn needs_a_run(self) -> bool {
+        matches!(self, Self::Run { .. } | Self::Ask(_) | Self::Wrong(_))
     }
 
     /// A word is a command only when it stands alone: "help me with the cart" is a hint, and so is

@@ -1,8 +1,5 @@
-//! The bot's decisions, as pure functions: who may ask, whether to speak, and when to try again.
+//! The bot's decisions, as pure functions: what an event asks for, and who may ask.
 
 pub mod admit;
 pub mod command;
-pub mod comment;
-pub mod posting;
-pub mod retry;
 pub mod trigger;

@@ -2,11 +2,8 @@
 
 use super::command;
 use super::command::SlashCommand;
-use crate::forge::Comment;
-use crate::store::CommandForm;
-
-use crate::forge::{Event, EventKind, User};
-use crate::store::{Cause, CommandComment, Trigger};
+use crate::forge::{Comment, Event, EventKind, User};
+use crate::trigger::{Cause, Command, CommandForm, Trigger};
 
 /// The job that an event may ask for, or why it asks for none. What takes the repository's
 /// configuration, the sender's role or our memory of the issue is left to a worker.
@@ -16,13 +13,14 @@ pub fn from_event(delivery: Option<&str>, event: Event) -> Result<Trigger, &'sta
         |user: Option<&User>| user.is_some_and(|user| !user.is_bot && Some(&*user.login) == author);
     let mut login_to_check = doubtful_sender(event.sender.as_ref(), event.author.as_ref());
     let mut by_reporter = is_reporter(event.sender.as_ref());
+    let mut comment_id = None;
     let (cause, labels, command) = match event.kind {
         EventKind::Opened(names) => (Cause::Opened, names, None),
         EventKind::Labeled(names) if !names.is_empty() => (Cause::Labeled, names, None),
         EventKind::Typed(names) if !names.is_empty() => (Cause::Typed, names, None),
         EventKind::Closed => (Cause::Closed, Vec::new(), None),
         EventKind::Edited if event.sender.as_ref().is_some_and(|sender| !sender.is_bot) => {
-            (Cause::Reply, Vec::new(), None)
+            (Cause::Addition, Vec::new(), None)
         }
         EventKind::Commented(comment) if comment.author.is_bot => {
             return Err("a bot wrote the comment");
@@ -30,6 +28,7 @@ pub fn from_event(delivery: Option<&str>, event: Event) -> Result<Trigger, &'sta
         EventKind::Commented(comment) => {
             login_to_check = Some(comment.author.login.clone());
             by_reporter = is_reporter(Some(&comment.author));
+            comment_id = Some(comment.id);
             let (cause, command) = in_comment(&comment);
             (cause, Vec::new(), command)
         }
@@ -47,32 +46,27 @@ pub fn from_event(delivery: Option<&str>, event: Event) -> Result<Trigger, &'sta
             .map(jiff::Timestamp::as_millisecond),
         labels,
         login_to_check,
+        comment: comment_id,
         command,
         by_reporter,
     })
 }
 
-pub fn in_comment(comment: &Comment) -> (Cause, Option<CommandComment>) {
+pub fn in_comment(comment: &Comment) -> (Cause, Option<Command>) {
     let mention = || {
         command::mentions(&comment.text)
             .next()
             .map(|_| (CommandForm::Mention, comment.text.trim()))
     };
     let Some((form, text)) = command::find(&comment.text).or_else(mention) else {
-        return (Cause::Reply, None);
+        return (Cause::Addition, None);
     };
     let cause = match SlashCommand::new(form, text) {
         SlashCommand::Ask(_) => Cause::Question,
         _ => Cause::Command,
     };
-    (
-        cause,
-        Some(CommandComment {
-            comment_id: comment.id,
-            form,
-            hint: (!text.is_empty()).then(|| text.into()),
-        }),
-    )
+    let text = text.into();
+    (cause, Some(Command { form, text }))
 }
 
 /// Whether the trigger is for a run unless the repository has said otherwise.

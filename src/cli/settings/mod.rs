@@ -14,6 +14,6 @@ pub use self::app::{AppArgs, CredentialsArgs, NO_SECRET};
 pub use self::common::{DataArgs, given};
 pub use self::forge::ForgeArgs;
 pub use self::model::{FunnelArgs, MapArgs, ModelArgs};
-pub use self::operation::{CapArgs, DatabaseArgs, LimitArgs};
+pub use self::operation::{CapArgs, DatabaseArgs, LimitArgs, PaceArgs};
 pub use self::sources::SourceArgs;
 pub use self::triage::TriageArgs;

@@ -10,6 +10,7 @@ use super::common::{DataArgs, duration, given};
 use crate::bot::BotSettings;
 use crate::cli::output::BadUsage;
 use crate::investigate::Investigator;
+use crate::publish::Pace;
 use crate::server::ServerSettings;
 use crate::store::{Address, Cap, Caps, Store};
 use crate::util::data_dir::DataDir;
@@ -135,18 +136,39 @@ struct TimingArgs {
     /// The first wait before a failed attempt is made again
     #[arg(long, env = "BUGSLEUTH_RETRY_WAIT", value_name = "TIME", default_value = "1s", value_parser = duration)]
     retry_wait: Duration,
-    /// The least time between writes to the forge; 0 for none
-    #[arg(long, env = "BUGSLEUTH_WRITE_INTERVAL", value_name = "TIME", default_value = "1s", value_parser = duration_or_zero)]
-    write_interval: Duration,
-    /// When to look once more for a doubled comment
-    #[arg(long, env = "BUGSLEUTH_RECHECK_AFTER", value_name = "TIME", default_value = "1m", value_parser = duration)]
-    recheck_after: Duration,
+    #[command(flatten)]
+    pace: PaceArgs,
     /// How often to look for missed deliveries; 0 for never
     #[arg(long, env = "BUGSLEUTH_REDELIVER_EVERY", value_name = "TIME", default_value = "10m", value_parser = duration_or_zero)]
     redeliver_every: Duration,
     /// How long jobs under way may go on after SIGTERM
     #[arg(long, env = "BUGSLEUTH_DRAIN", value_name = "TIME", default_value = "2m", value_parser = duration_or_zero)]
     drain: Duration,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Timing")]
+pub struct PaceArgs {
+    /// The least time between writes to the forge; 0 for none
+    #[arg(long, env = "BUGSLEUTH_WRITE_INTERVAL", value_name = "TIME", default_value = "1s", value_parser = duration_or_zero)]
+    write_interval: Duration,
+    /// When to look once more at what was written [default: 1m in `serve`; otherwise 15s, and only after a write that timed out]
+    #[arg(long, env = "BUGSLEUTH_RECHECK_AFTER", value_name = "TIME", value_parser = duration)]
+    recheck_after: Option<Duration>,
+}
+
+impl PaceArgs {
+    /// For a command that someone waits for. GitHub gives up on a request after ten seconds.
+    pub fn pace(&self) -> Pace {
+        self.pace_or(Duration::from_secs(15))
+    }
+
+    fn pace_or(&self, recheck_after: Duration) -> Pace {
+        Pace {
+            write_interval: self.write_interval,
+            recheck_after: self.recheck_after.unwrap_or(recheck_after),
+        }
+    }
 }
 
 impl CapArgs {
@@ -206,8 +228,7 @@ impl LimitArgs {
             max_repository_bytes: self.max_repository_size,
             lease: self.timing.lease,
             retry_wait: self.timing.retry_wait,
-            write_interval: self.timing.write_interval,
-            recheck_after: self.timing.recheck_after,
+            pace: self.timing.pace.pace_or(Duration::from_mins(1)),
         })
     }
 

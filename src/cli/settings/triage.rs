@@ -6,9 +6,11 @@ use std::time::Duration;
 use super::common::{duration, given};
 use crate::forge::Forge;
 use crate::investigate::Investigator;
+use crate::publish::Pace;
 use crate::store::{Caps, Store};
 use crate::triage::inbox::Inbox;
-use crate::triage::pipeline::{Filing, Pipeline};
+use crate::triage::pipeline::Pipeline;
+use crate::triage::tracker::Filing;
 
 #[derive(clap::Args)]
 pub struct TriageArgs {
@@ -51,11 +53,12 @@ impl TriageArgs {
         }
     }
 
-    pub fn filing(&self, forge: Arc<dyn Forge>, is_dry_run: bool) -> Option<Filing> {
+    pub fn filing(&self, forge: Arc<dyn Forge>, pace: Pace, is_dry_run: bool) -> Option<Filing> {
         Some(Filing {
             forge,
             repository: self.file_issues.clone()?,
             is_dry_run,
+            pace,
             allows_public: self.allow_public,
             max_issues: self.max_issues,
         })

@@ -15,7 +15,7 @@ use crate::index::Codebase;
 use crate::index::symbols::adds_syntax_errors;
 use crate::repo::snapshot::{Snapshot, tidy_path};
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Change {
     #[serde(flatten)]
     pub proposal: ProposedChange,

@@ -8,16 +8,17 @@ use crate::diagnosis::draft::{Assessment, Draft, Level, ReportKind};
 use crate::diagnosis::patch::Patch;
 use crate::explore::Shown;
 use crate::index::Codebase;
+use crate::report::follow_up::Rejection;
 
 const MAX_ITEMS: usize = 10;
 
 /// A draft whose every path, line and quote is true of the snapshot. It comes from [`validate`],
 /// or is read back from a record that holds one.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(try_from = "Checked")]
 pub struct Diagnosis(Checked);
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Checked {
     #[serde(default)]
     pub kind: ReportKind,
@@ -46,10 +47,18 @@ pub struct Checked {
     pub doubts: Vec<String>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RegressionTest {
     pub change: Change,
     pub patch: Patch,
+}
+
+/// In what a diagnosis differs from one that was rejected.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Difference {
+    Cause,
+    Change,
+    Nothing,
 }
 
 impl TryFrom<Checked> for Diagnosis {
@@ -83,6 +92,31 @@ impl Diagnosis {
             self.0.change_confidence = self.0.change_confidence.map(|level| level.min(ceiling));
             self.0.doubts = doubts;
         }
+    }
+
+    /// `None` where it is not known which lines were rejected.
+    pub fn differs_from(&self, rejection: &Rejection) -> Option<Difference> {
+        let (place, cause) = (rejection.place.as_ref()?, &self.affected_files[0]);
+        // Of a comment with no record, only the link to its lines is left.
+        let has_the_lines = match &*place.quote {
+            "" => place.lines.0 <= cause.place.end_line && cause.place.start_line <= place.lines.1,
+            quote => cause.shares_a_line_with(quote),
+        };
+        let rejected = rejection.cause.as_deref().unwrap_or_default();
+        let is_new = |line: &str| {
+            line.starts_with(['+', '-']) && !rejected.lines().any(|earlier| earlier == line)
+        };
+        Some(if place.path != cause.place.path || !has_the_lines {
+            Difference::Cause
+        } else if self
+            .patch
+            .iter()
+            .any(|patch| patch.text.lines().any(is_new))
+        {
+            Difference::Change
+        } else {
+            Difference::Nothing
+        })
     }
 
     /// Leaves the changes in words, for a repository that wants no code proposed.

@@ -9,6 +9,6 @@ mod reply;
 pub mod tests;
 
 pub use self::changes::Change;
-pub use self::diagnosis::{Diagnosis, validate};
+pub use self::diagnosis::{Diagnosis, Difference, validate};
 pub use self::quotes::{Citation, DraftError};
 pub use self::reply::{Reply, validate_reply};

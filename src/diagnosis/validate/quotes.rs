@@ -11,7 +11,7 @@ use crate::util::text;
 /// A range may reach this many lines beyond its quote before it is narrowed.
 const MAX_RANGE_SLACK: u32 = 10;
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Citation {
     #[serde(flatten)]
     pub place: AffectedFile,

@@ -14,7 +14,7 @@ use crate::repo::snapshot::Snapshot;
 const MAX_CITATIONS: usize = 5;
 
 /// An answer whose every path, line and quote is true of the snapshot.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Reply {
     text: String,
     citations: Vec<Citation>,

@@ -102,11 +102,6 @@ impl RepositoryJson {
         }
     }
 
-    pub fn is_open_to_all(&self) -> bool {
-        !self.private && self.owner["visibility"] == "public"
-    }
-
-    /// Who can read it before any team or Settings > Public Access adds to them.
     pub fn circle_by_visibility(&self) -> Circle {
         match self.owner["visibility"].as_str() {
             _ if self.private => Circle::Developers,

@@ -45,8 +45,6 @@ impl GiteaRepository {
                 files: "src/commit".into(),
                 source_query: "display=source".into(),
             },
-            is_private: found.private,
-            is_open_to_all: found.is_open_to_all(),
             is_archived: found.archived,
             bytes: found.size.saturating_mul(1024),
         };

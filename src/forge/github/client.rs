@@ -31,8 +31,6 @@ impl RepositoryClient {
         let info = RepositoryInfo {
             reference: found.to_ref(caller.grant()),
             web: WebPages::on_github(caller.hosts().site().repository_url(&found.full_name)),
-            is_private: found.private,
-            is_open_to_all: !found.private,
             is_archived: found.archived,
             bytes: found.size.saturating_mul(1024),
         };

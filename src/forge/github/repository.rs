@@ -14,7 +14,7 @@ use super::{attachments, closing, service};
 use crate::forge::repository::is_commit_id;
 use crate::forge::site::Site;
 use crate::forge::{
-    Attachment, Audience, Closing, Comment, FileContent, ForgeError, Issue, IssueFilter,
+    Attachment, Audience, Circle, Closing, Comment, FileContent, ForgeError, Issue, IssueFilter,
     IssueState, Permission, Reaction, Repository, RepositoryInfo, Unread, User, rest,
 };
 use crate::repo::mirror::Origin;
@@ -256,7 +256,7 @@ impl Repository for RepositoryClient {
     async fn download(&self, issue: u64, url: &Url) -> Result<Vec<u8>, Unread> {
         let hosts = self.caller.hosts();
         let downloaded = attachments::download(hosts, url).await;
-        if downloaded != Err(Unread::Private) || !self.info.is_private {
+        if downloaded != Err(Unread::Private) || self.readers == Circle::Everyone {
             return downloaded;
         }
         // No token opens a private upload, but the rendered text has a signed address for an image.

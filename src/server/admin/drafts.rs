@@ -1,25 +1,27 @@
-//! The results that wait for review, sorted for someone with a long backlog, and deciding on them.
+//! The results that wait for review, sorted for someone with a long backlog.
 
-use axum::body::Bytes;
 use axum::extract::Query;
-use axum::http::HeaderMap;
-use axum::response::Redirect;
 use maud::{Markup, html};
 
-use super::frame::{Admin, Page, PageError, Params, State, framed};
-use crate::diagnosis::{Level, Record};
+use super::decide::{self, Choice, button};
+use super::frame::{Admin, Page, Params, State, framed};
+use super::standing::{self, Draft, Standing};
+use crate::diagnosis::{Level, ReportKind};
 use crate::render::{self, html};
-use crate::store::Job;
-use crate::util::text::counted;
+use crate::store::Pile;
+use crate::util::text::{self, counted};
 
 const DRAFTS: u32 = 250;
 
-struct Draft {
-    job: Job,
-    record: Record,
-}
-
 impl Draft {
+    fn id(&self) -> i64 {
+        self.job.lease.job
+    }
+
+    fn is_no_bug(&self) -> bool {
+        (self.record.diagnosis()).is_some_and(|diagnosis| diagnosis.kind != ReportKind::Bug)
+    }
+
     fn looks_fixed(&self) -> bool {
         self.record.remarks.possibly_fixed.is_some()
     }
@@ -31,6 +33,7 @@ impl Draft {
                     .change_confidence
                     .is_none_or(|level| level == Level::High);
             is_sure
+                && diagnosis.kind == ReportKind::Bug
                 && diagnosis.assessment.complexity == Level::Low
                 && diagnosis.assessment.risk == Level::Low
         })
@@ -52,6 +55,9 @@ impl Draft {
 
 /// Each draft is in one section. Those that cite the same lines come first, the largest group at the top.
 fn sections(drafts: Vec<Draft>) -> Vec<(String, Vec<Draft>)> {
+    let is_ready = |draft: &Draft| matches!(draft.standing, Standing::Ready | Standing::Unknown);
+    let (drafts, changed): (Vec<_>, Vec<_>) = drafts.into_iter().partition(is_ready);
+    let (no_bugs, drafts): (Vec<_>, Vec<_>) = drafts.into_iter().partition(Draft::is_no_bug);
     let mut groups: Vec<Vec<Draft>> = Vec::new();
     for draft in drafts {
         match groups
@@ -90,55 +96,99 @@ fn sections(drafts: Vec<Draft>) -> Vec<(String, Vec<Draft>)> {
     });
     named
         .chain(rest)
+        .chain([
+            ("Not bugs".into(), no_bugs),
+            ("Changed since".into(), changed),
+        ])
         .filter(|(_, drafts)| !drafts.is_empty())
         .collect()
 }
 
 pub async fn page(admin: State, Query(params): Query<Params>) -> Page {
-    let skip = params.parsed("skip")?.unwrap_or(0);
+    let store = &admin.store;
     let repository = params.text("repository");
-    let repositories = admin.store.repository_names().await?;
-    let jobs = admin.store.drafts(repository, skip, DRAFTS).await?;
-    let ids: Vec<_> = jobs.iter().map(|job| job.lease.job).collect();
-    let drafts = jobs.into_iter().map(|job| Draft {
-        record: job.record().ok().flatten().unwrap_or_default(),
-        job,
-    });
+    let pile = match params.text("pile") {
+        Some("discarded") => Pile::Discarded,
+        _ => Pile::Waiting,
+    };
+    let total = store.count_drafts(pile, repository).await? as u32;
+    let discarded = store.count_drafts(Pile::Discarded, repository).await?;
+    // The last page may just have been emptied.
+    let last_page = total.saturating_sub(1) / DRAFTS * DRAFTS;
+    let skip = params
+        .parsed("skip")?
+        .filter(|&skip| skip < total)
+        .unwrap_or(match params.text("skip") {
+            Some(_) => last_page,
+            None => 0,
+        });
+    let repositories = store.repository_names().await?;
+    let drafts = store.drafts(pile, repository, skip, DRAFTS).await?;
+    let drafts = standing::look_up(&admin.context, drafts).await;
+    let ids: Vec<_> = drafts.iter().map(Draft::id).collect();
+    let other_pile = |name| {
+        Params::default()
+            .with("repository", repository.unwrap_or_default())
+            .paged("pile", name)
+    };
     let body = html! {
-        @if let Some(count @ 1..) = params.parsed::<usize>("published")? { p.good { (counted(count, "draft")) " queued to be posted." } }
-        @if let Some(count @ 1..) = params.parsed::<usize>("discarded")? { p { (counted(count, "draft")) " discarded." } }
         @if repositories.len() > 1 {
             form.controls {
                 (html::select("repository", "Repository", repository, repositories.iter().map(|name| (&**name, &**name))))
+                input type="hidden" name="pile" value=[params.text("pile")];
                 button.small { "Filter" }
             }
         }
-        @if ids.is_empty() {
-            p.faint { "None is waiting. Drafts come from " code { "bugsleuth backlog" } ", and from repositories with " code { "review: true" } "." }
-        } @else {
-            p.faint { (counted(ids.len(), "draft")) " here. Publishing one posts it on its issue, which notifies everyone there." }
-            (form(&admin, html! {
-                input type="hidden" name="repository" value=[repository];
-                .controls { (buttons(&[], " the ticked")) (buttons(&ids, &format!(" all {}", ids.len()))) }
-                @for (name, drafts) in sections(drafts.collect()) {
-                    h2 { (name) " " span.faint { (drafts.len()) } }
-                    @for draft in &drafts { (row(&admin, draft)) }
-                    @if drafts.len() > 1 && drafts.len() < ids.len() {
-                        .controls { (buttons(&drafts.iter().map(|draft| draft.job.lease.job).collect::<Vec<_>>(), &format!(" these {}", drafts.len()))) }
-                    }
+        p.faint {
+            @if total as usize > ids.len() { (skip + 1) " to " (skip as usize + ids.len()) " of " }
+            @match pile {
+                Pile::Discarded => {
+                    (counted(total as usize, "discarded draft")) ". They are kept as long as other runs. "
+                    a href=(other_pile("waiting")) { "Those that wait" }
                 }
-            }))
+                Pile::Waiting => {
+                    @if total == 0 {
+                        "None is waiting. Drafts come from " code { "bugsleuth backlog" } ", and from repositories with " code { "review: true" } ". "
+                    } @else {
+                        (counted(total as usize, "draft")) ". Publishing one posts it on its issue, which notifies everyone there. "
+                    }
+                    @if discarded > 0 { a href=(other_pile("discarded")) { (discarded) " discarded" } }
+                }
+            }
         }
-        (params.pager(skip, DRAFTS, ids.len() == DRAFTS as usize))
+        (decide::form(&admin, &params, html! {
+            (decide::outcome(&params)?)
+            @if !ids.is_empty() { .controls { (buttons(pile, &[], "the ticked", None)) (buttons(pile, &ids, &format!("all {} here", ids.len()), None)) } }
+            (listing(&admin, pile, sections(drafts)))
+        }))
+        (params.pager(skip, DRAFTS, skip + DRAFTS < total))
     };
     framed("Drafts", "Drafts", body)
 }
 
-fn row(admin: &Admin, draft: &Draft) -> Markup {
-    let id = draft.job.lease.job;
+/// A form leads back to the row before the first one that it takes away.
+fn listing(admin: &Admin, pile: Pile, sections: Vec<(String, Vec<Draft>)>) -> Markup {
+    let mut before = None;
+    let mut step = |draft: &Draft| before.replace(format!("draft-{}", draft.id()));
+    let count = sections.len();
+    html! {
+        @for (name, drafts) in &sections {
+            h2 { (name) " " span.faint { (drafts.len()) } }
+            @let places = Vec::from_iter(drafts.iter().map(&mut step));
+            @for (draft, place) in drafts.iter().zip(&places) { (row(admin, pile, draft, place.as_deref())) }
+            @if drafts.len() > 1 && count > 1 {
+                @let ids = Vec::from_iter(drafts.iter().map(Draft::id));
+                .controls { (buttons(pile, &ids, &format!("these {}", ids.len()), places[0].as_deref())) }
+            }
+        }
+    }
+}
+
+fn row(admin: &Admin, pile: Pile, draft: &Draft, place: Option<&str>) -> Markup {
+    let id = draft.id();
     let trigger = &draft.job.trigger;
     html! {
-        .row {
+        .row id={ "draft-" (id) } {
             input type="checkbox" name="id" value=(id) aria-label={ "Draft " (id) };
             .main {
                 a.title href={ "/admin/runs/" (id) } { (draft.job.title.as_ref().unwrap_or(&draft.record.report.title)) }
@@ -146,91 +196,44 @@ fn row(admin: &Admin, draft: &Draft) -> Markup {
                     (admin.issue_link(&trigger.repository.name, trigger.issue))
                     @if draft.looks_fixed() { " " span.badge.good { "looks fixed" } }
                     @if draft.is_cheap_and_sure() { " " span.badge.good { "cheap and sure" } }
+                    @if let Some(words) = draft.standing.words() { " " span.bad { (words) } }
                 }
                 .cause {
                     @match &draft.record.reply {
-                        Some(reply) => { "An answer: " (crate::util::text::clip(reply.text(), 220)) }
+                        Some(reply) => { "An answer: " (text::clip(reply.text(), 220)) }
                         None => { (render::brief(&draft.record)) }
                     }
                 }
             }
-            (buttons(&[id], ""))
+            @match pile {
+                Pile::Waiting => (own_buttons(draft, place)),
+                Pile::Discarded => (button(Choice::Restore, &[id], "Restore", place)),
+            }
         }
     }
 }
 
-pub fn form(admin: &Admin, fields: Markup) -> Markup {
+/// Only those that would do what they say.
+pub fn own_buttons(draft: &Draft, place: Option<&str>) -> Markup {
+    let button = |choice, text| button(choice, &[draft.id()], text, place);
     html! {
-        form method="post" action="/admin/drafts" {
-            // Enter presses a form's first button, which must not publish anything.
-            button hidden disabled {}
-            input type="hidden" name="token" value=(admin.guard.form_token);
-            (fields)
+        @match draft.standing {
+            Standing::Ready => (button(Choice::Publish, "Publish")),
+            Standing::Edited => { (button(Choice::RunAgain, "Run again")) (button(Choice::PublishAnyway, "Publish anyway")) }
+            Standing::Unknown => (button(Choice::PublishAnyway, "Publish anyway")),
+            Standing::Blocked(_) => {}
         }
+        (button(Choice::Discard, "Discard"))
     }
 }
 
 /// For these drafts, or with none for those that are ticked.
-pub fn buttons(ids: &[i64], which: &str) -> Markup {
-    let ids = ids.iter().map(i64::to_string).collect::<Vec<_>>().join(",");
-    html! {
-        button.small.good name="publish" value=(ids) { "Publish" (which) }
-        button.small name="discard" value=(ids) { "Discard" (which) }
-    }
-}
-
-pub async fn decide(admin: State, headers: HeaderMap, body: Bytes) -> Result<Redirect, PageError> {
-    let fields: Vec<_> = url::form_urlencoded::parse(&body).collect();
-    let values = |wanted: &'static str| {
-        fields
-            .iter()
-            .filter(move |(name, _)| name == wanted)
-            .map(|(_, value)| &**value)
-    };
-    if !admin
-        .guard
-        .is_our_form(&headers, values("token").next().unwrap_or_default())
-    {
-        return Err(PageError::Forged);
-    }
-    let (publishes, named) = match (values("publish").next(), values("discard").next()) {
-        (Some(ids), None) => (true, ids),
-        (None, Some(ids)) => (false, ids),
-        _ => {
-            return Err(PageError::BadRequest(
-                "Say either `publish` or `discard`.".into(),
-            ));
+fn buttons(pile: Pile, ids: &[i64], which: &str, place: Option<&str>) -> Markup {
+    let button = |choice, verb| button(choice, ids, &format!("{verb} {which}"), place);
+    match pile {
+        Pile::Waiting => {
+            html! { (button(Choice::Publish, "Publish")) (button(Choice::Discard, "Discard")) }
         }
-    };
-    let ids: Vec<_> = if named.is_empty() {
-        values("id").collect()
-    } else {
-        named.split(',').collect()
-    };
-    let ids: Vec<i64> = ids
-        .into_iter()
-        .map(str::parse)
-        .collect::<Result<_, _>>()
-        .map_err(|_| PageError::BadRequest("That is no draft's number.".into()))?;
-    let mut count = 0;
-    for id in ids {
-        let was_a_draft = if publishes {
-            admin.store.approve_draft(id).await?
-        } else {
-            admin.store.discard_draft(id).await?
-        };
-        count += usize::from(was_a_draft);
+        Pile::Discarded => button(Choice::Restore, "Restore"),
     }
-    admin.queue_changed.notify_waiters();
-    let mut query = url::form_urlencoded::Serializer::new(String::new());
-    query.extend_pairs(
-        values("repository")
-            .filter(|name| !name.is_empty())
-            .map(|name| ("repository", name)),
-    );
-    query.append_pair(
-        if publishes { "published" } else { "discarded" },
-        &count.to_string(),
-    );
-    Ok(Redirect::to(&format!("/admin/drafts?{}", query.finish())))
 }

@@ -10,10 +10,13 @@ use maud::{Markup, html};
 use tokio::sync::Notify;
 
 use super::guard::Guard;
+use crate::bot::jobs::JobContext;
 use crate::forge::Site;
 use crate::render::html;
 use crate::store::Store;
 
+/// The parameters with which a page is told what a form has done.
+const OUTCOME: [&str; 4] = ["did", "done", "left", "at"];
 const MENU: [(&str, &str); 4] = [
     ("Overview", "/admin"),
     ("Inbox", "/admin/inbox"),
@@ -24,7 +27,7 @@ const MENU: [(&str, &str); 4] = [
 pub struct Admin {
     pub store: Store,
     pub site: Site,
-    pub is_shadow: bool,
+    pub context: Arc<JobContext>,
     pub guard: Arc<Guard>,
     pub queue_changed: Arc<Notify>,
 }
@@ -64,6 +67,11 @@ impl Params {
             .filter(|value| !value.is_empty())
     }
 
+    pub fn with(mut self, name: &str, value: impl ToString) -> Self {
+        self.0.insert(name.into(), value.to_string());
+        self
+    }
+
     pub fn parsed<T: FromStr>(&self, name: &str) -> Result<Option<T>, PageError> {
         let parse = |value: &str| {
             value
@@ -78,7 +86,10 @@ impl Params {
     pub fn paged(&self, name: &str, value: impl ToString) -> String {
         let filters = self.0.iter().filter(|(name, value)| {
             !value.is_empty()
-                && !["before", "after", "skip", "published", "discarded"].contains(&name.as_str())
+                && !["before", "after", "skip"]
+                    .iter()
+                    .chain(&OUTCOME)
+                    .any(|other| other == name)
         });
         let mut query = url::form_urlencoded::Serializer::new(String::new());
         format!(

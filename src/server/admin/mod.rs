@@ -1,5 +1,6 @@
 //! The operator's pages. They exist only where a token is set.
 
+mod decide;
 mod drafts;
 mod exploration;
 mod frame;
@@ -8,6 +9,7 @@ mod inbox;
 mod overview;
 mod run;
 mod runs;
+mod standing;
 
 use std::sync::Arc;
 
@@ -21,12 +23,12 @@ use self::frame::Admin;
 use self::guard::Guard;
 use crate::bot::jobs::JobContext;
 
-pub fn router(token: SecretString, context: &JobContext, queue_changed: Arc<Notify>) -> Router {
+pub fn router(token: SecretString, context: Arc<JobContext>, queue_changed: Arc<Notify>) -> Router {
     let guard = Arc::new(Guard::new(token));
     let admin = Admin {
         store: context.store.clone(),
         site: context.forge.site().clone(),
-        is_shadow: context.settings.is_shadow,
+        context,
         guard: guard.clone(),
         queue_changed,
     };
@@ -35,7 +37,7 @@ pub fn router(token: SecretString, context: &JobContext, queue_changed: Arc<Noti
         .route("/admin/", get(overview::page))
         .route("/admin/inbox", get(inbox::page))
         .route("/admin/inbox/{id}", get(inbox::group_page))
-        .route("/admin/drafts", get(drafts::page).post(drafts::decide))
+        .route("/admin/drafts", get(drafts::page).post(decide::decide))
         .route("/admin/runs", get(runs::page))
         .route("/admin/runs/{id}", get(run::page))
         .route_layer(middleware::from_fn_with_state(guard, guard::require_token))

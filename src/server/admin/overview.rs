@@ -1,4 +1,4 @@
-//! The queue, the score, spend and the latest runs.
+//! What needs the operator, the queue, the score, spend and the latest runs.
 
 use axum::extract::Query;
 use maud::{Markup, html};
@@ -6,7 +6,7 @@ use maud::{Markup, html};
 use super::frame::{Page, Params, State, framed};
 use super::runs::{self, seconds};
 use crate::render::html::{self, Bar, date};
-use crate::store::{self, DAY_MS, DaySpend, Note, Score};
+use crate::store::{self, Attention, DAY_MS, DaySpend, Note, Score};
 use crate::util::text::counted;
 
 const PERIODS: i64 = 7;
@@ -15,17 +15,18 @@ pub async fn page(admin: State, Query(params): Query<Params>) -> Page {
     let store = &admin.store;
     let today = store::now() / DAY_MS;
     let depth = store.depth().await?;
+    let attention = store.attention(store::now() - PERIODS * DAY_MS).await?;
     let scores = store.scores().await?;
     let spend = store.spend_by_day(today - PERIODS + 1).await?;
     let hits = store.hits_by_day(today - 7 * PERIODS + 1).await?;
     let notes = store.notes(None).await?;
     let body = html! {
-        @if admin.is_shadow { p { "Shadow mode: results are stored, and nothing is posted." } }
+        @if admin.context.settings.is_shadow { p { "Shadow mode: results are stored, and nothing is posted." } }
+        (needs_you(&attention, depth.capped))
         p {
             b { "Queue: " } (depth.running) " running, " (depth.waiting) " waiting"
             @if let Some(oldest) = depth.oldest { ", the oldest for " (seconds(store::now() - oldest)) }
             "."
-            @if depth.capped > 0 { " Of those, " (depth.capped) " wait for a daily cap, and go on by themselves." }
         }
 
         h2 { "Score" }
@@ -46,7 +47,38 @@ pub async fn page(admin: State, Query(params): Query<Params>) -> Page {
     framed("Overview", "bugsleuth", body)
 }
 
-fn score_row(score: &Score) -> [Markup; 7] {
+fn needs_you(attention: &Attention, capped: i64) -> Markup {
+    let items = [
+        (
+            attention.failed,
+            "failed in the last week",
+            "/admin/runs?state=failed",
+        ),
+        (
+            attention.held,
+            "held as a possible vulnerability",
+            "/admin/runs?state=held",
+        ),
+        (attention.drafts, "waiting for review", "/admin/drafts"),
+        (
+            capped,
+            "waiting for a daily cap",
+            "/admin/runs?state=waiting",
+        ),
+    ];
+    html! {
+        @if items.iter().all(|(count, ..)| *count == 0) { p.faint { "Nothing needs you." } } @else {
+            h2 { "Needs you" }
+            ul {
+                @for (count, words, page) in items.into_iter().filter(|(count, ..)| *count > 0) {
+                    li { a href=(page) { (count) @if count == Attention::MOST { " or more" } " " (words) } }
+                }
+            }
+        }
+    }
+}
+
+fn score_row(score: &Score) -> [Markup; 8] {
     score.cells().map(|cell| html! { (cell) })
 }
 

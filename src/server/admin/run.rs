@@ -1,23 +1,24 @@
 //! One run, from the map to the comment.
 
-use axum::extract::Path;
+use axum::extract::{Path, Query};
 use maud::{Markup, html};
 use url::Url;
 
-use super::drafts;
+use super::decide::{self, Choice};
 use super::exploration::explored;
-use super::frame::{Admin, Page, PageError, State, framed};
+use super::frame::{Admin, Page, PageError, Params, State, framed};
 use super::runs::{self, outcome, took};
-use crate::bot::policy::comment::{self, Answer};
-use crate::bot::policy::posting::PostingFacts;
-use crate::diagnosis::Record;
+use super::{drafts, standing};
+use crate::diagnosis::{CapScope, Record};
 use crate::explore::Exploration;
+use crate::publish::{self, Content, Fate, Status};
 use crate::render::{self, html};
-use crate::store::{self, Cause, Decision, DecisionKind, Job, JobFilter, JobSummary};
+use crate::store::{self, Decision, DecisionKind, Exposure, Job, JobFilter, JobSummary, Review};
+use crate::trigger::Cause;
 
 const OTHER_RUNS: u32 = 20;
 
-pub async fn page(admin: State, Path(id): Path<i64>) -> Page {
+pub async fn page(admin: State, Path(id): Path<i64>, Query(params): Query<Params>) -> Page {
     let found = admin
         .store
         .job(id)
@@ -35,6 +36,10 @@ pub async fn page(admin: State, Path(id): Path<i64>) -> Page {
     let mut others = admin.store.search(&same, Some(OTHER_RUNS)).await?;
     others.retain(|other| other.id != id);
 
+    let draft = standing::look_up(&admin.context, admin.store.drafts_with(&[id]).await?)
+        .await
+        .pop();
+    let params = params.with("run", id);
     let stored = job.record();
     let record = stored.as_ref().ok().and_then(Option::as_ref);
     let report = record.map(|record| &record.report);
@@ -58,7 +63,19 @@ pub async fn page(admin: State, Path(id): Path<i64>) -> Page {
         }
         @if let Some(error) = listed.error.as_ref().filter(|&error| Some(error) != listed.decision_reason.as_ref()) { pre { (error) } }
         (decided(job.decision.as_ref()))
+        @if job.is_withdrawn && record.is_some() { p { "It has been rejected, dismissed or replaced, and is not on the issue." } }
         (next_step(&admin, &job, &listed, record))
+        (decide::form(&admin, &params, html! {
+            (decide::outcome(&params)?)
+            @if let Some(draft) = &draft {
+                @if let Some(words) = draft.standing.words() { p.bad { "It may not be fit to publish: " (words) "." } }
+                .controls { (drafts::own_buttons(draft, None)) }
+            } @else if listed.state == store::State::Held {
+                .controls { (decide::button(Choice::Discard, &[id], "Discard", None)) }
+            } @else if job.review == Some(Review::Discarded) && !job.is_withdrawn {
+                .controls { (decide::button(Choice::Restore, &[id], "Restore", None)) }
+            }
+        }))
         @if let Some(report) = report {
             details {
                 summary { "The report" }
@@ -66,7 +83,7 @@ pub async fn page(admin: State, Path(id): Path<i64>) -> Page {
                 @for part in [&report.discussion, &report.logs] { @if !part.is_empty() { pre { (part) } } }
             }
         }
-        (posted(job.decision.as_ref(), parse(&job.answer), admin.site.url()))
+        (posted(&job, admin.site.url()))
         @if !others.is_empty() { h2 { "Its other runs" } (runs::table(&others)) }
         @if let Some(exploration) = &exploration { (explored(exploration)) }
         @if let Some(record) = record.filter(|record| !record.checks.is_empty()) {
@@ -91,8 +108,11 @@ fn who_asked(job: &Job) -> String {
         Cause::Typed => format!("{who} set the issue's type"),
         Cause::Command => format!("{who} gave a command"),
         Cause::Question => format!("{who} asked a question"),
-        Cause::Reply => format!("{who} added to the issue"),
-        Cause::Closed => format!("{who} closed the issue"),
+        Cause::Addition => format!("{who} added to the issue"),
+        // Whose role was checked has nothing to do with it.
+        Cause::Closed => (trigger.sender.as_ref()).map_or("The issue was closed".into(), |who| {
+            format!("{who} closed the issue")
+        }),
         Cause::Group | Cause::Filed => "Triage asked for it".into(),
         Cause::Backlog => "The operator queued it with the backlog".into(),
     }
@@ -120,49 +140,63 @@ fn decided(decision: Option<&Decision>) -> Markup {
 
 /// What the operator can do about a run that has not ended in a comment.
 fn next_step(admin: &Admin, job: &Job, listed: &JobSummary, record: Option<&Record>) -> Markup {
-    use store::State::{Draft, Failed, Held, Refused, Silent, Skipped, Waiting};
-    const CAPS: &str = "To allow more in a day, raise BUGSLEUTH_DAILY_RUNS or BUGSLEUTH_DAILY_COST, or the narrower cap that is named.";
-    let has_private_code = PostingFacts::from_json(job.posting_facts.as_deref()).has_private_code;
+    use store::State::{Failed, Held, Refused, Silent, Skipped, Waiting};
+    let is_for = |fate: Fate| listed.decision_reason == Some(fate.reason());
+    let waits_for = match Content::of_job(job) {
+        Some(Content::Status(Status::Waiting(scope))) => Some(scope),
+        _ => None,
+    };
     html! {
         @if let Some(other) = listed.merged_into { p { "Answered by " a href={ "/admin/runs/" (other) } { "job " (other) } "." } }
-        @if let Some(scope) = record.and_then(Record::cap) { p { (render::cap_name(scope)) " kept the model out of this run. " (CAPS) } }
+        @if let Some(scope) = record.and_then(Record::cap) { p { (render::cap_name(scope)) " kept the model out of this run. " (remedy(scope)) } }
         @match listed.state {
-            Draft => { (drafts::form(admin, html! { .controls { (drafts::buttons(&[listed.id], "")) } })) }
-            Held => { p { "A maintainer's " code { "/diagnose publish" } " posts it." } }
-            Waiting if listed.waits_for_cap => { p { "It goes on by itself once the cap has room. A new day begins at midnight UTC. " (CAPS) } }
+            Held => { p { "A maintainer's " code { "/diagnose publish" } " posts it. It is kept until then, or until you discard it." } }
+            Waiting if listed.waits_for_cap => { p { "It goes on by itself once the cap has room. A new day begins at midnight UTC. " (waits_for.map(remedy).unwrap_or_default()) } }
             Waiting if listed.error.is_some() => { p { "It is tried again by itself." } }
             Failed | Skipped => { p { "Once the cause is mended, " code { "bugsleuth jobs retry " (listed.id) } " runs it again." } }
             Refused => { p { "Whoever gave the command lacks the role that " code { "command_role" } " asks for." } }
-            Silent if admin.is_shadow => { p { "Without BUGSLEUTH_SHADOW, later results are posted." } }
-            Silent if has_private_code => { p { "Copy from the result below whatever may be public." } }
+            Silent if admin.context.settings.is_shadow => { p { "Without BUGSLEUTH_SHADOW, later results are posted." } }
+            Silent if is_for(Fate::PrivateCode) => { p { "Copy from the result below whatever may be public." } }
             Silent => { p { "A maintainer's " code { "/diagnose" } " runs it again, and always gets an answer." } }
             _ => {}
         }
     }
 }
 
-/// What was really written, and the answer if the comment does not hold it.
-fn posted(decision: Option<&Decision>, answer: Option<Answer>, site: &Url) -> Markup {
-    let written = decision
-        .and_then(|decision| decision.written.as_deref())
-        .map(comment::without_markers);
-    let answer = answer.map(|answer| answer.to_markdown());
-    let unwritten = answer.filter(|answer| {
-        written
-            .as_ref()
-            .is_none_or(|written| !written.contains(answer))
+fn remedy(scope: CapScope) -> String {
+    let end = match scope {
+        CapScope::Overall => "",
+        CapScope::Repository => "_PER_REPOSITORY",
+        CapScope::Reporter => "_PER_REPORTER",
+    };
+    format!("To allow more in a day, raise BUGSLEUTH_DAILY_RUNS{end} or BUGSLEUTH_DAILY_COST{end}.")
+}
+
+/// What was really written, and the result if the comment does not hold all of it.
+fn posted(job: &Job, site: &Url) -> Markup {
+    let written = job.written.as_deref().map(publish::without_markers);
+    let result = Content::of_job(job).map(|content| content.to_markdown());
+    let unwritten = result.filter(|result| {
+        !result.is_empty()
+            && written
+                .as_ref()
+                .is_none_or(|written| !written.contains(result.trim()))
     });
-    // Earlier releases kept the answer, and not what it became in the comment.
-    let is_unrecorded =
-        written.is_none() && decision.is_none_or(|decision| decision.kind == DecisionKind::Posted);
+    // Earlier releases did not keep what a result became in the comment.
+    let is_unrecorded = written.is_none()
+        && job.exposure == Exposure::InComment
+        && job
+            .decision
+            .as_ref()
+            .is_none_or(|decided| decided.kind == DecisionKind::Posted);
     html! {
         @if let Some(written) = &written {
             h2 { "Comment" }
             (html::comment(written, Some(site)))
         }
-        @if let Some(answer) = &unwritten {
+        @if let Some(result) = &unwritten {
             h2 { "Result" @if !is_unrecorded { ", not posted" } }
-            (html::comment(answer, Some(site)))
+            (html::comment(result, Some(site)))
         }
     }
 }

@@ -31,20 +31,33 @@ pub async fn page(admin: State, Query(params): Query<Params>) -> Page {
 
 /// The runs that fit the query, newest first, with links to the newer and the older ones.
 pub async fn list(admin: &Admin, params: &Params) -> Result<Markup, PageError> {
-    // People paste `#12` or `OWNER/REPO#12` into the first field that they see.
-    let named = params
-        .text("q")
-        .and_then(|words| words.rsplit_once('#'))
-        .and_then(|(name, number)| Some((name, number.parse().ok()?)))
-        .filter(|(name, _)| !name.contains(' '));
+    // People paste an issue's address, `#12` or `OWNER/REPO#12` into the first field that they see.
+    let named = params.text("q").and_then(|words| {
+        let address = admin.site.parse_issue_url(words).ok();
+        address
+            .map(|(name, number)| (name.to_string(), number))
+            .or_else(|| {
+                let (name, number) = words.rsplit_once('#')?;
+                Some((name.to_owned(), number.parse().ok()?)).filter(|_| !name.contains(' '))
+            })
+    });
+    let (name, number) = named.unzip();
+    let mut name = name
+        .filter(|name| !name.is_empty())
+        .or(params.text("repository").map(Into::into));
+    if let Some(name) = &mut name {
+        let mut known = admin.store.repository_names().await?.into_iter();
+        *name = known
+            .find(|known| known.eq_ignore_ascii_case(name))
+            .unwrap_or(name.clone());
+    }
+    let (issue, state) = (number.or(params.parsed("issue")?), params.parsed("state")?);
     let filter = JobFilter {
-        repository: named
-            .map(|(name, _)| name)
-            .filter(|name| !name.is_empty())
-            .or(params.text("repository")),
-        issue: named.map(|(_, number)| number).or(params.parsed("issue")?),
-        state: params.parsed("state")?,
-        words: params.text("q").filter(|_| named.is_none()),
+        repository: name.as_deref(),
+        issue,
+        state,
+        only_runs: issue.is_none() && state.is_none(),
+        words: params.text("q").filter(|_| number.is_none()),
         group: None,
         before: params.parsed("before")?,
         after: params.parsed("after")?,

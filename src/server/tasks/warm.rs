@@ -34,7 +34,7 @@ pub async fn work(context: Arc<JobContext>, mut waiting: Waiting) {
 }
 
 async fn warm(context: Arc<JobContext>, known: RepositoryRef) -> Result<(), RunError> {
-    context.store.register(known.id, known.grant).await?;
+    context.store.register(&known).await?;
     let repository = context.forge.open(&known).await?;
     let code = Code::remote(
         context.remote(&*repository).await?,

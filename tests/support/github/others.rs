@@ -35,7 +35,7 @@ impl World {
 
     pub(super) fn reaches(&self, token: Option<&str>, repository: u64) -> bool {
         let mut granted = self.tokens.iter().zip(&self.token_repositories);
-        token == Some(USER_TOKEN)
+        [Some(USER_TOKEN), Some(APP_TOKEN)].contains(&token)
             || granted.any(|(granted, &id)| Some(&**granted) == token && id == repository)
     }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::investigate::Retry;
+use super::error::Retry;
 
 /// With the default waits, about two and a half hours.
 pub const MAX_ATTEMPTS: u32 = 20;

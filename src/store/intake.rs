@@ -9,7 +9,8 @@ use sqlx::pool::PoolConnection;
 use sqlx::{Any, AnyConnection, AssertSqlSafe};
 use tokio::sync::{mpsc, oneshot};
 
-use super::{Store, Trigger, now, storable};
+use super::{Store, now, storable};
+use crate::trigger::Trigger;
 
 const MAX_BATCH: usize = 64;
 /// GitHub waits ten seconds, and a failure tells the operator more than no answer does.
@@ -27,12 +28,12 @@ pub enum Receipt {
     Failed,
 }
 
-pub struct Inbox {
+pub struct Intake {
     sender: mpsc::Sender<(Trigger, oneshot::Sender<Receipt>)>,
     is_failing: Arc<AtomicBool>,
 }
 
-impl Inbox {
+impl Intake {
     /// `max_queue` limits one repository's unfinished jobs.
     pub fn open(store: Store, max_queue: u64) -> Self {
         let (sender, receiver) = mpsc::channel(MAX_BATCH * 16);
@@ -113,7 +114,7 @@ impl Writer {
             let key = (trigger.repository.id, trigger.repository.grant.0);
             if !self.counts.contains_key(&key) {
                 self.turn = None;
-                self.store.register(key.0, trigger.repository.grant).await?;
+                self.store.register(&trigger.repository).await?;
                 self.counts.insert(key, self.store.unfinished(key.0).await?);
             }
             let count = self.counts.entry(key).or_default();
@@ -185,8 +186,8 @@ async fn insert(connection: &mut AnyConnection, triggers: &[&Trigger]) -> sqlx::
             .bind(<&str>::from(trigger.cause))
             .bind(storable(&trigger.labels.join("\n")))
             .bind(trigger.login_to_check.as_deref().map(storable))
-            .bind(command.map(|command| command.comment_id.cast_signed()))
-            .bind(command.and_then(|command| command.hint.as_deref().map(storable)))
+            .bind(trigger.comment.map(u64::cast_signed))
+            .bind(command.map(|command| storable(&command.text)))
             .bind(command.map(|command| <&str>::from(command.form)))
             .bind(i64::from(trigger.by_reporter))
             .bind(trigger.sender.as_deref().map(storable))

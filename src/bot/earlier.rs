@@ -1,8 +1,9 @@
 //! What an issue's earlier runs have left in the database.
 
 use crate::diagnosis::Record;
-use crate::forge::Repository;
-use crate::store::{Store, Trigger};
+use crate::publish::{Basis, Circumstances};
+use crate::store::{Job, Review, Store};
+use crate::trigger::Trigger;
 
 /// Newest first, each with whether it has been withdrawn.
 pub struct EarlierRuns(Vec<(Record, bool)>);
@@ -11,9 +12,10 @@ impl EarlierRuns {
     /// A record that a newer replica wrote is passed over.
     pub async fn load(store: &Store, trigger: &Trigger) -> sqlx::Result<Self> {
         let jobs = store.runs(trigger).await?;
+        let is_withdrawn = |job: &Job| job.is_withdrawn || job.review == Some(Review::Discarded);
         Ok(Self(
             jobs.iter()
-                .filter_map(|job| Some((job.record().ok()??, job.is_withdrawn)))
+                .filter_map(|job| Some((job.record().ok()??, is_withdrawn(job))))
                 .collect(),
         ))
     }
@@ -27,11 +29,11 @@ impl EarlierRuns {
         self.all().find(|record| record.is_a_result())
     }
 
-    /// Those that a model may be reminded of. What was written from private code must not reach a
-    /// later run whose answer is public.
-    pub fn fit_for(mut self, repository: &dyn Repository) -> Self {
+    /// Those that a model may be reminded of. What was written from code that this audience may not
+    /// read, or that is hidden by now, must not reach a later run.
+    pub fn allowed(mut self, now: &Circumstances) -> Self {
         self.0
-            .retain(|(record, _)| repository.info().is_private || !record.has_private_code());
+            .retain(|(record, _)| now.allows(&Basis::of_record(record)));
         self
     }
 
