@@ -51,7 +51,7 @@ pub enum ReportKind {
 // needs no other field.
 #[derive(JsonSchema)]
 #[expect(dead_code, reason = "only its schema is used")]
-struct Reply {
+struct DiagnosisSchema {
     #[schemars(flatten)]
     draft: Draft,
     /// Only where affected_files is empty.
@@ -155,7 +155,7 @@ pub enum ParsedReply {
 }
 
 pub fn schema() -> Value {
-    strict_schema::<Reply>()
+    strict_schema::<DiagnosisSchema>()
 }
 
 /// The schema in the dialect of strict structured output: every property required, none added,

@@ -1,9 +1,9 @@
 //! Makes a proposed replacement in the real file, with that file's indentation and line ends.
 
-use super::matching::{Source, Span};
+use super::matching::{FileText, Span};
 
 /// The file with `span`, where `before` matched, replaced by `after`.
-pub fn apply(source: &Source, span: &Span, before: &str, after: &str) -> String {
+pub fn apply(source: &FileText, span: &Span, before: &str, after: &str) -> String {
     let before = without_blank_ends(before);
     let after = without_blank_ends(after);
     let line_start = source.line_start(span.first_line);
@@ -100,7 +100,7 @@ mod tests {
     const FILE: &str = "def f(a):\n    if a:\n        return 1\n    return 2\n";
 
     fn edit(file: &str, before: &str, after: &str) -> String {
-        let source = Source::new(file.into());
+        let source = FileText::new(file.into());
         apply(
             &source,
             &source.find_from(1, before).next().unwrap(),

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-pub struct Source {
+pub struct FileText {
     pub text: String,
     /// The text without whitespace.
     squeezed: String,
@@ -19,7 +19,7 @@ pub struct Span {
     pub last_line: u32,
 }
 
-impl Source {
+impl FileText {
     pub fn new(text: String) -> Self {
         let visible = || text.char_indices().filter(|(_, c)| !c.is_whitespace());
         let line_ends = text.match_indices('\n').map(|(offset, _)| offset + 1);
@@ -84,7 +84,7 @@ mod tests {
 
     #[test]
     fn a_match_ignores_whitespace_and_knows_its_lines() {
-        let source = Source::new("é = f(\r\n\t1,\r\n)\r\naaa\r\n".into());
+        let source = FileText::new("é = f(\r\n\t1,\r\n)\r\naaa\r\n".into());
         let span = source.find_from(1, "é=f( 1, )").next().unwrap();
         assert_eq!((span.first_line, span.last_line), (1, 3));
         assert_eq!(&source.text[span.bytes], "é = f(\r\n\t1,\r\n)");

@@ -4,7 +4,7 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use serde::{Deserialize, Serialize};
 
 use super::draft::Level;
-use crate::repo::snapshot::{Kind, Snapshot};
+use crate::repo::snapshot::{FileKind, Snapshot};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -77,7 +77,8 @@ impl Policy {
         let prefix = snapshot.prefix().to_owned();
         for matcher in self.matchers() {
             snapshot.hide(|file| {
-                let is_hidden = |path: &str| matches(&matcher, path, file.kind == Kind::Submodule);
+                let is_hidden =
+                    |path: &str| matches(&matcher, path, file.kind == FileKind::Submodule);
                 is_hidden(&file.path)
                     || (!prefix.is_empty() && is_hidden(&format!("{prefix}{}", file.path)))
             });

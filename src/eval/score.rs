@@ -8,7 +8,7 @@ use super::case::Case;
 use crate::diagnosis::{Outcome, Reason, Record, ReportKind};
 use crate::explore::{Limits, briefing};
 use crate::index::Codebase;
-use crate::index::symbols::{Kind, Symbol};
+use crate::index::symbols::{Symbol, SymbolKind};
 use crate::locate::Suspects;
 use crate::render;
 use crate::repo::snapshot::Lines;
@@ -238,7 +238,8 @@ fn lists_all_functions(
             continue;
         };
         let is_gold = |symbol: &&Symbol| {
-            symbol.kind == Kind::Function && case.touches(path, symbol.start_line, symbol.end_line)
+            symbol.kind == SymbolKind::Function
+                && case.touches(path, symbol.start_line, symbol.end_line)
         };
         for gold in codebase.outline(file).symbols.iter().filter(is_gold) {
             found.push(listed.iter().any(|(other, (first, last))| {

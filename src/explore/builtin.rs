@@ -10,8 +10,8 @@ use super::{Exploration, Limits, Phase, TranscriptEntry, briefing, tools};
 use crate::index::Codebase;
 use crate::locate::Suspects;
 use crate::model::{
-    Allowance, Conversation, Learned, Model, ModelError, ModelErrorKind, Reply, Stop, ToolCall,
-    ToolUse, Usage,
+    Allowance, Completion, Conversation, Learned, Model, ModelError, ModelErrorKind, Stop,
+    ToolCall, ToolUse, Usage,
 };
 use crate::report::Report;
 use crate::util::blocking;
@@ -205,7 +205,7 @@ pub(super) fn system_prompt(limits: &Limits) -> String {
 }
 
 /// The reminder for a reply that has no tool call and yet is no report.
-fn why_not_a_report(reply: &Reply, is_closed: bool) -> Option<&'static str> {
+fn why_not_a_report(reply: &Completion, is_closed: bool) -> Option<&'static str> {
     // Small models write a call as text where their server does not parse it.
     let is_call_as_text = reply
         .text

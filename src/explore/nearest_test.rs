@@ -3,7 +3,7 @@
 use super::shown::Shown;
 use super::tools::Page;
 use crate::index::imports::import_name;
-use crate::index::symbols::{Kind, Language};
+use crate::index::symbols::{Language, SymbolKind};
 use crate::index::{Codebase, Field};
 use crate::locate::Suspects;
 use crate::repo::role::Role;
@@ -86,7 +86,7 @@ fn example(codebase: &Codebase, file: FileId, text: &str, function: &str) -> Opt
     let functions = outline
         .symbols
         .iter()
-        .filter(|symbol| symbol.kind == Kind::Function);
+        .filter(|symbol| symbol.kind == SymbolKind::Function);
     let short = functions.filter(|symbol| {
         (MIN_LINES - 1..MAX_LINES).contains(&(symbol.end_line - symbol.start_line))
     });

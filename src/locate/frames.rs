@@ -12,7 +12,7 @@ use foldhash::HashMap;
 use self::name::FunctionName;
 use self::origin::FrameOrigin;
 use super::paths::{self, Paths};
-use crate::index::symbols::{Kind, Outline, Symbol};
+use crate::index::symbols::{Outline, Symbol, SymbolKind};
 use crate::index::{Codebase, Field};
 use crate::repo::role::Role;
 use crate::repo::snapshot::FileId;
@@ -73,7 +73,7 @@ impl Located {
         let function = self.function.as_deref().unwrap_or_default();
         let name = FunctionName::parse(function);
         let symbols = || outline.symbols.iter().enumerate();
-        let named = |is_wanted: fn(Kind) -> bool| {
+        let named = |is_wanted: fn(SymbolKind) -> bool| {
             let fits = symbols()
                 .filter(|(_, symbol)| is_wanted(symbol.kind))
                 .filter_map(|(index, symbol)| Some((name.fit(symbol)?, index, symbol)));
@@ -83,10 +83,10 @@ impl Located {
         let is_top_level = matches!(function, "<module>" | "<main>" | "<top (required)>");
         let at_line = || {
             let (index, symbol) = symbols().rfind(|(_, symbol)| self.distance(symbol) == 0)?;
-            (!is_top_level || symbol.kind != Kind::Function).then_some(index)
+            (!is_top_level || symbol.kind != SymbolKind::Function).then_some(index)
         };
-        let by_type = || named(|kind| kind != Kind::Function);
-        named(|kind| kind == Kind::Function).or_else(|| {
+        let by_type = || named(|kind| kind != SymbolKind::Function);
+        named(|kind| kind == SymbolKind::Function).or_else(|| {
             if name.is_constructor {
                 by_type().or_else(at_line)
             } else {

@@ -10,7 +10,7 @@ use super::mentions::{closeness, frame_reason, prominence};
 use super::query::View;
 use super::section::Section;
 use super::{calls, catalogs, reasons, section_words};
-use crate::index::symbols::{Kind, Symbol};
+use crate::index::symbols::{Symbol, SymbolKind};
 use crate::index::terms::Analyzer;
 use crate::repo::role::Role;
 use crate::repo::snapshot::{FileId, Lines};
@@ -86,7 +86,7 @@ impl Evidence<'_> {
         let functions = outline
             .symbols
             .iter()
-            .filter(|symbol| symbol.kind == Kind::Function);
+            .filter(|symbol| symbol.kind == SymbolKind::Function);
         let mut sections: Vec<_> = functions
             .map(|symbol| section(Some(symbol), (symbol.start_line, symbol.end_line)))
             .collect();
@@ -130,7 +130,7 @@ impl Evidence<'_> {
             let symbol = frame
                 .symbol(&outline)
                 .map(|index| &outline.symbols[index])
-                .filter(|symbol| symbol.kind == Kind::Function);
+                .filter(|symbol| symbol.kind == SymbolKind::Function);
             let is_its = |section: &&mut Section| {
                 section.symbol.as_ref() == symbol
                     && (symbol.is_some() || frame.line.is_some_and(|line| section.holds(line)))

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::budget::largest_fitting;
 use super::selection::{Pick, PickReason};
 use crate::index::Codebase;
-use crate::index::symbols::{Kind, Outline, Symbol};
+use crate::index::symbols::{Outline, Symbol, SymbolKind};
 use crate::locate::Suspects;
 use crate::repo::snapshot::FileId;
 use crate::util::text::{clip, one_line};
@@ -178,15 +178,15 @@ fn by_importance(symbols: &[Symbol], rows: &[SymbolRow]) -> Vec<usize> {
         let row = &rows[index];
         let is_local = row
             .parent
-            .is_some_and(|parent| symbols[parent].kind == Kind::Function);
+            .is_some_and(|parent| symbols[parent].kind == SymbolKind::Function);
         let is_private =
             symbol.short_name().starts_with('_') || symbol.signature.starts_with("private ");
         let importance = match symbol.kind {
             _ if symbol.name.starts_with("tests.") => 0,
-            Kind::Constant => 1,
-            Kind::Function if is_local || is_private => 4,
-            Kind::Function => 12,
-            Kind::Type => 24,
+            SymbolKind::Constant => 1,
+            SymbolKind::Function if is_local || is_private => 4,
+            SymbolKind::Function => 12,
+            SymbolKind::Type => 24,
         };
         let length = symbol.end_line - symbol.start_line + 3;
         (

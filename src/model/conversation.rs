@@ -51,7 +51,7 @@ pub struct ToolCall {
 }
 
 #[derive(Debug)]
-pub struct Reply {
+pub struct Completion {
     pub text: String,
     pub calls: Vec<ToolCall>,
     pub stop: Stop,
@@ -152,7 +152,7 @@ impl Conversation {
         self.usage
     }
 
-    pub(super) fn append_reply(&mut self, reply: &Reply, price: Option<Price>) {
+    pub(super) fn append_reply(&mut self, reply: &Completion, price: Option<Price>) {
         let is_counted = reply.usage.input_tokens > 0;
         let usage = Usage {
             turns: 1,

@@ -7,7 +7,7 @@ use url::Url;
 
 use super::error::{ModelError, ModelErrorKind, RequestError};
 use super::wire::{ModelName, TurnRequest};
-use super::{Conversation, ExtraHeaders, Reply, ToolUse, http};
+use super::{Completion, Conversation, ExtraHeaders, ToolUse, http};
 use crate::util::text;
 
 #[derive(Clone)]
@@ -27,7 +27,7 @@ impl Endpoint {
         conversation: &mut Conversation,
         tool_use: ToolUse,
         reply_tokens: u64,
-    ) -> Result<Reply, RequestError> {
+    ) -> Result<Completion, RequestError> {
         let format = self.model.wire.format();
         let path = (format.path)(&self.url);
         let key = self.key.as_ref().map(ExposeSecret::expose_secret);

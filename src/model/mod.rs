@@ -12,7 +12,7 @@ pub mod meter;
 mod usage;
 mod wire;
 
-pub use self::conversation::{Conversation, Reply, Stop, ToolCall, ToolSpec, ToolUse};
+pub use self::conversation::{Completion, Conversation, Stop, ToolCall, ToolSpec, ToolUse};
 pub use self::endpoint::Endpoint;
 use self::error::RequestError;
 pub use self::error::{ModelError, ModelErrorKind};
@@ -77,7 +77,7 @@ impl Model {
         &self,
         conversation: &mut Conversation,
         tool_use: ToolUse,
-    ) -> Result<Option<Reply>, ModelError> {
+    ) -> Result<Option<Completion>, ModelError> {
         let reply = self.reply_as_is(conversation, tool_use).await;
         // Each server has its own words and status for a model that takes no images.
         let is_refused = match &reply {
@@ -94,7 +94,7 @@ impl Model {
         &self,
         conversation: &mut Conversation,
         tool_use: ToolUse,
-    ) -> Result<Option<Reply>, ModelError> {
+    ) -> Result<Option<Completion>, ModelError> {
         let size = conversation.size();
         let wanted = self
             .reply_tokens
@@ -137,7 +137,7 @@ impl Model {
         conversation: &mut Conversation,
         tool_use: ToolUse,
         wanted: u64,
-    ) -> Result<Reply, RequestError> {
+    ) -> Result<Completion, RequestError> {
         let prompt = conversation.size();
         let mut shortenings = 0;
         loop {

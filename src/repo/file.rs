@@ -13,11 +13,11 @@ pub type FileId = usize;
 #[derive(Debug, PartialEq)]
 pub struct File {
     pub path: String,
-    pub kind: Kind,
+    pub kind: FileKind,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Kind {
+pub enum FileKind {
     /// With the git id of its content.
     Regular(Oid),
     Symlink,

@@ -9,7 +9,7 @@ use anyhow::ensure;
 use git2::{FileMode, IndexEntry, ObjectType, Oid};
 use rayon::prelude::*;
 
-use super::file::{File, Kind, MAX_FILE_BYTES};
+use super::file::{File, FileKind, MAX_FILE_BYTES};
 use super::git::{Git, MAX_FILES};
 
 /// Every file that is tracked or not ignored, sorted by path. `root` is canonical.
@@ -87,21 +87,24 @@ fn is_repository(folder: &Path) -> bool {
 }
 
 /// `None` for what has vanished, and for sockets, pipes and devices.
-fn kind_of(root: &Path, path: &str, tracked: &Tracked) -> Option<Kind> {
+fn kind_of(root: &Path, path: &str, tracked: &Tracked) -> Option<FileKind> {
     let on_disk = root.join(path);
     let metadata = on_disk.symlink_metadata().ok()?;
     if metadata.is_symlink() {
-        Some(Kind::Symlink)
+        Some(FileKind::Symlink)
     } else if metadata.is_dir() {
-        (tracked.is_submodule(path) || is_repository(&on_disk)).then_some(Kind::Submodule)
+        (tracked.is_submodule(path) || is_repository(&on_disk)).then_some(FileKind::Submodule)
     } else if !metadata.is_file() {
         None
     } else if let Some(id) = tracked.unchanged(path, &metadata) {
-        Some(Kind::Regular(id))
+        Some(FileKind::Regular(id))
     } else if metadata.len() > MAX_FILE_BYTES {
-        Some(Kind::TooLarge)
+        Some(FileKind::TooLarge)
     } else {
-        Some(Oid::hash_file(ObjectType::Blob, on_disk).map_or(Kind::Unreadable, Kind::Regular))
+        Some(
+            Oid::hash_file(ObjectType::Blob, on_disk)
+                .map_or(FileKind::Unreadable, FileKind::Regular),
+        )
     }
 }
 

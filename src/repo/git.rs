@@ -7,7 +7,7 @@ use std::sync::Mutex;
 use anyhow::Context;
 use git2::{ErrorCode, FileMode, Oid, Repository, Tree};
 
-use super::file::{File, Kind, LeftOut, MAX_FILE_BYTES};
+use super::file::{File, FileKind, LeftOut, MAX_FILE_BYTES};
 
 /// Trees can nest the same subtree many times, so a few objects may name billions of files.
 pub const MAX_FILES: usize = 1_000_000;
@@ -179,9 +179,9 @@ fn list_tree(repository: &Repository, root: Tree) -> Result<Vec<File>, SnapshotE
                     pending.push((path + "/", entry.id()));
                     continue;
                 }
-                mode if mode == i32::from(FileMode::Link) => Kind::Symlink,
-                mode if mode == i32::from(FileMode::Commit) => Kind::Submodule,
-                _ => Kind::Regular(entry.id()),
+                mode if mode == i32::from(FileMode::Link) => FileKind::Symlink,
+                mode if mode == i32::from(FileMode::Commit) => FileKind::Submodule,
+                _ => FileKind::Regular(entry.id()),
             };
             files.push(File { path, kind });
         }

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use anyhow::{Context, anyhow, ensure};
 use git2::Oid;
 
-pub use super::file::{File, FileId, Kind, LeftOut, Lines, MAX_FILE_BYTES};
+pub use super::file::{File, FileId, FileKind, LeftOut, Lines, MAX_FILE_BYTES};
 use super::folder;
 use super::git::{self, Git, SnapshotError};
 use super::parts::Part;
@@ -17,19 +17,19 @@ use crate::util::text::{self, file_name};
 
 pub struct Snapshot {
     files: Vec<File>,
-    source: Source,
+    source: Storage,
     commit: Option<Oid>,
     prefix: String,
     has_failed_read: AtomicBool,
     /// The sources of the files below these folders, which are other repositories'.
-    added: Vec<(String, Source)>,
+    added: Vec<(String, Storage)>,
     /// Empty where all the files are those of the report's own repository.
     pub parts: Vec<Part>,
     /// The submodules and the repositories that belong here, and could not be read.
     pub unread: Vec<String>,
 }
 
-enum Source {
+enum Storage {
     Objects(Git),
     /// With the repository, if the folder is a work tree.
     Disk(PathBuf, Option<Git>),
@@ -52,7 +52,7 @@ impl Snapshot {
             })?;
         Ok(Self::new(
             git.list(commit)?,
-            Source::Objects(git),
+            Storage::Objects(git),
             Some(commit),
         ))
     }
@@ -72,7 +72,7 @@ impl Snapshot {
             let head = git.resolve("HEAD").ok()?;
             (git.list(head).ok()? == files).then_some(head)
         });
-        Ok(Self::new(files, Source::Disk(root, git), commit))
+        Ok(Self::new(files, Storage::Disk(root, git), commit))
     }
 
     /// Reads the work tree of a repository that libgit2 refuses, such as one with SHA-256 or
@@ -85,20 +85,20 @@ impl Snapshot {
         let files = folder::list(&root, None)?;
         Ok(Self {
             prefix,
-            ..Self::new(files, Source::Disk(root, None), None)
+            ..Self::new(files, Storage::Disk(root, None), None)
         })
     }
 
-    fn new(mut files: Vec<File>, source: Source, commit: Option<Oid>) -> Self {
+    fn new(mut files: Vec<File>, source: Storage, commit: Option<Oid>) -> Self {
         for file in files
             .iter_mut()
             .filter(|file| secrets::is_secret_file(&file.path))
         {
-            file.kind = Kind::Secret;
+            file.kind = FileKind::Secret;
         }
         let prefix = match &source {
-            Source::Objects(git) | Source::Disk(_, Some(git)) => git.prefix.clone(),
-            Source::Disk(_, None) => String::new(),
+            Storage::Objects(git) | Storage::Disk(_, Some(git)) => git.prefix.clone(),
+            Storage::Disk(_, None) => String::new(),
         };
         Self {
             files,
@@ -120,8 +120,8 @@ impl Snapshot {
     /// The repository and the commit that these files are or grew from.
     pub(super) fn origin(&self) -> Option<(&Git, Oid)> {
         match &self.source {
-            Source::Objects(git) => Some((git, self.commit?)),
-            Source::Disk(_, git) => Some((git.as_ref()?, git.as_ref()?.resolve("HEAD").ok()?)),
+            Storage::Objects(git) => Some((git, self.commit?)),
+            Storage::Disk(_, git) => Some((git.as_ref()?, git.as_ref()?.resolve("HEAD").ok()?)),
         }
     }
 
@@ -197,7 +197,7 @@ impl Snapshot {
 
     pub fn content_id(&self, file: FileId) -> Option<Oid> {
         match self.files[file].kind {
-            Kind::Regular(id) => Some(id),
+            FileKind::Regular(id) => Some(id),
             _ => None,
         }
     }
@@ -231,21 +231,21 @@ impl Snapshot {
             .find_map(|(folder, source)| Some((path.strip_prefix(folder)?, source)));
         let (path, source) = added.unwrap_or((path, &self.source));
         match (*kind, source) {
-            (Kind::Regular(id), Source::Objects(git)) => {
+            (FileKind::Regular(id), Storage::Objects(git)) => {
                 let text = git.read_blob(id, convert).flatten();
                 if matches!(text, Err(LeftOut::Unreadable)) {
                     self.has_failed_read.store(true, Ordering::Relaxed);
                 }
                 text
             }
-            (Kind::Regular(_), Source::Disk(root, _)) => {
+            (FileKind::Regular(_), Storage::Disk(root, _)) => {
                 convert(&read_from_disk(&root.join(path))?)
             }
-            (Kind::Symlink, _) => Err(LeftOut::Symlink),
-            (Kind::Submodule, _) => Err(LeftOut::Submodule),
-            (Kind::TooLarge, _) => Err(LeftOut::TooLarge),
-            (Kind::Unreadable, _) => Err(LeftOut::Unreadable),
-            (Kind::Secret, _) => Err(LeftOut::Secret),
+            (FileKind::Symlink, _) => Err(LeftOut::Symlink),
+            (FileKind::Submodule, _) => Err(LeftOut::Submodule),
+            (FileKind::TooLarge, _) => Err(LeftOut::TooLarge),
+            (FileKind::Unreadable, _) => Err(LeftOut::Unreadable),
+            (FileKind::Secret, _) => Err(LeftOut::Secret),
         }
     }
 

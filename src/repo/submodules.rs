@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::snapshot::{Kind, Snapshot};
+use super::snapshot::{FileKind, Snapshot};
 
 pub struct Submodule {
     pub path: String,
@@ -15,7 +15,7 @@ pub fn list(snapshot: &Snapshot) -> Vec<Submodule> {
     let paths: Vec<_> = snapshot
         .files()
         .iter()
-        .filter(|file| file.kind == Kind::Submodule)
+        .filter(|file| file.kind == FileKind::Submodule)
         .map(|file| &file.path)
         .collect();
     let Some((git, commit)) = snapshot.origin().filter(|_| !paths.is_empty()) else {

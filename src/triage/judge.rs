@@ -21,12 +21,12 @@ const INSTRUCTIONS: &str = "You sort feedback about an app. For each item give i
     Reply with the JSON object alone, in this schema:\n";
 
 #[derive(Deserialize, schemars::JsonSchema)]
-struct Reply {
-    items: Vec<ItemReply>,
+struct Verdicts {
+    items: Vec<Verdict>,
 }
 
 #[derive(Deserialize, schemars::JsonSchema)]
-struct ItemReply {
+struct Verdict {
     number: usize,
     kind: Kind,
     gist: Option<String>,
@@ -65,11 +65,12 @@ pub async fn decide(
     for batch in open.chunks_mut(BATCH) {
         let entry = |(number, (_, sorted)): (usize, &(f32, &mut Sorted))| json!({"number": number, "title": text::clip(&sorted.item.title, 200), "text": text::clip(&sorted.item.text, 600)});
         let mut conversation =
-            Conversation::with_schema(INSTRUCTIONS, strict_schema::<Reply>(), allowance);
+            Conversation::with_schema(INSTRUCTIONS, strict_schema::<Verdicts>(), allowance);
         conversation.say(json!((1..).zip(batch.iter()).map(entry).collect::<Vec<_>>()).to_string());
         let reply = model.reply(&mut conversation, ToolUse::Allowed).await?;
         allowance = allowance.less(&conversation.usage());
-        let reply = reply.and_then(|reply| Reply::deserialize(object_in(&reply.text).ok()?).ok());
+        let reply =
+            reply.and_then(|reply| Verdicts::deserialize(object_in(&reply.text).ok()?).ok());
         let mut verdicts = reply.map_or_else(Vec::new, |reply| reply.items);
         for (number, (_, sorted)) in (1..).zip(batch) {
             if let Some(verdict) = verdicts.iter_mut().find(|verdict| verdict.number == number) {

@@ -83,7 +83,10 @@ fn private_code_goes_with_its_comment_when_the_tracker_turns_public(way: &impl W
     model.queue(whole_run("The first", 3));
     way.start(engine.path());
     let (first, text) = way.comments().remove(0);
-    assert!(text.contains(DIFF) && !text.contains(&way.stage().files_url()), "{text}");
+    assert!(
+        text.contains(DIFF) && !text.contains(&way.stage().files_url()),
+        "{text}"
+    );
 
     way.stage().make_public();
     model.queue(whole_run("The second", 3));

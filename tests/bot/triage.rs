@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::json;
 
 use crate::scene::{self, ISSUE, Scene, assert_fails, labeled, payload, whole_run};
-use crate::stage::OnGitea;
+use crate::support::gitea::Gitea;
 use crate::support::github::{Fault, WORKFLOW_TOKEN};
 use crate::support::repository::{TestRepository, run};
 use crate::support::server::{Server, eventually};
@@ -450,9 +450,10 @@ fn an_issue_that_lands_late_or_beside_another_runs_is_not_left_doubled() {
 #[ignore = "needs .ci/with-gitea"]
 fn on_gitea_a_group_has_one_open_issue_whatever_the_labels_and_however_many_runs() {
     for labels in [&[][..], &["BugSleuth"], &["bugsleuth", "bugsleuth"]] {
-        let stage = OnGitea::start();
+        let (scene, _) = Scene::new();
+        let gitea = Gitea::new(scene.repository.path());
         for name in labels {
-            stage.gitea.call(
+            gitea.call(
                 "operator",
                 "POST",
                 "/labels",
@@ -460,24 +461,24 @@ fn on_gitea_a_group_has_one_open_issue_whatever_the_labels_and_however_many_runs
             );
         }
         std::fs::write(
-            stage.scene.path("reviews.jsonl"),
+            scene.path("reviews.jsonl"),
             json!({"id": 1, "text": CRASH, "rating": 1}).to_string(),
         )
         .unwrap();
         let triage = || {
-            let flags = ["reviews.jsonl", "--file-issues", &stage.gitea.repository()];
-            let output = run(stage.command("triage").args(flags));
+            let flags = ["reviews.jsonl", "--file-issues", &gitea.repository()];
+            let output = run(gitea.aim(&mut scene.command("triage")).args(flags));
             assert!(output.status.success(), "{output:?}");
         };
         std::thread::scope(|threads| drop([threads.spawn(triage), threads.spawn(triage)]));
-        let all = stage.gitea.list("/issues?state=all").len();
+        let all = gitea.list("/issues?state=all").len();
         triage();
         assert_eq!(
             [
-                stage.gitea.list("/issues?state=open").len(),
-                stage.gitea.list("/issues?state=all").len()
+                gitea.list("/issues?state=open").len(),
+                gitea.list("/issues?state=all").len()
             ],
-            [2, all]
+            [1, all]
         );
     }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::quotes::{find_once, open, require_shown, require_text};
 use crate::diagnosis::draft::ProposedChange;
 use crate::diagnosis::edit;
-use crate::diagnosis::matching::{Source, Span};
+use crate::diagnosis::matching::{FileText, Span};
 use crate::diagnosis::patch::{EditedFile, Patch};
 use crate::diagnosis::warnings;
 use crate::explore::Shown;
@@ -205,7 +205,7 @@ fn edited_files(changes: &[&Change], snapshot: &Snapshot) -> Vec<EditedFile> {
                 let ProposedChange { before, after, .. } = &change.proposal;
                 let after = after.as_deref().unwrap_or_default();
                 match change.replaced.as_ref().zip(before.as_ref()) {
-                    Some((span, before)) => edit::apply(&Source::new(text), span, before, after),
+                    Some((span, before)) => edit::apply(&FileText::new(text), span, before, after),
                     None if after.is_empty() || after.ends_with('\n') => after.into(),
                     None => format!("{after}\n"),
                 }

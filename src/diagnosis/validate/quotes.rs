@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::diagnosis::draft::AffectedFile;
-use crate::diagnosis::matching::{Source, Span};
+use crate::diagnosis::matching::{FileText, Span};
 use crate::explore::Shown;
 use crate::repo::snapshot::{Snapshot, tidy_path};
 use crate::util::text;
@@ -133,7 +133,7 @@ pub(super) fn require_text(field: &str, text: &str) -> Result<(), String> {
     Ok(())
 }
 
-pub(super) fn open(snapshot: &Snapshot, path: &str) -> Result<Source, String> {
+pub(super) fn open(snapshot: &Snapshot, path: &str) -> Result<FileText, String> {
     require_text("path", path)?;
     let file = snapshot.find(path).ok_or_else(|| {
         let nearest = snapshot
@@ -148,12 +148,12 @@ pub(super) fn open(snapshot: &Snapshot, path: &str) -> Result<Source, String> {
     })?;
     snapshot
         .read(file)
-        .map(Source::new)
+        .map(FileText::new)
         .map_err(|why| format!("{path} is {why}."))
 }
 
 /// The error says how often the text stands in the file instead.
-pub(super) fn find_once(source: &Source, text: &str) -> Result<Span, &'static str> {
+pub(super) fn find_once(source: &FileText, text: &str) -> Result<Span, &'static str> {
     let mut spans = source.find_from(1, text);
     match (spans.next(), spans.next()) {
         (Some(span), None) => Ok(span),
@@ -163,7 +163,7 @@ pub(super) fn find_once(source: &Source, text: &str) -> Result<Span, &'static st
 }
 
 pub(super) fn require_shown(
-    source: &Source,
+    source: &FileText,
     span: &Span,
     path: &str,
     shown: Option<&Shown>,

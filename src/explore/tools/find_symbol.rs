@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use rayon::prelude::*;
 
 use super::{Page, grep};
-use crate::index::symbols::{Kind, Language, Symbol, declared, outline_name};
+use crate::index::symbols::{Language, Symbol, SymbolKind, declared, outline_name};
 use crate::index::terms::{Analyzer, Term, identifiers};
 use crate::index::{Codebase, Field, seems_to_define};
 use crate::repo::role::Role;
@@ -148,7 +148,7 @@ fn by_their_look(codebase: &Codebase, files: &[FileId], name: &str) -> Vec<(File
         let end_line = inside.last().map_or(start_line, |(number, _)| number);
         let symbol = Symbol {
             name: format!("{name}, by its look"),
-            kind: Kind::Function,
+            kind: SymbolKind::Function,
             start_line,
             end_line,
             signature: String::new(),

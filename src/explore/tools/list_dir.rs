@@ -2,7 +2,7 @@
 
 use super::Page;
 use super::paths::{read, resolve};
-use crate::repo::snapshot::{Kind, Snapshot};
+use crate::repo::snapshot::{FileKind, Snapshot};
 use crate::util::text::counted;
 
 pub fn run(snapshot: &Snapshot, path: &str, page: &mut Page) -> Result<(), String> {
@@ -35,8 +35,8 @@ pub fn run(snapshot: &Snapshot, path: &str, page: &mut Page) -> Result<(), Strin
             ));
         } else {
             let remark = match group[0].kind {
-                Kind::Symlink => " (symbolic link)",
-                Kind::Submodule => " (submodule)",
+                FileKind::Symlink => " (symbolic link)",
+                FileKind::Submodule => " (submodule)",
                 _ => "",
             };
             plain.push(format!("{}{remark}", &first[prefix_length..]));

@@ -3,7 +3,7 @@
 use super::Page;
 use super::paths::{read, resolve};
 use crate::index::Codebase;
-use crate::index::symbols::Kind;
+use crate::index::symbols::SymbolKind;
 use crate::util::tokens;
 
 /// A result may run over its budget by this part of it, if that completes the range.
@@ -59,7 +59,7 @@ pub fn run(
             .symbols
             .iter()
             .filter(|symbol| {
-                symbol.kind == Kind::Function && (cut..=last).contains(&symbol.start_line)
+                symbol.kind == SymbolKind::Function && (cut..=last).contains(&symbol.start_line)
             })
             .take(MAX_LISTED_FUNCTIONS)
             .map(|symbol| format!("{} {}", symbol.short_name(), symbol.start_line))

@@ -23,7 +23,7 @@ use foldhash::HashSet;
 use tree_sitter::{Node, Tree};
 
 use super::language::Grammar;
-use super::outline::{Kind, Reference};
+use super::outline::{Reference, SymbolKind};
 use super::parse::{ParseBudget, parse};
 use super::query::Captures;
 use super::{macros, names, references, signature};
@@ -37,7 +37,7 @@ pub(super) struct Definition {
     /// Not yet qualified by the definitions around it.
     pub name: String,
     /// `None` for a scope.
-    pub kind: Option<Kind>,
+    pub kind: Option<SymbolKind>,
     pub bytes: Range<usize>,
     pub start_line: u32,
     pub end_line: u32,
@@ -135,7 +135,7 @@ fn search(
 
 #[derive(Default)]
 struct Captured<'tree> {
-    definition: Option<(Node<'tree>, Option<Kind>)>,
+    definition: Option<(Node<'tree>, Option<SymbolKind>)>,
     name: Option<Node<'tree>>,
     prefix: Option<Node<'tree>>,
     owner: Option<Node<'tree>>,
@@ -152,9 +152,9 @@ impl<'tree> Captured<'tree> {
         let mut captured = Self::default();
         for (name, node) in captures {
             match name {
-                "function" => captured.definition = Some((node, Some(Kind::Function))),
-                "type" => captured.definition = Some((node, Some(Kind::Type))),
-                "constant" => captured.definition = Some((node, Some(Kind::Constant))),
+                "function" => captured.definition = Some((node, Some(SymbolKind::Function))),
+                "type" => captured.definition = Some((node, Some(SymbolKind::Type))),
+                "constant" => captured.definition = Some((node, Some(SymbolKind::Constant))),
                 "scope" => captured.definition = Some((node, None)),
                 "name" => captured.name = Some(node),
                 "declarator" => captured.name = Some(declared_name(node)),

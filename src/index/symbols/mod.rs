@@ -21,7 +21,7 @@ mod uses;
 
 use captures::Definition;
 pub use language::Language;
-pub use outline::{Kind, Outline, Symbol};
+pub use outline::{Outline, Symbol, SymbolKind};
 pub use spelling::outline_name;
 pub use uses::{NameUse, name_uses};
 
@@ -113,7 +113,8 @@ fn qualify(definitions: Vec<Definition>) -> Vec<Symbol> {
             .is_some()
         {}
         let is_local = open.last().is_some_and(|scope| scope.is_local);
-        if open.len() >= MAX_NESTING || (is_local && definition.kind == Some(Kind::Constant)) {
+        if open.len() >= MAX_NESTING || (is_local && definition.kind == Some(SymbolKind::Constant))
+        {
             continue;
         }
         let name = match open.last() {
@@ -123,7 +124,7 @@ fn qualify(definitions: Vec<Definition>) -> Vec<Symbol> {
         open.push(OpenDefinition {
             name: name.clone(),
             end_byte: definition.bytes.end,
-            is_local: is_local || definition.kind == Some(Kind::Function),
+            is_local: is_local || definition.kind == Some(SymbolKind::Function),
         });
         if let Some(kind) = definition.kind {
             symbols.push(Symbol {

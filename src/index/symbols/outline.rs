@@ -26,7 +26,7 @@ pub struct Reference {
 pub struct Symbol {
     /// Qualified with dots inside the file, as in `Cart.total`.
     pub name: String,
-    pub kind: Kind,
+    pub kind: SymbolKind,
     /// Counted from 1, and including decorators and annotations.
     pub start_line: u32,
     /// Inclusive.
@@ -36,7 +36,7 @@ pub struct Symbol {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Kind {
+pub enum SymbolKind {
     Function,
     Type,
     Constant,

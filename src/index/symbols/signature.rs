@@ -3,19 +3,24 @@
 use tree_sitter::Node;
 
 use super::language::Grammar;
-use super::outline::Kind;
+use super::outline::SymbolKind;
 
 const MAX_CHARS: usize = 160;
 /// How much source is read for one signature, indentation included.
 const MAX_SOURCE_BYTES: usize = 1_000;
 const MAX_NODES: usize = 400;
 
-pub(super) fn for_definition(grammar: &Grammar, node: Node, kind: Kind, text: &str) -> String {
+pub(super) fn for_definition(
+    grammar: &Grammar,
+    node: Node,
+    kind: SymbolKind,
+    text: &str,
+) -> String {
     let mut header = keywords_before(node, text).to_owned();
     header.push_str(&up_to_body(grammar, node, text));
     let header = match kind {
-        Kind::Constant => header.trim_start().lines().next().unwrap_or_default(),
-        Kind::Function | Kind::Type => &header,
+        SymbolKind::Constant => header.trim_start().lines().next().unwrap_or_default(),
+        SymbolKind::Function | SymbolKind::Type => &header,
     };
     let line = header
         .split_whitespace()

@@ -1,6 +1,6 @@
 //! A function's name as a runtime prints it, reduced to the names that stand in the source.
 
-use crate::index::symbols::{Kind, Symbol};
+use crate::index::symbols::{Symbol, SymbolKind};
 
 pub(super) struct FunctionName<'a> {
     /// Outermost first. For a constructor they end with its type.
@@ -45,7 +45,7 @@ impl<'a> FunctionName<'a> {
             .split(['.', ':'])
             .filter(|name| !name.is_empty())
             .collect();
-        let is_function = symbol.kind == Kind::Function;
+        let is_function = symbol.kind == SymbolKind::Function;
         let repeats_owner = matches!(names[..], [.., owner, name] if owner == name);
         if is_function && self.is_constructor {
             if !repeats_owner && !matches!(names.last(), Some(&("constructor" | "init"))) {

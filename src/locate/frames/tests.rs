@@ -158,9 +158,9 @@ fn the_name_outweighs_the_line() {
     let symbols = symbols.map(|(name, start_line, end_line)| Symbol {
         name: name.into(),
         kind: if name == "Cart" {
-            Kind::Type
+            SymbolKind::Type
         } else {
-            Kind::Function
+            SymbolKind::Function
         },
         start_line,
         end_line,

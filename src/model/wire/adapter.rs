@@ -5,7 +5,7 @@ use serde_json::Value;
 use url::Url;
 
 use crate::model::error::{ModelErrorKind, RequestError};
-use crate::model::{Conversation, Reply, ToolUse, http};
+use crate::model::{Completion, Conversation, ToolUse, http};
 
 pub struct WireFormat {
     pub default_url: &'static str,
@@ -18,7 +18,7 @@ pub struct WireFormat {
     /// Takes out of a rejected request the option that the server's error names. Returns whether
     /// that changed the request, which is then sent again. So no change may be made twice.
     pub simplify: fn(&mut Value, &str) -> bool,
-    pub parse: fn(&Value, &TurnRequest) -> Result<Reply, RequestError>,
+    pub parse: fn(&Value, &TurnRequest) -> Result<Completion, RequestError>,
 }
 
 impl WireFormat {

@@ -8,7 +8,7 @@ use super::adapter::{
 };
 use crate::model::conversation::Turn;
 use crate::model::error::{ModelErrorKind, RequestError};
-use crate::model::{Reply, Stop, ToolCall, ToolUse, Usage};
+use crate::model::{Completion, Stop, ToolCall, ToolUse, Usage};
 
 pub const FORMAT: WireFormat = WireFormat {
     default_url: "https://api.openai.com/v1",
@@ -87,7 +87,7 @@ fn simplify(request: &mut Value, error_text: &str) -> bool {
 }
 
 /// `position` is the reply's place in the conversation, which makes ids for calls that lack one.
-pub fn parse(response: &Value, position: usize) -> Result<Reply, RequestError> {
+pub fn parse(response: &Value, position: usize) -> Result<Completion, RequestError> {
     let choice = &response["choices"][0];
     let Value::Object(mut message) = choice["message"].clone() else {
         return Err(missing(response, "choices"));
@@ -128,7 +128,7 @@ pub fn parse(response: &Value, position: usize) -> Result<Reply, RequestError> {
     }
     let input_tokens = count(response, "/usage/prompt_tokens");
     let completion_tokens = count(response, "/usage/completion_tokens");
-    Ok(Reply {
+    Ok(Completion {
         text: visible_text(&message["content"]),
         calls,
         stop,
@@ -147,7 +147,7 @@ pub fn parse(response: &Value, position: usize) -> Result<Reply, RequestError> {
 mod tests {
     use super::*;
 
-    fn parse_message(message: Value) -> Result<Reply, RequestError> {
+    fn parse_message(message: Value) -> Result<Completion, RequestError> {
         parse(&json!({"choices": [{"message": message}]}), 3)
     }
 

@@ -9,7 +9,7 @@ use super::adapter::{
 };
 use crate::model::conversation::Turn;
 use crate::model::error::{ModelErrorKind, RequestError};
-use crate::model::{Reply, Stop, ToolCall, ToolUse, Usage};
+use crate::model::{Completion, Stop, ToolCall, ToolUse, Usage};
 
 pub const FORMAT: WireFormat = WireFormat {
     default_url: "https://api.anthropic.com/v1",
@@ -106,7 +106,7 @@ fn simplify(request: &mut Value, error_text: &str) -> bool {
             .is_some_and(|fields| fields.shift_remove("output_config").is_some())
 }
 
-pub fn parse(response: &Value) -> Result<Reply, RequestError> {
+pub fn parse(response: &Value) -> Result<Completion, RequestError> {
     let mut blocks = response["content"]
         .as_array()
         .ok_or_else(|| missing(response, "content"))?
@@ -138,7 +138,7 @@ pub fn parse(response: &Value) -> Result<Reply, RequestError> {
     let cached_tokens = count(response, "/usage/cache_read_input_tokens");
     let cache_write_tokens = count(response, "/usage/cache_creation_input_tokens");
     let raw = Value::from(blocks);
-    Ok(Reply {
+    Ok(Completion {
         text: visible_text(&raw),
         calls,
         stop,

@@ -8,7 +8,7 @@ use super::adapter::{
 };
 use crate::model::conversation::Turn;
 use crate::model::error::{ModelErrorKind, RequestError};
-use crate::model::{Reply, Stop, ToolCall, ToolUse, Usage};
+use crate::model::{Completion, Stop, ToolCall, ToolUse, Usage};
 
 pub const FORMAT: WireFormat = WireFormat {
     default_url: "https://api.openai.com/v1",
@@ -70,7 +70,7 @@ fn simplify(request: &mut Value, error_text: &str) -> bool {
             .is_some_and(|fields| fields.shift_remove("include").is_some())
 }
 
-pub fn parse(response: &Value, reply_tokens: u64) -> Result<Reply, RequestError> {
+pub fn parse(response: &Value, reply_tokens: u64) -> Result<Completion, RequestError> {
     let mut items = response["output"]
         .as_array()
         .ok_or_else(|| missing(response, "output"))?
@@ -114,7 +114,7 @@ pub fn parse(response: &Value, reply_tokens: u64) -> Result<Reply, RequestError>
     {
         mend_arguments(call, "arguments", "{}".into());
     }
-    Ok(Reply {
+    Ok(Completion {
         text: visible_text(&parts.into()),
         calls,
         stop,

@@ -8,7 +8,7 @@ use sourcemap::{DecodedMap, SourceMap};
 
 use super::crash::CrashFrame;
 use super::pattern::pattern;
-use crate::index::symbols::{self, Kind, Language, Outline};
+use crate::index::symbols::{self, Language, Outline, SymbolKind};
 use crate::util::text::file_name;
 
 /// A frame as an engine prints it. Lines and columns count from 1.
@@ -166,7 +166,7 @@ impl ScriptMap {
                         .unwrap_or_default()
                 });
             let around = outline.symbols.iter().filter(|symbol| {
-                symbol.kind == Kind::Function
+                symbol.kind == SymbolKind::Function
                     && (symbol.start_line..=symbol.end_line).contains(&source_line)
             });
             Some(&*around.max_by_key(|symbol| symbol.start_line)?.name)

@@ -22,7 +22,7 @@ static FILLERS: WordList = WordList::new(
 );
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Kind {
+enum NameKind {
     /// Such as `key`, which mostly names something harmless.
     Vague,
     Token,
@@ -34,7 +34,7 @@ struct Name {
     start: usize,
     /// The end of the whole identifier, as in `secret_key_base`.
     end: usize,
-    kind: Kind,
+    kind: NameKind,
 }
 
 /// Where the secrets are, in order and without overlap. Each is ASCII and on one line.
@@ -47,7 +47,7 @@ pub fn find(text: &str) -> Vec<Range<usize>> {
         if name.start < done || text[name.start..].starts_with(&WITHHELD.as_bytes()[1..]) {
             continue;
         }
-        if name.kind > Kind::Vague {
+        if name.kind > NameKind::Vague {
             found.extend(value_before(text, done, name));
         }
         // The next name takes over, so that no stretch of text is walked twice.
@@ -55,7 +55,7 @@ pub fn find(text: &str) -> Vec<Range<usize>> {
         let mut next = value_after(text, name.end..limit, name.kind, true);
         while let Some(value) = next {
             // A list of keys, or one key in several strings.
-            next = value_after(text, value.end..limit, Kind::Vague, false);
+            next = value_after(text, value.end..limit, NameKind::Vague, false);
             found.push(value);
         }
     }
@@ -83,8 +83,8 @@ fn names(text: &[u8]) -> Vec<Name> {
             || [&b","[..], b")", b"()", b"::"]
                 .iter()
                 .any(|next| text[end..].starts_with(next));
-        if kind == Kind::Password && is_about {
-            kind = Kind::Token;
+        if kind == NameKind::Password && is_about {
+            kind = NameKind::Token;
         }
         match names.last_mut() {
             Some(last) if start < last.end => last.kind = last.kind.max(kind),
@@ -94,7 +94,7 @@ fn names(text: &[u8]) -> Vec<Name> {
     names
 }
 
-fn kind_of(before: &[u8], word: &[u8]) -> Option<Kind> {
+fn kind_of(before: &[u8], word: &[u8]) -> Option<NameKind> {
     let joined = match before {
         [rest @ .., b'_' | b'-' | b' '] => rest,
         _ => before,
@@ -124,14 +124,14 @@ fn kind_of(before: &[u8], word: &[u8]) -> Option<Kind> {
     ];
     Some(match &word.to_ascii_lowercase()[..] {
         b"key" | b"keys" | b"token" if follows(OPEN) => return None,
-        b"password" | b"passwords" | b"passwd" | b"passphrase" | b"pwd" => Kind::Password,
-        b"secret" | b"secretkey" => Kind::Password,
-        b"pass" if before.ends_with(b"_") || follows(&["db", "store", "key"]) => Kind::Password,
-        b"key" | b"keys" if follows(&["secret"]) => Kind::Password,
-        b"token" | b"tokens" | b"secrets" | b"credential" | b"credentials" => Kind::Token,
-        b"bearer" | b"authorization" => Kind::Token,
-        b"key" | b"keys" if follows(GUARDED) => Kind::Token,
-        b"key" | b"keys" | b"auth" | b"pass" => Kind::Vague,
+        b"password" | b"passwords" | b"passwd" | b"passphrase" | b"pwd" => NameKind::Password,
+        b"secret" | b"secretkey" => NameKind::Password,
+        b"pass" if before.ends_with(b"_") || follows(&["db", "store", "key"]) => NameKind::Password,
+        b"key" | b"keys" if follows(&["secret"]) => NameKind::Password,
+        b"token" | b"tokens" | b"secrets" | b"credential" | b"credentials" => NameKind::Token,
+        b"bearer" | b"authorization" => NameKind::Token,
+        b"key" | b"keys" if follows(GUARDED) => NameKind::Token,
+        b"key" | b"keys" | b"auth" | b"pass" => NameKind::Vague,
         _ => return None,
     })
 }
@@ -144,7 +144,7 @@ fn value_before(text: &[u8], done: usize, name: &Name) -> Option<Range<usize>> {
     });
     let start = name.start.saturating_sub(LONGEST).max(done);
     let value = BEFORE.captures(&text[start..name.start])?.get(1)?;
-    is_secret(value.as_bytes(), Kind::Token, false)
+    is_secret(value.as_bytes(), NameKind::Token, false)
         .then(|| start + value.start()..start + value.end())
 }
 
@@ -153,10 +153,10 @@ fn value_before(text: &[u8], done: usize, name: &Name) -> Option<Range<usize>> {
 fn value_after(
     text: &[u8],
     within: Range<usize>,
-    kind: Kind,
+    kind: NameKind,
     may_stray: bool,
 ) -> Option<Range<usize>> {
-    let mut may_stray = may_stray && kind > Kind::Vague;
+    let mut may_stray = may_stray && kind > NameKind::Vague;
     let (mut is_own, mut is_assigned, mut line_breaks) = (true, false, 0);
     let mut at = within.start;
     // The name is a part of a path.
@@ -217,14 +217,14 @@ fn value_after(
     None
 }
 
-fn is_secret(value: &[u8], kind: Kind, is_own: bool) -> bool {
+fn is_secret(value: &[u8], kind: NameKind, is_own: bool) -> bool {
     let has_the_look = match (kind, is_own) {
-        (Kind::Password, true) => {
+        (NameKind::Password, true) => {
             value.len() >= 8
                 && (look::is_chosen(value) || value.len() >= 12 && look::is_random(value))
         }
         // A short name such as `pbkdf2_sha256` looks as random as a short token.
-        (Kind::Token, true) if !value.contains(&b'_') => {
+        (NameKind::Token, true) if !value.contains(&b'_') => {
             value.len() >= 12 && look::is_random(value)
         }
         _ => value.len() >= 16 && look::is_random(value),
