@@ -1,11 +1,13 @@
 //! `bugsleuth config`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 
 use super::output::print;
 use crate::config::ConfigFile;
+use crate::repo::snapshot::Snapshot;
+use crate::util::text;
 
 /// Work with a repository's bugsleuth.yml
 #[derive(clap::Args)]
@@ -44,5 +46,27 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         } else {
             keys.join(", ")
         }
-    ))
+    ))?;
+    let policy = file.config().policy();
+    if policy.never_read.is_empty() {
+        return Ok(());
+    }
+    let Some(repository) = repository_of(&path) else {
+        return print("It is in no repository, so never_read was not compared with any files.");
+    };
+    for line in policy.idle_patterns(&Snapshot::from_folder(&repository)?) {
+        print(&format!("Warning: {}.", text::one_line(&line)))?;
+    }
+    Ok(())
+}
+
+/// The file lies in a hidden folder at the top.
+fn repository_of(path: &Path) -> Option<PathBuf> {
+    if path.is_dir() {
+        return Some(path.into());
+    }
+    let path = path.canonicalize().ok()?;
+    let folder = path.parent()?;
+    let is_hidden = folder.file_name()?.to_string_lossy().starts_with('.');
+    folder.parent().filter(|_| is_hidden).map(Into::into)
 }

@@ -171,6 +171,13 @@ fn print_patch(record: &Record) -> anyhow::Result<()> {
     let patch = diagnosis.whole_patch().context(
         "there is no patch, since the diagnosis proposes no code; another --format has its words",
     )?;
+    // A checkout holds its submodules, so that one patch serves for them all.
+    let mut apart = record.parts.clone();
+    apart.retain(|part| !part.is_submodule);
+    ensure!(
+        patch.by_repository(&apart).len() == 1,
+        "the change is to several repositories, and no one patch would apply; --format markdown and `patches` in --format json have one for each"
+    );
     if diagnosis.has_partial_patch() {
         tracing::warn!("the patch is partial: some of the changes are in words only");
     }

@@ -56,6 +56,10 @@ impl ConfigFile {
         })
     }
 
+    pub fn config(&self) -> &RepoConfig {
+        &self.config
+    }
+
     pub fn keys(&self) -> impl Iterator<Item = &str> {
         self.keys.keys().map(String::as_str)
     }

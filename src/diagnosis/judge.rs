@@ -47,6 +47,7 @@ impl Judge<'_> {
         record.explorer = Some(exploration.explorer.clone());
         record.steps = exploration.steps();
         record.usage = exploration.usage;
+        record.unread_comments = exploration.unread_comments;
         let Some(markdown) = &exploration.markdown else {
             record.outcome = Outcome::inconclusive(Reason::Budget);
             return Ok(());

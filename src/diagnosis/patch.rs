@@ -2,9 +2,11 @@
 
 use std::fmt::Write;
 
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use similar::{Algorithm, DiffTag};
 
+use crate::repo::parts::Part;
 use crate::repo::snapshot::Snapshot;
 use crate::util::{secrets, text};
 
@@ -14,9 +16,9 @@ const BYTE_ORDER_MARK: &str = "\u{feff}";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Patch {
-    /// It holds no secret, and no unseen character but a file's own line ends and byte-order mark.
+    /// It holds no withheld line, and no unseen character but a file's own line ends and byte-order mark.
     pub text: String,
-    /// Whether some of its lines had to be altered for that, so that it will not apply.
+    /// Set only in stored records, whose patch had lines that were withheld, so that it will not apply.
     pub is_altered: bool,
 }
 
@@ -28,28 +30,53 @@ pub struct EditedFile {
 }
 
 impl Patch {
-    /// `None` where nothing changes.
+    /// `None` where nothing changes, or where no diff that applies can be shown.
     pub fn new(files: &[EditedFile], snapshot: &Snapshot) -> Option<Self> {
-        let mut whole = Self::default();
+        let mut text = String::new();
         for file in files
             .iter()
             .filter(|file| file.old.as_deref().unwrap_or_default() != file.new)
         {
             let stored = Stored::read(&file.path, snapshot);
-            let [wide, narrow] = CONTEXT_LINES.map(|context| diff(file, &stored, context));
-            let chosen = if wide.is_altered && !narrow.is_altered {
-                narrow
-            } else {
-                wide
-            };
-            whole.text += &header(
+            text += &header(
                 &format!("{}{}", snapshot.prefix(), file.path),
                 file.old.is_none(),
             );
-            whole.text += &chosen.text;
-            whole.is_altered |= chosen.is_altered;
+            text += &(CONTEXT_LINES.iter()).find_map(|&context| diff(file, &stored, context))?;
         }
-        (!whole.text.is_empty()).then_some(whole)
+        (!text.is_empty()).then_some(Self {
+            text,
+            is_altered: false,
+        })
+    }
+
+    /// A patch for each repository, with the paths that the files have there. The repository has
+    /// no name where it is the one at the top.
+    pub fn by_repository<'a>(&self, parts: &'a [Part]) -> IndexMap<Option<&'a str>, Self> {
+        let mut patches = IndexMap::<_, Self>::new();
+        let mut holder = None;
+        let mut is_header = false;
+        for line in self.text.split_inclusive('\n') {
+            if let Some(names) = line.strip_prefix("diff --git ") {
+                let path = names.trim_start_matches('"').strip_prefix("a/");
+                holder = (path.and_then(|path| Part::holding(parts, path)))
+                    .map(|(part, _)| part)
+                    .filter(|part| !part.folder.is_empty());
+                is_header = true;
+            }
+            is_header &= !line.starts_with("@@");
+            let patch = patches.entry(holder.map(|part| &*part.name)).or_default();
+            patch.is_altered = self.is_altered;
+            patch.text += &match holder.filter(|_| is_header) {
+                Some(part) => [" a/", " b/", " \"a/", " \"b/"]
+                    .iter()
+                    .fold(line.to_owned(), |line, side| {
+                        line.replacen(&format!("{side}{}", part.folder), side, 1)
+                    }),
+                None => line.to_owned(),
+            };
+        }
+        patches
     }
 }
 
@@ -84,6 +111,17 @@ impl Stored {
             misread: misread.collect(),
         }
     }
+
+    /// Whether a line of a hunk can be printed just as it is, or will be, in the file.
+    fn can_show(&self, (sign, line): (char, &str)) -> bool {
+        let is_real = match sign {
+            '+' => !line.contains(secrets::WITHHELD),
+            _ => !self.misread.iter().any(|misread| misread == line),
+        };
+        let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line);
+        let line = line.strip_suffix("\r\n").unwrap_or(line);
+        is_real && text::printable(line) == line
+    }
 }
 
 fn header(path: &str, is_new: bool) -> String {
@@ -107,13 +145,12 @@ fn header(path: &str, is_new: bool) -> String {
 
 /// The hunks alone. `similar` would write them too, but it ends a line at a lone carriage return,
 /// and git does not.
-fn diff(file: &EditedFile, stored: &Stored, context: usize) -> Patch {
+fn diff(file: &EditedFile, stored: &Stored, context: usize) -> Option<String> {
     let old = format!("{}{}", stored.mark, file.old.as_deref().unwrap_or_default());
     let new = format!("{}{}", stored.mark, file.new);
     let old: Vec<_> = old.split_inclusive('\n').collect();
     let new: Vec<_> = new.split_inclusive('\n').collect();
     let mut hunks = String::new();
-    let mut is_misread = false;
     for hunk in similar::group_diff_ops(
         similar::capture_diff_slices(Algorithm::Myers, &old, &new),
         context,
@@ -128,9 +165,18 @@ fn diff(file: &EditedFile, stored: &Stored, context: usize) -> Patch {
                 lines.extend(new[added].iter().map(|line| ('+', *line)));
             }
         }
+        // Git needs no context before a change, but takes one with none after it for the file's end.
+        let before = lines.iter().take_while(|(sign, _)| *sign == ' ').count();
+        let skipped = (lines[..before].iter())
+            .rposition(|&line| !stored.can_show(line))
+            .map_or(0, |last| last + 1);
+        let lines = &lines[skipped..];
+        if !lines.iter().all(|&line| stored.can_show(line)) {
+            return None;
+        }
         let range = |start: usize, other_side: char| {
             let count = lines.iter().filter(|(sign, _)| *sign != other_side).count();
-            format!("{},{count}", start + usize::from(count > 0))
+            format!("{},{count}", start + skipped + usize::from(count > 0))
         };
         let _ = writeln!(
             hunks,
@@ -139,33 +185,11 @@ fn diff(file: &EditedFile, stored: &Stored, context: usize) -> Patch {
             range(hunk[0].new_range().start, '-')
         );
         for (sign, line) in lines {
-            is_misread |= line.contains(secrets::WITHHELD)
-                || (sign != '+' && stored.misread.iter().any(|misread| misread == line));
             let _ = write!(hunks, "{sign}{line}");
             if !line.ends_with('\n') {
                 hunks += "\n\\ No newline at end of file\n";
             }
         }
     }
-    let text = secrets::withhold(hunks.split_terminator('\n').map(printable_line).collect());
-    Patch {
-        is_altered: is_misread || text != hunks,
-        text,
-    }
-}
-
-fn printable_line(line: &str) -> String {
-    let (line, end) = line
-        .strip_suffix('\r')
-        .map_or((line, ""), |line| (line, "\r"));
-    let start = if line[1..].starts_with(BYTE_ORDER_MARK) {
-        1 + BYTE_ORDER_MARK.len()
-    } else {
-        1
-    };
-    format!(
-        "{}{}{end}\n",
-        &line[..start],
-        text::printable(&line[start..])
-    )
+    Some(hunks)
 }

@@ -85,6 +85,38 @@ impl Policy {
         }
     }
 
+    /// For each of the repository's own patterns that hides none of these files, a line that says so.
+    pub fn idle_patterns(&self, snapshot: &Snapshot) -> Vec<String> {
+        let hides = |pattern: &str, fold: fn(&str) -> String| {
+            path_matcher(&[fold(pattern)]).is_ok_and(|matcher| {
+                (snapshot.files().iter()).any(|file| {
+                    let is_submodule = file.kind == FileKind::Submodule;
+                    // What is inside a submodule is not listed, and may well be there.
+                    let is_inside = pattern
+                        .trim_start_matches(['.', '/'])
+                        .starts_with(&file.path);
+                    matches(&matcher, &fold(&file.path), is_submodule)
+                        || (is_submodule && is_inside)
+                })
+            })
+        };
+        let patterns = self.never_read.iter().flat_map(|item| item.lines());
+        let hiding = (patterns.map(str::trim))
+            .filter(|pattern| !pattern.is_empty() && !pattern.starts_with(['!', '#']));
+        (hiding.filter(|pattern| !hides(pattern, str::to_owned)))
+            .map(|pattern| {
+                let hint = if hides(pattern, str::to_lowercase) {
+                    "; its letter case differs from the file's"
+                } else if pattern.contains([',', ' ']) {
+                    "; make each path an item of its own"
+                } else {
+                    ""
+                };
+                format!("`{pattern}` under never_read matches no file{hint}")
+            })
+            .collect()
+    }
+
     fn matchers(&self) -> Vec<Gitignore> {
         let lists = self.others_never_read.iter().chain([&self.never_read]);
         (lists.filter(|patterns| !patterns.is_empty()))

@@ -34,6 +34,8 @@ pub struct Record {
     /// The other repositories that were read, and those that could not be.
     pub parts: Vec<Part>,
     pub unread_code: Vec<String>,
+    /// How many of the report's comments the explorer had no room for.
+    pub unread_comments: usize,
     /// In UTC.
     pub date: Option<jiff::civil::Date>,
     /// The branch or tag that was asked for, which later runs on new evidence read too.
@@ -69,6 +71,7 @@ impl Default for Record {
             commit: None,
             parts: Vec::new(),
             unread_code: Vec::new(),
+            unread_comments: 0,
             date: None,
             reference: None,
             explanation: None,

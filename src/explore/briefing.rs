@@ -22,6 +22,7 @@ const TEST_SHARE: usize = 55;
 pub struct Briefing {
     pub text: String,
     pub shown: Shown,
+    pub(super) unread_comments: usize,
     pub(super) suspects: Vec<FileId>,
 }
 
@@ -50,9 +51,10 @@ pub fn briefing(
         .map(|rejection| rejection.place.as_slice());
     let cited = cited.or(rejected).unwrap_or_default();
     let (excerpts, mut shown) = excerpts(codebase, suspects, cited, code_tokens);
+    let report_tokens = limits.result_tokens * 2;
     let mut text = format!(
         "{}\n{}# Suspects\n{}\n{excerpts}\n",
-        quote_report(report, limits.result_tokens * 2),
+        quote_report(report, report_tokens),
         repositories(codebase.snapshot()),
         caveats(suspects) + &list_files(suspects, LISTED_FILES),
     );
@@ -73,6 +75,7 @@ pub fn briefing(
     Briefing {
         text,
         shown,
+        unread_comments: quote::choose_comments(report, report_tokens).left_out,
         suspects: suspects.files.iter().map(|suspect| suspect.file).collect(),
     }
 }

@@ -95,7 +95,9 @@ pub async fn explore(
             transcript: session.transcript,
             usage,
             window: learned.window(),
-            saw_images: conversation.has_images(),
+            saw_images: conversation.images() > 0,
+            refused_images: task.report.images.len() - conversation.images(),
+            unread_comments: session.unread_comments,
         };
         return (exploration, error);
     }

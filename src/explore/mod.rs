@@ -4,6 +4,7 @@
 pub mod agent;
 mod briefing;
 mod builtin;
+mod comments;
 mod context_budget;
 mod excerpts;
 mod funnel;
@@ -51,6 +52,12 @@ pub struct Exploration {
     /// Whether the explorer took the report's images.
     #[serde(default)]
     pub saw_images: bool,
+    /// How many of them it refused while it took the others.
+    #[serde(default)]
+    pub refused_images: usize,
+    /// How many of the report's comments there was no room for.
+    #[serde(default)]
+    pub unread_comments: usize,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -84,6 +91,8 @@ impl Exploration {
             usage: Usage::default(),
             window: None,
             saw_images: false,
+            refused_images: 0,
+            unread_comments: 0,
         }
     }
 

@@ -5,14 +5,21 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::comments::{self, Chosen};
 use crate::report::Report;
 use crate::report::follow_up::{FollowUp, Question, Statement};
 use crate::util::secrets;
 use crate::util::text::{self, counted};
 use crate::util::tokens;
 
+/// The comments get a third of the budget, or what the body and the logs leave of it.
+pub(super) fn choose_comments(report: &Report, budget: usize) -> Chosen {
+    let taken = tokens::estimate(&report.body) + tokens::estimate(&report.logs).min(budget / 3);
+    comments::choose(report, budget.saturating_sub(taken).max(budget / 3))
+}
+
 pub fn quote_report(report: &Report, budget: usize) -> String {
-    let discussion = tokens::shorten(&report.discussion, budget / 3);
+    let discussion = choose_comments(report, budget).text;
     let logs = tokens::shorten(&report.logs, budget / 3);
     let body = tokens::shorten(
         &report.body,

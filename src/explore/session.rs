@@ -20,6 +20,7 @@ pub struct Session {
     calls: usize,
     pub shown: Shown,
     pub transcript: Vec<TranscriptEntry>,
+    pub unread_comments: usize,
 }
 
 /// A call that the funnel has counted, and has allowed or refused.
@@ -56,6 +57,7 @@ impl Session {
             answered: Vec::new(),
             calls: 0,
             shown: briefing.shown,
+            unread_comments: briefing.unread_comments,
             transcript: vec![TranscriptEntry::Prompt {
                 text: briefing.text,
             }],

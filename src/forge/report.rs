@@ -54,6 +54,7 @@ pub async fn read_report(
             Attachment::Media => unseen += 1,
         }
     }
+    let unnamed = files.len().saturating_sub(2 * MAX_FILES);
     // The newest come first, since the bot may have asked for them.
     for (count, (url, name)) in files.into_iter().rev().take(2 * MAX_FILES).enumerate() {
         let file = if count < MAX_FILES {
@@ -70,6 +71,9 @@ pub async fn read_report(
             report
         })
         .await;
+    }
+    if unnamed > 0 {
+        report.unread.push(format!("{unnamed} more"));
     }
     if with_images {
         report.images = download_images(repository, issue.number, &images).await;

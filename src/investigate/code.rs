@@ -154,6 +154,13 @@ impl Code {
             .clone())
     }
 
+    /// The patterns of `policy` that hide nothing here, each as a line that says so.
+    pub async fn idle_patterns(&self, policy: &Policy) -> Result<Vec<String>, RunError> {
+        let (all, progress) = (Policy::default(), Progress::hidden());
+        let files = self.list_all(&all, None, &super::NoHooks, &progress).await;
+        Ok(policy.idle_patterns(&files.map_err(OpenError::into_run_error)?.snapshot))
+    }
+
     /// Damage to a file's content shows only once it is read. The mirror is then deleted, so that
     /// opening it again fetches it anew.
     pub(super) async fn discard_if_damaged(&self, checkout: Arc<Checkout>) {
@@ -184,13 +191,7 @@ impl Code {
         hooks: &dyn Hooks,
         progress: &Progress,
     ) -> Result<Checkout, OpenError> {
-        let mut files = self.list(policy, explored, hooks, progress).await?;
-        for other in &self.beside {
-            let name = other.foreign.as_ref().map_or("", |(part, _)| &part.name);
-            other
-                .add_to(&mut files, name, policy, hooks, progress)
-                .await?;
-        }
+        let mut files = self.list_all(policy, explored, hooks, progress).await?;
         files.snapshot.unread.extend(self.unread.iter().cloned());
         if !self.reads_releases {
             files.tags = Tags::Ignored;
@@ -214,6 +215,24 @@ impl Code {
             })
         })
         .await
+    }
+
+    /// With the repositories beside this one.
+    async fn list_all(
+        &self,
+        policy: &Policy,
+        explored: Option<&str>,
+        hooks: &dyn Hooks,
+        progress: &Progress,
+    ) -> Result<ListedFiles, OpenError> {
+        let mut files = self.list(policy, explored, hooks, progress).await?;
+        for other in &self.beside {
+            let name = other.foreign.as_ref().map_or("", |(part, _)| &part.name);
+            other
+                .add_to(&mut files, name, policy, hooks, progress)
+                .await?;
+        }
+        Ok(files)
     }
 
     /// The files of this repository and its submodules, less what it or the run's policy hides.

@@ -120,7 +120,7 @@ impl Investigator {
         };
         request.hooks.checkpoint(&exploration).await?;
         if exploration.saw_images {
-            record.report.images.clear();
+            record.report.images.truncate(exploration.refused_images);
         }
         let judge = Judge {
             structurer: &models.structurer,

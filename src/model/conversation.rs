@@ -111,23 +111,30 @@ impl Conversation {
         self.turns.push(Turn::User(text, images));
     }
 
-    pub fn has_images(&self) -> bool {
-        self.turns
-            .iter()
-            .any(|turn| matches!(turn, Turn::User(_, images) if !images.is_empty()))
+    pub fn images(&self) -> usize {
+        let count = |turn: &Turn| match turn {
+            Turn::User(_, images) => images.len(),
+            _ => 0,
+        };
+        self.turns.iter().map(count).sum()
     }
 
-    /// Takes the images out of a first message that has had no reply, and so is in no cache.
-    /// Returns whether there were any.
+    /// Takes images out of a first message that has had no reply, and so is in no cache: first those
+    /// in a format that not every server reads, and then all. Returns whether there were any.
     pub(super) fn withdraw_images(&mut self) -> bool {
+        const NOTE: &str =
+            "\n\nOf the attached images, those that you do not see could not be sent to you.";
         let [Turn::User(text, images)] = &mut self.turns[..] else {
             return false;
         };
-        if images.is_empty() {
+        let Some(rarest) = images.iter().map(Image::rarity).max() else {
             return false;
+        };
+        let withdrawn = images.extract_if(.., |image| image.rarity() == rarest);
+        self.size -= size_of_images(&withdrawn.collect::<Vec<_>>());
+        if !text.ends_with(NOTE) {
+            *text += NOTE;
         }
-        self.size -= size_of_images(&std::mem::take(images));
-        *text += "\n\nThe attached images could not be sent to you.";
         true
     }
 

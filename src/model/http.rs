@@ -202,6 +202,7 @@ fn classify(status: u16, body: &str) -> ModelErrorKind {
         _ if mentions(&["insufficient_quota", "credit balance", "api usage limits"]) => {
             ModelErrorKind::NoQuota
         }
+        403 if mentions(&["moderation", "flagged", "guardrail"]) => ModelErrorKind::Refused,
         401 | 403 => ModelErrorKind::BadKey,
         404 => ModelErrorKind::UnknownModel,
         408 | 429 | 500.. => ModelErrorKind::Busy,

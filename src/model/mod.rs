@@ -78,16 +78,17 @@ impl Model {
         conversation: &mut Conversation,
         tool_use: ToolUse,
     ) -> Result<Option<Completion>, ModelError> {
-        let reply = self.reply_as_is(conversation, tool_use).await;
-        // Each server has its own words and status for a model that takes no images.
-        let is_refused = match &reply {
-            Ok(reply) => reply.is_none(),
-            Err(error) => error.may_be_about_images(),
-        };
-        if is_refused && conversation.withdraw_images() {
-            return self.reply_as_is(conversation, tool_use).await;
+        loop {
+            let reply = self.reply_as_is(conversation, tool_use).await;
+            // Each server has its own words and status for an image that it does not take.
+            let is_refused = match &reply {
+                Ok(reply) => reply.is_none(),
+                Err(error) => error.may_be_about_images(),
+            };
+            if !(is_refused && conversation.withdraw_images()) {
+                return reply;
+            }
         }
-        reply
     }
 
     async fn reply_as_is(

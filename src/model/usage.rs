@@ -2,9 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::ops::AddAssign;
+use std::sync::LazyLock;
 
 use anyhow::ensure;
+use regex::Regex;
 use serde::{Deserialize, Serialize};
+
+/// No model is this cheap by the million, and none this dear by the token.
+const LEAST_PRICE: f64 = 0.001;
+/// What Bedrock adds for keeping a request within a region.
+const REGIONAL_FACTOR: f64 = 1.1;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Usage {
@@ -108,6 +115,10 @@ impl Prices {
                 all.iter().flatten().all(|&price| price >= 0.0),
                 "{model} has a negative price"
             );
+            ensure!(
+                (all.iter().flatten()).all(|&price| price == 0.0 || price >= LEAST_PRICE),
+                "{model} has a price below {LEAST_PRICE}; give dollars for a million tokens, and not for one"
+            );
         }
         Ok(prices)
     }
@@ -125,6 +136,25 @@ impl Prices {
             .iter()
             .find_map(|name| self.0.get(*name))
             .copied()
+            .or_else(|| self.find_on_bedrock(bare))
+    }
+
+    /// Its ids are such as `eu.anthropic.claude-haiku-5-5-20260101-v1:0`.
+    fn find_on_bedrock(&self, id: &str) -> Option<Price> {
+        static ID: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"^(?:([a-z-]+)\.)?anthropic\.(.+?)(?:-[0-9]{8})?(?:-v[0-9]+(?::[0-9]+)?)?$")
+                .unwrap()
+        });
+        let id = ID.captures(id)?;
+        let price = self.0.get(&id[2])?;
+        let is_global = id.get(1).is_some_and(|scope| scope.as_str() == "global");
+        let factor = if is_global { 1.0 } else { REGIONAL_FACTOR };
+        Some(Price {
+            input: price.input * factor,
+            output: price.output * factor,
+            cache_read: price.cache_read.map(|price| price * factor),
+            cache_write: price.cache_write.map(|price| price * factor),
+        })
     }
 }
 
@@ -185,6 +215,28 @@ mod tests {
             ..Usage::default()
         };
         assert_eq!(price.cost(&usage), 2.0 + 1.0 + 2.5 + 1.0);
+    }
+
+    #[test]
+    fn bedrock_has_the_models_price_and_a_tenth_more_within_a_region() {
+        for (id, output) in [
+            ("global.anthropic.claude-sonnet-5-6", 10.0),
+            ("anthropic.claude-sonnet-5-6", 11.0),
+            ("us-gov.anthropic.claude-sonnet-5-6-v1", 11.0),
+            (
+                "arn:aws:bedrock:eu-west-1:1:inference-profile/eu.anthropic.claude-sonnet-5-6-20260101-v1:0",
+                11.0,
+            ),
+        ] {
+            assert_eq!(Prices::shipped().find(id).unwrap().output, output, "{id}");
+        }
+    }
+
+    #[test]
+    fn a_price_by_the_token_is_refused_and_a_free_model_is_not() {
+        let refusal = Prices::parse(r#"{"m": {"input": 0.0000025, "output": 0.00001}}"#).err();
+        assert!(refusal.unwrap().to_string().contains("for a million"));
+        assert!(Prices::parse(r#"{"m": {"input": 0, "output": 0}}"#).is_ok());
     }
 
     #[test]

@@ -55,7 +55,7 @@ pub fn proposal(diagnosis: &Diagnosis, links: &Links, phrases: &Phrases) -> Vec<
         );
     }
     if let Some(patch) = &diagnosis.patch {
-        let shown = diff(patch, phrases);
+        let shown = diffs(patch, links, phrases);
         let is_long =
             patch.text.lines().count() > MAX_OPEN_LINES && patch.text.len() <= MAX_DIFF_BYTES;
         blocks.push(if is_long {
@@ -68,11 +68,11 @@ pub fn proposal(diagnosis: &Diagnosis, links: &Links, phrases: &Phrases) -> Vec<
     blocks
 }
 
-pub fn regression_test(diagnosis: &Diagnosis, phrases: &Phrases) -> Option<String> {
+pub fn regression_test(diagnosis: &Diagnosis, links: &Links, phrases: &Phrases) -> Option<String> {
     let test = diagnosis.regression_test.as_ref()?;
     let mut blocks = vec![
         sentence(&test.change.proposal.description),
-        diff(&test.patch, phrases),
+        diffs(&test.patch, links, phrases),
     ];
     blocks.extend(warnings(std::slice::from_ref(&test.change), phrases));
     Some(inert::folded(
@@ -90,10 +90,23 @@ fn warnings(changes: &[Change], phrases: &Phrases) -> Option<String> {
     (!all.is_empty()).then(|| phrases.fill("**Warning:** {}", &[&sentence(&all.join(" "))]))
 }
 
-fn diff(patch: &Patch, phrases: &Phrases) -> String {
+/// One for each repository, since none would apply in two.
+fn diffs(patch: &Patch, links: &Links, phrases: &Phrases) -> String {
     if patch.text.len() > MAX_DIFF_BYTES {
         return phrases.say("The diff is too long to show here.").into();
     }
+    let mut patches = patch.by_repository(links.parts);
+    // The one with no heading must not stand under another's.
+    patches.sort_keys();
+    let mut blocks = Vec::new();
+    for (repository, patch) in patches {
+        blocks.extend(repository.map(|name| phrases.fill("In {}:", &[&inert::code(name)])));
+        blocks.push(diff(&patch, phrases));
+    }
+    blocks.join("\n\n")
+}
+
+fn diff(patch: &Patch, phrases: &Phrases) -> String {
     let note = if patch.is_altered {
         phrases.say("Some of these lines cannot be shown as they are, so make this change by hand.")
     } else if patch.text.contains("\r\n") {

@@ -33,10 +33,10 @@ pub fn page(title: &str, body: Markup) -> String {
 }
 
 /// Cleans each text and each link as the reader gets it, without its escapes. Other attributes are
-/// our own, and a form must send them back unchanged.
+/// our own, and a form must send them back unchanged. A diff is code to copy, and is never rewritten.
 fn cleaned(markup: Markup) -> Markup {
     static TEXT: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#"(>)([^<]+)|( href=")([^"]+)"#).unwrap());
+        LazyLock::new(|| Regex::new(r#"("language-diff">|>)([^<]+)|( href=")([^"]+)"#).unwrap());
     // The ampersand comes last, or undoing it could make another escape.
     const ESCAPES: [(&str, &str); 5] = [
         ("&lt;", "<"),
@@ -53,7 +53,11 @@ fn cleaned(markup: Markup) -> Markup {
             .fold(escaped.to_owned(), |shown, (escape, character)| {
                 shown.replace(escape, character)
             });
-        html! { (PreEscaped(lead)) (secrets::withhold(text::printable(&shown))) }.into_string()
+        let mut shown = text::printable(&shown);
+        if !lead.contains("diff") {
+            shown = secrets::withhold(shown);
+        }
+        html! { (PreEscaped(lead)) (shown) }.into_string()
     });
     PreEscaped(cleaned.into_owned())
 }

@@ -90,22 +90,21 @@ pub fn code(foreign: &str) -> String {
     format!("{ticks}{padding}{content}{padding}{ticks}")
 }
 
-/// A fenced block that its content cannot close.
+/// A fenced block that its content cannot close, for code and logs, whose secrets were withheld
+/// when they were read.
 pub fn block(language: &'static str, foreign: &str) -> String {
-    fenced(language, &secrets::withhold(text::printable(foreign)))
+    fenced(language, text::printable(foreign).trim_end_matches('\n'))
 }
 
-/// A patch is cleaned when it is made, and must keep its line ends.
+/// A patch must keep its line ends. A blank line follows it, since a forge's copy button drops the
+/// last line end, without which git calls the patch corrupt.
 pub fn patch(patch: &Patch) -> String {
     fenced("diff", &patch.text)
 }
 
 fn fenced(language: &str, content: &str) -> String {
     let fence = "`".repeat(longest_backtick_run(content).max(2) + 1);
-    format!(
-        "{fence}{language}\n{}\n{fence}",
-        content.trim_end_matches('\n')
-    )
+    format!("{fence}{language}\n{content}\n{fence}")
 }
 
 /// Both are our own Markdown.

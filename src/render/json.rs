@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use crate::diagnosis::{Change, Citation};
 use crate::diagnosis::{Diagnosis, Outcome, Record};
+use crate::repo::parts::Part;
 
 pub fn json(record: &Record) -> Value {
     let (reason, question) = match &record.outcome {
@@ -28,12 +29,12 @@ pub fn json(record: &Record) -> Value {
         "notes": record.suspects.notes,
         "suspects": record.suspects.files,
         "symbols": record.suspects.symbols,
-        "diagnosis": record.diagnosis().map(diagnosis),
+        "diagnosis": record.diagnosis().map(|found| diagnosis(found, &record.parts)),
         "usage": record.usage,
     })
 }
 
-fn diagnosis(diagnosis: &Diagnosis) -> Value {
+fn diagnosis(diagnosis: &Diagnosis, parts: &[Part]) -> Value {
     let mut json = json!(diagnosis);
     json["affected_files"] = places(&diagnosis.affected_files);
     json["proposed_changes"] = diagnosis.proposed_changes.iter().map(change).collect();
@@ -43,7 +44,11 @@ fn diagnosis(diagnosis: &Diagnosis) -> Value {
             .as_ref()
             .map(|test| change(&test.change))
     );
-    json["patch"] = json!(diagnosis.whole_patch().map(|patch| patch.text));
+    let whole = diagnosis.whole_patch();
+    json["patches"] = (whole.iter().flat_map(|whole| whole.by_repository(parts)))
+        .map(|(repository, patch)| json!({"repository": repository, "patch": patch.text}))
+        .collect();
+    json["patch"] = json!(whole.map(|patch| patch.text));
     json["patch_is_partial"] = diagnosis.has_partial_patch().into();
     json
 }

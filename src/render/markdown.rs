@@ -151,7 +151,7 @@ impl<'a> Page<'a> {
                 .iter()
                 .map(|caveat| phrases.fill("**Not verified:** {}", &[&sentence(caveat)])),
         );
-        blocks.extend(change::regression_test(diagnosis, phrases));
+        blocks.extend(change::regression_test(diagnosis, &self.links, phrases));
         blocks
     }
 

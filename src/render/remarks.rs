@@ -1,8 +1,8 @@
 //! Context beside a result: a line each, folded unless it changes what the maintainer does next.
 
-use super::inert;
 use super::links::Links;
 use super::phrases::Phrases;
+use super::{inert, wording};
 use crate::diagnosis::{Difference, Record, Remarks};
 
 const MAX_OWNERS: usize = 6;
@@ -79,13 +79,9 @@ pub fn closing(record: &Record, links: &Links, phrases: &Phrases) -> Vec<String>
             &[&format!("#{number}")],
         ));
     }
-    if !record.report.unread.is_empty() {
-        let unread: Vec<_> = record
-            .report
-            .unread
-            .iter()
-            .map(|file| phrases.translate(file))
-            .collect();
+    let unread = wording::unread(record);
+    if !unread.is_empty() {
+        let unread: Vec<_> = unread.iter().map(|item| phrases.translate(item)).collect();
         // With no cause found, what was not read may well hold it.
         let place = if record.diagnosis().is_some() {
             &mut folded
@@ -101,17 +97,19 @@ pub fn closing(record: &Record, links: &Links, phrases: &Phrases) -> Vec<String>
             .take(MAX_UNREAD)
             .map(|name| inert::code(name))
             .collect();
-        let rest = if record.unread_code.len() > MAX_UNREAD {
-            ", …"
-        } else {
-            ""
+        let rest = match record.unread_code.len() - names.len() {
+            0 => String::new(),
+            count => format!(", {}", phrases.fill("{} more", &[&count.to_string()])),
         };
         let place = if record.diagnosis().is_some() {
             &mut folded
         } else {
             &mut open
         };
-        place.push(phrases.fill("Code that was not read: {}.", &[&(names.join(", ") + rest)]));
+        place.push(phrases.fill(
+            "Code that was not read: {}.",
+            &[&(names.join(", ") + &rest)],
+        ));
     }
     folded.extend(background(&record.remarks, links, phrases));
     if !folded.is_empty() {

@@ -105,8 +105,9 @@ impl Screen {
         if !record.unread_code.is_empty() {
             self.section("Code that was not read", &record.unread_code.join(", "));
         }
-        if !record.report.unread.is_empty() {
-            self.section("Not read", &record.report.unread.join(", "));
+        let unread = wording::unread(record);
+        if !unread.is_empty() {
+            self.section("Not read", &unread.join(", "));
         }
         let background = remarks::background(&record.remarks, &no_links, &Phrases::default());
         if !background.is_empty() {

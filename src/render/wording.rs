@@ -15,6 +15,15 @@ pub const WHAT_WOULD_HELP: &str =
 pub const SUSPECTS_CAVEAT: &str =
     "Ranked by how well the code matches the report. These are leads, not a diagnosis.";
 
+/// What of the issue no model has read.
+pub fn unread(record: &Record) -> Vec<String> {
+    let mut unread = record.report.unread.clone();
+    if record.unread_comments > 0 {
+        unread.push(format!("{} of the comments", record.unread_comments));
+    }
+    unread
+}
+
 /// Whether to say that the code may live elsewhere.
 pub fn lacks_code(record: &Record) -> bool {
     record.suspects.has_no_code && record.diagnosis().is_none()

@@ -8,8 +8,9 @@ use serde_json::json;
 
 use crate::bot::code::Reader;
 use crate::config::{ConfigError, RepoConfig};
+use crate::diagnosis::Policy;
 use crate::forge::{Check, Finding, Forge, Repository, Webhook};
-use crate::investigate::{Explorer, Investigator};
+use crate::investigate::{Code, Explorer, Investigator, Revision};
 use crate::model::{Allowance, Conversation, Model, ToolSpec, ToolUse};
 use crate::publish::Tracker;
 use crate::store::{self, Address, Store};
@@ -39,7 +40,8 @@ impl Doctor {
                 let has_access = checks.first().is_some_and(|(_, result)| result.is_ok());
                 checks.into_iter().for_each(&mut show);
                 if has_access {
-                    repositories(&forge).await.into_iter().for_each(&mut show);
+                    let checks = repositories(&forge, &self.data).await;
+                    checks.into_iter().for_each(&mut show);
                 }
             }
             Err(error) => show(("Key", Err(error))),
@@ -79,7 +81,7 @@ struct Installed {
     config: Result<RepoConfig, ConfigError>,
 }
 
-async fn repositories(forge: &Arc<dyn Forge>) -> Vec<Check> {
+async fn repositories(forge: &Arc<dyn Forge>, data: &DataDir) -> Vec<Check> {
     let installed = match installed(&**forge).await {
         Ok(installed) => installed,
         Err(error) => return vec![("Labels", Err(error))],
@@ -91,6 +93,8 @@ async fn repositories(forge: &Arc<dyn Forge>) -> Vec<Check> {
             .transpose()
             .map(|found| ("Code", found)),
     );
+    let hidden = never_read(&installed, data).await;
+    checks.extend(hidden.map(|found| ("Hidden files", Ok(found))));
     if !installed.is_empty() {
         checks.push(("Audience", audiences(forge, &installed).await));
     }
@@ -192,6 +196,33 @@ async fn other_code(installed: &[Installed]) -> anyhow::Result<Option<Finding>> 
         }
     }
     Ok(is_named.then(|| Finding::Good("each repository under `code` can be read".into())))
+}
+
+/// `None` if no repository has patterns to check. Those that have are fetched.
+async fn never_read(installed: &[Installed], data: &DataDir) -> Option<Finding> {
+    let mut has_patterns = false;
+    let mut idle = Vec::new();
+    for own in installed {
+        let Ok(config) = &own.config else { continue };
+        let policy = config.policy();
+        if policy.never_read.is_empty() {
+            continue;
+        }
+        has_patterns = true;
+        let lines = async {
+            let reader = Reader::new(own.repository.clone(), None);
+            let remote = own.repository.remote().await?;
+            let code = Code::remote(remote, Revision::DefaultBranch, data);
+            let (code, _) = reader.code(code, config.code(), Policy::default()).await?;
+            anyhow::Ok(code.idle_patterns(&policy).await?)
+        };
+        let lines = (lines.await).unwrap_or_else(|error| vec![format!("{error:#}")]);
+        idle.extend(lines.iter().map(|line| format!("in {}, {line}", own.name)));
+    }
+    has_patterns.then(|| match &*idle {
+        [] => Finding::Good("each pattern under `never_read` hides something".into()),
+        _ => Finding::Doubtful(idle.join("; ")),
+    })
 }
 
 async fn database(address: anyhow::Result<Address>, forge: Option<&str>) -> anyhow::Result<String> {

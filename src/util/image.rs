@@ -1,4 +1,4 @@
-//! An image that every provider of models takes.
+//! An image in a format and size that the providers of models take.
 
 use std::sync::Arc;
 
@@ -50,6 +50,15 @@ impl Image {
             base64: BASE64_STANDARD.encode(bytes).into(),
             pixels,
         })
+    }
+
+    /// Ollama refuses a GIF, and llama.cpp a WebP. Any server that takes images takes the rest.
+    pub fn rarity(&self) -> u8 {
+        match self.media_type {
+            "image/gif" => 2,
+            "image/webp" => 1,
+            _ => 0,
+        }
     }
 
     /// A cautious guess, for the caps. The bill follows the provider's own count.

@@ -3,12 +3,14 @@
 use serde_json::{Value, json};
 
 use crate::scene::{self, FAULTY_FILE, FAULTY_LINE, draft, exploration};
-use crate::stage::{Stage, on_both_forges};
+use crate::stage::{OnGitea, Stage, on_both_forges};
+use crate::support::browser::Browser;
 use crate::support::model::Reply;
-use crate::support::repository::run;
+use crate::support::repository::{TestRepository, run};
 
 on_both_forges!(
     the_comments_diffs_apply_as_the_forge_gives_them_back,
+    a_change_to_two_repositories_is_a_diff_for_each,
     an_unknown_name_lowers_confidence_in_a_partial_change,
     a_repository_can_have_changes_in_words_only,
     a_feature_request_and_intended_behaviour_have_short_forms,
@@ -23,6 +25,59 @@ fn run_with(stage: &impl Stage, draft: Value) {
         .model
         .queue(exploration().into_iter().chain([Reply::text(draft)]));
     stage.tell("maintainer", "/diagnose", "done");
+}
+
+fn apply(scene: &scene::Scene, repository: &TestRepository, copied: &str) {
+    std::fs::write(scene.path("copied.patch"), copied).unwrap();
+    let applied = run(std::process::Command::new("git")
+        .current_dir(repository.path())
+        .arg("apply")
+        .arg(scene.path("copied.patch")));
+    assert!(applied.status.success(), "{applied:?}");
+}
+
+#[test]
+#[ignore = "needs Gitea and Chromium"]
+fn on_gitea_the_copy_button_gives_a_diff_that_applies() {
+    let stage = OnGitea::start();
+    stage.make_public();
+    stage.diagnose("It subtracts the percentage.");
+    let browser = Browser::start();
+    browser.open(&stage.gitea.issue_url(stage.issue));
+    let copied = browser.copied_by(":has(> pre > code.language-diff) .code-copy");
+    apply(stage.scene(), &stage.scene().repository, &copied);
+}
+
+fn a_change_to_two_repositories_is_a_diff_for_each(stage: &impl Stage) {
+    let engine = TestRepository::empty();
+    engine.commit(&[("coupon.py", "COUPON = 1\n")]);
+    stage.add_repository("engine", &engine, true);
+    let owner = stage.owner();
+    let config = format!("code: [{owner}/shop, {owner}/engine]");
+    stage.commit(&[(".github/bugsleuth.yml", &config)]);
+    let mut draft = draft("It subtracts the percentage.", 3);
+    let path = format!("{owner}/engine/rates.py");
+    let other = json!({"path": path, "description": "Name the whole.", "after": "WHOLE = 100", "new_file": true});
+    draft["proposed_changes"]
+        .as_array_mut()
+        .unwrap()
+        .push(other);
+    run_with(stage, draft);
+
+    let comment = stage.our_comment();
+    assert!(
+        comment.contains(&format!("In `{owner}/engine`:")),
+        "{comment}"
+    );
+    let repositories = [&stage.scene().repository, &engine];
+    for (block, repository) in comment.split("```diff\n").skip(1).zip(repositories) {
+        apply(
+            stage.scene(),
+            repository,
+            block.split("\n```").next().unwrap(),
+        );
+    }
+    assert!(engine.path().join("rates.py").exists());
 }
 
 fn with_test(stage: &impl Stage) -> Value {
@@ -59,16 +114,11 @@ fn the_comments_diffs_apply_as_the_forge_gives_them_back(stage: &impl Stage) {
     insta::assert_snapshot!("a_change_and_its_test", stage.snapshot());
 
     for block in stage.our_comment().split("```diff\n").skip(1) {
-        std::fs::write(
-            scene.path("copied.patch"),
-            block.split("```").next().unwrap(),
-        )
-        .unwrap();
-        let applied = run(std::process::Command::new("git")
-            .current_dir(scene.repository.path())
-            .arg("apply")
-            .arg(scene.path("copied.patch")));
-        assert!(applied.status.success(), "{applied:?}");
+        apply(
+            scene,
+            &scene.repository,
+            block.split("\n```").next().unwrap(),
+        );
     }
     let read = |path| std::fs::read_to_string(scene.repository.path().join(path)).unwrap();
     assert!(read(FAULTY_FILE).ends_with("\r\n    return price * (100 - percent) / 100"));

@@ -14,6 +14,8 @@ on_both_forges!(
     a_reply_runs_on_the_same_branch_with_the_hint_and_the_question,
     after_an_inconclusive_run_only_new_evidence_causes_another,
     an_image_reaches_the_model_unless_it_refuses_or_the_repository_forbids,
+    a_refused_gif_costs_no_other_image,
+    comments_and_files_that_were_not_read_are_counted,
     a_log_inside_an_archive_is_read,
 );
 
@@ -141,6 +143,39 @@ fn an_image_reaches_the_model_unless_it_refuses_or_the_repository_forbids(stage:
     assert!(
         !scene.last_briefing().contains(IMAGE_URL)
             && stage.our_comment().contains("Not read: an image")
+    );
+}
+
+fn a_refused_gif_costs_no_other_image(stage: &impl Stage) {
+    let png = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\x01\x40\0\0\x01\x40\x08\x02\0\0\0";
+    stage.attach("screen.png", png);
+    stage.attach("film.gif", IMAGE);
+    stage.scene().model.object(|request| {
+        (request.to_string().contains("image/gif"))
+            .then(|| Reply::error(400, "invalid image input"))
+    });
+    stage.diagnose("The cause");
+    assert!(stage.scene().last_briefing().contains("data:image/png"));
+    assert!(stage.our_comment().contains("Not read: an image."));
+}
+
+fn comments_and_files_that_were_not_read_are_counted(stage: &impl Stage) {
+    for number in 0..12 {
+        stage.attach(&format!("{number}.log"), format!("Line {number}"));
+    }
+    for number in 0..8 {
+        stage.say(
+            "reporter",
+            &format!("No. {number}. {}", "Me too. ".repeat(600)),
+        );
+    }
+    stage.diagnose("The cause");
+    let briefing = stage.scene().last_briefing();
+    assert!(briefing.contains("No. 7.") && !briefing.contains("No. 0."));
+    let comment = stage.our_comment();
+    assert!(
+        comment.contains(", 2 more, 4 of the comments."),
+        "{comment}"
     );
 }
 

@@ -113,4 +113,16 @@ fn config_check_takes_a_file_or_a_repository() {
         check(".github/bugsleuth.yml").stdout,
         b".github/bugsleuth.yml is valid, and sets review.\n"
     );
+    scene.configure("never_read: [shop/cart.py, Shop/, 'a.py, b.py', secrts/, '!shop/a.py']");
+    for path in [".", ".github/bugsleuth.yml"] {
+        let said = String::from_utf8(check(path).stdout).unwrap();
+        assert_eq!(
+            said.lines().skip(1).collect::<Vec<_>>(),
+            [
+                "Warning: `Shop/` under never_read matches no file; its letter case differs from the file's.",
+                "Warning: `a.py, b.py` under never_read matches no file; make each path an item of its own.",
+                "Warning: `secrts/` under never_read matches no file.",
+            ]
+        );
+    }
 }

@@ -14,6 +14,7 @@ on_both_forges!(
     nothing_private_is_posted_in_a_public_issue,
     the_others_ban_on_models_holds,
     doctor_names_code_that_cannot_be_read,
+    doctor_names_a_pattern_that_hides_nothing_in_any_of_the_code,
     submodules_are_read_at_their_pins_and_the_rest_are_named,
     the_owners_defaults_apply_and_cannot_be_loosened,
 );
@@ -74,16 +75,31 @@ fn a_public_repository_is_read_instead_and_linked(stage: &impl Stage) {
 fn doctor_names_code_that_cannot_be_read(stage: &impl Stage) {
     let (_code, name, _) = engine(stage, false, "");
     stage.commit(&[(CONFIG, &format!("code: [{name}]"))]);
+    assert!(doctor_says(stage, "FAIL  Code").contains(&name));
+}
+
+fn doctor_names_a_pattern_that_hides_nothing_in_any_of_the_code(stage: &impl Stage) {
+    let (_code, name, _) = engine(stage, true, "");
+    let code = format!("code: [{}/shop, {name}]", stage.owner());
+    stage.commit(&[(
+        CONFIG,
+        &format!("{code}\nnever_read: [coupon.py, shop/, secrts/]"),
+    )]);
+    let line = doctor_says(stage, "warn  Hidden files");
+    assert!(
+        line.contains("`secrts/`") && line.matches("matches no").count() == 1,
+        "{line}"
+    );
+}
+
+fn doctor_says(stage: &impl Stage, start: &str) -> String {
     let output = run(stage.as_bot("doctor").env_remove("BUGSLEUTH_EXPLORER").env(
         "BUGSLEUTH_WEBHOOK_SECRET",
         crate::support::server::WEBHOOK_SECRET,
     ));
     let text = String::from_utf8_lossy(&output.stdout);
-    assert!(
-        text.lines()
-            .any(|line| line.starts_with("FAIL  Code") && line.contains(&name)),
-        "{output:?}"
-    );
+    let line = text.lines().find(|line| line.starts_with(start));
+    line.unwrap_or_else(|| panic!("{output:?}")).into()
 }
 
 #[test]

@@ -31,9 +31,10 @@ fn a_named_secret_reaches_no_model_no_diff_and_no_page() {
     let prompts = scene.prompts().replace(&written, "");
     assert!(prompts.contains("config['SECRET_KEY'] = '[secret withheld]'"));
     let comment = scene.our_comment().body;
-    let context =
-        "\n API_TOKEN: str = \"[secret withheld]\"\n config['SECRET_KEY'] = '[secret withheld]'\n";
-    assert!(comment.contains(context), "{comment}");
+    assert!(
+        comment.contains("Proposed change") && !comment.contains("```diff"),
+        "{comment}"
+    );
     let (_, page) = server.exchange(
         "GET",
         "/admin/runs/1",

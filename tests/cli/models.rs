@@ -158,6 +158,40 @@ fn an_error_inside_a_success_is_treated_as_its_status() {
 }
 
 #[test]
+fn claude_behind_a_router_is_asked_to_cache_unless_the_router_objects() {
+    for objects in [false, true] {
+        let shop = Shop::new();
+        if objects {
+            shop.model.object(|request| {
+                let is_marked = request.to_string().contains("cache_control");
+                is_marked.then(|| Reply::error(400, "Unknown parameter: 'cache_control'."))
+            });
+        }
+        shop.model
+            .queue([read("shop/discount.py"), write_up(), Reply::text(draft())]);
+        let mut command = shop.with_model("diagnose report.md --format json");
+        command.env("BUGSLEUTH_EXPLORER", "chat:anthropic/claude-sonnet-5.6");
+        assert_eq!(json_of(&mut command)["outcome"], "diagnosed");
+        let second = &shop.model.requests()[1].body;
+        for marked in [second, &second["messages"][0]["content"][0]] {
+            assert_eq!(marked["cache_control"]["type"] == "ephemeral", !objects);
+        }
+    }
+}
+
+#[test]
+fn moderation_is_no_bad_key() {
+    let shop = Shop::new();
+    let flagged = "a/b requires moderation on OpenAI. Your input was flagged for \"harassment\"";
+    shop.model.queue([Reply::error(403, flagged)]);
+    assert_fails(
+        &mut shop.with_model("diagnose report.md"),
+        1,
+        &["declined to answer"],
+    );
+}
+
+#[test]
 fn azure_gets_the_reply_limit_by_its_new_name() {
     let shop = Shop::new();
     shop.model.object(|request| {

@@ -110,30 +110,39 @@ fn both_apply_and_give_the_intended_files() {
 }
 
 #[test]
-fn a_secret_beside_the_change_is_kept_out_of_a_patch_that_applies_or_says_that_it_does_not() {
+fn a_patch_applies_to_the_real_file_with_the_models_own_code_or_is_not_offered() {
     let secret = "API_TOKEN = \"q8Zr4Lw0Xv7Tn2Kp9Ys5Hb3M\"\n";
-    for (between, applies) in [("LIMIT = 1\n", true), ("", false)] {
+    let address = "RATE = rate_at('http://user:pass@example.com', password='hunter2hunter2')";
+    for (file, after, is_offered) in [
+        ("RATE = 1\nLIMIT = 1\n§", address, true),
+        ("A = 1\n§RATE = 1\nLIMIT = 1\n", "RATE = 2", true),
+        ("§RATE = 1\n", "RATE = 2", true),
+        ("RATE = 1\n§", "RATE = 2", false),
+        ("RATE = 1\n", "RATE = '[secret withheld]'", false),
+        ("RATE = 1\n", "RATE = '\u{202e}2'", false),
+    ] {
         let shop = Shop::new();
+        let file = file.replace('§', secret);
         shop.write("write-up.md", "It subtracts.");
-        shop.repository
-            .commit(&[("shop/rates.py", &format!("RATE = 1\n{between}{secret}"))]);
+        shop.repository.commit(&[("shop/rates.py", &file)]);
         let mut draft = draft();
-        draft["proposed_changes"] = json!([{"path": "shop/rates.py", "description": "Raise.", "before": "RATE = 1", "after": "RATE = 2"}]);
+        draft["proposed_changes"] = json!([{"path": "shop/rates.py", "description": "Raise.", "before": "RATE = 1", "after": after}]);
         shop.model.queue([Reply::text(draft)]);
         let output =
             run(&mut shop
                 .with_model("diagnose report.md --explorer-report write-up.md --format patch"));
         assert!(!String::from_utf8_lossy(&output.stdout).contains("q8Zr4"));
-        let file = shop.write("change.patch", &output.stdout);
-        let checked = run(Command::new("git")
-            .current_dir(shop.repository.path())
-            .args(["apply", "--check"])
-            .arg(file));
-        assert_eq!(checked.status.success(), applies);
-        assert_eq!(
-            String::from_utf8_lossy(&output.stderr).contains("will not apply"),
-            !applies
-        );
+        assert_eq!(output.status.success(), is_offered, "{file} {output:?}");
+        if is_offered {
+            let patch = shop.write("change.patch", &output.stdout);
+            let mut git = Command::new("git");
+            run(git
+                .current_dir(shop.repository.path())
+                .arg("apply")
+                .arg(patch));
+            let changed = std::fs::read_to_string(shop.repository.path().join("shop/rates.py"));
+            assert_eq!(changed.unwrap(), file.replace("RATE = 1", after));
+        }
     }
 }
 

@@ -303,6 +303,25 @@ fn messages_survive_overload_and_empty_discarded_and_cut_off_replies() {
 }
 
 #[test]
+fn a_schema_that_is_too_much_for_the_server_is_left_out() {
+    for complaint in [
+        "The compiled grammar is too large, which would cause performance issues.",
+        "Schema is too complex for compilation.",
+    ] {
+        let shop = Shop::new();
+        let replies = [
+            message_calls(),
+            message_text("The write-up."),
+            error(400, complaint),
+            message_text(draft()),
+        ];
+        let (mut command, vendor) = explorer(&shop, "anthropic:a", replies);
+        assert_eq!(json_of(&mut command)["outcome"], "diagnosed");
+        assert!(vendor.lock().unwrap().requests[3]["output_config"].is_null());
+    }
+}
+
+#[test]
 fn responses_replay_reasoning_but_not_what_was_cut_off() {
     let shop = Shop::new();
     let cut_off = json!({"status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}, "output": [reasoning()]});

@@ -124,6 +124,30 @@ impl Browser {
         self.send("POST", &format!("/element/{element}/click"), json!({}));
     }
 
+    /// What a click on the element puts on the clipboard.
+    pub fn copied_by(&self, selector: &str) -> String {
+        let permissions = ["clipboardReadWrite", "clipboardSanitizedWrite"];
+        self.devtools(
+            "Browser.grantPermissions",
+            json!({"permissions": permissions}),
+        );
+        // Such a button is hidden until the pointer is over its block.
+        let button = format!("document.querySelector({selector:?})");
+        super::server::eventually(|| {
+            self.evaluate(&format!("!!{button}"))
+                .as_bool()?
+                .then_some(())
+        });
+        self.evaluate(&format!("{button}.style.visibility = 'visible'"));
+        self.click(selector);
+        super::server::eventually(|| {
+            let text = self.evaluate("navigator.clipboard.readText()");
+            text.as_str()
+                .filter(|text| !text.is_empty())
+                .map(Into::into)
+        })
+    }
+
     /// Waits for the text, and fails if the page is wider than a phone or a desktop. With
     /// `BUGSLEUTH_TEST_SCREENSHOTS` set to a folder, it leaves a picture of each there.
     #[track_caller]

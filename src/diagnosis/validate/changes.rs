@@ -117,7 +117,8 @@ fn propose_new_file(mut proposal: ProposedChange, snapshot: &Snapshot) -> Result
 }
 
 /// The patch of the changes, and that of the test, which applies after it or alone. Code that
-/// overlaps earlier code or breaks a file's syntax is withheld, and the rest gets its warnings.
+/// overlaps earlier code, breaks a file's syntax or touches a withheld line is left out, and the rest
+/// gets its warnings.
 pub(super) fn make_patches(
     changes: &mut [Change],
     test: Option<&mut Change>,
@@ -137,10 +138,13 @@ pub(super) fn make_patches(
         };
         let old = file.old.as_deref().unwrap_or_default();
         change.is_in_patch = old != file.new;
-        if earlier
-            .iter()
-            .any(|other| other.is_in_patch && other.overlaps(change))
+        let made = (earlier.iter().map(|other| &**other))
+            .filter(|other| other.is_in_patch && other.proposal.path == file.path);
+        let together: Vec<_> = made.clone().chain([&*change]).collect();
+        if made.clone().any(|other| other.overlaps(change))
             || adds_syntax_errors(&file.path, old, &file.new)
+            || (change.is_in_patch
+                && Patch::new(&edited_files(&together, snapshot), snapshot).is_none())
         {
             change.keep_only_words();
         }

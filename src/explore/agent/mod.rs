@@ -174,6 +174,8 @@ impl Agent {
             },
             window: None,
             saw_images: false,
+            refused_images: 0,
+            unread_comments: log.unread_comments,
         })
     }
 

@@ -38,6 +38,7 @@ pub struct CallLog {
     pub calls: u64,
     pub shown: Shown,
     pub transcript: Vec<TranscriptEntry>,
+    pub unread_comments: usize,
 }
 
 impl FunnelTools {
@@ -77,6 +78,7 @@ impl FunnelTools {
             calls: self.calls,
             shown: self.session.shown.clone(),
             transcript: self.session.transcript.clone(),
+            unread_comments: self.session.unread_comments,
         }
     }
 }

@@ -36,6 +36,20 @@ pub struct TurnRequest<'a> {
     pub reply_tokens: u64,
 }
 
+/// Whether a server has no schema mode, or finds our schema too much for it.
+pub fn blames_schema(error_text: &str) -> bool {
+    let error_text = error_text.to_lowercase();
+    [
+        "schema",
+        "grammar",
+        "response_format",
+        "output_config",
+        "output format",
+    ]
+    .iter()
+    .any(|word| error_text.contains(word))
+}
+
 pub fn bearer_header(request: RequestBuilder, key: Option<&str>) -> RequestBuilder {
     match key {
         Some(key) => request.bearer_auth(key),

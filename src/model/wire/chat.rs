@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::adapter::{
-    TurnRequest, WireFormat, arguments, bearer_header, billed_output, count, mend_arguments,
-    missing, visible_text,
+    TurnRequest, WireFormat, arguments, bearer_header, billed_output, blames_schema, count,
+    mend_arguments, missing, visible_text,
 };
 use crate::model::conversation::Turn;
 use crate::model::error::{ModelErrorKind, RequestError};
@@ -54,6 +54,14 @@ fn request(next: &TurnRequest) -> Value {
             json!({"type": "function", "function": function})
         });
         request["tools"] = tools.collect();
+        // Claude caches only where it is asked to, also behind a router. The marks are those of
+        // the Messages format.
+        if next.model.starts_with("anthropic/") {
+            let mark = json!({"type": "ephemeral"});
+            request["messages"][0]["content"] =
+                json!([{"type": "text", "text": conversation.system(), "cache_control": mark}]);
+            request["cache_control"] = mark;
+        }
         if next.tool_use == ToolUse::Discouraged {
             request["tool_choice"] = "none".into();
         }
@@ -77,9 +85,17 @@ fn simplify(request: &mut Value, error_text: &str) -> bool {
         request["max_completion_tokens"] = limit;
         return true;
     }
+    if error_text.contains("cache_control")
+        && (request.as_object_mut())
+            .is_some_and(|fields| fields.shift_remove("cache_control").is_some())
+    {
+        let system = &mut request["messages"][0]["content"];
+        *system = system[0]["text"].take();
+        return true;
+    }
     // Some servers have JSON output but no schemas; the prompt holds the schema too.
-    let lacks_schemas = request["response_format"]["type"] == "json_schema"
-        && (error_text.contains("response_format") || error_text.contains("json_schema"));
+    let lacks_schemas =
+        request["response_format"]["type"] == "json_schema" && blames_schema(error_text);
     if lacks_schemas {
         request["response_format"] = json!({"type": "json_object"});
     }

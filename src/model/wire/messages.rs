@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::adapter::{
-    TurnRequest, WireFormat, arguments, count, mend_arguments, missing, visible_text,
+    TurnRequest, WireFormat, arguments, blames_schema, count, mend_arguments, missing, visible_text,
 };
 use crate::model::conversation::Turn;
 use crate::model::error::{ModelErrorKind, RequestError};
@@ -100,7 +100,7 @@ fn messages(turns: &[Turn]) -> Vec<Value> {
 
 /// Older models and compatible servers have no schema mode; the prompt holds the schema too.
 fn simplify(request: &mut Value, error_text: &str) -> bool {
-    (error_text.contains("output_config") || error_text.contains("output format"))
+    blames_schema(error_text)
         && request
             .as_object_mut()
             .is_some_and(|fields| fields.shift_remove("output_config").is_some())
