@@ -60,6 +60,8 @@ pub enum Unread {
     TooMany,
     #[error("part of the archive")]
     PartOfArchive,
+    #[error("a file of secrets")]
+    Secret,
 }
 
 pub(super) fn addresses_in(markdown: &str) -> impl Iterator<Item = Url> {

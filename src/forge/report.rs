@@ -105,13 +105,14 @@ async fn download_images(
     images
 }
 
-/// Adds a text file, or the likeliest logs of an archive.
+/// Adds a text file, or the likeliest logs of an archive, but no file of secrets.
 fn attach(report: &mut Report, name: &str, bytes: &[u8]) -> Result<(), Unread> {
     let archive::Unpacked {
         mut texts,
         is_partial,
     } = archive::texts(name, bytes);
-    texts.retain(|(path, _)| path == name || !secrets::is_secret_file(path));
+    let unpacked = texts.len();
+    texts.retain(|(path, _)| !secrets::is_secret_attachment(path));
     texts.sort_by_cached_key(|(path, text)| {
         let own_name = text::file_name(path).to_lowercase();
         let is_named_as_log = ["log", "crash", "trace", "err", ".txt", ".ips"]
@@ -126,8 +127,11 @@ fn attach(report: &mut Report, name: &str, bytes: &[u8]) -> Result<(), Unread> {
         report.attach(&text::clip(&text::one_line(path), 160), text);
     }
     match texts.len() {
+        0 if unpacked > 0 => Err(Unread::Secret),
         0 if !is_partial => Err(Unread::NotText),
-        count if is_partial || count > MAX_LOGS_OF_AN_ARCHIVE => Err(Unread::PartOfArchive),
+        count if is_partial || count.min(MAX_LOGS_OF_AN_ARCHIVE) < unpacked => {
+            Err(Unread::PartOfArchive)
+        }
         _ => Ok(()),
     }
 }

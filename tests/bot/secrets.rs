@@ -1,4 +1,6 @@
-//! Secrets that only their name gives away.
+//! Secrets in code, in reports and in attached files.
+
+use std::io::Write;
 
 use crate::scene::{self, DISCOUNT, FAULTY_FILE, Scene, label};
 use crate::support::model::Reply;
@@ -47,4 +49,43 @@ fn a_named_secret_reaches_no_model_no_diff_and_no_page() {
     for shown in [prompts, comment, page] {
         assert!(!shown.contains(tail), "{shown}");
     }
+}
+
+#[test]
+fn an_attached_file_of_secrets_is_named_and_not_read() {
+    let (scene, _) = Scene::new();
+    // Nothing but the name of the file gives this away.
+    let settings = b"DOOR=open sesame\n";
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    gzip.write_all(settings).unwrap();
+    let random = ["q7ZkX2vW", "j9RpK4xQ"].concat();
+    let files = [
+        (".env", settings.to_vec()),
+        ("env.1.txt", settings.to_vec()),
+        ("prod.env.gz", gzip.finish().unwrap()),
+        ("credentials.json", settings.to_vec()),
+        ("app.log", format!("ERROR in Mailer('{random}')").into()),
+    ];
+    let mut links = String::new();
+    for (name, bytes) in files {
+        let path = format!("/user-attachments/files/1/{name}");
+        links += &format!("[{name}]({}{path})\n", scene.github.url);
+        scene.github.world().files.insert(path, bytes);
+    }
+    scene.write_issue("It crashes", Some(&links));
+    drop(scene.diagnosed("A cause."));
+
+    let prompts = scene.prompts();
+    assert!(
+        prompts.contains("ERROR in Mailer('[secret withheld]')"),
+        "{prompts}"
+    );
+    assert!(!prompts.contains("sesame"), "{prompts}");
+    let unread = ["credentials.json", "prod.env.gz", "env.1.txt", ".env"]
+        .map(|name| format!("`{name}` (a file of secrets)"));
+    let comment = scene.our_comment().body;
+    assert!(
+        comment.contains(&format!("Not read: {}.", unread.join(", "))),
+        "{comment}"
+    );
 }

@@ -4,87 +4,61 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-/// For each letter from a to z, those that often follow it in English and in identifiers.
-const FOLLOWERS: [&str; 26] = [
-    "bcdfgiklmnprstuvwxy",
-    "aeijlorsuy",
-    "acehiklortuy",
-    "adeilorsuy",
-    "abcdefgilmnpqrstvwxy",
-    "aefilortuy",
-    "aeghilnorsu",
-    "aeiortu",
-    "abcdefglmnoprstvxz",
-    "aeosu",
-    "aeis",
-    "adefilostuy",
-    "abeilmopsu",
-    "acdefgiklnostuvy",
-    "abcdfgiklmnoprstuvw",
-    "aehiloprstuy",
-    "u",
-    "acdegikmnorstuvy",
-    "acehiklopstuwy",
-    "acehilmoprstuy",
-    "abcdefgilmnprst",
-    "aeio",
-    "aehinors",
-    "aceipt",
-    "elmnpst",
-    "aeio",
-];
+use super::spelling;
 
-/// As a program would make it: little of it reads as words, and its kinds of character alternate.
-/// Entropy alone cannot tell a short key from a long identifier.
+/// How many bits of [`spelling::oddness`] make a value random where a name has announced one.
+const ODD_BESIDE_A_NAME: i32 = 10;
+
+/// As a program would make it.
 pub fn is_random(value: &[u8]) -> bool {
-    let count = |class: fn(&u8) -> bool| value.iter().filter(|byte| class(byte)).count();
-    let words = value.chunk_by(|a, b| {
-        a.is_ascii_alphabetic() && b.is_ascii_alphabetic() && !starts_word(*a, *b)
-    });
-    let readable: usize = words
-        .filter(|word| word.len() >= 3)
-        .filter(|word| word.windows(2).filter(|pair| is_odd(pair)).count() <= word.len() / 7)
-        .map(<[u8]>::len)
-        .sum();
-    let odd = value.windows(2).filter(|pair| is_odd(pair)).count();
-    let numbers = value.chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
-    // Abbreviations make a name look odd too, but a name seldom holds several numbers.
-    let least_odd = match numbers.filter(|run| run[0].is_ascii_digit()).count() {
-        0 => value.len() / 2,
-        1 => value.len() / 3,
-        _ => value.len() / 6,
-    };
-    count(u8::is_ascii_alphabetic) >= 2
-        && 2 * readable <= count(u8::is_ascii_alphanumeric)
-        && odd >= least_odd.max(4)
+    // Abbreviations make a name look odd, but a key has fewer underscores.
+    let underscores = value.iter().filter(|&&byte| byte == b'_').count();
+    let is_name = underscores >= 2 && !has_both_cases(value) && value.len() < 8 * (underscores + 1);
+    !is_name && is_varied(value) && (is_hex(value) || spelling::oddness(value) >= ODD_BESIDE_A_NAME)
 }
 
-fn starts_word(a: u8, b: u8) -> bool {
-    a.is_ascii_lowercase() && b.is_ascii_uppercase()
+pub fn has_both_cases(value: &[u8]) -> bool {
+    value.iter().any(u8::is_ascii_lowercase) && value.iter().any(u8::is_ascii_uppercase)
 }
 
-/// Whether two neighbours would seldom meet inside a word or a number.
-fn is_odd(pair: &[u8]) -> bool {
-    let (a, b) = (pair[0].to_ascii_lowercase(), pair[1].to_ascii_lowercase());
-    match (a, b) {
-        (b'a'..=b'z', b'a'..=b'z') => {
-            starts_word(pair[0], pair[1])
-                || !FOLLOWERS[usize::from(a - b'a')].as_bytes().contains(&b)
-        }
-        (b'a'..=b'z', b'0'..=b'9') | (b'0'..=b'9', b'a'..=b'z') => true,
-        _ => a.is_ascii_alphanumeric() && b"!@#$%^&*".contains(&b),
-    }
+/// Whether it has more kinds of character than a mask or a repeated pattern does.
+pub fn is_varied(value: &[u8]) -> bool {
+    let seen = value
+        .iter()
+        .fold(0_u128, |seen, byte| seen | 1 << (byte % 128));
+    seen.count_ones() as usize >= (value.len() / 2).min(10)
 }
 
-/// As a person would choose it: letters and digits, but no name such as `new_password2`.
+/// With dashes or without, so a UUID is too. A decimal number is not.
+pub fn is_hex(value: &[u8]) -> bool {
+    value
+        .iter()
+        .all(|&byte| byte.is_ascii_hexdigit() || byte == b'-')
+        && value.iter().any(u8::is_ascii_alphabetic)
+}
+
+/// As a person would choose it: letters and digits, but no name such as `user.hash2`.
 pub fn is_chosen(value: &[u8]) -> bool {
     static NAME: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?x-u) ^ [$@&*\#]? (?: [A-Za-z_]+ \d{0,2} [A-Za-z_]* | [A-Za-z_]\w* (?: (?: \. | -> ) [A-Za-z_]\w* )+ ) :? $")
+        Regex::new(r"(?x-u) ^ (?: [$@&*\#] [A-Za-z_]+ \d? | _ \w+ | \w+ _t | [A-Za-z]* _ [A-Za-z_]* \d{0,2} [A-Za-z_]* | [$@&*]? [A-Za-z_]\w* (?: (?: \. | -> ) [A-Za-z_]\w* )+ | [a-z_-]+ [=:] [\d.]+ ) :? $")
             .expect("tested")
     });
     value.iter().any(u8::is_ascii_alphabetic)
         && value.iter().any(u8::is_ascii_digit)
         && !NAME.is_match(value)
+}
+
+/// A word that speaks of a password, such as `newPassword2` or `<your-secret>`, or a mask for one.
+pub fn is_placeholder(value: &[u8]) -> bool {
+    static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(
+            r"(?xi-u) ^ [a-z_.\x20-]* (?: pass | pwd | secret | token | key | cred ) [a-z_.\x20-]* \d? $
+            | ^ \w+ _ [a-z_]* (?: password | secret ) [a-z_]* $
+            | ^ [^a-z0-9]* x* [^a-z0-9]* $ | ^ < .* > $ | ^ \[ .* \] $ | ^ \{ .* \} $ | ^ [$%] [a-z_]+ %? $",
+        )
+        .expect("tested")
+    });
+    PLACEHOLDER.is_match(value)
 }
 
 /// An address, a file, a place in a trace, a template or a pattern: it points to something else.

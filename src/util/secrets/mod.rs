@@ -3,15 +3,19 @@
 mod files;
 mod look;
 mod named;
+mod places;
+mod runs;
+mod spelling;
 #[cfg(test)]
 mod tests;
+mod unnamed;
 
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::bytes::{Regex, RegexBuilder};
 
-pub use files::is_secret_file;
+pub use files::{is_secret_attachment, is_secret_file};
 pub use named::WITHHELD;
 
 /// Tokens that their issuers mark with a prefix.
@@ -27,40 +31,104 @@ const TOKENS: &str = r"(?x) \b (?:
 const PRIVATE_KEY: &str = r"(?x) -----BEGIN [A-Z0-9\x20]* PRIVATE\x20KEY [A-Z\x20]* -----
   ( (?: (?: \\[rn] | \W )* (?: [A-Za-z0-9+/=]{32,} | (?: Proc-Type | DEK-Info | Version ): [^\n]* ) )+
     (?: (?: \\[rn] | \W )* [A-Za-z0-9+/=\s]* (?: \\[rn] | \W )* -----END )? )";
-const ADDRESS_PASSWORD: &str = r"://[\w.%-]{0,64}:([^\s/@:$<{'\x22]{4,128})@\w";
+/// A note changes what stands beside its neighbours, so a text that has changed is read again.
+const MAX_ROUNDS: usize = 4;
+/// The least size of a section in bytes.
+const SECTION: usize = 16 << 10;
 
 /// `text` with each credential replaced by a note, and every line at its number.
 pub fn withhold(text: String) -> String {
-    static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
-        [PRIVATE_KEY, TOKENS, ADDRESS_PASSWORD].map(|pattern| {
-            RegexBuilder::new(pattern)
-                .unicode(false)
-                .build()
-                .expect("tested")
-        })
-    });
-    let text = PATTERNS.iter().fold(text, |text, pattern| {
-        let secrets: Vec<_> = pattern
-            .captures_iter(text.as_bytes())
-            .filter_map(|found| Some(found.get(1).or(found.get(0))?.range()))
-            .collect();
-        replace(text, &secrets)
-    });
-    let secrets = named::find(&text);
-    replace(text, &secrets)
+    let keys = private_keys(text.as_bytes());
+    let text = replace(&text, &keys).unwrap_or(text);
+    let mut safe = String::new();
+    let mut copied = 0;
+    for section in sections(&text) {
+        if let Some(changed) = withhold_in(&text[section.clone()]) {
+            safe += &text[copied..section.start];
+            safe += &changed;
+            copied = section.end;
+        }
+    }
+    if copied == 0 {
+        text
+    } else {
+        safe + &text[copied..]
+    }
 }
 
-fn replace(text: String, secrets: &[Range<usize>]) -> String {
+/// Only a private key reaches across an empty line, so the rest can be judged in sections. They
+/// fit the processor's cache, and one secret does not have a whole file read again.
+fn sections(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let mut end = 0;
+    std::iter::from_fn(move || {
+        let start = end;
+        let least = text.len().min(start + SECTION);
+        let gap = memchr::memmem::find(&text.as_bytes()[least..], b"\n\n");
+        end = gap.map_or(text.len(), |gap| least + gap + 2);
+        (start < end).then_some(start..end)
+    })
+}
+
+/// `None` if nothing is to be withheld.
+fn withhold_in(section: &str) -> Option<String> {
+    let mut safe: Option<String> = None;
+    for _ in 0..MAX_ROUNDS {
+        let mut is_changed = false;
+        for find in [
+            tokens,
+            places::in_addresses,
+            places::after_flags,
+            named::find,
+            places::in_calls,
+            unnamed::find,
+        ] {
+            let text = safe.as_deref().unwrap_or(section);
+            if let Some(changed) = replace(text, &find(text.as_bytes())) {
+                (safe, is_changed) = (Some(changed), true);
+            }
+        }
+        if !is_changed {
+            break;
+        }
+    }
+    safe
+}
+
+fn private_keys(text: &[u8]) -> Vec<Range<usize>> {
+    static PATTERN: LazyLock<Regex> = LazyLock::new(|| pattern(PRIVATE_KEY));
+    PATTERN
+        .captures_iter(text)
+        .filter_map(|found| Some(found.get(1)?.range()))
+        .collect()
+}
+
+fn tokens(text: &[u8]) -> Vec<Range<usize>> {
+    static PATTERN: LazyLock<Regex> = LazyLock::new(|| pattern(TOKENS));
+    PATTERN.find_iter(text).map(|found| found.range()).collect()
+}
+
+fn pattern(source: &str) -> Regex {
+    RegexBuilder::new(source)
+        .unicode(false)
+        .build()
+        .expect("tested")
+}
+
+/// `secrets` are in order and without overlap.
+fn replace(text: &str, secrets: &[Range<usize>]) -> Option<String> {
     if secrets.is_empty() {
-        return text;
+        return None;
     }
     let mut kept = String::new();
     let mut position = 0;
     for secret in secrets {
+        // A search of limited reach may have ended inside a character.
+        let secret = text.floor_char_boundary(secret.start).max(position)
+            ..text.ceil_char_boundary(secret.end);
         kept += &text[position..secret.start];
         kept += WITHHELD;
         kept.extend(text[secret.clone()].matches('\n'));
         position = secret.end;
     }
-    kept + &text[position..]
+    Some(kept + &text[position..])
 }

@@ -1,4 +1,4 @@
-//! Secrets with no mark of their own, which only a name near them gives away. No syntax is parsed,
+//! Secrets that a name near them gives away, so that they need less of a look. No syntax is parsed,
 //! so that a language or a format that we have never seen is covered too.
 
 use std::ops::Range;
@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::look;
+use super::{look, pattern};
 use crate::util::text::WordList;
 
 /// What stands in for a secret. It holds a telling word, which must not count as a name.
@@ -15,6 +15,8 @@ pub const WITHHELD: &str = "[secret withheld]";
 const REACH: usize = 80;
 /// Only so much of a value is judged, which keeps the time linear in a text with no spaces.
 const LONGEST: usize = 200;
+/// Anything shorter is more often a keyword or a type than a password.
+const SHORTEST: usize = 6;
 /// Words that belong to the syntax, and so leave a value as the name's own.
 static FILLERS: WordList = WordList::new(
     "b r u l is value val default str string optional char byte const static text cdata quot new \
@@ -30,6 +32,16 @@ enum NameKind {
     Password,
 }
 
+/// How surely a value belongs to a name.
+#[derive(Clone, Copy)]
+enum Tie {
+    Near,
+    /// Only syntax lies between them.
+    Own,
+    /// The name is set to this very text, which cannot be a variable.
+    Setting,
+}
+
 struct Name {
     start: usize,
     /// The end of the whole identifier, as in `secret_key_base`.
@@ -37,9 +49,8 @@ struct Name {
     kind: NameKind,
 }
 
-/// Where the secrets are, in order and without overlap. Each is ASCII and on one line.
-pub fn find(text: &str) -> Vec<Range<usize>> {
-    let text = text.as_bytes();
+/// Where the secrets are, in order and without overlap. Each is on one line.
+pub fn find(text: &[u8]) -> Vec<Range<usize>> {
     let names = names(text);
     let mut found: Vec<Range<usize>> = Vec::new();
     for (index, name) in names.iter().enumerate() {
@@ -63,17 +74,32 @@ pub fn find(text: &str) -> Vec<Range<usize>> {
 }
 
 fn names(text: &[u8]) -> Vec<Name> {
-    static WORD: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new("(?i-u)secret|pass|pwd|token|credential|bearer|auth|key").expect("tested")
+    // The search is several times faster on small letters alone, and with the short words apart.
+    static WORDS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+        [
+            "secret|pass|token|credential|bearer|auth|salt|cookie|kennwort|senha",
+            r#"key|psk|pw[d =:"'>]"#,
+        ]
+        .map(pattern)
     });
+    let small = text.to_ascii_lowercase();
+    let mut words: Vec<_> = WORDS
+        .iter()
+        .flat_map(|words| words.find_iter(&small))
+        .collect();
+    words.sort_by_key(|word| word.start());
     let mut names: Vec<Name> = Vec::new();
-    for word in WORD.find_iter(text) {
+    for word in words {
         let start = word.start();
-        let is_upper = text[word.end() - 1].is_ascii_uppercase();
+        let end = start
+            + run(word.as_bytes(), usize::MAX, |byte| {
+                byte.is_ascii_alphabetic()
+            });
+        let is_upper = text[end - 1].is_ascii_uppercase();
         let is_same_word =
             |byte: u8| byte.is_ascii_alphabetic() && byte.is_ascii_uppercase() == is_upper;
-        let end = word.end() + run(&text[word.end()..], 16, is_same_word);
-        let Some(mut kind) = kind_of(&text[..start], &text[start..end]) else {
+        let end = end + run(&text[end..], 16, is_same_word);
+        let Some(mut kind) = kind_of(&text[..start], &text[start..end], &text[end..]) else {
             continue;
         };
         let rest = &text[end..][..run(&text[end..], 40, |byte| is_word(byte) || byte == b'-')];
@@ -94,7 +120,7 @@ fn names(text: &[u8]) -> Vec<Name> {
     names
 }
 
-fn kind_of(before: &[u8], word: &[u8]) -> Option<NameKind> {
+fn kind_of(before: &[u8], word: &[u8], after: &[u8]) -> Option<NameKind> {
     let joined = match before {
         [rest @ .., b'_' | b'-' | b' '] => rest,
         _ => before,
@@ -122,14 +148,28 @@ fn kind_of(before: &[u8], word: &[u8]) -> Option<NameKind> {
         "cache",
         "gpg",
     ];
+    let starts_word = before.last().is_none_or(|last| {
+        !last.is_ascii_alphabetic() || (last.is_ascii_lowercase() && word[0].is_ascii_uppercase())
+    });
+    // A short word turns up in prose and in encoded data too, so it counts only where it is set.
+    let is_set = match &after[run(after, REACH, |byte| byte == b' ')..] {
+        [b'=' | b':', next, ..] => !b"\r\n=:".contains(next),
+        _ => after
+            .first()
+            .is_some_and(|&byte| is_quote(byte) || byte == b'>'),
+    };
     Some(match &word.to_ascii_lowercase()[..] {
         b"key" | b"keys" | b"token" if follows(OPEN) => return None,
         b"password" | b"passwords" | b"passwd" | b"passphrase" | b"pwd" => NameKind::Password,
+        b"passwort" | b"kennwort" | b"senha" | b"passcode" => NameKind::Password,
+        b"pw" | b"psk" | b"pass" | b"passe" if starts_word && is_set => NameKind::Password,
         b"secret" | b"secretkey" => NameKind::Password,
-        b"pass" if before.ends_with(b"_") || follows(&["db", "store", "key"]) => NameKind::Password,
+        b"pass" if before.ends_with(b"_") || follows(&["db", "store", "key", "require"]) => {
+            NameKind::Password
+        }
         b"key" | b"keys" if follows(&["secret"]) => NameKind::Password,
         b"token" | b"tokens" | b"secrets" | b"credential" | b"credentials" => NameKind::Token,
-        b"bearer" | b"authorization" => NameKind::Token,
+        b"bearer" | b"authorization" | b"salt" | b"cookie" => NameKind::Token,
         b"key" | b"keys" if follows(GUARDED) => NameKind::Token,
         b"key" | b"keys" | b"auth" | b"pass" => NameKind::Vague,
         _ => return None,
@@ -144,7 +184,7 @@ fn value_before(text: &[u8], done: usize, name: &Name) -> Option<Range<usize>> {
     });
     let start = name.start.saturating_sub(LONGEST).max(done);
     let value = BEFORE.captures(&text[start..name.start])?.get(1)?;
-    is_secret(value.as_bytes(), NameKind::Token, false)
+    is_secret(value.as_bytes(), NameKind::Token, Tie::Near)
         .then(|| start + value.start()..start + value.end())
 }
 
@@ -170,7 +210,9 @@ fn value_after(
                 .iter()
                 .any(|&byte| !is_quote(byte) && byte != b'\\');
         let value = if is_opening {
-            quoted(text, at).map(|value| (value, true))
+            let may_be_phrase =
+                kind == NameKind::Password && is_own && sets_string(&text[within.start..at]);
+            quoted(text, at, may_be_phrase).map(|value| (value, true))
         } else {
             None
         };
@@ -179,9 +221,18 @@ fn value_after(
             value.or_else(|| is_start.then(|| (bare(text, at, is_own && is_assigned), false)));
         if let Some((value, is_quoted)) = value {
             let bytes = &text[value.clone()];
-            let is_literal = is_quoted || is_assigned;
-            if is_secret(bytes, kind, is_own && is_literal) && (is_quoted || !look::is_code(bytes))
+            let tie = if !is_own {
+                Tie::Near
+            } else if kind == NameKind::Password
+                && is_setting(text, within.start, &value, is_quoted)
             {
+                Tie::Setting
+            } else if is_quoted || is_assigned || &text[within.start..at] == b" " {
+                Tie::Own
+            } else {
+                Tie::Near
+            };
+            if is_secret(bytes, kind, tie) && (is_quoted || !look::is_code(bytes)) {
                 let is_cut = value.len() == LONGEST;
                 let more = if is_cut {
                     run(&text[value.end..], usize::MAX, is_token)
@@ -217,26 +268,47 @@ fn value_after(
     None
 }
 
-fn is_secret(value: &[u8], kind: NameKind, is_own: bool) -> bool {
-    let has_the_look = match (kind, is_own) {
-        (NameKind::Password, true) => {
-            value.len() >= 8
-                && (look::is_chosen(value) || value.len() >= 12 && look::is_random(value))
+/// As in `password = "…"`, `DB_PASSWORD=…` and `DB_PASSWORD: …`.
+fn is_setting(text: &[u8], name_end: usize, value: &Range<usize>, is_quoted: bool) -> bool {
+    let (name, between) = (&text[..name_end], &text[name_end..value.start]);
+    if is_quoted {
+        return sets_string(between);
+    }
+    let is_variable = name.last().is_some_and(u8::is_ascii_uppercase);
+    let ends_line = matches!(text.get(value.end), None | Some(b'\r' | b'\n'));
+    let is_word = text[value.clone()].iter().all(u8::is_ascii_alphanumeric);
+    is_word
+        && ((between == b"=" && (is_variable || ends_line))
+            || (between == b": " && is_variable && ends_line))
+}
+
+fn sets_string(between: &[u8]) -> bool {
+    static SETS: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#"^(?:\\?["']\]?)? *(?:=|:|=>|:=) *\\?["']$"#));
+    SETS.is_match(between)
+}
+
+fn is_secret(value: &[u8], kind: NameKind, tie: Tie) -> bool {
+    let is_random = |least: usize| value.len() >= least && look::is_random(value);
+    let has_the_look = match (kind, tie) {
+        (_, Tie::Near) | (NameKind::Vague, _) => is_random(16),
+        (NameKind::Token, _) => is_random(12),
+        (NameKind::Password, tie) => {
+            let is_text = matches!(tie, Tie::Setting) || look::is_chosen(value);
+            is_random(12) || (value.len() >= SHORTEST && is_text && !look::is_placeholder(value))
         }
-        // A short name such as `pbkdf2_sha256` looks as random as a short token.
-        (NameKind::Token, true) if !value.contains(&b'_') => {
-            value.len() >= 12 && look::is_random(value)
-        }
-        _ => value.len() >= 16 && look::is_random(value),
     };
     has_the_look && !look::is_reference(value)
 }
 
-/// The whole of a string with no spaces, whose opening quote is just before `start`.
-fn quoted(text: &[u8], start: usize) -> Option<Range<usize>> {
+/// The whole of a string whose opening quote is just before `start`. Only a phrase has spaces, and
+/// one that starts with a capital is taken for a label or a message.
+fn quoted(text: &[u8], start: usize, may_be_phrase: bool) -> Option<Range<usize>> {
+    let is_phrase = may_be_phrase && text[start].is_ascii_lowercase();
     let quote = text[start - 1];
     let length = run(&text[start..], LONGEST, |byte| {
-        byte.is_ascii_graphic() && byte != quote
+        (byte.is_ascii_graphic() || !byte.is_ascii() || (is_phrase && byte == b' '))
+            && byte != quote
     });
     let content = &text[start..start + length];
     let escapes = content
@@ -267,12 +339,14 @@ fn bare(text: &[u8], start: usize, is_assigned: bool) -> Range<usize> {
         return start..start;
     }
     let whole = &rest[..run(rest, LONGEST, |byte| {
-        byte.is_ascii_graphic() && !is_quote(byte) && byte != b'\\'
+        (byte.is_ascii_graphic() || (is_assigned && !byte.is_ascii()))
+            && !is_quote(byte)
+            && byte != b'\\'
     })];
     let is_wrapper = whole.starts_with(b"![CDATA[")
         || whole.starts_with(b"[CDATA[")
         || whole.starts_with(b"CDATA[");
-    if whole.len() < 8 || is_wrapper || look::is_code(whole) {
+    if whole.len() < SHORTEST || is_wrapper || look::is_code(whole) {
         return start..start;
     }
     let length = match whole.len() {

@@ -108,6 +108,121 @@ fn a_password_may_hold_punctuation_or_be_chosen_by_a_person() {
     }
 }
 
+/// Nothing here says that the value is a secret.
+const UNNAMED: &[&str] = &[
+    "client = Mailer(\"§\")",
+    "val maps = Maps.start(context, '§')",
+    "./deploy --region eu §",
+    "staging,§,admin",
+    "<entry name=\"licence\">§</entry>",
+    "git clone https://§@git.example/shop.git",
+    "POST https://chat.example/hooks/123456/§/message.json",
+    "GET /forecast?city=Oslo&appid=§&units=metric",
+    "Set-Session: JSESSIONID=§; Path=/",
+    "пароль: §",
+];
+
+#[test]
+fn a_random_value_needs_no_name() {
+    for spelling in UNNAMED {
+        for value in [
+            ["q7ZkX2", "vWj9Rp"],
+            ["kQzRwXp+LmVt", "Yb/NcHgJdF7s"],
+            ["x9k2qz7w", "j4vb8hq3"],
+        ] {
+            check(spelling, &value.concat());
+        }
+    }
+    check("open(\"§\")", &["x7$qL#m2", "!vZ9^Rt"].concat());
+    check("https://a.example/?appid=§", &"9f2c4e7a1b8d3f60".repeat(2));
+}
+
+#[test]
+fn a_long_text_loses_its_secrets_and_nothing_else() {
+    let filler = "let total = größe + 1;\n\n".repeat(1_000);
+    check(
+        &format!("{filler}f('§'){filler}{filler}token: §\n{filler}"),
+        RANDOM,
+    );
+}
+
+/// The figures in `docs/operations.md`.
+#[test]
+fn few_random_values_pass_by_chance() {
+    let mut lot = fastrand::Rng::with_seed(1);
+    for (length, most) in [(12, 100), (16, 25), (24, 5), (32, 2), (40, 2)] {
+        let passed = (0..2_000)
+            .map(|_| (0..length).map(|_| lot.alphanumeric()).collect::<String>())
+            .filter(|value| withhold(format!("f('{value}')")).contains(value))
+            .count();
+        assert!(passed <= most, "{passed} of length {length}");
+    }
+}
+
+#[test]
+fn the_place_of_a_password_needs_no_random_look() {
+    let sure = [
+        "  MARIADB_PASSWORD: §\n",
+        "ldap.pw=§\n",
+        "{\"user\": \"app\", \"pass\": \"§\"}",
+        "Kennwort = '§'",
+        "amqp://guest:§@queue:5672/",
+        "app:§@tcp(db:3306)/shop",
+        "jdbc:oracle:thin:app/§@db:1521:shop",
+        "mysqldump -h db \\\n  -p§ shop",
+        "docker login -u ci -p '§' registry.example",
+        "curl -su ci:§ https://ci.example",
+        "ALTER USER app IDENTIFIED BY \"§\";",
+    ];
+    for spelling in sure {
+        check(spelling, "marmalade");
+    }
+    let likely = [
+        "ftp.login('shop', '§')",
+        "psql --password § shop",
+        "password: §",
+    ];
+    for spelling in sure.iter().chain(&likely) {
+        check(spelling, "Marmalade7");
+    }
+    for value in ["a@b$c#1", "Süßholz"] {
+        check("redis://app:§@cache/0", value);
+        check("password = '§'", value);
+    }
+    check("passphrase = \"§\"", "plums in the icebox");
+}
+
+#[test]
+fn what_is_plainly_something_else_stays() {
+    for text in [
+        "Broken since 3f605c9e2a7b4d1f9f2c4e7a1b8d3f605c9e2a7b, or v1.2-14-g3f605c9e2a7b.",
+        "https://github.com/xkcdq/zstd/blob/3f605c9e2a7b4d1f9f2c4e7a1b8d3f605c9e2a7b/a.c#L1",
+        "https://github.com/user-attachments/assets/7d1e5b0a-3c9f-4e2b-8a6d-0f4c1b7e9d35",
+        "https://github.com/user-attachments/files/1234567/q7ZkX2vWj9Rp.log",
+        "![a](/attachments/7d1e5b0a-3c9f-4e2b-8a6d-0f4c1b7e9d35)",
+        "X-Request-Id: q7ZkX2vWj9RpK4xQ, req_011q7ZkX2vWj9RpK4xQ, 01HZX7K2Q9VWJ4RPB8M3T6YC5D",
+        "\"integrity\": \"sha512-kQzRwXp+LmVtYb/NcHgJdF7s==\"",
+        "a.example/b v1.0.0 h1:kQzRwXp+LmVtYb/NcHgJdF7s=",
+        "at t (chunk-q7ZkX2vWj9Rp.min.js:1:2345)",
+        "at shop.-$$Lambda$Cart$q7ZkX2vWj9RpK4xQ.run(Unknown Source)",
+        "_ZNSt3__16vectorIiNS_9allocatorIiEEE9push_backB7v160006EOi",
+        "/var/folders/x9/x9k2qz7wj4vb8hq30000gn/T/out",
+        "src=\"data:image/png;base64,kQzRwXp+LmVtYb/NcHgJdF7s\"",
+        "decode('VGhlIGNhcnQgaXMgZW1wdHku')",
+        "d=\"M3,3v8h8V3H3zM9,9H5V5h4V9z\" 0xC2B2AE3D27D4EB4FULL",
+        "XMLHttpRequest2, getUTF8ByteLength, PBKDF2WithHmacSHA256, 'yyyyMMddHHmmss'",
+        "'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789'",
+        "mkdir -p build2 && mysql -u root -p shop && curl -u \"$USER:$TOKEN\" a.example",
+        "FORMAT_R16G16B16A16_UINT, Format.B8G8R8A8UNorm, HUFv06_DEltX2",
+        "\"node_id\": Label(\"x9k2qz7wj4vb8hq3\")",
+        "A user is identified by name.",
+        "\"password\": \"Choose one that is long\"",
+        &format!("{0}{0}\n{0}{0}\n{0}=\n", RANDOM),
+    ] {
+        assert_eq!(withhold(text.into()), text);
+    }
+}
+
 /// The figure in `docs/operations.md`. `CLONES` is a folder with git repositories up to two levels
 /// below it. Every changed line is printed, so that the mistakes can be told from the secrets.
 #[test]
@@ -136,7 +251,7 @@ fn little_of_real_code_is_withheld() {
         }
     }
     println!("{changed} of {lines} lines changed");
-    assert!(lines > 0 && changed * 2_000 < lines);
+    assert!(lines > 0 && changed * 10_000 < lines);
 }
 
 #[test]
@@ -188,9 +303,11 @@ proptest! {
     #![proptest_config(testing::seeded(500))]
 
     #[test]
-    fn lines_keep_their_numbers(
-        text in "(-----BEGIN PRIVATE KEY-----|-----END|token=|password|key|'|\\\\|://a:|@|ghp_|a1b2c3d4e5f6g7h8i9|Proc-Type:|é|語|\n|\"| ){0,20}",
+    fn lines_keep_their_numbers_and_a_second_pass_changes_nothing(
+        text in "(-----BEGIN PRIVATE KEY-----|-----END|token=|password|key|'|\\\\|://a:|@|ghp_|a1b2c3d4e5f6g7h8i9|q7ZkX2vWj9Rp|Plum7|mysql -p|curl -u a:|login\\(|,|=|/|id |Proc-Type:|é|語|\n|\"| ){0,20}",
     ) {
-        prop_assert_eq!(withhold(text.clone()).matches('\n').count(), text.matches('\n').count());
+        let safe = withhold(text.clone());
+        prop_assert_eq!(safe.matches('\n').count(), text.matches('\n').count());
+        prop_assert_eq!(withhold(safe.clone()), safe);
     }
 }
