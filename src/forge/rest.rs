@@ -1,6 +1,7 @@
 //! One request to a forge's REST API, and what its failure means. The limits are GitHub's, and a
 //! proxy in front of any other forge says 429 in the same way.
 
+use std::fmt::Display;
 use std::time::Duration;
 
 use http::{HeaderMap, Method, StatusCode, header};
@@ -13,7 +14,7 @@ use crate::forge::error::{ForgeError, ForgeErrorKind};
 use crate::util;
 
 /// GitHub itself gives up on a request after ten seconds.
-const TIMEOUT: Duration = Duration::from_secs(30);
+pub(super) const TIMEOUT: Duration = Duration::from_secs(30);
 /// What GitHub asks for when a limit names no time.
 pub(super) const DEFAULT_RATE_LIMIT_WAIT: Duration = Duration::from_secs(60);
 /// The first wait after "submitted too quickly". A job doubles its waits from there.
@@ -23,20 +24,12 @@ const MAX_RATE_LIMIT_WAIT: Duration = Duration::from_hours(1);
 
 pub(super) struct ApiResponse<T> {
     pub value: T,
-    /// The query of the next page's address. The rest of that address is not used.
+    /// The link to the next page.
     pub next_page: Option<String>,
-    /// Where this request was the last that the limit allows, the time until it is reset.
-    pub spent_for: Option<Duration>,
 }
 
-impl<T> ApiResponse<T> {
-    pub fn next_cursor(&self) -> Option<String> {
-        url::form_urlencoded::parse(self.next_page.as_ref()?.as_bytes())
-            .find_map(|(name, value)| (name == "cursor").then(|| value.into_owned()))
-    }
-}
-
-/// Holds no credential: each request brings its own, so jobs share connections and nothing else.
+/// For a forge that has no client of its own. It holds no credential: each request brings one, so
+/// jobs share connections and nothing else.
 #[derive(Clone)]
 pub struct Rest {
     client: reqwest::Client,
@@ -46,7 +39,6 @@ pub struct Rest {
 }
 
 impl Rest {
-    /// Errors name the forge and the setting that holds its address.
     pub fn new(
         forge: &'static str,
         url_setting: &'static str,
@@ -61,13 +53,6 @@ impl Rest {
         })
     }
 
-    pub(super) fn accepting(&self, accept: &'static str) -> Self {
-        Self {
-            accept,
-            ..self.clone()
-        }
-    }
-
     pub(super) async fn send<T: DeserializeOwned>(
         &self,
         method: Method,
@@ -75,72 +60,78 @@ impl Rest {
         token: Option<&SecretString>,
         body: Option<Value>,
     ) -> Result<ApiResponse<T>, ForgeError> {
-        let (forge, url_setting) = (self.forge, self.url_setting);
-        let request = format!("{method} {url}");
-        let (status, headers, text) =
-            self.exchange(method, url, token, body)
-                .await
-                .map_err(|error| ForgeError {
-                    kind: ForgeErrorKind::NoAnswer,
-                    message: format!(
-                        "no answer to {request} ({}): check the network and {url_setting}",
-                        util::http::cause(error)
-                    ),
-                })?;
-        let now = jiff::Timestamp::now().as_second().unsigned_abs();
-        if !status.is_success() {
-            let body: Value = serde_json::from_str(&text).unwrap_or_default();
-            let message = body["message"].as_str().unwrap_or_default().to_owned();
-            let wait = rate_limit_wait(status, &headers, &message, now)
-                .or(is_too_quick(&body).then_some(TOO_QUICK_WAIT));
-            return Err(match wait {
-                Some(wait) => rate_limited(forge, wait),
-                None => ForgeError {
-                    kind: ForgeErrorKind::Rejected(status),
-                    message: format!("{forge} answered {request} with {status} ({message:?})"),
-                },
-            });
-        }
-        let link = headers
-            .get(header::LINK)
-            .and_then(|link| link.to_str().ok());
-        let json = if text.is_empty() { "null" } else { &text };
-        Ok(ApiResponse {
-            value: serde_json::from_str(json).map_err(|error| ForgeError {
-                kind: ForgeErrorKind::NoAnswer,
-                message: format!(
-                    "the answer to {request} is not {forge}'s ({error}): check {url_setting}"
-                ),
-            })?,
-            next_page: link.and_then(next_page),
-            spent_for: until_reset(&headers, now),
-        })
-    }
-
-    async fn exchange(
-        &self,
-        method: Method,
-        url: Url,
-        token: Option<&SecretString>,
-        body: Option<Value>,
-    ) -> reqwest::Result<(StatusCode, HeaderMap, String)> {
-        let mut request = self
-            .client
-            .request(method, url)
-            .timeout(TIMEOUT)
-            .header(header::ACCEPT, self.accept);
+        let call = Call {
+            forge: self.forge,
+            url_setting: self.url_setting,
+            request: format!("{method} {url}"),
+        };
+        let request = self.client.request(method, url).timeout(TIMEOUT);
+        let mut request = request.header(header::ACCEPT, self.accept);
         if let Some(token) = token {
             request = request.bearer_auth(token.expose_secret());
         }
         if let Some(body) = &body {
             request = request.json(body);
         }
-        let response = request.send().await?;
-        Ok((
-            response.status(),
-            response.headers().clone(),
-            response.text().await?,
-        ))
+        let no_answer = |error| call.no_answer(util::http::cause(error));
+        let response = request.send().await.map_err(no_answer)?;
+        let (status, headers) = (response.status(), response.headers().clone());
+        let text = response.text().await.map_err(no_answer)?;
+        let json = call.accept(status, &headers, text)?;
+        Ok(ApiResponse {
+            value: serde_json::from_str(&json).map_err(|error| call.not_understood(error))?,
+            next_page: next_page(&headers),
+        })
+    }
+}
+
+/// What the errors of one request name: the forge, and the setting that holds its address.
+pub(super) struct Call {
+    pub forge: &'static str,
+    pub url_setting: &'static str,
+    pub request: String,
+}
+
+impl Call {
+    pub fn no_answer(&self, cause: impl Display) -> ForgeError {
+        let (request, setting) = (&self.request, self.url_setting);
+        ForgeError {
+            kind: ForgeErrorKind::NoAnswer,
+            message: format!("no answer to {request} ({cause}): check the network and {setting}"),
+        }
+    }
+
+    pub fn not_understood(&self, error: impl Display) -> ForgeError {
+        let (forge, request, setting) = (self.forge, &self.request, self.url_setting);
+        ForgeError {
+            kind: ForgeErrorKind::NoAnswer,
+            message: format!("the answer to {request} is not {forge}'s ({error}): check {setting}"),
+        }
+    }
+
+    /// The JSON of a success. Of a refusal only the forge's own message is quoted, since a proxy's
+    /// page may repeat the request's headers.
+    pub fn accept(
+        &self,
+        status: StatusCode,
+        headers: &HeaderMap,
+        text: String,
+    ) -> Result<String, ForgeError> {
+        if status.is_success() {
+            return Ok(if text.is_empty() { "null".into() } else { text });
+        }
+        let (forge, request) = (self.forge, &self.request);
+        let body: Value = serde_json::from_str(&text).unwrap_or_default();
+        let message = body["message"].as_str().unwrap_or_default();
+        let wait = rate_limit_wait(status, headers, message, now())
+            .or(is_too_quick(&body).then_some(TOO_QUICK_WAIT));
+        Err(match wait {
+            Some(wait) => rate_limited(forge, wait),
+            None => ForgeError {
+                kind: ForgeErrorKind::Rejected(status),
+                message: format!("{forge} answered {request} with {status} ({message:?})"),
+            },
+        })
     }
 }
 
@@ -159,17 +150,13 @@ pub(super) fn whole_seconds(time: jiff::Timestamp) -> String {
     time.strftime("%FT%TZ").to_string()
 }
 
-fn next_page(links: &str) -> Option<String> {
-    let next = links
-        .split(',')
-        .find(|link| link.contains(r#"rel="next""#))?;
-    let address = next.split_once('>')?.0;
-    Some(
-        address
-            .split_once('?')
-            .map_or("", |(_, query)| query)
-            .into(),
-    )
+fn next_page(headers: &HeaderMap) -> Option<String> {
+    let mut links = headers.get(header::LINK)?.to_str().ok()?.split(',');
+    Some(links.find(|link| link.contains(r#"rel="next""#))?.into())
+}
+
+pub(super) fn now() -> u64 {
+    jiff::Timestamp::now().as_second().unsigned_abs()
 }
 
 fn seconds(headers: &HeaderMap, name: &str) -> Option<Duration> {
@@ -177,7 +164,7 @@ fn seconds(headers: &HeaderMap, name: &str) -> Option<Duration> {
     Some(Duration::from_secs(seconds))
 }
 
-fn until_reset(headers: &HeaderMap, now: u64) -> Option<Duration> {
+pub(super) fn until_reset(headers: &HeaderMap, now: u64) -> Option<Duration> {
     headers
         .get("x-ratelimit-remaining")
         .filter(|left| *left == "0")?;

@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::Context;
 use reqwest::{Client, ClientBuilder, redirect};
 
+pub const USER_AGENT: &str = concat!("bugsleuth/", env!("CARGO_PKG_VERSION"));
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 /// A git server may be silent for a long time while it packs a large repository.
 const SILENCE_TIMEOUT: Duration = Duration::from_secs(120);
@@ -15,7 +16,7 @@ const MAX_REDIRECTS: usize = 5;
 /// A client that follows no redirect, so that a request goes only to the host that was named.
 pub fn builder() -> ClientBuilder {
     Client::builder()
-        .user_agent(concat!("bugsleuth/", env!("CARGO_PKG_VERSION")))
+        .user_agent(USER_AGENT)
         .redirect(redirect::Policy::none())
         .referer(false)
 }

@@ -152,5 +152,14 @@ fn the_token_goes_to_the_configured_host_alone() {
             .push_back((redirected, Fault::RedirectTo(port)));
         assert_eq!(run(&mut diagnose(&scene)).status.code(), Some(1));
     }
-    assert!(!other.world().has_seen_credentials);
+
+    scene.github.world().link_origin = other.url.clone();
+    for _ in 0..101 {
+        scene.github.world().add_comment(ISSUE, "reporter", "Here too.");
+    }
+    scene.github.world().requests.clear();
+    result(&mut diagnose(&scene));
+    let requests = scene.github.world().requests.clone();
+    let pages = requests.iter().filter(|it| it.ends_with("/comments"));
+    assert!(pages.count() >= 2 && other.world().requests.is_empty());
 }

@@ -70,6 +70,15 @@ fn credentials_saved_on_windows_work() {
 }
 
 #[test]
+fn the_client_id_serves_as_the_apps_id() {
+    let (scene, _) = Scene::new();
+    let mut serve = scene.serve_without_model();
+    let server = Server::start(serve.env("BUGSLEUTH_APP_ID", crate::support::github::CLIENT_ID));
+    label(&server);
+    server.wait_for("done", 1);
+}
+
+#[test]
 fn a_wrong_app_id_is_named_in_the_log() {
     let (scene, _) = Scene::new();
     let server = Server::start(scene.serve().env("BUGSLEUTH_APP_ID", "1"));

@@ -179,7 +179,11 @@ fn a_new_issue_is_labelled_only_if_asked_for_surely_a_bug_and_untouched_by_peopl
         "It would be nice to have an option for gift cards.".to_owned(),
     );
     type Person = fn(&Scene);
-    let cases: [(bool, _, Person, _); 5] = [
+    fn once(scene: &Scene, event: &str) {
+        let answers = &mut scene.github.world().answers;
+        answers.insert("issues/7/timeline".into(), json!([{"event": event}]));
+    }
+    let cases: [(bool, _, Person, _); 8] = [
         (true, &bug, |_| {}, "done"),
         (false, &bug, |_| {}, "none"),
         (true, &wish, |_| {}, "none"),
@@ -189,20 +193,10 @@ fn a_new_issue_is_labelled_only_if_asked_for_surely_a_bug_and_untouched_by_peopl
             |scene| scene.set_on_issue("labels", json!([{"name": "question"}])),
             "none",
         ),
-        (
-            true,
-            &bug,
-            |scene| {
-                drop(
-                    scene
-                        .github
-                        .world()
-                        .answers
-                        .insert("issues/7/timeline".into(), json!([{"event": "labeled"}])),
-                )
-            },
-            "none",
-        ),
+        (true, &bug, |scene| once(scene, "labeled"), "none"),
+        (true, &bug, |scene| once(scene, "issue_type_added"), "none"),
+        (true, &bug, |scene| once(scene, "issue_type_changed"), "none"),
+        (true, &bug, |scene| once(scene, "issue_type_removed"), "none"),
     ];
     for (is_on, (title, body), person, state) in cases {
         let (scene, _) = Scene::new();

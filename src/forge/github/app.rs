@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use foldhash::HashMap;
@@ -10,17 +11,22 @@ use jiff::Timestamp;
 use jsonwebtoken::{Algorithm, EncodingKey, Header};
 use secrecy::SecretString;
 use serde::Deserialize;
-use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::de::IgnoredAny;
+use octocrab::FromResponse;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::api::{Api, ApiResponse};
+use super::api::{self, Api, ApiResponse};
 use super::hosts::Hosts;
 use super::json::Numbered;
 use super::rate_limit::Pauses;
 use crate::forge::error::ForgeError;
 use crate::forge::repository::Grant;
 use crate::forge::site::RepositoryName;
+
+/// A new token takes some seconds to reach all of GitHub's servers, which meanwhile answer 401,
+/// 403 or 404.
+const SETTLING_TIME: Duration = Duration::from_secs(10);
 
 #[derive(Clone)]
 pub struct App {
@@ -37,7 +43,7 @@ pub(super) struct Token {
     pub secret: SecretString,
     pub expires_at: Timestamp,
     /// Until then, some of GitHub's servers may not know it yet.
-    pub settles_at: std::time::Instant,
+    pub settles_at: Instant,
 }
 
 /// One attempt to deliver a webhook.
@@ -113,22 +119,29 @@ impl App {
 
     /// The attempts since a time, newest first, and some before it.
     pub async fn attempts(&self, since: Timestamp) -> Result<Vec<DeliveryAttempt>, ForgeError> {
-        const MAX_PAGES: usize = 1_000;
-        let mut attempts = Vec::<DeliveryAttempt>::new();
-        let mut cursor = None::<String>;
-        for _ in 0..MAX_PAGES {
-            let mut url = self.url(&["app", "hook", "deliveries"]);
-            url.query_pairs_mut()
-                .append_pair("per_page", "100")
-                .extend_pairs(cursor.map(|cursor| ("cursor", cursor)));
-            let page = self.send::<Vec<_>>(Method::GET, url, None).await?;
-            cursor = page.next_cursor();
-            attempts.extend(page.value);
-            if cursor.is_none() || attempts.last().is_none_or(|last| last.delivered_at < since) {
-                break;
-            }
+        const MAX_PAGES: u32 = 1_000;
+        let url = self.url(&["app", "hook", "deliveries"]);
+        let is_enough =
+            |all: &[DeliveryAttempt]| all.last().is_none_or(|last| last.delivered_at < since);
+        let get = |url| self.send(Method::GET, url, None);
+        api::pages(url, MAX_PAGES, is_enough, get).await
+    }
+
+    /// octocrab's own tokens have all of the App's permissions, so we ask with a scope ourselves.
+    pub(super) async fn grant(&self, installation: u64, scope: Value) -> Result<Token, ForgeError> {
+        #[derive(Deserialize)]
+        struct Granted {
+            token: String,
+            expires_at: Option<Timestamp>,
         }
-        Ok(attempts)
+        let id = installation.to_string();
+        let url = self.url(&["app", "installations", &id, "access_tokens"]);
+        let granted: Granted = self.send(Method::POST, url, Some(scope)).await?.value;
+        Ok(Token {
+            secret: granted.token.into(),
+            expires_at: granted.expires_at.unwrap_or_default(),
+            settles_at: Instant::now() + SETTLING_TIME,
+        })
     }
 
     pub async fn redeliver(&self, attempt: u64) -> Result<(), ForgeError> {
@@ -148,7 +161,7 @@ impl App {
         self.api.hosts().api_url(path)
     }
 
-    pub(super) async fn send<T: DeserializeOwned>(
+    pub(super) async fn send<T: FromResponse>(
         &self,
         method: Method,
         url: Url,
@@ -162,7 +175,10 @@ impl App {
 }
 
 fn sign(app_id: &str, key: &EncodingKey) -> jsonwebtoken::errors::Result<String> {
-    // A minute's margin at both ends of GitHub's ten, for clocks that differ.
+    if let Ok(number) = app_id.parse::<u64>() {
+        return octocrab::auth::create_jwt(number.into(), key);
+    }
+    // octocrab takes no client ID. Like it, we leave a minute at both ends for clocks that differ.
     let now = Timestamp::now().as_second();
     let claims = json!({"iss": app_id, "iat": now - 60, "exp": now + 540});
     jsonwebtoken::encode(&Header::new(Algorithm::RS256), &claims, key)

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use http::{Method, StatusCode};
 use secrecy::SecretString;
-use serde::de::DeserializeOwned;
+use octocrab::FromResponse;
 use serde_json::Value;
 use url::Url;
 
@@ -78,7 +78,7 @@ impl Caller {
         Ok(response.value["data"].clone())
     }
 
-    pub async fn get<T: DeserializeOwned>(&self, path: &[&str]) -> Result<T, ForgeError> {
+    pub async fn get<T: FromResponse>(&self, path: &[&str]) -> Result<T, ForgeError> {
         Ok(self
             .send(Method::GET, self.hosts().api_url(path), None)
             .await?
@@ -87,7 +87,7 @@ impl Caller {
 
     /// For what is expected to be there. GitHub's replicas lag, so that an issue which has just been
     /// made may get one 404, and a 404 ends a job for good.
-    pub async fn send_to_known<T: DeserializeOwned>(
+    pub async fn send_to_known<T: FromResponse>(
         &self,
         method: Method,
         url: Url,
@@ -101,7 +101,7 @@ impl Caller {
         self.send(method, url, body).await
     }
 
-    pub async fn send<T: DeserializeOwned>(
+    pub async fn send<T: FromResponse>(
         &self,
         method: Method,
         url: Url,

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 use url::Url;
 
+use super::api::{self, PAGE_SIZE};
 use super::caller::Caller;
 use super::identity::Identity;
 use super::json::RepositoryJson;
@@ -14,8 +15,6 @@ use crate::forge::error::ForgeError;
 use crate::forge::repository::RepositoryInfo;
 use crate::forge::site::RepositoryName;
 use crate::repo::web::WebPages;
-
-pub const PAGE_SIZE: u32 = 100;
 
 pub struct RepositoryClient {
     pub caller: Caller,
@@ -82,26 +81,10 @@ impl RepositoryClient {
         query: &[(&str, &str)],
         max_pages: u32,
     ) -> Result<Vec<T>, ForgeError> {
-        let mut items = Vec::new();
-        for page in 1..=max_pages {
-            let mut url = self.url(path);
-            let paging = [
-                ("per_page", PAGE_SIZE.to_string()),
-                ("page", page.to_string()),
-            ];
-            url.query_pairs_mut()
-                .extend_pairs(query)
-                .extend_pairs(paging);
-            let response = self
-                .caller
-                .send_to_known::<Vec<_>>(Method::GET, url, None)
-                .await?;
-            items.extend(response.value);
-            if response.next_page.is_none() {
-                break;
-            }
-        }
-        Ok(items)
+        let mut url = self.url(path);
+        url.query_pairs_mut().extend_pairs(query);
+        let get = |url| self.caller.send_to_known(Method::GET, url, None);
+        api::pages(url, max_pages, |_| false, get).await
     }
 
     /// The HTML of an issue, or of the first page of its comments.
@@ -112,7 +95,8 @@ impl RepositoryClient {
                 .append_pair("per_page", &PAGE_SIZE.to_string());
         }
         let (token, _) = self.caller.token().await?;
-        let found = self.caller.api().get_with_html(url, token.as_ref()).await?;
+        let api = self.caller.api().with_html();
+        let found: Value = api.send(Method::GET, url, token.as_ref(), None).await?.value;
         let texts = found
             .as_array()
             .map_or(std::slice::from_ref(&found), Vec::as_slice);

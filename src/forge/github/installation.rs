@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 use foldhash::HashMap;
 use http::{Method, StatusCode};
 use jiff::{SignedDuration, Timestamp};
-use serde::Deserialize;
-use serde::de::{DeserializeOwned, IgnoredAny};
+use octocrab::FromResponse;
+use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 use url::Url;
 
@@ -16,10 +16,6 @@ use crate::forge::error::ForgeError;
 
 /// A token that is handed out must outlast the longest fetch.
 const MIN_LIFETIME: SignedDuration = SignedDuration::from_mins(35);
-
-/// A new token takes some seconds to reach all of GitHub's servers, which meanwhile answer 401,
-/// 403 or 404.
-const SETTLING_TIME: Duration = Duration::from_secs(10);
 const PAUSE_AFTER_REFUSAL: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
@@ -31,11 +27,6 @@ pub(super) struct Installation {
 
 impl Installation {
     pub async fn token(&self) -> Result<Token, ForgeError> {
-        #[derive(Deserialize)]
-        struct AccessToken {
-            token: String,
-            expires_at: Option<Timestamp>,
-        }
         let known = self.with_tokens(|tokens, key| {
             tokens.retain(|_, token| {
                 Timestamp::now().duration_until(token.expires_at) > MIN_LIFETIME
@@ -45,26 +36,17 @@ impl Installation {
         if let Some(token) = known {
             return Ok(token);
         }
-        let installation = self.id.to_string();
-        let url = self
-            .app
-            .url(&["app", "installations", &installation, "access_tokens"]);
         let scope = json!({
             "repository_ids": [self.repository_id],
             "permissions": {"contents": "read", "issues": "write", "metadata": "read"},
         });
-        let granted: AccessToken = self.app.send(Method::POST, url, Some(scope)).await?.value;
-        let token = Token {
-            secret: granted.token.into(),
-            expires_at: granted.expires_at.unwrap_or_default(),
-            settles_at: Instant::now() + SETTLING_TIME,
-        };
+        let token = self.app.grant(self.id, scope).await?;
         self.with_tokens(|tokens, key| tokens.insert(key, token.clone()));
         Ok(token)
     }
 
     /// A request with a revoked token has had no effect, so even a write can be repeated.
-    pub async fn send<T: DeserializeOwned>(
+    pub async fn send<T: FromResponse>(
         &self,
         method: Method,
         url: Url,
@@ -84,7 +66,7 @@ impl Installation {
 
     /// A refusal of a new token counts only if it is repeated after the token has opened the
     /// repository. Waiting out every refusal would delay each look for a file that is not there.
-    async fn send_once_settled<T: DeserializeOwned>(
+    async fn send_once_settled<T: FromResponse>(
         &self,
         method: &Method,
         url: &Url,

@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
 
-use super::api::NAME;
+use super::api::{ApiResponse, NAME};
 use crate::forge::error::{ForgeError, ForgeErrorKind};
-use crate::forge::rest::{ApiResponse, rate_limited};
+use crate::forge::rest::rate_limited;
 
 /// Until when each installation's limit is spent. GitHub may ban an App that keeps asking.
 #[derive(Default)]

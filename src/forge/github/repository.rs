@@ -8,7 +8,8 @@ use std::sync::Arc;
 use url::Url;
 
 use super::caller::Caller;
-use super::client::{PAGE_SIZE, RepositoryClient};
+use super::api::PAGE_SIZE;
+use super::client::RepositoryClient;
 use super::json::{Access, CommentJson, IssueJson};
 use super::{attachments, closing, service};
 use crate::forge::repository::is_commit_id;
@@ -23,6 +24,8 @@ use crate::repo::remote::Remote;
 /// GitHub closes a thread at 2,500 comments.
 const MAX_COMMENT_PAGES: u32 = 30;
 const MAX_LABEL_PAGES: u32 = 20;
+/// As the timeline names them. Only a webhook says `typed`.
+const CLASSIFYING_EVENTS: [&str; 4] = ["labeled", "issue_type_added", "issue_type_changed", "issue_type_removed"];
 
 #[async_trait]
 impl Repository for RepositoryClient {
@@ -184,9 +187,8 @@ impl Repository for RepositoryClient {
 
     async fn was_ever_labelled(&self, issue: u64) -> Result<bool, ForgeError> {
         let events = closing::timeline(self, issue).await?;
-        Ok(events
-            .iter()
-            .any(|event| event["event"] == "labeled" || event["event"] == "typed"))
+        let mut names = events.iter().filter_map(|event| event["event"].as_str());
+        Ok(names.any(|name| CLASSIFYING_EVENTS.contains(&name)))
     }
 
     async fn closing(&self, issue: u64) -> Result<Closing, ForgeError> {

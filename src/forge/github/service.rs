@@ -6,10 +6,10 @@ use async_trait::async_trait;
 use http::{Method, StatusCode};
 use secrecy::SecretString;
 
-use super::api::Api;
+use super::api::{self, Api};
 use super::app::App;
 use super::caller::Caller;
-use super::client::{PAGE_SIZE, RepositoryClient};
+use super::client::RepositoryClient;
 use super::hosts::Hosts;
 use super::installation::Installation;
 use super::json::{Numbered, RepositoryJson};
@@ -34,7 +34,7 @@ impl GitHub {
 #[async_trait]
 impl Forge for GitHub {
     fn name(&self) -> &'static str {
-        super::api::NAME
+        api::NAME
     }
 
     fn site(&self) -> &Site {
@@ -51,43 +51,21 @@ impl Forge for GitHub {
     }
 
     async fn installed(&self, limit: usize) -> Result<Vec<RepositoryRef>, ForgeError> {
-        #[derive(serde::Deserialize)]
-        struct Listed {
-            repositories: Vec<RepositoryJson>,
-        }
         let Self::App(app) = self else {
             return Ok(Vec::new());
         };
-        let first_page = |path: &[&str]| {
-            let mut url = app.url(path);
-            url.query_pairs_mut()
-                .append_pair("per_page", &PAGE_SIZE.to_string());
-            url
-        };
-        let installations: Vec<Numbered> = app
-            .send(Method::GET, first_page(&["app", "installations"]), None)
-            .await?
-            .value;
+        let get = |url| app.send(Method::GET, url, None);
+        let installations = api::pages(app.url(&["app", "installations"]), 1, |_| true, get).await?;
         let mut all = Vec::new();
         for Numbered { id } in installations {
             // A suspended installation gives no token.
             if all.len() < limit
                 && let Some(caller) = ForgeError::unless_refused(metadata_reader(app, id).await)?
             {
-                let listed: Listed = caller
-                    .send(
-                        Method::GET,
-                        first_page(&["installation", "repositories"]),
-                        None,
-                    )
-                    .await?
-                    .value;
-                all.extend(
-                    listed
-                        .repositories
-                        .iter()
-                        .map(|found| found.to_ref(Grant(id))),
-                );
+                let url = app.url(&["installation", "repositories"]);
+                let get = |url| caller.send(Method::GET, url, None);
+                let listed: Vec<RepositoryJson> = api::pages(url, 1, |_| true, get).await?;
+                all.extend(listed.iter().map(|found| found.to_ref(Grant(id))));
             }
         }
         all.truncate(limit);
@@ -133,19 +111,9 @@ pub(super) async fn find_installed(app: &App, name: &str) -> Result<RepositoryCl
 
 /// Tokens that read code are narrowed to a repository's id. This one can learn the ids, and little else.
 async fn metadata_reader(app: &App, installation: u64) -> Result<Caller, ForgeError> {
-    #[derive(serde::Deserialize)]
-    struct Granted {
-        token: String,
-    }
-    let url = app.url(&[
-        "app",
-        "installations",
-        &installation.to_string(),
-        "access_tokens",
-    ]);
     let scope = serde_json::json!({"permissions": {"metadata": "read"}});
-    let granted: Granted = app.send(Method::POST, url, Some(scope)).await?.value;
-    Ok(Caller::Token(app.api.clone(), Some(granted.token.into())))
+    let token = app.grant(installation, scope).await?;
+    Ok(Caller::Token(app.api.clone(), Some(token.secret)))
 }
 
 /// The client's token reaches this repository alone, whatever else the installation covers. The

@@ -6,11 +6,12 @@ use super::*;
 use crate::support::app_key::APP_KEY;
 
 fn is_valid_jwt(jwt: &str) -> bool {
-    let mut validation = Validation::new(Algorithm::RS256);
-    validation.set_issuer(&[APP_ID]);
+    let validation = Validation::new(Algorithm::RS256);
     let now = jiff::Timestamp::now().as_second();
     jsonwebtoken::decode::<Value>(jwt, &APP_KEY.public, &validation).is_ok_and(|token| {
-        token.claims["iat"]
+        let issuer = &token.claims["iss"];
+        (issuer == CLIENT_ID || *issuer == APP_ID.parse::<u64>().unwrap())
+            && token.claims["iat"]
             .as_i64()
             .is_some_and(|issued| issued <= now)
             && token.claims["exp"]

@@ -24,6 +24,7 @@ pub use self::others::OtherRepository;
 use super::{git_server, model};
 
 pub const APP_ID: &str = "4242";
+pub const CLIENT_ID: &str = "Iv23liTestClient";
 pub const APP_LOGIN: &str = "sleuth-test[bot]";
 pub const INSTALLATION_ID: u64 = 77;
 pub const REPOSITORY_ID: u64 = 5_000_000_001;
@@ -96,6 +97,8 @@ pub struct World {
     /// A request under any earlier name is redirected.
     pub name: String,
     pub installation_id: u64,
+    /// Where the links to further pages lead.
+    pub link_origin: String,
     /// Fields that add to the repository's usual ones.
     pub fields: Value,
     pub issues: BTreeMap<u64, Issue>,
@@ -147,6 +150,8 @@ struct Request<'a> {
     query: BTreeMap<String, String>,
     token: Option<&'a str>,
     body: Value,
+    /// Its address as links give it, less the query.
+    link: String,
 }
 
 impl Request<'_> {
@@ -159,10 +164,10 @@ impl Request<'_> {
         };
         let size = number("per_page", 30usize).min(100);
         let page = number(counter, 1);
-        let next = format!(
-            r#"<payload:next?per_page={size}&{counter}={}>; rel="next""#,
-            page + 1
-        );
+        let mut query = self.query.clone();
+        query.insert(counter.into(), (page + 1).to_string());
+        let next = url::Url::parse_with_params(&self.link, query).unwrap();
+        let next = format!(r#"<{next}>; rel="next""#);
         let link = (items.len() > page * size).then_some([(header::LINK, next)]);
         let items: Vec<_> = items
             .into_iter()
@@ -188,6 +193,7 @@ impl FakeGitHub {
             ..World::default()
         }));
         let url = model::serve(Router::new().fallback(handle).with_state(world.clone()));
+        world.lock().unwrap().link_origin = url.clone();
         Self { url, world }
     }
 
@@ -380,6 +386,7 @@ impl World {
                 .collect(),
             token,
             body: serde_json::from_str(body).unwrap_or_default(),
+            link: format!("{}{}", self.link_origin, uri.path()),
         };
         let answer = match request.path {
             ["app-manifests", code, "conversions"] => self.convert(code),

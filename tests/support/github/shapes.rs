@@ -203,14 +203,25 @@ fn timeline_event(given: &Value) -> Value {
     let mut usual = json!({
         "actor": {}, "commit_id": null, "commit_url": null, "performed_via_github_app": null,
     });
-    if given["event"] == "labeled" {
-        usual["label"] = json!({});
+    let parts: &[&str] = match given["event"].as_str().unwrap() {
+        "labeled" | "unlabeled" => &["label"],
+        "issue_type_added" => &["issue_type"],
+        "issue_type_changed" => &["issue_type", "prev_issue_type"],
+        "issue_type_removed" => &["prev_issue_type"],
+        "closed" | "reopened" | "renamed" | "cross-referenced" => &[],
+        // The schemas take any name, so they would not notice an invented one.
+        other => panic!("`{other}` is not known as an event of the timeline"),
+    };
+    for part in parts {
+        usual[part] = json!({});
     }
     with_parts(
         dated(object("", usual, given)),
         &[
             ("/actor", user),
             ("/label", label),
+            ("/issue_type", issue_type),
+            ("/prev_issue_type", issue_type),
             ("/source/issue", issue),
         ],
     )
