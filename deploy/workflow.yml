@@ -1,11 +1,12 @@
 # Copy to .github/workflows/bugsleuth.yml. It runs this account's fork of bugsleuth, or the one that
 # the variable BUGSLEUTH_REPOSITORY names, at BUGSLEUTH_REF or else its default branch.
-on: {issues: {types: [opened, labeled, typed]}, issue_comment: {types: [created]}}
+on: {issues: {types: [opened, reopened, labeled, typed]}, issue_comment: {types: [created]}}
 permissions: {contents: read, issues: write}
 jobs:
   bugsleuth:
     if: (github.event_name == 'issues' && (github.event.action != 'labeled' || contains(github.event.label.name, 'bug'))) || contains(github.event.comment.body, '/diagnose') || contains(github.event.comment.body, '/bugsleuth')
-    concurrency: {group: "bugsleuth-${{ github.event.issue.number }}", cancel-in-progress: false}
+    # On Enterprise Server, take `queue` out if it is refused.
+    concurrency: {group: "bugsleuth-${{ github.event.issue.number }}", queue: max}
     runs-on: ubuntu-latest
     steps:
       # The ranking learns from the history, and versions are matched to its tags.

@@ -12,6 +12,7 @@ use super::commands;
 use super::policy::admit::Admission;
 use super::policy::command::SlashCommand;
 use super::policy::trigger;
+use super::reopening;
 use super::run::{self, RunOptions};
 use crate::diagnosis::Record;
 use crate::explore::Exploration;
@@ -149,6 +150,7 @@ impl Action {
         let seen = run::begin(thread, trigger).await?;
         // Creating an issue starts two workflows, and the second knows of the first only by its comment.
         let is_by_author = !trigger.cause.is_command()
+            && trigger.cause != Cause::Reopened
             && trigger.login_to_check.as_ref() == Some(&seen.issue.author.login);
         if is_by_author && seen.ours.iter().any(|ours| ours.slot == Slot::First) {
             return Err(EarlyExit::Skip("the issue has its comment"));
@@ -192,6 +194,9 @@ impl Action {
             )
             .await?
         };
+        if trigger.cause == Cause::Reopened {
+            reopening::check_thread(thread.repository(), &seen, &config, &request).await?;
+        }
         if let Some(rejection) = rejection {
             // The thread has its reason too, but no longer what it rejected.
             let rejections = &mut request.report.follow_up.rejections;

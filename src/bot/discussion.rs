@@ -14,7 +14,7 @@ use crate::util::text;
 const MAX_REJECTED_CHARS: usize = 4_000;
 
 /// A role takes a request, so only the latest few commenters are looked up.
-const MAX_ROLES: usize = 12;
+pub const MAX_ROLES: usize = 12;
 
 /// A command reaches its own run, and no other as evidence. Our own comments are known by their
 /// markers, since with a personal token their author is no bot.

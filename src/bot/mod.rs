@@ -12,6 +12,7 @@ mod earlier;
 pub mod jobs;
 mod metrics;
 pub mod policy;
+mod reopening;
 mod run;
 mod settings;
 mod worker;

@@ -47,4 +47,6 @@ pub enum EventKind {
     /// The issue or one of its comments.
     Edited,
     Closed,
+    /// With the labels and the issue type that it has.
+    Reopened(Vec<String>),
 }

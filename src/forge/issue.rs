@@ -60,6 +60,8 @@ pub struct Comment {
     pub text: String,
     /// Attached beside the text. Those that the text links to are not among them.
     pub files: Vec<Attachment>,
+    /// When it was written or last edited. Only the Action needs it, so only GitHub gives it.
+    pub changed_at: Option<jiff::Timestamp>,
 }
 
 #[derive(Clone, Copy)]

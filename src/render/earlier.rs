@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::wording;
+use super::{Phrases, wording};
 use crate::diagnosis::{Outcome, Record};
 use crate::report::follow_up::{EarlierResult, Place};
 
@@ -105,6 +105,13 @@ fn edited_places(diff: &str) -> Vec<Place> {
         }
     }
     places
+}
+
+/// Whether the footer of what we posted says that a model read this commit.
+pub fn is_by_a_model_at(posted: &str, commit: &str) -> bool {
+    let footer = posted.rsplit_once("<sub>").map_or("", |(_, footer)| footer);
+    let says = |english| Phrases::is_said_in(footer, english);
+    footer.contains(commit) && !says(wording::NO_MODEL) && !says(wording::NO_MODEL_NAMED)
 }
 
 /// Where no record is kept, what we posted serves, with the places of its permalinks.

@@ -15,7 +15,7 @@ mod transcript;
 mod wording;
 
 pub use self::brief::brief;
-pub use self::earlier::{earlier_result, earlier_result_in};
+pub use self::earlier::{earlier_result, earlier_result_in, is_by_a_model_at};
 pub use self::json::json;
 pub use self::markdown::{markdown, no_answer, reply};
 pub use self::phrases::Phrases;

@@ -60,6 +60,9 @@ pub fn question(reason: Reason, asked: Option<&str>) -> Option<&str> {
     asked.or((reason == Reason::NeedsInformation).then_some(WHAT_WOULD_HELP))
 }
 
+pub const NO_MODEL: &str = "No model read the code and no person reviewed this.";
+pub const NO_MODEL_NAMED: &str = "No model read the code and no person reviewed this. For a full diagnosis, the bot's operator can set BUGSLEUTH_EXPLORER.";
+
 pub fn what_was_checked(record: &Record, venue: Venue) -> &'static str {
     match (&record.outcome, venue) {
         (Outcome::Diagnosed(_), _) if record.is_outside => {
@@ -75,12 +78,8 @@ pub fn what_was_checked(record: &Record, venue: Venue) -> &'static str {
         }
         (Outcome::Diagnosed(_) | Outcome::Answered, _) => CITATIONS_CHECKED,
         (Outcome::Inconclusive { .. }, _) => "No person reviewed this.",
-        (Outcome::SuspectsOnly(NoModel::NotNamed), Venue::Issue) => {
-            "No model read the code and no person reviewed this. For a full diagnosis, the bot's operator can set BUGSLEUTH_EXPLORER."
-        }
-        (Outcome::SuspectsOnly(_), Venue::Issue) => {
-            "No model read the code and no person reviewed this."
-        }
+        (Outcome::SuspectsOnly(NoModel::NotNamed), Venue::Issue) => NO_MODEL_NAMED,
+        (Outcome::SuspectsOnly(_), Venue::Issue) => NO_MODEL,
         (Outcome::SuspectsOnly(NoModel::Forbidden), Venue::CommandLine) => {
             "No model read the code, since the repository's configuration has `use_model: false`."
         }

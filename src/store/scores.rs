@@ -99,23 +99,35 @@ impl Store {
             .map(drop)
     }
 
+    /// Unless the issue has been reopened since the job `closing` came.
     pub async fn record_fix(
         &self,
         trigger: &Trigger,
+        closing: i64,
         commit: &str,
         rank: Option<usize>,
     ) -> sqlx::Result<()> {
         let query = on_issue(
             trigger,
-            "UPDATE scores SET fix_commit = $3, fix_rank = $4, fixed_at = $5 WHERE repository_id = $1 AND number = $2",
+            "UPDATE scores SET fix_commit = $3, fix_rank = $4, fixed_at = $5 WHERE repository_id = $1 AND number = $2
+             AND NOT EXISTS (SELECT 1 FROM jobs WHERE repository_id = $1 AND issue_number = $2 AND cause = 'reopened' AND id > $6)",
         );
         query
             .bind(commit)
             .bind(rank.map(|rank| rank as i64))
             .bind(now())
+            .bind(closing)
             .execute(&self.pool)
             .await
             .map(drop)
+    }
+
+    pub async fn forget_fix(&self, trigger: &Trigger) -> sqlx::Result<()> {
+        let query = on_issue(
+            trigger,
+            "UPDATE scores SET fix_commit = NULL, fix_rank = NULL, fixed_at = NULL WHERE repository_id = $1 AND number = $2",
+        );
+        query.execute(&self.pool).await.map(drop)
     }
 
     pub async fn record_thumbs(&self, trigger: &Trigger, up: u32, down: u32) -> sqlx::Result<()> {

@@ -441,13 +441,32 @@ async fn a_question_is_taken_by_one_job() {
 }
 
 #[tokio::test]
+async fn a_fix_that_is_found_only_after_the_reopening_does_not_count() {
+    let fixture = Fixture::new().await;
+    let store = &fixture.store;
+    let reopened = Trigger {
+        cause: Cause::Reopened,
+        ..label(1, 1)
+    };
+    store.open_score(&reopened).await.unwrap();
+    fixture.admit(reopened.clone()).await;
+    for (closing, fixed) in [(0, 0), (i64::MAX, 1)] {
+        store
+            .record_fix(&reopened, closing, "abc", None)
+            .await
+            .unwrap();
+        assert_eq!(store.scores().await.unwrap()[0].fixed, fixed);
+    }
+}
+
+#[tokio::test]
 async fn the_score_adds_up_by_repository_and_by_day() {
     let fixture = Fixture::new().await;
     let store = &fixture.store;
     for (issue, rank) in [(1, Some(1)), (2, Some(4)), (3, None)] {
         let trigger = label(1, issue);
         store.open_score(&trigger).await.unwrap();
-        store.record_fix(&trigger, "abc", rank).await.unwrap();
+        store.record_fix(&trigger, 0, "abc", rank).await.unwrap();
         store.record_thumbs(&trigger, 2, 1).await.unwrap();
     }
     let open = label(1, 4);

@@ -53,14 +53,17 @@ pub fn place(
         .iter()
         .find(|sibling| sibling.progress == RunProgress::Waiting)
     {
+        let is_as_firm =
+            (waiting.by_maintainer, firmness(waiting.cause)) >= (by_maintainer, firmness(cause));
         // A backlog's job is far back in the queue, and its result only a draft.
-        return if covers(waiting) && waiting.cause != Cause::Backlog {
+        return if covers(waiting) && is_as_firm && waiting.cause != Cause::Backlog {
             Placement::Join(waiting.run)
         } else {
             Placement::Replace(waiting.run)
         };
     }
-    if cause == Cause::Addition {
+    // These look for themselves whether a run under way has seen all that there is.
+    if matches!(cause, Cause::Addition | Cause::Reopened) {
         return Placement::Queue;
     }
     let is_recent = |sibling: &Sibling| created_at - sibling.created_at < CREATION_WINDOW_MS;
@@ -84,6 +87,15 @@ pub fn place(
         .filter(overlaps)
         .find(|sibling| covers(sibling));
     run.map_or(Placement::Queue, |sibling| Placement::Join(sibling.run))
+}
+
+/// An addition gets a run only for news in the report, and a reopening also for news in the code.
+fn firmness(cause: Cause) -> u8 {
+    match cause {
+        Cause::Addition => 0,
+        Cause::Reopened => 1,
+        _ => 2,
+    }
 }
 
 /// The backlog's job that was queued after the label was applied. It has promised that nobody is
@@ -113,6 +125,17 @@ mod tests {
         // The earlier trigger and its progress; the new one and its time; `true` is a maintainer.
         for (earlier, progress, new, at, expected) in [
             ((Labeled, true), UnderWay, (Addition, false), soon, Queue),
+            ((Labeled, true), UnderWay, (Reopened, true), soon, Queue),
+            ((Labeled, true), Waiting, (Reopened, true), soon, Join(1)),
+            ((Reopened, true), Waiting, (Labeled, true), soon, Replace(1)),
+            ((Reopened, true), Waiting, (Labeled, false), soon, Join(1)),
+            (
+                (Addition, false),
+                Waiting,
+                (Reopened, false),
+                soon,
+                Replace(1),
+            ),
             ((Opened, false), UnderWay, (Labeled, false), soon, Join(1)),
             (
                 (Opened, false),

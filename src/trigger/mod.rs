@@ -42,6 +42,8 @@ pub enum Cause {
     Addition,
     /// There may be a fix to compare with.
     Closed,
+    /// The fix, if there was one, has not held.
+    Reopened,
     /// A triage group that has no open issue. The job's issue number is 0.
     Group,
     /// Triage has filed the issue.

@@ -38,7 +38,7 @@ pub fn labeled_by_maintainer(label: &str) -> Value {
 }
 
 /// What it prints.
-fn handle(scene: &Scene, name: &str, event: Value) -> String {
+pub fn handle(scene: &Scene, name: &str, event: Value) -> String {
     let output = run(&mut command(scene, name, event));
     assert!(output.status.success(), "{output:?}");
     String::from_utf8(output.stdout).unwrap()

@@ -155,7 +155,10 @@ fn the_token_goes_to_the_configured_host_alone() {
 
     scene.github.world().link_origin = other.url.clone();
     for _ in 0..101 {
-        scene.github.world().add_comment(ISSUE, "reporter", "Here too.");
+        scene
+            .github
+            .world()
+            .add_comment(ISSUE, "reporter", "Here too.");
     }
     scene.github.world().requests.clear();
     result(&mut diagnose(&scene));

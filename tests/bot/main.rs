@@ -41,6 +41,7 @@ mod publishing;
 mod queue;
 mod rate_limits;
 mod recovery;
+mod reopening;
 mod safety;
 mod scene;
 mod score;

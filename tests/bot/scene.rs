@@ -286,6 +286,14 @@ pub fn labeled_by_reporter(number: u64) -> Value {
     payload
 }
 
+/// With the label `bug` on it.
+pub fn reopened(by: &str) -> Value {
+    let mut payload = payload("reopened");
+    payload["issue"]["labels"] = json!([shapes::label(&Value::Null)]);
+    payload["sender"] = shapes::user(&json!({"login": by}));
+    payload
+}
+
 pub fn commented(comment: &Comment) -> Value {
     let mut payload = payload("created");
     payload["comment"] = comment.to_json();

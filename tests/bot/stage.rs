@@ -57,6 +57,8 @@ pub trait Stage {
     fn thumb_up(&self, comment: u64);
     /// Lands a commit that closes the issue.
     fn fix(&self, path: &str, content: &str);
+    /// The issue, which has the label `bug`. It is closed first if it is open.
+    fn reopen(&self, user: &str);
 
     #[track_caller]
     fn our_comment(&self) -> String {
@@ -235,6 +237,10 @@ impl Stage for OnGitHub {
         found.unwrap().reactions.push("+1".into());
     }
 
+    fn reopen(&self, user: &str) {
+        assert!(self.server.deliver("issues", &scene::reopened(user)) < 300);
+    }
+
     fn fix(&self, path: &str, content: &str) {
         let commit = self.scene.repository.commit(&[(path, content)]);
         let timeline = json!([{"event": "closed", "commit_id": commit}]);
@@ -399,6 +405,10 @@ impl Stage for OnGitea {
         let path = format!("/issues/comments/{comment}/reactions");
         self.gitea
             .call("maintainer", "POST", &path, json!({"content": "+1"}));
+    }
+
+    fn reopen(&self, user: &str) {
+        self.gitea.reopen(self.issue, user);
     }
 
     fn fix(&self, path: &str, content: &str) {

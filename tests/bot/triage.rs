@@ -195,8 +195,18 @@ fn a_new_issue_is_labelled_only_if_asked_for_surely_a_bug_and_untouched_by_peopl
         ),
         (true, &bug, |scene| once(scene, "labeled"), "none"),
         (true, &bug, |scene| once(scene, "issue_type_added"), "none"),
-        (true, &bug, |scene| once(scene, "issue_type_changed"), "none"),
-        (true, &bug, |scene| once(scene, "issue_type_removed"), "none"),
+        (
+            true,
+            &bug,
+            |scene| once(scene, "issue_type_changed"),
+            "none",
+        ),
+        (
+            true,
+            &bug,
+            |scene| once(scene, "issue_type_removed"),
+            "none",
+        ),
     ];
     for (is_on, (title, body), person, state) in cases {
         let (scene, _) = Scene::new();

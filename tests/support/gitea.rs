@@ -322,6 +322,18 @@ impl Gitea {
         )
     }
 
+    /// It is closed first if it is open.
+    pub fn reopen(&self, issue: u64, user: &str) {
+        for state in ["closed", "open"] {
+            self.call(
+                user,
+                "PATCH",
+                &format!("/issues/{issue}"),
+                json!({"state": state}),
+            );
+        }
+    }
+
     pub fn try_call(&self, user: &str, method: &str, path: &str, body: Value) -> (u16, Value) {
         send(
             self.request(user, method, &format!("repos/{}{path}", self.repository()))

@@ -7,7 +7,7 @@ use crate::bot::earlier::EarlierRuns;
 use crate::bot::policy::admit::Admission;
 use crate::bot::policy::command::SlashCommand;
 use crate::bot::{commands, discussion};
-use crate::forge::{self, Reaction};
+use crate::forge::{self, IssueState, Reaction};
 use crate::publish::EarlyExit;
 use crate::store::{Job, JobResult, LastRun};
 use crate::trigger::Cause;
@@ -26,6 +26,10 @@ pub async fn run(context: &JobContext, job: &Job) -> Result<JobResult, EarlyExit
         _ => {}
     }
     let thread = context.thread(job).await?;
+    // A late delivery may find the issue closed again, by a fix that holds.
+    if trigger.cause == Cause::Reopened && thread.issue().await?.state == IssueState::Open {
+        store.forget_fix(trigger).await?;
+    }
     let is_wanted = trigger.cause == Cause::Command && store.is_wanted(trigger).await?;
     let by_maintainer = match admit(&thread, trigger, is_wanted).await? {
         Admission::Ignore => return Ok(JobResult::Dropped),

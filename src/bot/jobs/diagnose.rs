@@ -7,6 +7,7 @@ use super::context::JobContext;
 use super::hooks::JobHooks;
 use super::task::{isolated, persist};
 use crate::bot::earlier::EarlierRuns;
+use crate::bot::reopening;
 use crate::bot::run::{self, RunOptions};
 use crate::diagnosis::Record;
 use crate::forge::Reaction;
@@ -238,6 +239,9 @@ async fn investigate(
         )
         .await?
     };
+    if job.trigger.cause == Cause::Reopened && job.exploration.is_none() {
+        reopening::check_records(&context.store, &job, &request).await?;
+    }
     let report = &mut request.report;
     if job.trigger.cause == Cause::Addition
         && earlier

@@ -47,7 +47,9 @@ pub(in crate::bot) async fn run(context: &JobContext, job: &Job) -> Result<JobRe
         Ok::<_, EarlyExit>((fix.commit, position.map(|index| index + 1)))
     })
     .await?;
-    store.record_fix(&job.trigger, &commit, rank).await?;
+    store
+        .record_fix(&job.trigger, job.lease.job, &commit, rank)
+        .await?;
     Ok(JobResult::Done)
 }
 

@@ -19,6 +19,14 @@ pub fn from_event(delivery: Option<&str>, event: Event) -> Result<Trigger, &'sta
         EventKind::Labeled(names) if !names.is_empty() => (Cause::Labeled, names, None),
         EventKind::Typed(names) if !names.is_empty() => (Cause::Typed, names, None),
         EventKind::Closed => (Cause::Closed, Vec::new(), None),
+        EventKind::Reopened(names) => {
+            login_to_check = event
+                .sender
+                .as_ref()
+                .map(|sender| sender.login.clone())
+                .or(login_to_check);
+            (Cause::Reopened, names, None)
+        }
         EventKind::Edited if event.sender.as_ref().is_some_and(|sender| !sender.is_bot) => {
             (Cause::Addition, Vec::new(), None)
         }

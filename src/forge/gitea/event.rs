@@ -84,6 +84,19 @@ impl Events<'_> {
         timeline.iter().enumerate().filter_map(labelled).collect()
     }
 
+    /// If it was reopened since then, and is still open.
+    pub fn reopened_since(&self, timeline: &[Entry], since: Timestamp) -> Option<Event> {
+        let last = (timeline.iter())
+            .rfind(|entry| entry.kind == "close" || entry.kind == "reopen")
+            .filter(|entry| entry.kind == "reopen" && entry.created_at >= since)?;
+        let id = format!("reopening {}", last.comment.id);
+        Some(Event {
+            at: Some(last.created_at),
+            sender: Some(self.reader.user(last.comment.user.as_ref())),
+            ..self.event(Some(id), None, EventKind::Reopened(self.issue.labels()))
+        })
+    }
+
     /// All that deliveries would have told since then, less edits.
     pub fn all_since(&self, timeline: Vec<Entry>, since: Timestamp) -> Vec<Event> {
         let is_new = |time: Option<Timestamp>| time.is_some_and(|time| time >= since);
@@ -91,6 +104,7 @@ impl Events<'_> {
         let is_unlabelled = is_new(self.issue.created_at) && self.issue.labels().is_empty();
         let mut events = Vec::from_iter(is_unlabelled.then(|| self.opened()));
         events.extend(self.labelled_since(&timeline, since));
+        events.extend(self.reopened_since(&timeline, since));
         let comments = timeline
             .into_iter()
             .filter(|entry| entry.kind == "comment" && entry.created_at >= since);

@@ -60,6 +60,7 @@ impl Reader<'_> {
 
     pub fn comment(self, comment: CommentJson) -> Comment {
         Comment {
+            changed_at: None,
             id: comment.id,
             author: self.user(comment.user.as_ref()),
             text: comment.body,

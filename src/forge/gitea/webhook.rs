@@ -60,12 +60,15 @@ impl GiteaWebhook {
         Ok(Delivery::OnIssue(match (name, action, payload.comment) {
             ("issues", "opened", _) => vec![events.opened()],
             ("issues", "closed", _) => vec![events.closed()],
-            ("issues", "label_updated", _) => {
+            ("issues", "label_updated" | "reopened", _) => {
                 let timeline =
                     timeline::read(&self.gitea, &repository.full_name, issue.number).await?;
                 let changed_at = issue.updated_at.unwrap_or_else(Timestamp::now);
                 let since = changed_at.saturating_sub(OVERLAP).unwrap_or(changed_at);
-                events.labelled_since(&timeline, since)
+                match action {
+                    "reopened" => Vec::from_iter(events.reopened_since(&timeline, since)),
+                    _ => events.labelled_since(&timeline, since),
+                }
             }
             ("issues", "deleted", _) => {
                 return Ok(Delivery::IssueDeleted {

@@ -95,7 +95,12 @@ impl Api {
         body: Option<Value>,
     ) -> octocrab::Result<Response<String>> {
         let is_graphql = url == self.hosts.graphql_url();
-        let mut client = if is_graphql { &self.graphql } else { &self.rest }.clone();
+        let mut client = if is_graphql {
+            &self.graphql
+        } else {
+            &self.rest
+        }
+        .clone();
         if let Some(token) = token {
             client = client.user_access_token(token.clone())?;
         }

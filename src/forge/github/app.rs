@@ -9,10 +9,10 @@ use foldhash::HashMap;
 use http::Method;
 use jiff::Timestamp;
 use jsonwebtoken::{Algorithm, EncodingKey, Header};
+use octocrab::FromResponse;
 use secrecy::SecretString;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use octocrab::FromResponse;
 use serde_json::{Value, json};
 use url::Url;
 

@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use http::{Method, StatusCode};
-use secrecy::SecretString;
 use octocrab::FromResponse;
+use secrecy::SecretString;
 use serde_json::Value;
 use url::Url;
 

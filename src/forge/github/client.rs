@@ -96,7 +96,10 @@ impl RepositoryClient {
         }
         let (token, _) = self.caller.token().await?;
         let api = self.caller.api().with_html();
-        let found: Value = api.send(Method::GET, url, token.as_ref(), None).await?.value;
+        let found: Value = api
+            .send(Method::GET, url, token.as_ref(), None)
+            .await?
+            .value;
         let texts = found
             .as_array()
             .map_or(std::slice::from_ref(&found), Vec::as_slice);

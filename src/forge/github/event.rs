@@ -44,7 +44,10 @@ enum Topic {
 impl Topic {
     fn from_event(name: &str, action: &str) -> Option<Self> {
         Some(match (name, action) {
-            ("issues", "opened" | "labeled" | "typed" | "edited" | "closed" | "deleted")
+            (
+                "issues",
+                "opened" | "labeled" | "typed" | "edited" | "closed" | "reopened" | "deleted",
+            )
             | ("issue_comment", "created" | "edited") => Self::Issue,
             ("public", _)
             | ("repository", "publicized" | "privatized" | "transferred" | "unarchived") => {
@@ -64,14 +67,16 @@ fn on_issue(action: &str, payload: IssuePayload, grant: Option<Grant>) -> anyhow
         return Ok(Delivery::Ignored(UNUSED));
     }
     let name = |named: Option<Named>| named.map(|named| named.name);
+    let marks = || {
+        issue
+            .labels()
+            .into_iter()
+            .chain(issue.type_name())
+            .collect()
+    };
     let kind = match action {
-        "opened" => EventKind::Opened(
-            issue
-                .labels()
-                .into_iter()
-                .chain(issue.type_name())
-                .collect(),
-        ),
+        "opened" => EventKind::Opened(marks()),
+        "reopened" => EventKind::Reopened(marks()),
         "labeled" => EventKind::Labeled(name(payload.label).into_iter().collect()),
         "typed" => EventKind::Typed(
             name(payload.kind)

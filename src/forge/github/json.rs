@@ -144,6 +144,7 @@ pub struct CommentJson {
     pub id: u64,
     user: Option<UserJson>,
     body: Option<String>,
+    updated_at: Option<jiff::Timestamp>,
     #[serde(default)]
     pub reactions: Thumbs,
 }
@@ -163,6 +164,7 @@ impl From<CommentJson> for Comment {
             id: comment.id,
             author: author(comment.user),
             text: comment.body.unwrap_or_default(),
+            changed_at: comment.updated_at,
             files: Vec::new(),
         }
     }

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use std::sync::Arc;
 use url::Url;
 
-use super::caller::Caller;
 use super::api::PAGE_SIZE;
+use super::caller::Caller;
 use super::client::RepositoryClient;
 use super::json::{Access, CommentJson, IssueJson};
 use super::{attachments, closing, service};
@@ -25,7 +25,12 @@ use crate::repo::remote::Remote;
 const MAX_COMMENT_PAGES: u32 = 30;
 const MAX_LABEL_PAGES: u32 = 20;
 /// As the timeline names them. Only a webhook says `typed`.
-const CLASSIFYING_EVENTS: [&str; 4] = ["labeled", "issue_type_added", "issue_type_changed", "issue_type_removed"];
+const CLASSIFYING_EVENTS: [&str; 4] = [
+    "labeled",
+    "issue_type_added",
+    "issue_type_changed",
+    "issue_type_removed",
+];
 
 #[async_trait]
 impl Repository for RepositoryClient {

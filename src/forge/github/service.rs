@@ -55,7 +55,8 @@ impl Forge for GitHub {
             return Ok(Vec::new());
         };
         let get = |url| app.send(Method::GET, url, None);
-        let installations = api::pages(app.url(&["app", "installations"]), 1, |_| true, get).await?;
+        let installations =
+            api::pages(app.url(&["app", "installations"]), 1, |_| true, get).await?;
         let mut all = Vec::new();
         for Numbered { id } in installations {
             // A suspended installation gives no token.

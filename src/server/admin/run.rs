@@ -104,6 +104,7 @@ fn who_asked(job: &Job) -> String {
         .unwrap_or("Someone");
     match trigger.cause {
         Cause::Opened => format!("{who} opened the issue"),
+        Cause::Reopened => format!("{who} reopened the issue"),
         Cause::Labeled => format!("{who} labelled the issue"),
         Cause::Typed => format!("{who} set the issue's type"),
         Cause::Command => format!("{who} gave a command"),

@@ -12,8 +12,8 @@ fn is_valid_jwt(jwt: &str) -> bool {
         let issuer = &token.claims["iss"];
         (issuer == CLIENT_ID || *issuer == APP_ID.parse::<u64>().unwrap())
             && token.claims["iat"]
-            .as_i64()
-            .is_some_and(|issued| issued <= now)
+                .as_i64()
+                .is_some_and(|issued| issued <= now)
             && token.claims["exp"]
                 .as_i64()
                 .is_some_and(|expires| expires <= now + 600)

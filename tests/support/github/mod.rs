@@ -45,6 +45,7 @@ pub struct Comment {
     pub author: String,
     pub body: String,
     pub reactions: Vec<String>,
+    pub updated_at: jiff::Timestamp,
 }
 
 /// What goes wrong with one request.
@@ -215,7 +216,7 @@ impl Comment {
                 .count()
         };
         shapes::comment(
-            &json!({"id": self.id, "body": self.body, "user": {"login": self.author},
+            &json!({"id": self.id, "body": self.body, "user": {"login": self.author}, "updated_at": self.updated_at,
                "reactions": {"+1": count("+1"), "-1": count("-1")}}),
         )
     }
@@ -329,6 +330,7 @@ impl World {
             author: author.into(),
             body: body.into(),
             reactions: vec![],
+            updated_at: jiff::Timestamp::now(),
         };
         self.comments.push(comment.clone());
         comment

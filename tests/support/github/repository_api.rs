@@ -138,6 +138,7 @@ impl World {
             ("PATCH", ["issues", "comments", id]) => {
                 let comment = self.comment(id)?;
                 comment.body = text.into();
+                comment.updated_at = jiff::Timestamp::now();
                 comment.to_json()
             }
             ("DELETE", ["issues", "comments", id]) => {
