@@ -118,8 +118,8 @@ fn read_crate() -> BTreeMap<Name, Module> {
             .collect();
         name.retain(|part| part != "mod" && part != "main");
         let is_test = name
-            .last()
-            .is_some_and(|last| last == "tests" || last == "testing");
+            .iter()
+            .any(|part| part == "tests" || part == "testing");
         if file.extension().is_some_and(|end| end == "rs") && !is_test {
             modules.insert(name, read_module(&std::fs::read_to_string(file).unwrap()));
         }

@@ -6,7 +6,7 @@ mod action;
 mod admit;
 pub mod backlog;
 pub mod code;
-mod commands;
+pub mod commands;
 mod discussion;
 mod earlier;
 pub mod jobs;

@@ -22,6 +22,12 @@ pub enum ForgeErrorKind {
 }
 
 impl ForgeError {
+    #[cfg(test)]
+    pub fn of_kind(kind: ForgeErrorKind) -> Self {
+        let message = format!("{kind:?}");
+        Self { kind, message }
+    }
+
     /// For a lookup of something that may not exist, or may not be ours to see.
     pub(super) fn unless_refused<T>(result: Result<T, Self>) -> Result<Option<T>, Self> {
         match result {

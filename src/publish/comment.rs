@@ -5,6 +5,7 @@
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 
 use super::basis::Basis;
+use super::status::HELD;
 use crate::render::Phrases;
 use crate::trigger::{Cause, Trigger};
 
@@ -72,8 +73,12 @@ impl OurComment {
         (result.trim(), status.trim())
     }
 
+    pub(super) fn marked_result(&self) -> &str {
+        self.halves().0
+    }
+
     pub fn result(&self) -> Option<Posted> {
-        let (result, _) = self.halves();
+        let result = self.marked_result();
         let after_marker = result.strip_prefix(DIAGNOSIS_MARKER).map(str::trim_start);
         let rest = after_marker.unwrap_or(result);
         let (words, text) = marker_at(rest, BASIS_MARKER).unzip();
@@ -89,6 +94,11 @@ impl OurComment {
         self.halves().1
     }
 
+    /// Whether it stands for a held result, or has one that outsiders must not read.
+    pub(super) fn tells_of_hold(&self) -> bool {
+        self.status_says(HELD) || (self.result()).is_some_and(|result| result.basis.is_sensitive)
+    }
+
     /// In whichever language the repository had when it was written.
     pub fn status_says(&self, english: &str) -> bool {
         !self.status().is_empty() && Phrases::is_said_in(self.status(), english)
@@ -96,46 +106,52 @@ impl OurComment {
 }
 
 impl Posted {
-    pub fn without_diffs(mut self) -> Self {
-        let diffs: Vec<_> = Parser::new(&self.text)
-            .into_offset_iter()
-            .filter(|(event, _)| {
-                matches!(event, Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(language))) if &**language == "diff")
-            })
-            .map(|(_, range)| range)
-            .collect();
-        for range in diffs.into_iter().rev() {
-            self.text.replace_range(range, "");
-        }
-        self
+    /// With the markers that say what it is.
+    pub(super) fn marked(&self) -> String {
+        let blocks = [
+            self.is_diagnosis.then(|| DIAGNOSIS_MARKER.into()),
+            (self.basis.to_words()).map(|words| format!("{BASIS_MARKER}{words} -->")),
+            Some(self.text.trim().into()),
+        ];
+        Vec::from_iter(blocks.into_iter().flatten()).join("\n\n")
     }
 }
 
-/// The comment's whole text, or `None` if it would be empty.
-pub fn compose(slot: Slot, result: Option<&Posted>, status: &[String]) -> Option<String> {
+pub fn without_diffs(markdown: &str) -> String {
+    let diffs: Vec<_> = Parser::new(markdown)
+        .into_offset_iter()
+        .filter(|(event, _)| {
+            matches!(event, Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(language))) if &**language == "diff")
+        })
+        .map(|(_, range)| range)
+        .collect();
+    let mut text = markdown.to_owned();
+    for range in diffs.into_iter().rev() {
+        text.replace_range(range, "");
+    }
+    text
+}
+
+/// The comment's whole text, or `None` if it would be empty. The result has its markers.
+pub fn compose(slot: Slot, result: Option<&str>, status: &[String]) -> Option<String> {
     if result.is_none() && status.is_empty() {
         return None;
     }
-    let mut blocks = vec![match slot {
+    let marker = match slot {
         Slot::First => MARKER.to_owned(),
         Slot::ReplyTo(question) => format!("{REPLY_MARKER}{question} -->"),
-    }];
-    if let Some(result) = result {
-        blocks.extend(result.is_diagnosis.then(|| DIAGNOSIS_MARKER.into()));
-        blocks.extend((result.basis.to_words()).map(|words| format!("{BASIS_MARKER}{words} -->")));
-        blocks.push(result.text.trim().into());
-    }
-    blocks.extend((slot == Slot::First).then(|| STATUS_MARKER.into()));
-    blocks.extend(status.iter().map(|line| line.trim().to_owned()));
+    };
+    let mut blocks = vec![&*marker];
+    blocks.extend(result.map(str::trim));
+    blocks.extend((slot == Slot::First).then_some(STATUS_MARKER));
+    blocks.extend(status.iter().map(|line| line.trim()));
     Some(blocks.join("\n\n"))
 }
 
 /// What a reader sees of our comment.
 pub fn without_markers(body: &str) -> String {
-    let is_marker = |block: &str| block.starts_with("<!-- bugsleuth") && block.ends_with("-->");
-    let blocks: Vec<_> = body
-        .split("\n\n")
-        .filter(|block| !is_marker(block))
-        .collect();
-    blocks.join("\n\n")
+    let is_marker = |block: &&str| block.starts_with("<!-- bugsleuth") && block.ends_with("-->");
+    let body = body.replace("\r\n", "\n");
+    let blocks = body.split("\n\n").filter(|block| !is_marker(block));
+    Vec::from_iter(blocks).join("\n\n")
 }

@@ -181,13 +181,16 @@ pub(super) fn needs_review(entry: &Entry, now: &Circumstances) -> bool {
     entry.review == Some(Review::Required) || now.wants_review
 }
 
-pub(super) fn is_let_out(entry: &Entry) -> bool {
+pub(super) fn is_commanded(entry: &Entry) -> bool {
+    entry.asker == Asker::Command || is_let_out(entry)
+}
+
+fn is_let_out(entry: &Entry) -> bool {
     matches!(entry.review, Some(Review::Approved | Review::Released))
 }
 
 pub(super) fn obstacle(entry: &Entry, issue: &IssueNow) -> Option<Fate> {
-    let is_commanded = entry.asker == Asker::Command || is_let_out(entry);
-    issue.obstacle(is_commanded).map(Fate::Obstructed)
+    issue.obstacle(is_commanded(entry)).map(Fate::Obstructed)
 }
 
 impl IssueNow {

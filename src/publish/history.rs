@@ -14,6 +14,8 @@ pub struct History {
     pub entries: Vec<Entry>,
     /// Whether our comment should be there. If it is gone all the same, someone wants silence.
     pub has_spoken: bool,
+    /// A comment whose deletion may still land. It must go, or what is written into it could vanish.
+    pub doomed: Option<u64>,
     /// Whether the thread tells of a held result that nobody has kept.
     pub is_held: bool,
     /// Whether this is the issue on which maintainers learn that results rest on private code.

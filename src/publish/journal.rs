@@ -57,6 +57,11 @@ pub trait Journal: Send + Sync {
         Ok(())
     }
 
+    /// This comment's deletion is in doubt.
+    async fn doom(&self, _comment: u64) -> Result<(), RunError> {
+        Ok(())
+    }
+
     /// Fails if the lock is lost. The write sends the content of the entries in `shown`. If the comment in
     /// `may_miss` is then not there, that is no sign that someone has deleted it.
     async fn before_write(&self, _shown: &[i64], _may_miss: Option<Slot>) -> Result<(), RunError> {

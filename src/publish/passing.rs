@@ -7,13 +7,12 @@ use std::time::Duration;
 use async_trait::async_trait;
 use tokio::time::Instant;
 
-use super::circumstances::Circumstances;
 use super::comment::{OurComment, Slot};
 use super::exit::EarlyExit;
 use super::fate::Fate;
 use super::history::{Asker, Content, Entry, History};
 use super::journal::{Journal, Pace};
-use super::status::{self, Status};
+use super::status::Status;
 use super::thread::Thread;
 use super::tracker::Tracker;
 use crate::investigate::{RunError, retry};
@@ -38,7 +37,6 @@ struct State {
     content: Option<Content>,
     review: Option<Review>,
     withdraws: bool,
-    has_outsiders: bool,
     /// Once the thread has told of a hold, that lasts though we rewrite the thread.
     is_held: bool,
     is_in_doubt: bool,
@@ -102,13 +100,7 @@ impl Passing {
 impl Journal for Passing {
     async fn history(&self, thread: &[OurComment]) -> Result<History, RunError> {
         let mut state = self.state();
-        let has_outsiders = state.has_outsiders;
-        state.is_held |= thread.iter().any(|ours| {
-            let is_sensitive = ours
-                .result()
-                .is_some_and(|result| result.basis.is_sensitive);
-            ours.status_says(status::HELD) || (is_sensitive && has_outsiders)
-        });
+        state.is_held |= thread.iter().any(OurComment::tells_of_hold);
         let asker = state.asker.unwrap_or(Asker::Command);
         let entry = state.content.clone().map(|content| Entry {
             id: ID,
@@ -136,11 +128,6 @@ impl Journal for Passing {
         let mut next = self.next_write.lock().await;
         tokio::time::sleep_until(*next).await;
         *next = Instant::now() + self.pace.write_interval;
-        Ok(())
-    }
-
-    async fn observe(&self, now: &Circumstances) -> Result<(), RunError> {
-        self.state().has_outsiders = now.audience.has_outsiders();
         Ok(())
     }
 

@@ -189,6 +189,7 @@ impl Journal for Stored {
         Ok(History {
             entries,
             has_spoken: stored.has_spoken,
+            doomed: stored.doomed,
             is_held: false,
             tells_of_private_code: stored.told_in == Some(self.issue.number()),
             notes,
@@ -243,6 +244,10 @@ impl Journal for Stored {
             .store
             .forget_comment(self.issue, question_of(slot))
             .await?)
+    }
+
+    async fn doom(&self, comment: u64) -> Result<(), RunError> {
+        Ok(self.store.doom_comment(self.issue, comment).await?)
     }
 
     async fn before_write(&self, shown: &[i64], may_miss: Option<Slot>) -> Result<(), RunError> {

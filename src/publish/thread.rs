@@ -42,8 +42,7 @@ pub struct Published {
     pub ours: Vec<OurComment>,
 }
 
-#[derive(Debug, PartialEq)]
-pub(super) enum Write<'a> {
+enum Write<'a> {
     Create(&'a str),
     Edit(u64, &'a str),
     /// The slot's comment.
@@ -53,11 +52,7 @@ pub(super) enum Write<'a> {
 }
 
 /// Of each slot, the oldest comment is kept. What must not be read goes before anything is added.
-pub(super) fn difference<'a>(
-    wanted: &'a Wanted,
-    ours: &[OurComment],
-    is_locked: bool,
-) -> Vec<(Slot, Write<'a>)> {
+fn difference(Published { wanted, ours, .. }: &Published) -> Vec<(Slot, Write<'_>)> {
     let mut writes = Vec::new();
     for (&slot, comment) in &wanted.comments {
         let mut present = ours.iter().filter(|ours| ours.slot == slot);
@@ -67,7 +62,7 @@ pub(super) fn difference<'a>(
             writes.push((slot, Write::Delete(gone.id)));
         }
         match (oldest, &comment.text) {
-            (None, Some(text)) if !is_locked => writes.push((slot, Write::Create(text))),
+            (None, Some(text)) => writes.push((slot, Write::Create(text))),
             (Some(oldest), Some(text)) if !reads_the_same(&oldest.text, text) => {
                 writes.push((slot, Write::Edit(oldest.id, text)));
             }
@@ -188,13 +183,18 @@ impl Thread {
         if self.is_shadow {
             return Ok(seen);
         }
-        if !difference(&seen.wanted, &seen.ours, seen.issue.is_locked).is_empty() {
+        let mut is_second_pass = false;
+        while !difference(&seen).is_empty() {
             self.journal.wait_for_turn().await?;
             if self.tracker.age() > FRESH_FOR {
                 self = self.reopen().await?;
                 seen = self.read().await?;
             }
             self.write_all(&seen).await?;
+            if is_second_pass || !self.was_overtaken(&seen).await? {
+                break;
+            }
+            (seen, is_second_pass) = (self.read().await?, true);
         }
         self.journal.settle(&seen.wanted).await?;
         Ok(seen)
@@ -241,49 +241,40 @@ impl Thread {
 
     /// The first write has its turn already.
     async fn write_all(&self, seen: &Published) -> Result<(), RunError> {
-        let wanted = &seen.wanted;
-        let mut created = Vec::new();
-        for (position, (slot, write)) in difference(wanted, &seen.ours, seen.issue.is_locked)
-            .into_iter()
-            .enumerate()
-        {
+        for (position, (slot, write)) in difference(seen).into_iter().enumerate() {
             if position > 0 {
                 self.journal.wait_for_turn().await?;
             }
-            self.write(wanted, slot, &write).await?;
-            if let Write::Create(text) = write {
-                created.push((slot, text));
-            }
-        }
-        if created.is_empty() {
-            return Ok(());
-        }
-        // Someone else may have created one meanwhile. A forge's lists lag, so ours may be missing.
-        let mut ours = self.our_comments(&seen.issue).await?;
-        ours.retain(|ours| seen.ours.iter().all(|earlier| earlier.id != ours.id));
-        for (slot, text) in created {
-            let mut present = ours.iter().filter(|ours| ours.slot == slot);
-            let stale = present
-                .next()
-                .filter(|oldest| !reads_the_same(&oldest.text, text));
-            let mut writes = Vec::from_iter(stale.map(|oldest| Write::Edit(oldest.id, text)));
-            writes.extend(present.map(|double| Write::DeleteDouble(double.id)));
-            for write in writes {
-                self.journal.wait_for_turn().await?;
-                self.write(wanted, slot, &write).await?;
-            }
+            self.write(seen, slot, &write).await?;
         }
         Ok(())
     }
 
-    async fn write(&self, wanted: &Wanted, slot: Slot, write: &Write<'_>) -> Result<(), RunError> {
+    /// Whether another comment has appeared beside one that we have created. A forge's lists lag,
+    /// so ours may be missing.
+    async fn was_overtaken(&self, seen: &Published) -> Result<bool, ForgeError> {
+        let created = Vec::from_iter(difference(seen).into_iter().filter_map(
+            |write| match write {
+                (slot, Write::Create(text)) => Some((slot, text)),
+                _ => None,
+            },
+        ));
+        if created.is_empty() {
+            return Ok(false);
+        }
+        let mut new = self.our_comments(&seen.issue).await?;
+        new.retain(|ours| seen.ours.iter().all(|earlier| earlier.id != ours.id));
+        Ok(created.into_iter().any(|(slot, text)| {
+            let mut present = new.iter().filter(|ours| ours.slot == slot).enumerate();
+            present.any(|(position, ours)| position > 0 || !reads_the_same(&ours.text, text))
+        }))
+    }
+
+    async fn write(&self, seen: &Published, slot: Slot, write: &Write<'_>) -> Result<(), RunError> {
         let repository = self.repository();
-        let shown = &wanted.comments[&slot].shows;
+        let shown = &seen.wanted.comments[&slot].shows;
         match write {
-            Write::Create(_) => {
-                self.journal.forget_comment(slot).await?;
-                self.journal.before_write(shown, Some(slot)).await?;
-            }
+            Write::Create(_) => self.journal.before_write(shown, Some(slot)).await?,
             Write::Edit(..) => self.journal.before_write(shown, None).await?,
             Write::Delete(_) => self.journal.before_write(&[], Some(slot)).await?,
             Write::DeleteDouble(_) => {}
@@ -298,17 +289,30 @@ impl Thread {
         };
         let is_in_doubt = written.as_ref().is_err_and(ForgeError::may_have_landed);
         self.journal.after_write(is_in_doubt).await?;
-        match written {
-            Ok(()) if matches!(write, Write::DeleteDouble(_)) => {
+        match (written, write) {
+            (Ok(()), Write::DeleteDouble(_)) => {
                 tracing::warn!("deleted a second comment of ours");
                 Ok(())
             }
-            Ok(()) if matches!(write, Write::Delete(_)) => self.journal.forget_comment(slot).await,
+            (Ok(()), Write::Delete(_)) => {
+                // A revised diagnosis whose reply someone has deleted was only in the first comment.
+                let is_absent = |slot| seen.ours.iter().all(|ours| ours.slot != slot);
+                for (&other, comment) in &seen.wanted.comments {
+                    if other == slot || (comment.text.is_none() && is_absent(other)) {
+                        self.journal.forget_comment(other).await?;
+                    }
+                }
+                Ok(())
+            }
+            (Err(error), Write::Delete(id)) if is_in_doubt => {
+                self.journal.doom(*id).await?;
+                Err(error.into())
+            }
             // It went since we read it, which the next attempt will make sense of.
-            Err(error) if error.is_gone() && matches!(write, Write::Edit(..)) => {
+            (Err(error), Write::Edit(..)) if error.is_gone() => {
                 Err(RunError::internal(Retry::Service, error))
             }
-            written => Ok(written?),
+            (written, _) => Ok(written?),
         }
     }
 

@@ -18,6 +18,8 @@ pub struct StoredHistory {
     /// Those that have something to say, oldest first.
     pub jobs: Vec<Job>,
     pub has_spoken: bool,
+    /// The comment whose deletion was last in doubt.
+    pub doomed: Option<u64>,
     /// The repository's issue on which maintainers are told of private code.
     pub told_in: Option<u64>,
 }
@@ -26,6 +28,7 @@ pub struct StoredHistory {
 pub struct Looks {
     pub repository: RepositoryRef,
     pub issues: Vec<u64>,
+    claimed_at: i64,
     again_at: i64,
 }
 
@@ -49,13 +52,16 @@ impl Store {
         let flags = sqlx::query_as(
             "
             SELECT (SELECT has_spoken FROM issues WHERE repository_id = $1 AND number = $2),
+                (SELECT doomed_comment FROM issues WHERE repository_id = $1 AND number = $2),
                 (SELECT told_in FROM repositories WHERE id = $1)",
         );
         let flags = flags.bind(issue.repository).bind(issue.number);
-        let (has_spoken, told_in): (Option<i64>, Option<i64>) = flags.fetch_one(&self.pool).await?;
+        let (has_spoken, doomed, told_in): (Option<i64>, Option<i64>, Option<i64>) =
+            flags.fetch_one(&self.pool).await?;
         Ok(StoredHistory {
             jobs: jobs.iter().map(Job::from_row).collect::<Result<_, _>>()?,
             has_spoken: has_spoken == Some(1),
+            doomed: doomed.map(i64::cast_unsigned),
             told_in: told_in.map(i64::cast_unsigned),
         })
     }
@@ -98,6 +104,12 @@ impl Store {
             .map(drop)
     }
 
+    pub async fn doom_comment(&self, issue: IssueKey, comment: u64) -> sqlx::Result<()> {
+        let sql = "UPDATE issues SET doomed_comment = $3 WHERE repository_id = $1 AND number = $2";
+        let query = on_issue(issue, sql).bind(comment.cast_signed());
+        query.execute(&self.pool).await.map(drop)
+    }
+
     /// Stores the intent to write the content of the jobs in `shown`, and that the comment `may_miss`
     /// need not be there. Whatever becomes of the writer, the issue is then looked at again after
     /// `delay`. Returns whether the writer still has the lock.
@@ -113,7 +125,7 @@ impl Store {
         let intend = on_issue(
             issue,
             "
-            UPDATE issues SET look_at = $4, has_spoken = CASE WHEN $5 = 1 THEN 0 ELSE has_spoken END
+            UPDATE issues SET look_at = $4, landed_by = $4, has_spoken = CASE WHEN $5 = 1 THEN 0 ELSE has_spoken END
             WHERE repository_id = $1 AND number = $2 AND writer = $3",
         );
         let intend = (intend.bind(writer).bind(after(delay))).bind(i64::from(may_miss == Some(0)));
@@ -222,7 +234,8 @@ impl Store {
     pub async fn look_after(&self, issue: IssueKey, delay: Duration) -> sqlx::Result<()> {
         let query = on_issue(
             issue,
-            "UPDATE issues SET look_at = $3 WHERE repository_id = $1 AND number = $2",
+            "UPDATE issues SET look_at = $3, landed_by = CASE WHEN landed_by > $3 THEN landed_by ELSE $3 END
+             WHERE repository_id = $1 AND number = $2",
         );
         query.bind(after(delay)).execute(&self.pool).await.map(drop)
     }
@@ -252,32 +265,36 @@ impl Store {
         else {
             return Ok(None);
         };
-        let again_at = after(retry);
+        let (claimed_at, again_at) = (now(), after(retry));
         let claim = sqlx::query_scalar("
             UPDATE issues SET look_at = $3 WHERE repository_id = $1 AND look_at <= $2 AND number IN (
                 SELECT number FROM issues WHERE repository_id = $1 AND look_at <= $2 ORDER BY look_at LIMIT $4)
             RETURNING number");
         let claim = claim
             .bind(found.id.cast_signed())
-            .bind(now())
+            .bind(claimed_at)
             .bind(again_at);
         let issues = claim.bind(LOOKS_AT_ONCE).fetch_all(&self.pool).await?;
         Ok(Some(Looks {
             repository: found,
             issues: issues.into_iter().map(i64::cast_unsigned).collect(),
+            claimed_at,
             again_at,
         }))
     }
 
-    /// Unless another look has been asked for since this one was claimed.
+    /// Unless another look has been asked for since this one was claimed. One that came early does
+    /// not stand in for the look after a write.
     pub async fn looked(&self, looks: &Looks, issue: u64) -> sqlx::Result<()> {
         let key = IssueKey::new(looks.repository.id, issue);
         let query = on_issue(
             key,
-            "UPDATE issues SET look_at = NULL WHERE repository_id = $1 AND number = $2 AND look_at = $3",
+            "UPDATE issues SET look_at = CASE WHEN landed_by > $4 THEN landed_by END
+             WHERE repository_id = $1 AND number = $2 AND look_at = $3",
         );
         query
             .bind(looks.again_at)
+            .bind(looks.claimed_at)
             .execute(&self.pool)
             .await
             .map(drop)

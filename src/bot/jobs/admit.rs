@@ -1,6 +1,8 @@
 //! A job's first step: whether it gets a run. The commands that need no run are carried out here,
 //! without a place in the queue.
 
+use std::time::Duration;
+
 use super::context::JobContext;
 use crate::bot::admit::{accept, admit};
 use crate::bot::earlier::EarlierRuns;
@@ -8,6 +10,7 @@ use crate::bot::policy::admit::Admission;
 use crate::bot::policy::command::SlashCommand;
 use crate::bot::{commands, discussion};
 use crate::forge::{self, IssueState, Reaction};
+use crate::diagnosis::vulnerability;
 use crate::publish::EarlyExit;
 use crate::store::{Job, JobResult, LastRun};
 use crate::trigger::Cause;
@@ -22,6 +25,10 @@ pub async fn run(context: &JobContext, job: &Job) -> Result<JobResult, EarlyExit
         Cause::Closed => return Ok(JobResult::ToScore),
         Cause::Addition if !is_answer && !brings_news(context, job).await? => {
             return Ok(JobResult::Dropped);
+        }
+        // The label may start no run, and what is posted must be held all the same.
+        Cause::Labeled if vulnerability::in_labels(&trigger.labels).is_some() => {
+            store.look_after(trigger.into(), Duration::ZERO).await?;
         }
         _ => {}
     }

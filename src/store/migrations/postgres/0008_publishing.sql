@@ -25,6 +25,9 @@ UPDATE jobs SET review = 'released' WHERE state = 'done' AND answer IS NOT NULL 
 ALTER TABLE issues ADD COLUMN look_at BIGINT;
 ALTER TABLE issues ADD COLUMN writer BIGINT;
 ALTER TABLE issues ADD COLUMN writer_until BIGINT NOT NULL DEFAULT 0;
+-- By when its last write has landed or never will, and the comment whose deletion was last in doubt.
+ALTER TABLE issues ADD COLUMN landed_by BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE issues ADD COLUMN doomed_comment BIGINT;
 INSERT INTO issues (repository_id, number, look_at)
 SELECT repository_id, issue_number, max(recheck_at) FROM jobs WHERE recheck_at IS NOT NULL GROUP BY repository_id, issue_number
 ON CONFLICT (repository_id, number) DO UPDATE SET look_at = excluded.look_at;
