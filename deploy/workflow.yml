@@ -4,7 +4,7 @@ on: {issues: {types: [opened, labeled, typed]}, issue_comment: {types: [created]
 permissions: {contents: read, issues: write}
 jobs:
   bugsleuth:
-    if: (github.event_name == 'issues' && (github.event.action != 'labeled' || contains(github.event.label.name, 'bug'))) || contains(github.event.comment.body, '/diagnose') || contains(github.event.comment.body, '/bugsleuth')
+    if: (github.event_name == 'issues' && (github.event.action != 'labeled' || contains(github.event.label.name, 'bug'))) || contains(github.event.comment.body, '/diagnose') || contains(github.event.comment.body, '/bugsleuth') || contains(github.event.comment.body, format('@{0}', vars.BUGSLEUTH_LOGIN || 'github-actions'))
     concurrency: {group: "bugsleuth-${{ github.event.issue.number }}", cancel-in-progress: false}
     runs-on: ubuntu-latest
     steps:

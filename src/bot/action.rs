@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::Context;
 
-use super::admit::{accept, admit};
+use super::admit::{accept, admit, restate};
 use super::code::Reader;
 use super::commands;
 use super::policy::admit::Admission;
@@ -53,25 +53,30 @@ impl Action {
                 .or(sender)
                 .context("the event names no sender")?,
         );
-        match self.act_on(&trigger).await {
+        match self.act_on(trigger).await {
             Ok(done) => Ok(done),
             Err(EarlyExit::Skip(reason)) => Ok((format!("Nothing was posted: {reason}."), None)),
             Err(EarlyExit::Error(error)) => Err(error.into()),
         }
     }
 
-    async fn act_on(&self, trigger: &Trigger) -> Result<Handled, EarlyExit> {
+    async fn act_on(&self, mut trigger: Trigger) -> Result<Handled, EarlyExit> {
         // An addition or a fix matters only beside what an earlier run has left in a database.
-        if matches!(trigger.cause, Cause::Addition | Cause::Closed) {
+        let is_idle = |cause| matches!(cause, Cause::Addition | Cause::Closed);
+        if is_idle(trigger.cause) {
             return Ok((NO_RUN.into(), None));
         }
-        let repository = with_retries(async || Ok(self.forge.open(&trigger.repository).await?));
-        let journal = Passing::new(Slot::for_trigger(trigger), self.pace);
-        let thread = journal.thread(
-            Tracker::new(self.forge.clone(), repository.await?),
-            trigger.issue,
-        );
-        let handled = self.carry_out(&thread, &journal, trigger).await;
+        let repository =
+            with_retries(async || Ok(self.forge.open(&trigger.repository).await?)).await?;
+        if let Some(restated) = with_retries(|| restate(&*repository, &trigger)).await? {
+            (trigger.cause, trigger.command) = restated;
+        }
+        if is_idle(trigger.cause) {
+            return Ok((NO_RUN.into(), None));
+        }
+        let journal = Passing::new(Slot::for_trigger(&trigger), self.pace);
+        let thread = journal.thread(Tracker::new(self.forge.clone(), repository), trigger.issue);
+        let handled = self.carry_out(&thread, &journal, &trigger).await;
         journal.look_later(&thread).await?;
         handled
     }

@@ -2,13 +2,27 @@
 
 use super::commands;
 use super::policy::admit::{self, Admission};
-use super::policy::command::{self, SlashCommand};
+use super::policy::command::SlashCommand;
+use super::policy::trigger::restated;
 use crate::config::RepoConfig;
-use crate::forge::{Issue, Permission, Reaction};
+use crate::forge::{Issue, Permission, Reaction, Repository};
 use crate::publish::{EarlyExit, IssueNow, Thread};
 use crate::report::follow_up::Rejection;
 use crate::store::Store;
-use crate::trigger::{CommandForm, Trigger};
+use crate::trigger::{Cause, Command, CommandForm, Trigger};
+
+/// The cause and the command of a mention that is no question to us. It is to be admitted as that.
+pub async fn restate(
+    repository: &dyn Repository,
+    trigger: &Trigger,
+) -> Result<Option<(Cause, Option<Command>)>, EarlyExit> {
+    Ok(match &trigger.command {
+        Some(command) if command.form == CommandForm::Mention => {
+            restated(&command.text, &repository.own_login().await?)
+        }
+        _ => None,
+    })
+}
 
 /// `is_wanted` is whether a maintainer has asked for our comment, or may have.
 pub async fn admit<'a>(
@@ -16,17 +30,6 @@ pub async fn admit<'a>(
     trigger: &'a Trigger,
     is_wanted: bool,
 ) -> Result<Admission<'a>, EarlyExit> {
-    if let Some(command) = trigger
-        .command
-        .as_ref()
-        .filter(|command| command.form == CommandForm::Mention)
-    {
-        let login = thread.repository().own_login().await?;
-        if !command::mentions_login(&command.text, &login) {
-            return Ok(Admission::NoCommand);
-        }
-    }
-
     // A mistake in the file is reported by the run, which asks no model. Until then the defaults apply.
     let loaded = thread.tracker.config().await?.clone();
     let loaded = loaded.inspect_err(|error| tracing::warn!("{error}")).ok();

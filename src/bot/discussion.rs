@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 
 use super::policy::command::{self, SlashCommand};
+use super::policy::mention::{self, Wish};
 use crate::forge::{Comment, Issue, Permission, Repository};
 use crate::investigate::RunError;
 use crate::publish::{self, Circumstances, OurComment, Posted, Slot};
@@ -16,43 +17,77 @@ const MAX_REJECTED_CHARS: usize = 4_000;
 /// A role takes a request, so only the latest few commenters are looked up.
 const MAX_ROLES: usize = 12;
 
-/// A command reaches its own run, and no other as evidence. Our own comments are known by their
-/// markers, since with a personal token their author is no bot.
-pub fn is_evidence(comment: &Comment) -> bool {
+/// Ours, or an empty one where no comment needs it or the token cannot tell.
+pub async fn own_login(repository: &dyn Repository, comments: &[Comment]) -> String {
+    let has_mention = |comment: &Comment| !comment.author.is_bot && mention::has_any(&comment.text);
+    match comments.iter().any(has_mention) {
+        true => repository.own_login().await.unwrap_or_default(),
+        false => String::new(),
+    }
+}
+
+fn command_in<'a>(comment: &'a Comment, own_login: &str) -> Option<SlashCommand<'a>> {
+    if let Some((form, text)) = command::find(&comment.text) {
+        return Some(SlashCommand::new(form, text));
+    }
+    match mention::wish(&comment.text, own_login)? {
+        Wish::Command(text) => Some(SlashCommand::after_name(text)),
+        Wish::Answer => None,
+    }
+}
+
+/// A command's words reach its own run, and no other as evidence. Our own comments are known by
+/// their markers, since with a personal token their author is no bot.
+pub fn is_evidence(comment: &Comment, own_login: &str) -> bool {
     let is_only_command =
-        comment.text.trim().lines().count() == 1 && command::find(&comment.text).is_some();
+        comment.text.trim().lines().count() == 1 && command_in(comment, own_login).is_some();
     !comment.author.is_bot && !is_only_command && Slot::marked_in(&comment.text).is_none()
 }
 
-/// All that the thread itself can tell. A caller with a database knows more.
-pub async fn follow_up(
+/// The comments that belong in the report, and all else that the thread itself can tell. A caller
+/// with a database knows more.
+pub async fn read(
     repository: &dyn Repository,
     issue: &Issue,
     comments: &[Comment],
     command_role: Permission,
     question: Option<&str>,
-) -> Result<FollowUp, RunError> {
+) -> Result<(Vec<Comment>, FollowUp), RunError> {
+    let own_login = own_login(repository, comments).await;
+    let mut evidence = Vec::new();
     let mut follow_up = FollowUp::default();
     let mut roles = HashMap::default();
     for comment in comments
         .iter()
         .rev()
-        .filter(|comment| !comment.author.is_bot)
+        .filter(|comment| !comment.author.is_bot && Slot::marked_in(&comment.text).is_none())
     {
         let login = &comment.author.login;
-        let why_wrong =
-            match command::find(&comment.text).map(|(form, text)| SlashCommand::new(form, text)) {
-                Some(SlashCommand::Wrong(why)) => Some(why),
-                None if is_evidence(comment) => None,
-                _ => continue,
-            };
+        let command = command_in(comment, &own_login);
+        let mut files = Vec::new();
+        if is_evidence(comment, &own_login) {
+            evidence.push(comment.clone());
+        } else {
+            files = [repository.attachments(&comment.text), comment.files.clone()].concat();
+        }
+        if files.is_empty() && !matches!(command, None | Some(SlashCommand::Wrong(_))) {
+            continue;
+        }
         if !roles.contains_key(login) && roles.len() < MAX_ROLES {
             // Someone whose role we may not ask for is a stranger.
             roles.insert(login, repository.permission(login).await.ok().flatten());
         }
         let role = roles.get(login).copied().flatten();
-        match why_wrong {
-            Some(why) if role >= Some(command_role) => {
+        let may_command = role >= Some(command_role);
+        if may_command && !files.is_empty() {
+            evidence.push(Comment {
+                text: String::new(),
+                files,
+                ..comment.clone()
+            });
+        }
+        match command {
+            Some(SlashCommand::Wrong(why)) if may_command => {
                 follow_up.rejections.insert(
                     0,
                     Rejection {
@@ -68,6 +103,7 @@ pub async fn follow_up(
             _ => {}
         }
     }
+    evidence.reverse();
     if let Some(question) = question {
         let ours = publish::our_comments(repository, issue, comments).await?;
         follow_up.exchanges = ours
@@ -77,7 +113,7 @@ pub async fn follow_up(
         let about = first_result(&ours).map(|posted| render::earlier_result_in(&posted.text));
         follow_up.question = Some(Question::new(question, about));
     }
-    Ok(follow_up)
+    Ok((evidence, follow_up))
 }
 
 fn first_result(ours: &[OurComment]) -> Option<Posted> {

@@ -105,8 +105,8 @@ pub async fn request_for<'a>(
     policy: Policy,
     investigator: &Investigator,
 ) -> Result<Request<'a>, RunError> {
-    let mut comments = repository.comments(issue.number).await?;
-    let follow_up = discussion::follow_up(
+    let comments = repository.comments(issue.number).await?;
+    let (comments, follow_up) = discussion::read(
         repository,
         issue,
         &comments,
@@ -114,7 +114,6 @@ pub async fn request_for<'a>(
         options.question.as_deref(),
     )
     .await?;
-    comments.retain(discussion::is_evidence);
     let text = IssueText::new(issue, comments);
     let report = forge::read_report(
         repository,

@@ -125,7 +125,7 @@ fn log(job: &Job, result: &JobResult) {
         JobResult::Admitted { .. } if job.trigger.command.is_some() => {
             tracing::info!("command accepted")
         }
-        JobResult::Admitted { .. } | JobResult::ToScore | JobResult::ToAddition => {
+        JobResult::Admitted { .. } | JobResult::ToScore | JobResult::Restated { .. } => {
             tracing::debug!("job admitted")
         }
         JobResult::Refused => tracing::info!("command refused: its author lacks the role"),

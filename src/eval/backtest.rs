@@ -14,7 +14,7 @@ use super::summary::Summary;
 use super::verdict::{Cost, Judged, Posting, Scored, Verdict};
 use crate::config::RepoConfig;
 use crate::diagnosis::Record;
-use crate::forge::{self, Closing, Issue, IssueFilter, IssueState, Repository};
+use crate::forge::{self, Closing, ForgeErrorKind, Issue, IssueFilter, IssueState, Repository};
 use crate::investigate::{Code, Investigator, Models, Request, Revision, RunError};
 use crate::model::meter::{self, Spent};
 use crate::publish::{self, Asker, Circumstances, Fate, IssueNow};
@@ -26,6 +26,9 @@ use crate::util::progress::Progress;
 use crate::util::text::counted;
 
 const MAX_ISSUES: u32 = 500;
+/// Unlike a refusal or an outage, this says nothing of the next issue.
+const BROKEN_ISSUE: ForgeErrorKind =
+    ForgeErrorKind::Rejected(http::StatusCode::INTERNAL_SERVER_ERROR);
 /// A larger change is a rewrite, and almost any suspect would be right.
 const MAX_FIXED_FILES: usize = 10;
 
@@ -85,6 +88,11 @@ impl Backtest {
             }
             let closing = match self.repository.closing(closed.number).await {
                 Ok(closing) => closing,
+                Err(error) if error.is_gone() || error.kind == BROKEN_ISSUE => {
+                    tracing::warn!("{error}");
+                    *gathered.left_out.entry("unreadable").or_default() += 1;
+                    continue;
+                }
                 // Without a token the hourly limit is 60, and the cases so far are still worth having.
                 Err(error) if !gathered.bugs.is_empty() => {
                     gathered.stopped_by = Some(error.to_string());

@@ -29,6 +29,7 @@ pub use self::repository::{
     CONFIG_FOLDERS, FileContent, Grant, Permission, Repository, RepositoryInfo, RepositoryRef,
 };
 pub use self::service::{
-    Check, DeliveryError, Finding, Forge, IsServed, Missed, MissedDelivery, Webhook,
+    Check, DeliveryError, Finding, Forge, Gap, IsServed, Missed, MissedDelivery, Reading, Scope,
+    Webhook,
 };
 pub use self::site::{RepositoryName, Site};

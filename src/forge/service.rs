@@ -47,6 +47,11 @@ pub trait Webhook: Send + Sync {
         is_served: IsServed<'_>,
     ) -> Result<Missed, ForgeError>;
 
+    /// Another try at what could not be read or stored. Only a forge that reads issues is asked this.
+    async fn read_gap(&self, _gap: Gap, _is_served: IsServed<'_>) -> Vec<Reading> {
+        Vec::new()
+    }
+
     /// Only a forge that lists missed deliveries is asked this.
     async fn redeliver(&self, _delivery: &MissedDelivery) -> Result<(), ForgeError> {
         Ok(())
@@ -79,7 +84,27 @@ pub struct Missed {
     /// Those that the forge can send again.
     pub deliveries: Vec<MissedDelivery>,
     /// Found by reading the issues. Some may have been delivered, and are then known by their id.
-    pub events: Vec<Event>,
+    pub events: Vec<Reading>,
+}
+
+/// What has happened in a gap, or why that is still unknown.
+pub struct Reading {
+    pub gap: Gap,
+    pub events: Result<Vec<Event>, ForgeError>,
+}
+
+/// A place and a time from which on events may not have reached us.
+#[derive(Clone, Copy)]
+pub struct Gap {
+    pub scope: Scope,
+    pub since: Timestamp,
+}
+
+/// A repository, or one of its issues.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Scope {
+    pub repository_id: u64,
+    pub issue: Option<u64>,
 }
 
 pub struct MissedDelivery {

@@ -6,10 +6,10 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::webhook::Receiver;
-use crate::forge::{Grant, RepositoryRef};
+use crate::forge::{ForgeErrorKind, Grant, Reading, RepositoryRef, Scope};
 use crate::store::Store;
 
-/// Up to this time, every delivery has been taken or given up.
+/// Up to this time, every delivery has been taken or given up, or lies in a stored gap.
 const SETTLED: &str = "deliveries settled";
 
 pub struct Redelivery {
@@ -51,12 +51,16 @@ impl Redelivery {
                 settings.serves(repository)
             }
         };
-        let missed = webhook.missed(settled, &is_served).await?;
-        let mut are_all_stored = true;
-        for event in missed.events {
-            are_all_stored &= self.receiver.catch_up(event).await;
+        for gap in self.store.gaps().await? {
+            let open = self
+                .take_in(webhook.read_gap(gap, &is_served).await)
+                .await?;
+            if !open.contains(&gap.scope) {
+                self.store.close_gap(gap).await?;
+            }
         }
-        anyhow::ensure!(are_all_stored, "not every missed event could be stored");
+        let missed = webhook.missed(settled, &is_served).await?;
+        self.take_in(missed.events).await?;
         for delivery in &missed.deliveries {
             self.store
                 .wait_to_write(Grant::OWN, self.write_interval)
@@ -65,7 +69,13 @@ impl Redelivery {
                 Ok(()) => {
                     tracing::info!(delivery = delivery.id, "asked for a missed delivery again")
                 }
-                Err(error) if error.is_transient() => return Err(error.into()),
+                Err(error) if matches!(error.kind, ForgeErrorKind::RateLimited(_)) => {
+                    return Err(error.into());
+                }
+                Err(error) if error.is_transient() => tracing::warn!(
+                    delivery = delivery.id,
+                    "it will be asked for at the next look: {error}"
+                ),
                 Err(error) => tracing::warn!(
                     delivery = delivery.id,
                     "it will not be delivered again: {error}"
@@ -77,5 +87,30 @@ impl Redelivery {
             .store
             .set_mark(SETTLED, settled.as_millisecond())
             .await?)
+    }
+
+    /// Stores the events. What cannot be read or stored is kept as a gap, so that all else can go
+    /// on without it. Returns where those gaps are.
+    async fn take_in(&self, readings: Vec<Reading>) -> sqlx::Result<Vec<Scope>> {
+        let mut open = Vec::new();
+        for Reading { gap, events } in readings {
+            let stored = async {
+                for event in events? {
+                    let is_stored = self.receiver.catch_up(event).await;
+                    anyhow::ensure!(is_stored, "an event could not be stored");
+                }
+                Ok(())
+            };
+            if let Err(error) = stored.await {
+                tracing::warn!(
+                    repository_id = gap.scope.repository_id,
+                    issue = gap.scope.issue,
+                    "cannot catch up here, and will try again at the next look: {error}"
+                );
+                self.store.open_gap(gap).await?;
+                open.push(gap.scope);
+            }
+        }
+        Ok(open)
     }
 }

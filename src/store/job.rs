@@ -69,9 +69,12 @@ pub enum JobResult {
         by_maintainer: bool,
     },
     Refused,
-    /// The comment is no question to us, and is admitted anew as an ordinary one.
+    /// The mention is no question to us, and is admitted anew as a command or an ordinary comment.
     #[strum(serialize = "admitted")]
-    ToAddition,
+    Restated {
+        cause: Cause,
+        command: Option<Command>,
+    },
     /// The event turned out to ask for nothing, so the job is deleted.
     Dropped,
     Done,

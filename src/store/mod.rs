@@ -11,6 +11,7 @@ mod database;
 mod decision;
 mod drafts;
 mod feedback;
+mod gaps;
 mod groups;
 mod intake;
 mod issue_key;

@@ -147,10 +147,15 @@ impl Store {
             JobResult::ToScore => job.lease.guard(
                 "UPDATE jobs SET step = 'score', state = 'waiting', attempts = 0, run_at = 0",
             ),
-            JobResult::ToAddition => job.lease.guard(
-                "UPDATE jobs SET cause = 'reply', state = 'waiting', attempts = 0, run_at = 0,
-                 command_hint = NULL, command_form = NULL",
-            ),
+            JobResult::Restated { cause, command } => job
+                .lease
+                .guard(
+                    "UPDATE jobs SET cause = $3, state = 'waiting', attempts = 0, run_at = 0,
+                     command_hint = $4, command_form = $5",
+                )
+                .bind(<&str>::from(cause))
+                .bind(command.as_ref().map(|command| storable(&command.text)))
+                .bind(command.as_ref().map(|command| <&str>::from(command.form))),
             JobResult::Retry { wait, error } => job
                 .lease
                 .guard("UPDATE jobs SET state = 'waiting', error = $3, run_at = $4")

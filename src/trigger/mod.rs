@@ -60,7 +60,7 @@ impl Cause {
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Command {
     pub form: CommandForm,
     /// What follows the command's name, or the whole of a comment with a mention.
@@ -72,6 +72,6 @@ pub struct Command {
 pub enum CommandForm {
     Diagnose,
     Bugsleuth,
-    /// Of anyone. Only a worker knows whether it is of us.
+    /// Of anyone. Only a worker knows whether it is of us, and what it asks.
     Mention,
 }

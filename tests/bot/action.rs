@@ -4,7 +4,9 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::scene::{ISSUE, Scene, commented, labeled, labeled_by_reporter, whole_run};
+use crate::scene::{
+    ISSUE, Scene, answer, commented, labeled, labeled_by_reporter, whole_answer, whole_run,
+};
 use crate::support::github::{WORKFLOW_TOKEN, shapes, traffic};
 use crate::support::repository::{bugsleuth, run};
 
@@ -124,4 +126,36 @@ fn a_failure_promises_no_other_attempt_and_fails_the_step() {
             .iter()
             .any(|request| request.starts_with("PATCH"))
     );
+}
+
+#[test]
+fn a_mention_is_read_as_by_the_server_and_the_sample_workflow_lets_it_through() {
+    let (scene, _) = Scene::new();
+    let login = "github-actions";
+    let condition = format!("format('@{{0}}', vars.BUGSLEUTH_LOGIN || '{login}')");
+    assert!(include_str!("../../deploy/workflow.yml").contains(&condition));
+    let say = |text: &str| {
+        let text = text.replace("BOT", login);
+        let event = commented(&scene.github.world().add_comment(ISSUE, "triager", &text));
+        handle(&scene, "issue_comment", event)
+    };
+    let ours = || {
+        let mut comments = scene.github.world().comments.clone();
+        comments.retain(|comment| comment.author.starts_with(login));
+        comments.len()
+    };
+    scene.model.queue(
+        whole_run("The first", 3)
+            .chain(whole_run("The second", 3))
+            .chain(whole_run("The third", 3))
+            .chain(whole_answer(answer("Because."))),
+    );
+    say("@BOT diagnose");
+    assert!(say("Thanks @BOT").starts_with("Nothing to do"));
+    say("@BOT wrong it is the tax");
+    say("@BOT diagnose");
+    assert!(scene.last_briefing().contains("- triager: it is the tax"));
+    assert_eq!(ours(), 1);
+    say("@BOT why?");
+    assert_eq!((ours(), scene.model.requests().len()), (2, 11));
 }

@@ -13,6 +13,8 @@ use crate::support::server::{Server, eventually};
 on_both_forges!(
     a_question_gets_one_reply_from_the_diagnosis_its_code_and_the_thread,
     a_mention_is_a_question_only_from_a_maintainer_and_only_of_us,
+    a_mention_is_the_command_that_it_names_and_thanks_cost_nothing,
+    a_file_on_a_maintainers_command_is_read_in_that_run_and_later_ones,
     an_answer_that_changes_the_diagnosis_updates_the_first_comment,
     an_answer_with_a_false_citation_is_withheld,
     on_a_held_issue_the_answer_is_held_until_it_is_published,
@@ -82,6 +84,78 @@ fn a_mention_is_a_question_only_from_a_maintainer_and_only_of_us(stage: &impl St
             .1
             .contains("It is not the rounding.")
     );
+}
+
+fn a_mention_is_the_command_that_it_names_and_thanks_cost_nothing(stage: &impl Stage) {
+    let scene = stage.scene();
+    let tell = |user, text: &str, ending| {
+        stage.tell(user, &text.replace("BOT", &stage.bot_name()), ending)
+    };
+    stage.diagnose("The first");
+    for remark in ["Thanks @BOT", "As @BOT said, it rounds. Shall we fix it?"] {
+        let said = tell("maintainer", remark, "dropped");
+        assert!(stage.reactions(said).is_empty());
+    }
+    tell("reporter", "@BOT dismiss", "refused");
+    tell("maintainer", "@BOT help", "done");
+    assert!(stage.our_comment().contains("/diagnose dismiss"));
+    tell("maintainer", "@BOT dismiss", "done");
+    assert_eq!(
+        (stage.our_comments(), scene.model.requests().len()),
+        (vec![], 3)
+    );
+
+    scene
+        .model
+        .queue(whole_run("The second", 3).chain(whole_run("An attacker pays nothing", 3)));
+    tell("maintainer", "@BOT diagnose", "done");
+    assert!(
+        stage.our_comment().contains("The second") && !scene.last_briefing().contains("dismiss")
+    );
+    stage.make_public();
+    tell("maintainer", "@BOT wrong, it is the tax", "held");
+    assert!(
+        scene
+            .last_briefing()
+            .contains("</earlier>\n- maintainer: it is the tax")
+    );
+    tell("maintainer", "@BOT publish", "done");
+    assert!(stage.our_comment().contains("attacker"));
+}
+
+fn a_file_on_a_maintainers_command_is_read_in_that_run_and_later_ones(stage: &impl Stage) {
+    let scene = stage.scene();
+    let send = |user, line: &str, name: &str| {
+        let log = format!("ValueError: only in the {name} log\n");
+        stage.say_with_file(user, line, &format!("{name}.log"), &log);
+    };
+    let was_read = |name| {
+        scene
+            .last_briefing()
+            .contains(&format!("only in the {name} log"))
+    };
+    send("reporter", "/diagnose", "refused");
+    stage.server().wait_for("refused", 1);
+    let by_mention = format!("@{} diagnose", stage.bot_name());
+    let commands = [
+        ("/diagnose", "first"),
+        ("/bugsleuth ask Is this the same?", "second"),
+        ("/bugsleuth wrong", "third"),
+        (&by_mention, "fourth"),
+    ];
+    for (done, (line, name)) in (1..).zip(commands) {
+        match line.contains("ask") {
+            true => scene.model.queue(whole_answer(answer("It is."))),
+            false => scene.model.queue(whole_run("The cause", 3)),
+        }
+        send("maintainer", line, name);
+        stage.server().wait_for("done", done);
+        assert!(
+            commands[..done].iter().all(|(_, name)| was_read(*name)) && !was_read("refused"),
+            "{}",
+            scene.last_briefing()
+        );
+    }
 }
 
 fn an_answer_that_changes_the_diagnosis_updates_the_first_comment(stage: &impl Stage) {

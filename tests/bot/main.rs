@@ -24,6 +24,7 @@ mod endings;
 mod evidence;
 mod formats;
 mod gitea;
+mod gitea_lists;
 mod identity;
 mod inbox;
 mod issue_url;

@@ -33,6 +33,8 @@ pub trait Stage {
     fn attach(&self, name: &str, content: impl AsRef<[u8]>)
     where
         Self: Sized;
+    /// One line, with a text file attached as the forge does it.
+    fn say_with_file(&self, user: &str, line: &str, name: &str, content: &str);
     fn bot_name(&self) -> String;
     fn make_public(&self);
     /// The owner of the repository.
@@ -160,6 +162,13 @@ impl Stage for OnGitHub {
 
     fn say(&self, user: &str, text: &str) -> u64 {
         self.scene.say(&self.server, user, text)
+    }
+
+    fn say_with_file(&self, user: &str, line: &str, name: &str, content: &str) {
+        let path = format!("/user-attachments/files/2/{name}");
+        let text = format!("{line} [{name}]({}{path})", self.scene.github.url);
+        self.scene.github.world().files.insert(path, content.into());
+        self.say(user, &text);
     }
 
     fn bot_name(&self) -> String {
@@ -332,6 +341,16 @@ impl Stage for OnGitea {
 
     fn say(&self, user: &str, text: &str) -> u64 {
         self.gitea.say(self.issue, user, text)
+    }
+
+    /// A browser uploads the file before it sends the comment. The API cannot, so the bot is paused.
+    fn say_with_file(&self, user: &str, line: &str, name: &str, content: &str) {
+        #[cfg(unix)]
+        self.server.signal(rustix::process::Signal::STOP);
+        let place = format!("issues/comments/{}", self.say(user, line));
+        self.gitea.upload(user, &place, name, content);
+        #[cfg(unix)]
+        self.server.signal(rustix::process::Signal::CONT);
     }
 
     fn bot_name(&self) -> String {

@@ -8,6 +8,7 @@ use std::process::Command;
 use reqwest::RequestBuilder;
 use serde_json::{Value, json};
 
+use super::paging_proxy::{PagingProxy, client};
 use super::repository::run;
 use super::server::WEBHOOK_SECRET;
 
@@ -23,6 +24,8 @@ pub enum Who {
 
 pub struct Gitea {
     pub url: String,
+    /// All that our commands ask of Gitea goes through it.
+    pub proxy: PagingProxy,
     pub admin_token: String,
     pub org: String,
     pub bot: String,
@@ -31,15 +34,6 @@ pub struct Gitea {
 
 fn variable(name: &str) -> String {
     std::env::var(name).expect("run this through .ci/with-gitea")
-}
-
-fn client() -> reqwest::Client {
-    reqwest::Client::builder()
-        .redirect(reqwest::redirect::Policy::none())
-        .no_proxy()
-        .tls_certs_only([])
-        .build()
-        .unwrap()
 }
 
 /// The status, and the body as JSON or else as a text.
@@ -70,6 +64,7 @@ impl Gitea {
     pub fn with_suffix(suffix: &str, code: &Path) -> Self {
         let mut gitea = Self {
             url: variable("BUGSLEUTH_TEST_GITEA"),
+            proxy: PagingProxy::start(&variable("BUGSLEUTH_TEST_GITEA")),
             admin_token: variable("BUGSLEUTH_TEST_GITEA_TOKEN"),
             org: format!("acme{suffix}"),
             bot: format!("bugsleuth{suffix}"),
@@ -291,6 +286,7 @@ impl Gitea {
             .env_remove("BUGSLEUTH_GITHUB_API_URL")
             .env_remove("BUGSLEUTH_APP_ID")
             .env_remove("BUGSLEUTH_PRIVATE_KEY_FILE")
+            .env("HTTP_PROXY", &self.proxy.url)
             .env("BUGSLEUTH_GITEA_URL", &self.url)
             .env("BUGSLEUTH_GITEA_TOKEN", &self.bot_token)
             .env("BUGSLEUTH_WEBHOOK_SECRET", WEBHOOK_SECRET)
@@ -371,13 +367,18 @@ impl Gitea {
 
     /// Returns the file's address.
     pub fn attach(&self, issue: u64, name: &str, content: impl AsRef<[u8]>) -> String {
-        let path = format!("repos/{}/issues/{issue}/assets", self.repository());
+        self.upload("reporter", &format!("issues/{issue}"), name, content)
+    }
+
+    /// `place` is the path of an issue or a comment. Returns the file's address.
+    pub fn upload(&self, user: &str, place: &str, name: &str, content: impl AsRef<[u8]>) -> String {
+        let path = format!("repos/{}/{place}/assets", self.repository());
         let head = format!(
             "--cut\r\nContent-Disposition: form-data; name=\"attachment\"; filename=\"{name}\"\r\n\r\n"
         );
         let form = [head.as_bytes(), content.as_ref(), b"\r\n--cut--\r\n"].concat();
         let request = self
-            .request("reporter", "POST", &path)
+            .request(user, "POST", &path)
             .header("content-type", "multipart/form-data; boundary=cut");
         let (_, asset) = send(request.body(form));
         asset["browser_download_url"].as_str().unwrap().into()

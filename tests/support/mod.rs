@@ -10,5 +10,6 @@ mod git_server;
 pub mod gitea;
 pub mod github;
 pub mod model;
+mod paging_proxy;
 pub mod repository;
 pub mod server;

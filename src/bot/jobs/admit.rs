@@ -2,7 +2,7 @@
 //! without a place in the queue.
 
 use super::context::JobContext;
-use crate::bot::admit::{accept, admit};
+use crate::bot::admit::{accept, admit, restate};
 use crate::bot::earlier::EarlierRuns;
 use crate::bot::policy::admit::Admission;
 use crate::bot::policy::command::SlashCommand;
@@ -26,11 +26,19 @@ pub async fn run(context: &JobContext, job: &Job) -> Result<JobResult, EarlyExit
         _ => {}
     }
     let thread = context.thread(job).await?;
+    if let Some((cause, command)) = restate(thread.repository(), trigger).await? {
+        return Ok(JobResult::Restated { cause, command });
+    }
     let is_wanted = trigger.cause == Cause::Command && store.is_wanted(trigger).await?;
     let by_maintainer = match admit(&thread, trigger, is_wanted).await? {
         Admission::Ignore => return Ok(JobResult::Dropped),
         Admission::Refuse => return Ok(JobResult::Refused),
-        Admission::NoCommand => return Ok(JobResult::ToAddition),
+        Admission::NoCommand => {
+            return Ok(JobResult::Restated {
+                cause: Cause::Addition,
+                command: None,
+            });
+        }
         Admission::Run { by_maintainer } => by_maintainer,
         Admission::Obey(command) if command.needs_a_run() => {
             accept(&thread, trigger, command, Some(store)).await?;
@@ -77,7 +85,8 @@ async fn brings_news(context: &JobContext, job: &Job) -> Result<bool, EarlyExit>
             let thread = context.thread(job).await?;
             let issue = thread.issue().await?;
             let mut comments = thread.repository().comments(trigger.issue).await?;
-            comments.retain(discussion::is_evidence);
+            let own_login = discussion::own_login(thread.repository(), &comments).await;
+            comments.retain(|comment| discussion::is_evidence(comment, &own_login));
             Ok(forge::evidence(
                 thread.repository(),
                 &forge::IssueText::new(&issue, comments),

@@ -13,7 +13,7 @@ pub enum Admission<'a> {
     Ignore,
     /// The command's author lacks the role.
     Refuse,
-    /// The comment mentions someone else, or is the reporter's answer to us.
+    /// The mention is the reporter's, who may not ask but may be answering us.
     NoCommand,
     Run {
         by_maintainer: bool,

@@ -1,4 +1,4 @@
-//! The commands: a line of a comment that starts with `/diagnose` or `/bugsleuth`, or a mention.
+//! The commands: a line of a comment that starts with `/diagnose` or `/bugsleuth`.
 //!
 //! Quoting someone's command, or showing it as code, must not run it. So the line counts only
 //! where Markdown makes it plain text outside a quote.
@@ -11,6 +11,11 @@ const NAMES: [(&str, CommandForm); 2] = [
     ("/diagnose", CommandForm::Diagnose),
     ("/bugsleuth", CommandForm::Bugsleuth),
 ];
+const VERBS: [&str; 8] = [
+    "ask", "diagnose", "dismiss", "forget", "help", "publish", "remember", "wrong",
+];
+/// Phones turn two dashes into a long one.
+const REF_OPTION: [&str; 3] = ["--ref", "—ref", "–ref"];
 
 /// What the rest of a command's line asks for.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -41,19 +46,19 @@ impl<'a> SlashCommand<'a> {
         }
     }
 
-    /// Any text after `/diagnose` is a hint. After `/bugsleuth` it must start with a verb, so that
-    /// a mistyped one costs no run.
+    /// Any text after `/diagnose` is a hint. A mention that is left as one is a question.
     pub fn new(form: CommandForm, text: &'a str) -> Self {
         match form {
-            CommandForm::Diagnose => return Self::parse(text),
-            CommandForm::Mention => return Self::Ask(text),
-            CommandForm::Bugsleuth => {}
+            CommandForm::Diagnose => Self::parse(text),
+            CommandForm::Mention => Self::Ask(text),
+            CommandForm::Bugsleuth => Self::after_name(text),
         }
+    }
+
+    /// After `/bugsleuth` the text must start with a verb, so that a mistyped one costs no run.
+    pub fn after_name(text: &'a str) -> Self {
         let line = first_line(text);
-        let verb = line
-            .split(|c: char| c.is_whitespace() || ":,.!".contains(c))
-            .next()
-            .unwrap_or_default();
+        let verb = first_word(line);
         let rest = text[verb.len()..]
             .trim_start_matches([':', ',', '.', '!'])
             .trim();
@@ -86,10 +91,7 @@ impl<'a> SlashCommand<'a> {
             text.split_once(char::is_whitespace)
                 .map_or((text, ""), |(word, rest)| (word, rest.trim()))
         };
-        // Phones turn two dashes into a long one.
-        let option = ["--ref", "—ref", "–ref"]
-            .iter()
-            .find_map(|name| line.strip_prefix(name));
+        let option = REF_OPTION.iter().find_map(|name| line.strip_prefix(name));
         let option = option.filter(|rest| {
             rest.is_empty() || rest.starts_with(|c: char| c == '=' || c.is_whitespace())
         });
@@ -116,33 +118,18 @@ impl<'a> SlashCommand<'a> {
 /// rest of the comment, since a question may run on.
 pub fn find(comment: &str) -> Option<(CommandForm, &str)> {
     let comment = comment.trim_start_matches('\u{feff}');
-    plain_texts(comment).find_map(|range| command_at(comment, range.start))
+    own_words(comment).find_map(|(range, _)| command_at(comment, range.start))
 }
 
-/// The logins that a comment mentions.
-pub fn mentions(comment: &str) -> impl Iterator<Item = &str> {
-    let signs = plain_texts(comment).flat_map(|range| {
-        comment[range.clone()]
-            .match_indices('@')
-            .map(move |(at, _)| range.start + at)
-    });
-    signs
-        .filter(|&at| !comment[..at].ends_with(|c: char| c.is_ascii_alphanumeric() || c == '/'))
-        .filter_map(|at| {
-            let login = comment[at + 1..]
-                .split(|c: char| !c.is_ascii_alphanumeric() && !"-_./".contains(c))
-                .next()?;
-            Some(login.trim_end_matches('.')).filter(|login| !login.is_empty())
-        })
+/// The word of a command, if the text starts with one.
+pub fn verb(text: &str) -> Option<&str> {
+    let word = first_word(text).trim_end_matches('?');
+    let name = word.split('=').next()?.to_lowercase();
+    (VERBS.contains(&&*name) || REF_OPTION.contains(&&*name)).then_some(word)
 }
 
-/// GitHub adds `[bot]` to an App's login, and people leave it out.
-pub fn mentions_login(comment: &str, login: &str) -> bool {
-    mentions(comment)
-        .any(|mentioned| mentioned.eq_ignore_ascii_case(login.trim_end_matches("[bot]")))
-}
-
-fn plain_texts(comment: &str) -> impl Iterator<Item = std::ops::Range<usize>> {
+/// The text and the code spans outside quotes and code blocks, each with whether it is code.
+pub fn own_words(comment: &str) -> impl Iterator<Item = (std::ops::Range<usize>, bool)> {
     let mut enclosing_blocks = 0;
     Parser::new(comment)
         .into_offset_iter()
@@ -150,7 +137,8 @@ fn plain_texts(comment: &str) -> impl Iterator<Item = std::ops::Range<usize>> {
             match event {
                 Event::Start(Tag::BlockQuote(_) | Tag::CodeBlock(_)) => enclosing_blocks += 1,
                 Event::End(TagEnd::BlockQuote(_) | TagEnd::CodeBlock) => enclosing_blocks -= 1,
-                Event::Text(_) if enclosing_blocks == 0 => return Some(range),
+                Event::Text(_) if enclosing_blocks == 0 => return Some((range, false)),
+                Event::Code(_) if enclosing_blocks == 0 => return Some((range, true)),
                 _ => {}
             }
             None
@@ -182,6 +170,12 @@ fn command_at(comment: &str, offset: usize) -> Option<(CommandForm, &str)> {
             )
         })
     })
+}
+
+fn first_word(text: &str) -> &str {
+    text.split(|c: char| c.is_whitespace() || ":,.!".contains(c))
+        .next()
+        .unwrap_or_default()
 }
 
 fn first_line(text: &str) -> &str {
@@ -226,28 +220,6 @@ mod tests {
         ] {
             let (form, text) = super::find(comment).unwrap();
             assert_eq!(SlashCommand::new(form, text), expected, "{comment}");
-        }
-    }
-
-    #[test]
-    fn only_a_plain_mention_of_the_whole_login_counts() {
-        for comment in [
-            "@Sleuth why?",
-            "Why, @sleuth.",
-            "@sleuth[bot] why?",
-            "为什么@sleuth",
-        ] {
-            assert!(mentions_login(comment, "sleuth[bot]"), "{comment}");
-        }
-        for comment in [
-            "> @sleuth why?",
-            "`@sleuth`",
-            "@sleuth-two",
-            "me@sleuth",
-            "@sleuth/team",
-            "```\n@sleuth\n```",
-        ] {
-            assert!(!mentions_login(comment, "sleuth[bot]"), "{comment}");
         }
     }
 

@@ -2,4 +2,5 @@
 
 pub mod admit;
 pub mod command;
+pub mod mention;
 pub mod trigger;

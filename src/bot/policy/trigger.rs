@@ -2,6 +2,7 @@
 
 use super::command;
 use super::command::SlashCommand;
+use super::mention::{self, Wish};
 use crate::forge::{Comment, Event, EventKind, User};
 use crate::trigger::{Cause, Command, CommandForm, Trigger};
 
@@ -53,12 +54,22 @@ pub fn from_event(delivery: Option<&str>, event: Event) -> Result<Trigger, &'sta
 }
 
 pub fn in_comment(comment: &Comment) -> (Cause, Option<Command>) {
-    let mention = || {
-        command::mentions(&comment.text)
-            .next()
-            .map(|_| (CommandForm::Mention, comment.text.trim()))
-    };
-    let Some((form, text)) = command::find(&comment.text).or_else(mention) else {
+    let mention =
+        || mention::has_any(&comment.text).then(|| (CommandForm::Mention, comment.text.trim()));
+    asked_by(command::find(&comment.text).or_else(mention))
+}
+
+/// What a mention turns out to be once our login is known, unless it stays a question.
+pub fn restated(mention: &str, own_login: &str) -> Option<(Cause, Option<Command>)> {
+    match mention::wish(mention, own_login) {
+        Some(Wish::Answer) => None,
+        Some(Wish::Command(text)) => Some(asked_by(Some((CommandForm::Bugsleuth, text)))),
+        None => Some(asked_by(None)),
+    }
+}
+
+fn asked_by(command: Option<(CommandForm, &str)>) -> (Cause, Option<Command>) {
+    let Some((form, text)) = command else {
         return (Cause::Addition, None);
     };
     let cause = match SlashCommand::new(form, text) {

@@ -8,6 +8,7 @@ use tokio::sync::OnceCell;
 
 use super::client::{Gitea, VISITOR_SETTING};
 use super::json::{GHOST, RepositoryJson, TeamJson, UserJson};
+use super::lists::readable;
 use crate::forge::site::RepositoryName;
 use crate::forge::{Audience, Circle, ForgeError, User};
 
@@ -143,8 +144,9 @@ impl Survey {
         if visitor.get::<Value>(&path).await?["permission"] != "none" {
             return Ok(true);
         }
-        let given: Vec<RepositoryJson> = visitor.pages(&["user", "repos"], &[], usize::MAX).await?;
-        Ok(given.iter().any(|repository| repository.id == self.id))
+        let given = visitor.raw_list(&["user", "repos"]).await?;
+        let may_be_this = |entry: &Value| entry["id"].as_u64().is_none_or(|id| id == self.id);
+        Ok(given.iter().any(may_be_this))
     }
 
     /// Makes a small request that takes read access to that unit and no other.
@@ -164,15 +166,11 @@ impl Survey {
         if self.gitea.token.is_none() {
             return Ok(true);
         }
-        match self
-            .gitea
-            .get::<Option<Vec<TeamJson>>>(&self.path(&["teams"]))
-            .await
-        {
-            Ok(teams) => Ok(teams
-                .iter()
-                .flatten()
-                .any(TeamJson::has_issues_without_code)),
+        let may_be_guests = |team: &Value| {
+            readable::<TeamJson>(team).is_none_or(|team| team.has_issues_without_code())
+        };
+        match self.gitea.raw_list(&self.path(&["teams"])).await {
+            Ok(teams) => Ok(teams.iter().any(may_be_guests)),
             Err(error) if error.is_transient() => Err(error),
             // This is the answer where the owner is a person. Any other leaves the teams unknown.
             Err(error) => Ok(error.status() != Some(StatusCode::METHOD_NOT_ALLOWED)),
@@ -197,15 +195,8 @@ impl Survey {
     }
 
     async fn members_in(&self, list: &str) -> Result<Vec<UserJson>, ForgeError> {
-        let path = self.path(&[list]);
-        let members = match list {
-            "collaborators" => self.gitea.pages(&path, &[], usize::MAX).await.map(Some),
-            // The others have no pages, and would give the same for each.
-            _ => self.gitea.get(&path).await,
-        };
-        Ok(ForgeError::unless_refused(members)?
-            .flatten()
-            .unwrap_or_default())
+        let members = self.gitea.list(&self.path(&[list]), &[]).await;
+        Ok(ForgeError::unless_refused(members)?.unwrap_or_default())
     }
 
     fn path<'a>(&'a self, below: &[&'a str]) -> Vec<&'a str> {

@@ -12,15 +12,13 @@ use url::Url;
 
 use super::json::{RepositoryJson, UserJson};
 use crate::forge::ForgeError;
-use crate::forge::rest::{ApiResponse, Rest};
+use crate::forge::rest::Rest;
 use crate::forge::site::Site;
 
 pub(super) const NAME: &str = "Gitea";
 const URL_SETTING: &str = "BUGSLEUTH_GITEA_URL";
 const TOKEN_SETTING: &str = "BUGSLEUTH_GITEA_TOKEN";
 pub(super) const VISITOR_SETTING: &str = "BUGSLEUTH_GITEA_VISITOR_TOKEN";
-/// The most that Gitea hands out by default. A server that is set to less just takes more pages.
-const PAGE_SIZE: &str = "50";
 
 #[derive(Clone)]
 pub struct Gitea {
@@ -93,7 +91,7 @@ impl Gitea {
     ) -> Result<T, ForgeError> {
         let mut url = self.url(path);
         url.query_pairs_mut().extend_pairs(query);
-        Ok(self.send(Method::GET, url, None).await?.value)
+        self.send(Method::GET, url, None).await
     }
 
     pub(super) async fn call<T: DeserializeOwned>(
@@ -102,49 +100,12 @@ impl Gitea {
         path: &[&str],
         body: Option<Value>,
     ) -> Result<T, ForgeError> {
-        Ok(self.send(method, self.url(path), body).await?.value)
-    }
-
-    /// A list, until it ends or has at least `limit` items.
-    pub(super) async fn pages<T: DeserializeOwned>(
-        &self,
-        path: &[&str],
-        query: &[(&str, &str)],
-        limit: usize,
-    ) -> Result<Vec<T>, ForgeError> {
-        self.pages_filtered(path, query, limit, Some).await
-    }
-
-    /// Only the items that `keep` gives back count towards `limit`.
-    pub(super) async fn pages_filtered<T: DeserializeOwned, Kept>(
-        &self,
-        path: &[&str],
-        query: &[(&str, &str)],
-        limit: usize,
-        keep: impl Fn(T) -> Option<Kept>,
-    ) -> Result<Vec<Kept>, ForgeError> {
-        let mut items = Vec::new();
-        for page in 1.. {
-            let mut url = self.url(path);
-            url.query_pairs_mut()
-                .extend_pairs(query)
-                .extend_pairs([("limit", PAGE_SIZE), ("page", &page.to_string())]);
-            // An empty list may be `null`, and not every list links to its next page.
-            let response = self.send::<Option<Vec<T>>>(Method::GET, url, None).await?;
-            let batch = response.value.unwrap_or_default();
-            let is_full = batch.len().to_string() == PAGE_SIZE;
-            let has_more = !batch.is_empty() && (is_full || response.next_page.is_some());
-            items.extend(batch.into_iter().filter_map(&keep));
-            if !has_more || items.len() >= limit {
-                break;
-            }
-        }
-        Ok(items)
+        self.send(method, self.url(path), body).await
     }
 
     /// Those that the account owns or is a member of, and whose issues are on.
     pub(super) async fn own_repositories(&self) -> Result<Vec<RepositoryJson>, ForgeError> {
-        let mut all: Vec<RepositoryJson> = self.pages(&["user", "repos"], &[], usize::MAX).await?;
+        let mut all: Vec<RepositoryJson> = self.list(&["user", "repos"], &[]).await?;
         all.retain(RepositoryJson::takes_comments);
         Ok(all)
     }
@@ -158,10 +119,11 @@ impl Gitea {
         method: Method,
         url: Url,
         body: Option<Value>,
-    ) -> Result<ApiResponse<T>, ForgeError> {
+    ) -> Result<T, ForgeError> {
         let response = self.rest.send(method, url, self.token.as_ref(), body).await;
         let setting = self.token_setting;
-        response.map_err(|error| match error.status() {
+        let value = response.map(|response| response.value);
+        value.map_err(|error| match error.status() {
             Some(StatusCode::UNAUTHORIZED) => {
                 error.with_remedy(&format!("set {setting} to a valid token"))
             }

@@ -48,7 +48,7 @@ pub(super) struct HookConfig {
 
 impl Gitea {
     pub(super) async fn hooks(&self, owner: HookOwner<'_>) -> Result<Vec<Hook>, ForgeError> {
-        self.pages(&owner.path(), &[], usize::MAX).await
+        self.list(&owner.path(), &[]).await
     }
 
     pub async fn id_of(&self, owner: HookOwner<'_>) -> Result<u64, ForgeError> {

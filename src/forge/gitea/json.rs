@@ -1,8 +1,8 @@
 //! Gitea's JSON, as the API and the webhooks both write it, and our own types made of it.
 
 use jiff::Timestamp;
-use serde::Deserialize;
-use serde::de::IgnoredAny;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::{Deserialize, Deserializer};
 
 use crate::forge::site::{RepositoryName, Site};
 use crate::forge::{Attachment, Circle, Comment, Grant, Issue, IssueState, RepositoryRef, User};
@@ -68,11 +68,11 @@ impl Reader<'_> {
     }
 
     /// The address is built here, since the token goes with the download.
-    fn files(self, assets: Option<Vec<AssetJson>>) -> Vec<Attachment> {
+    fn files(self, assets: Vec<AssetJson>) -> Vec<Attachment> {
         let file = |asset: AssetJson| {
             Attachment::named(&asset.name, self.site.join(&["attachments", &asset.uuid]))
         };
-        assets.into_iter().flatten().map(file).collect()
+        assets.into_iter().map(file).collect()
     }
 }
 
@@ -149,8 +149,10 @@ pub struct IssueJson {
     #[serde(default)]
     body: String,
     pub user: Option<UserJson>,
-    assets: Option<Vec<AssetJson>>,
-    labels: Option<Vec<LabelJson>>,
+    #[serde(default, deserialize_with = "those_readable")]
+    assets: Vec<AssetJson>,
+    #[serde(default, deserialize_with = "those_readable")]
+    labels: Vec<LabelJson>,
     #[serde(default)]
     state: String,
     #[serde(default)]
@@ -164,11 +166,7 @@ pub struct IssueJson {
 
 impl IssueJson {
     pub fn labels(&self) -> Vec<String> {
-        self.labels
-            .iter()
-            .flatten()
-            .map(|label| label.name.clone())
-            .collect()
+        self.labels.iter().map(|label| label.name.clone()).collect()
     }
 }
 
@@ -182,13 +180,22 @@ pub struct LabelJson {
 pub struct CommentJson {
     pub id: u64,
     pub user: Option<UserJson>,
-    #[serde(default)]
     pub body: String,
-    assets: Option<Vec<AssetJson>>,
+    #[serde(default, deserialize_with = "those_readable")]
+    assets: Vec<AssetJson>,
 }
 
 #[derive(Deserialize)]
 struct AssetJson {
     name: String,
     uuid: String,
+}
+
+/// One bad entry of a list must not cost us the issue or the comment that has the list.
+fn those_readable<'de, D: Deserializer<'de>, T: DeserializeOwned>(
+    list: D,
+) -> Result<Vec<T>, D::Error> {
+    let entries = Option::<Vec<serde_json::Value>>::deserialize(list)?;
+    let read = |entry| serde_json::from_value(entry).ok();
+    Ok(entries.into_iter().flatten().filter_map(read).collect())
 }

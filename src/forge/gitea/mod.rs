@@ -6,6 +6,7 @@ mod client;
 mod event;
 mod hooks;
 mod json;
+mod lists;
 mod repository;
 mod service;
 #[cfg(test)]

@@ -12,7 +12,8 @@ use url::Url;
 
 use super::audience::Survey;
 use super::client::Gitea;
-use super::json::{CommentJson, IssueJson, LabelJson, Reader, RepositoryJson, UserJson};
+use super::json::{LabelJson, Reader, RepositoryJson, UserJson};
+use super::lists::{Hiding, readable, unreadable};
 use super::timeline;
 use crate::forge::issue::is_same_label;
 use crate::forge::repository::is_commit_id;
@@ -85,15 +86,13 @@ impl GiteaRepository {
     }
 
     async fn own_labels(&self) -> Result<Vec<LabelJson>, ForgeError> {
-        self.gitea
-            .pages(&self.path(&["labels"]), &[], usize::MAX)
-            .await
+        self.gitea.list(&self.path(&["labels"]), &[]).await
     }
 
     /// Those of its organisation, or `None` if the token lacks the scope to tell.
     async fn shared_labels(&self) -> Result<Option<Vec<LabelJson>>, ForgeError> {
         let path = ["orgs", self.name.owner(), "labels"];
-        match self.gitea.pages(&path, &[], usize::MAX).await {
+        match self.gitea.list(&path, &[]).await {
             // The owner is a person.
             Err(error) if error.is_gone() => Ok(Some(Vec::new())),
             shared => ForgeError::unless_refused(shared),
@@ -235,7 +234,8 @@ impl Repository for GiteaRepository {
             }),
             Err(error) if error.is_gone() => Ok(None),
             Err(error) if error.status() == Some(StatusCode::FORBIDDEN) => {
-                let assignees: Vec<UserJson> = self.get(&["assignees"]).await?;
+                let assignees: Vec<UserJson> =
+                    self.gitea.list(&self.path(&["assignees"]), &[]).await?;
                 let is_among = assignees
                     .iter()
                     .any(|user| user.login.eq_ignore_ascii_case(login));
@@ -269,14 +269,15 @@ impl Repository for GiteaRepository {
         let mut query = vec![("type", "issues"), ("state", state), ("labels", &list_by)];
         query.extend(since.as_deref().map(|since| ("since", since)));
         let reader = self.reader().await?;
-        let if_it_fits = |issue: IssueJson| {
-            let issue = reader.issue(issue);
+        let if_it_fits = |entry: Value| {
+            let issue = reader.issue(readable(&entry)?);
             let has_state =
                 state == "all" || (state == "open") == (issue.state == IssueState::Open);
             (has_state && label.is_none_or(|label| issue.has_label(label))).then_some(issue)
         };
+        let (path, limit) = (self.path(&["issues"]), limit as usize);
         self.gitea
-            .pages_filtered(&self.path(&["issues"]), &query, limit as usize, if_it_fits)
+            .list_with(&path, &query, Hiding::BeforePaging, limit, if_it_fits)
             .await
     }
 
@@ -320,7 +321,7 @@ impl Repository for GiteaRepository {
     }
 
     async fn was_ever_labelled(&self, issue: u64) -> Result<bool, ForgeError> {
-        let entries = timeline::read(&self.gitea, &self.name, issue).await?;
+        let entries = timeline::read(&self.gitea, &self.name, issue, None).await?;
         Ok(entries.iter().any(|entry| entry.kind == "label"))
     }
 
@@ -333,16 +334,29 @@ impl Repository for GiteaRepository {
         None
     }
 
-    /// This list has no pages.
+    /// To leave out a comment of ours would be to post it again, or to take it for dismissed.
     async fn comments(&self, issue: u64) -> Result<Vec<Comment>, ForgeError> {
-        let comments: Vec<CommentJson> = self
-            .get(&["issues", &issue.to_string(), "comments"])
-            .await?;
+        let number = issue.to_string();
+        let path = self.path(&["issues", &number, "comments"]);
+        let entries = self.gitea.raw_list(&path).await?;
         let reader = self.reader().await?;
-        Ok(comments
-            .into_iter()
-            .map(|comment| reader.comment(comment))
-            .collect())
+        let mut comments = Vec::new();
+        for entry in entries {
+            let author = entry["user"]["login"].as_str();
+            let may_be_ours =
+                author.is_none_or(|login| login.eq_ignore_ascii_case(reader.own_login));
+            match readable(&entry) {
+                Some(comment) => comments.push(reader.comment(comment)),
+                None if may_be_ours => {
+                    return Err(unreadable(&format!(
+                        "a comment on issue {issue} of {}, perhaps the bot's own,",
+                        self.name
+                    )));
+                }
+                None => {}
+            }
+        }
+        Ok(comments)
     }
 
     async fn create_comment(&self, issue: u64, body: &str) -> Result<(), ForgeError> {
@@ -379,13 +393,12 @@ impl Repository for GiteaRepository {
     }
 
     async fn thumbs(&self, _: u64, comment: u64) -> Result<(u32, u32), ForgeError> {
-        let reactions: Option<Vec<Value>> = self
-            .get(&["issues", "comments", &comment.to_string(), "reactions"])
-            .await?;
+        let id = comment.to_string();
+        let path = self.path(&["issues", "comments", &id, "reactions"]);
+        let reactions: Vec<Value> = self.gitea.list(&path, &[]).await?;
         let count = |name: &str| {
             reactions
                 .iter()
-                .flatten()
                 .filter(|reaction| reaction["content"] == name)
                 .count() as u32
         };

@@ -15,7 +15,11 @@ use crate::forge::{Forge, ForgeError, IssueFilter, IssueState, Repository, User}
 #[path = "../../../tests/support/gitea.rs"]
 mod support;
 
-/// What that file takes from its neighbours, which need the built program.
+#[allow(dead_code, reason = "the scenarios use the rest")]
+#[path = "../../../tests/support/paging_proxy.rs"]
+mod paging_proxy;
+
+/// What the first of these files takes from its neighbours, which need the built program.
 mod repository {
     pub fn run(command: &mut std::process::Command) -> std::process::Output {
         command.output().unwrap()
@@ -55,7 +59,7 @@ fn start() -> (Server, String) {
 }
 
 fn open(server: &Server, visitor: Option<&str>) -> Arc<dyn Repository> {
-    let gitea = Gitea::new(&server.url, Some(server.bot_token.clone().into())).unwrap();
+    let gitea = Gitea::new(&server.proxy.url, Some(server.bot_token.clone().into())).unwrap();
     wait(
         gitea
             .with_visitor(visitor.map(Into::into))
@@ -256,4 +260,112 @@ fn on_gitea_a_label_is_found_in_any_case_twice_over_and_in_the_organisation() {
             [&[1][..], &[3, 2], &[4], &[6, 5], &[]]
         );
     }
+}
+
+#[test]
+#[ignore = "needs .ci/with-gitea"]
+fn on_gitea_every_list_is_read_whole_from_pages_of_one_entry() {
+    let (server, _) = start();
+    let issues = [(); 3].map(|()| server.open_issue("A bug", ""));
+    let comments = ["One", "Two", "Three"].map(|text| server.say(1, "reporter", text));
+    for (user, content) in [("reporter", "+1"), ("maintainer", "+1"), ("operator", "-1")] {
+        let path = format!("/issues/comments/{}/reactions", comments[0]);
+        server.call(user, "POST", &path, json!({"content": content}));
+    }
+    server.label(1, "bug");
+    for name in ["first", "second"] {
+        let config = json!({"url": format!("http://127.0.0.1:1/{name}"), "content_type": "json"});
+        server.call(
+            "operator",
+            "POST",
+            "/hooks",
+            json!({"type": "gitea", "config": config}),
+        );
+    }
+    server.proxy.set_max_page_size(1);
+    let check = || {
+        let repository = open(&server, None);
+        let read = wait(repository.comments(1)).unwrap();
+        assert_eq!(
+            Vec::from_iter(read.iter().map(|comment| comment.id)),
+            comments
+        );
+        assert_eq!(wait(repository.thumbs(1, comments[0])).unwrap(), (2, 1));
+        assert_eq!(wait(repository.labels()).unwrap(), ["bug", "urgent"]);
+        assert!(wait(repository.was_ever_labelled(1)).unwrap());
+        assert!(wait(repository.permission("maintainer")).unwrap().is_some());
+        assert_eq!(
+            numbers(&*repository, IssueFilter::Open, 9).len(),
+            issues.len()
+        );
+        let known = circles(&server, None, &["reporter", "maintainer"]);
+        assert_eq!(known.unwrap(), (Developers, Developers));
+    };
+    check();
+    // A later release may give pages to the routes that have none today.
+    server.proxy.set_fault(|url, _, body| {
+        let page = url
+            .query_pairs()
+            .find(|(name, _)| name == "page")
+            .unwrap()
+            .1;
+        if let Some(all) = body.as_array_mut()
+            && [
+                "/comments",
+                "/reactions",
+                "/assignees",
+                "/reviewers",
+                "/teams",
+            ]
+            .iter()
+            .any(|route| url.path().ends_with(route))
+        {
+            *all = Vec::from_iter(all.get(page.parse::<usize>().unwrap() - 1).cloned());
+        }
+    });
+    check();
+    server.add_team_with_issues_only(&server.add_user("reader"));
+    assert_eq!(circles(&server, None, &[]).unwrap().0, Guests);
+    let admin = Gitea::new(&server.proxy.url, Some(server.admin_token.clone().into())).unwrap();
+    let hooks = wait(admin.hooks(super::HookOwner::Repository(&server.repository())));
+    assert_eq!(hooks.unwrap().len(), 2);
+}
+
+#[test]
+#[ignore = "needs .ci/with-gitea"]
+fn on_gitea_a_bad_entry_is_left_out_unless_it_may_be_our_comment_or_a_team_of_guests() {
+    let (server, _) = start();
+    for _ in 0..2 {
+        server.open_issue("A bug", "");
+    }
+    server.say(1, "reporter", "Theirs");
+    server.say(1, &server.bot, "Ours");
+    let repository = open(&server, None);
+    let spoil = |route: &'static str, pointer: &'static str, value: Value| {
+        server.proxy.set_fault(move |url, _, body| {
+            if url.path().ends_with(route)
+                && let Some(part) = body.pointer_mut(pointer)
+            {
+                *part = value.clone();
+            }
+        });
+    };
+    let count = || wait(repository.comments(1)).ok().map(|all| all.len());
+    for (pointer, value, expected) in [
+        ("/0/body", json!(7), Some(1)),
+        ("/1/assets", json!([null]), Some(2)),
+        ("/1/body", Value::Null, None),
+        ("/1", Value::Null, None),
+    ] {
+        spoil("/comments", pointer, value);
+        assert_eq!(count(), expected, "{pointer}");
+    }
+    for blank in [Value::Null, json!({"id": 0, "number": 0, "state": "open"})] {
+        spoil("/issues", "/0", blank);
+        assert_eq!(numbers(&*repository, IssueFilter::Open, 9), [1]);
+    }
+    spoil("/labels", "/0", Value::Null);
+    assert_eq!(wait(repository.labels()).unwrap(), ["urgent"]);
+    spoil("/teams", "/0", Value::Null);
+    assert_eq!(circles(&server, None, &[]).unwrap().0, Guests);
 }

@@ -6,12 +6,12 @@ use serde_json::Value;
 
 use super::client::Gitea;
 use super::json::{CommentJson, LabelJson};
+use super::lists::{Hiding, readable};
 use crate::forge::site::RepositoryName;
-use crate::forge::{Closing, ForgeError, PullRequest};
+use crate::forge::{Closing, ForgeError, PullRequest, rest};
 
 /// A merge or a push closes an issue within moments.
 const FIX_TO_CLOSE_SECONDS: i64 = 120;
-const MAX_ENTRIES: usize = 5_000;
 
 /// Gitea keeps every entry as a comment of some type.
 #[derive(Deserialize)]
@@ -36,22 +36,21 @@ impl Entry {
     }
 }
 
-/// Oldest first.
+/// Oldest first. With `since`, those that were made or changed from then on.
 pub async fn read(
     gitea: &Gitea,
     name: &RepositoryName,
     issue: u64,
+    since: Option<Timestamp>,
 ) -> Result<Vec<Entry>, ForgeError> {
     let number = issue.to_string();
     let path = [&name.api_path()[..], &["issues", &number, "timeline"]].concat();
-    // Gitea drops hidden entries after it has cut a page, so a short page need not be the last.
-    // Asked for no page, it gives them all.
-    let mut entries = gitea
-        .get::<Option<Vec<Entry>>>(&path)
-        .await?
-        .unwrap_or_default();
-    entries.drain(..entries.len().saturating_sub(MAX_ENTRIES));
-    Ok(entries)
+    let since = since.map(rest::whole_seconds);
+    let query = Vec::from_iter(since.as_deref().map(|since| ("since", since)));
+    let keep = |entry: Value| readable(&entry);
+    gitea
+        .list_with(&path, &query, Hiding::AfterPaging, usize::MAX, keep)
+        .await
 }
 
 pub async fn closing(
@@ -59,7 +58,7 @@ pub async fn closing(
     name: &RepositoryName,
     issue: u64,
 ) -> Result<Closing, ForgeError> {
-    let entries = read(gitea, name, issue).await?;
+    let entries = read(gitea, name, issue, None).await?;
     let renamed = entries.iter().find(|entry| entry.kind == "change_title");
     let mut closing = Closing {
         first_title: renamed.and_then(|entry| entry.old_title.clone()),
@@ -88,7 +87,7 @@ pub async fn closing(
         if let Some(merge) = pull["merge_commit_sha"].as_str() {
             let path = [&name.api_path()[..], &["pulls", &pull_number, "commits"]].concat();
             let query = [("files", "false"), ("verification", "false")];
-            let proposed: Vec<Value> = gitea.pages(&path, &query, MAX_ENTRIES).await?;
+            let proposed: Vec<Value> = gitea.list(&path, &query).await?;
             let landed = get(&["git", "commits", merge]).await?;
             // A merge or a squash lands one commit. A rebase lands them all, each with its own message.
             let is_rebased = proposed

@@ -9,10 +9,12 @@ use serde_json::Value;
 use super::client::Gitea;
 use super::event::{Events, Payload};
 use super::json::{IssueJson, Reader, RepositoryJson};
+use super::lists::{readable, unreadable};
 use super::{checks, timeline};
 use crate::forge::signed::{self, header};
 use crate::forge::{
-    Check, Delivery, DeliveryError, Event, ForgeError, Grant, IsServed, Missed, Webhook, rest,
+    Check, Delivery, DeliveryError, Event, ForgeError, Gap, Grant, IsServed, Missed, Reading,
+    Scope, Webhook, rest,
 };
 
 const UNUSED: &str = "bugsleuth does not use this event";
@@ -61,10 +63,10 @@ impl GiteaWebhook {
             ("issues", "opened", _) => vec![events.opened()],
             ("issues", "closed", _) => vec![events.closed()],
             ("issues", "label_updated", _) => {
-                let timeline =
-                    timeline::read(&self.gitea, &repository.full_name, issue.number).await?;
                 let changed_at = issue.updated_at.unwrap_or_else(Timestamp::now);
                 let since = changed_at.saturating_sub(OVERLAP).unwrap_or(changed_at);
+                let name = &repository.full_name;
+                let timeline = timeline::read(&self.gitea, name, issue.number, Some(since)).await?;
                 events.labelled_since(&timeline, since)
             }
             ("issues", "deleted", _) => {
@@ -79,30 +81,78 @@ impl GiteaWebhook {
         }))
     }
 
-    async fn events_in(
+    /// What has happened in a repository or on one of its issues. Each issue has a reading of its
+    /// own, and so fails alone.
+    async fn readings(
         &self,
-        repository: &RepositoryJson,
-        since: Timestamp,
-    ) -> Result<Vec<Event>, ForgeError> {
-        let name = &repository.full_name;
-        let time = rest::whole_seconds(since);
-        let query = [("type", "issues"), ("state", "all"), ("since", &time)];
-        let path = [&name.api_path()[..], &["issues"]].concat();
-        let changed: Vec<IssueJson> = self.gitea.pages(&path, &query, usize::MAX).await?;
-        let mut all = Vec::new();
+        repository: Result<RepositoryJson, ForgeError>,
+        gap: Gap,
+        is_served: IsServed<'_>,
+    ) -> Vec<Reading> {
+        let repository = &match repository {
+            Ok(found) if found.takes_comments() && is_served(&found.to_ref(), found.owner_id()) => {
+                found
+            }
+            Ok(_) => return Vec::new(),
+            Err(error) => return failed(gap, error),
+        };
+        let changed = match self.changed_issues(repository, gap).await {
+            Ok(changed) => changed,
+            Err(error) => return failed(gap, error),
+        };
+        let mut readings = Vec::new();
         for issue in changed.iter().rev() {
-            let events = Events {
-                reader: self.reader().await?,
-                repository,
-                issue,
-            };
-            match timeline::read(&self.gitea, name, issue.number).await {
-                Err(error) if error.is_gone() => {}
-                timeline => all.extend(events.all_since(timeline?, since)),
+            let mut gap = gap;
+            gap.scope.issue = Some(issue.number);
+            match self.events_on(repository, issue, gap.since).await {
+                Err(error) => readings.extend(failed(gap, error)),
+                events => readings.push(Reading { gap, events }),
             }
         }
-        Ok(all)
+        readings
     }
+
+    async fn changed_issues(
+        &self,
+        repository: &RepositoryJson,
+        gap: Gap,
+    ) -> Result<Vec<IssueJson>, ForgeError> {
+        let path = [&repository.full_name.api_path()[..], &["issues"]].concat();
+        if let Some(number) = gap.scope.issue {
+            let number = number.to_string();
+            let issue = self.gitea.get(&[&path[..], &[&number]].concat()).await?;
+            return Ok(vec![
+                readable(&issue).ok_or_else(|| unreadable("the issue"))?,
+            ]);
+        }
+        let since = rest::whole_seconds(gap.since);
+        let query = [("type", "issues"), ("state", "all"), ("since", &since)];
+        self.gitea.list(&path, &query).await
+    }
+
+    async fn events_on(
+        &self,
+        repository: &RepositoryJson,
+        issue: &IssueJson,
+        since: Timestamp,
+    ) -> Result<Vec<Event>, ForgeError> {
+        let events = Events {
+            reader: self.reader().await?,
+            repository,
+            issue,
+        };
+        let name = &repository.full_name;
+        let timeline = timeline::read(&self.gitea, name, issue.number, Some(since)).await?;
+        Ok(events.all_since(timeline, since))
+    }
+}
+
+/// Nothing is left to catch up on in what is deleted, or no longer ours to see.
+fn failed(gap: Gap, error: ForgeError) -> Vec<Reading> {
+    Vec::from_iter((!error.is_gone()).then_some(Reading {
+        gap,
+        events: Err(error),
+    }))
 }
 
 #[async_trait]
@@ -135,18 +185,29 @@ impl Webhook for GiteaWebhook {
         let Some(settled) = settled else {
             return Ok(missed);
         };
-        let mut repositories = self.gitea.own_repositories().await?;
-        repositories.retain(|repository| is_served(&repository.to_ref(), repository.owner_id()));
-        for repository in repositories {
-            match self.events_in(&repository, settled - OVERLAP).await {
-                Ok(events) => missed.events.extend(events),
-                Err(error) if error.is_transient() => return Err(error),
-                Err(error) => {
-                    tracing::warn!("cannot catch up on {}: {error}", repository.full_name)
-                }
-            }
+        for entry in self.gitea.raw_list(&["user", "repos"]).await? {
+            let Some(repository_id) = entry["id"].as_u64() else {
+                continue;
+            };
+            let gap = Gap {
+                scope: Scope {
+                    repository_id,
+                    issue: None,
+                },
+                since: settled - OVERLAP,
+            };
+            let repository = readable(&entry).ok_or_else(|| unreadable("the repository"));
+            missed
+                .events
+                .extend(self.readings(repository, gap, is_served).await);
         }
         Ok(missed)
+    }
+
+    async fn read_gap(&self, gap: Gap, is_served: IsServed<'_>) -> Vec<Reading> {
+        let id = gap.scope.repository_id.to_string();
+        let repository = self.gitea.get(&["repositories", &id]).await;
+        self.readings(repository, gap, is_served).await
     }
 
     async fn check(&self) -> Vec<Check> {
