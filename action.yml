@@ -9,7 +9,7 @@ inputs:
     description: A token that can read contents and write issues
     default: ${{ github.token }}
   explorer:
-    description: The model that investigates, such as anthropic:MODEL. With none, the comment has ranked suspects
+    description: The model that investigates, such as anthropic:MODEL. With none, the comment has ranked suspects. An agent needs bubblewrap, and on Ubuntu 24.04 its AppArmor profile, as docs/agents.md shows
   explorer-url:
     description: The base URL of the explorer's server, if it is not the provider's own
   api-key:

@@ -286,3 +286,32 @@ fn only_publish_writes_to_a_forge() {
     callers.remove("forge");
     assert_eq!(Vec::from_iter(callers), ["publish"]);
 }
+
+/// Every other variable is read by a flag or by `environment::secret`, and so a secret one has a `_FILE` form.
+#[test]
+fn no_secret_is_read_from_its_variable_alone() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let tests = Regex::new(r"(?s)#\[cfg\(test\)\]\s+(pub )?mod \w+ \{.*").unwrap();
+    let read = Regex::new(r"(?:env::vars?(?:_os)?|[^\w.]variable)\(([^)]*)\)").unwrap();
+    let mut found = BTreeSet::new();
+    for entry in walkdir::WalkDir::new(&root) {
+        let file = entry.unwrap().into_path();
+        if !file.ends_with("util/environment.rs") && !file.ends_with("tests.rs") {
+            let source = std::fs::read_to_string(&file).unwrap_or_default();
+            let source = tests.replace(&source, "");
+            let name = file.strip_prefix(&root).unwrap().display();
+            found.extend(
+                read.captures_iter(&source)
+                    .map(|call| format!("{name}: {}", &call[1])),
+            );
+        }
+    }
+    let no_secrets = [
+        r#"cli/settings/forge.rs: "GITHUB_API_URL""#,
+        r#"cli/settings/forge.rs: "GITHUB_SERVER_URL""#,
+        r#"explore/agent/setup.rs: "PATH""#,
+        // What a preset hands on, unchanged.
+        "explore/agent/setup.rs: name",
+    ];
+    assert_eq!(Vec::from_iter(found), no_secrets);
+}

@@ -1,12 +1,14 @@
 //! `bugsleuth jobs`
 
 use anyhow::Context;
+use serde::Serialize;
 
 use super::output::{Format, SaveArgs, print, print_json};
 use super::settings::{DataArgs, DatabaseArgs};
 use super::table;
 use crate::publish::Content;
-use crate::store::{JobSummary, State};
+use crate::render;
+use crate::store::{JobSummary, State, Store};
 use crate::util::text;
 
 /// The table shows this many, unless --limit says otherwise.
@@ -36,7 +38,7 @@ pub struct Args {
 enum JobsCommand {
     /// List the jobs, which is also the default
     List,
-    /// Print a job's answer as Markdown, whether or not it was posted
+    /// Print a job's answer, whether or not it was posted: as Markdown, or with the job as JSON
     Show {
         id: i64,
         #[command(flatten)]
@@ -52,31 +54,29 @@ enum JobsCommand {
     },
 }
 
+#[derive(Serialize)]
+struct JobWithResult {
+    #[serde(flatten)]
+    job: JobSummary,
+    /// As `diagnose --format json` prints it.
+    result: Option<serde_json::Value>,
+}
+
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let store = args.database.open_existing(&args.data).await?;
     match args.command {
-        Some(JobsCommand::Retry { failed: true, .. }) => {
-            for job in store.list(Some(State::Failed), None).await?.iter().rev() {
-                match store.retry(job.id).await {
-                    Ok(()) => print(&format!("Job {} is waiting again.", job.id))?,
-                    Err(error) => tracing::warn!("{error}"),
-                }
-            }
-            Ok(())
-        }
-        Some(JobsCommand::Retry { ids, .. }) => {
-            for id in ids {
-                store.retry(id).await?;
-                print(&format!("Job {id} is waiting again."))?;
-            }
-            Ok(())
-        }
+        Some(JobsCommand::Retry { ids, failed }) => retry(&store, ids, failed, args.format).await,
         Some(JobsCommand::Show { id, save }) => {
-            let job = store
-                .job(id)
-                .await?
-                .with_context(|| format!("there is no job {id}"))?;
-            save.write(&job.record()?)?;
+            let missing = || format!("there is no job {id}");
+            let job = store.job(id).await?.with_context(missing)?;
+            let record = job.record()?;
+            save.write(&record)?;
+            if matches!(args.format, Format::Json) {
+                return print_json(&JobWithResult {
+                    job: store.summary(id).await?.with_context(missing)?,
+                    result: record.as_ref().map(render::json),
+                });
+            }
             let content =
                 Content::of_job(&job).with_context(|| format!("job {id} has no answer"))?;
             print(&content.to_markdown())
@@ -92,6 +92,31 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
                 format => print(&table::render(format, HEADINGS, jobs.iter().map(cells))),
             }
         }
+    }
+}
+
+async fn retry(
+    store: &Store,
+    mut ids: Vec<i64>,
+    all_failed: bool,
+    format: Format,
+) -> anyhow::Result<()> {
+    if all_failed {
+        let failed = store.list(Some(State::Failed), None).await?;
+        ids = failed.iter().rev().map(|job| job.id).collect();
+    }
+    let mut queued = Vec::new();
+    for id in ids {
+        match (store.retry(id).await, format) {
+            (Ok(()), Format::Json) => queued.extend(store.summary(id).await?),
+            (Ok(()), _) => print(&format!("Job {id} is waiting again."))?,
+            (Err(error), _) if all_failed => tracing::warn!("{error}"),
+            (Err(error), _) => return Err(error),
+        }
+    }
+    match format {
+        Format::Json => print_json(&queued),
+        _ => Ok(()),
     }
 }
 

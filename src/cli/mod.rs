@@ -3,6 +3,7 @@
 mod action;
 mod backlog;
 mod backtest;
+mod backup;
 mod config;
 mod diagnose;
 mod doctor;
@@ -26,7 +27,7 @@ mod triage;
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use tracing_subscriber::EnvFilter;
 
 use self::output::{BadUsage, LogFormat, print};
@@ -53,6 +54,7 @@ enum Command {
     /// Run the GitHub App: take webhooks, diagnose issues labelled `bug`, and post one comment each
     Serve(Box<serve::Args>),
     Jobs(jobs::Args),
+    Backup(backup::Args),
     Backlog(Box<backlog::Args>),
     Config(config::Args),
     Score(score::Args),
@@ -71,18 +73,43 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    let command = Cli::parse().command;
+    let Err(error) = parse().and_then(run) else {
+        return ExitCode::SUCCESS;
+    };
+    let red = anstyle::AnsiColor::Red.on_default().bold();
+    anstream::eprintln!(
+        "{red}error:{red:#} {}",
+        crate::util::text::one_line(&format!("{error:#}"))
+    );
+    ExitCode::from(if error.is::<BadUsage>() { 2 } else { 1 })
+}
+
+/// Reads the secret files of the chosen subcommand alone, since its user may have no access to others.
+fn parse() -> anyhow::Result<Command> {
+    let mut matches = Cli::command().get_matches();
+    let cli = Cli::command();
+    if let Some(name) = matches.subcommand_name()
+        && let Some(chosen) = cli.find_subcommand(name)
+        && let Some(filled) = settings::with_secret_files(chosen)?
+    {
+        matches = cli.mut_subcommand(name, |_| filled).get_matches();
+    }
+    Ok(Cli::from_arg_matches(&matches)?.command)
+}
+
+fn run(command: Command) -> anyhow::Result<()> {
     match &command {
         Command::Serve(args) => start_logging("bugsleuth=info", args.log_format),
         _ => start_logging("bugsleuth=warn", LogFormat::Text),
     }
-    let result = match command {
+    match command {
         Command::Diagnose(args) => block_on(diagnose::run(*args)),
         Command::Locate(args) => locate::run(args),
         Command::Map(args) => map::run(args),
         Command::Mcp(args) => mcp::run(args),
         Command::Serve(args) => block_on(serve::run(*args)),
         Command::Backlog(args) => block_on(backlog::run(*args)),
+        Command::Backup(args) => block_on(backup::run(args)),
         Command::Config(args) => config::run(args),
         Command::Jobs(args) => block_on(jobs::run(args)),
         Command::Triage(args) => block_on(triage::run(*args)),
@@ -96,16 +123,7 @@ pub fn main() -> ExitCode {
         Command::Eval(args) => eval::run(*args),
         Command::Train(args) => train::run(args),
         Command::Supervise(args) => supervise::run(args),
-    };
-    let Err(error) = result else {
-        return ExitCode::SUCCESS;
-    };
-    let red = anstyle::AnsiColor::Red.on_default().bold();
-    anstream::eprintln!(
-        "{red}error:{red:#} {}",
-        crate::util::text::one_line(&format!("{error:#}"))
-    );
-    ExitCode::from(if error.is::<BadUsage>() { 2 } else { 1 })
+    }
 }
 
 fn start_logging(default: &str, format: LogFormat) {
@@ -128,20 +146,37 @@ fn start_logging(default: &str, format: LogFormat) {
 
 fn print_completions(shell: clap_complete::Shell) -> anyhow::Result<()> {
     let mut script = Vec::new();
-    clap_complete::generate(
-        shell,
-        &mut <Cli as clap::CommandFactory>::command(),
-        "bugsleuth",
-        &mut script,
-    );
+    clap_complete::generate(shell, &mut Cli::command(), "bugsleuth", &mut script);
     print(&String::from_utf8(script)?)
 }
 
 #[cfg(test)]
 mod tests {
-    use clap::CommandFactory;
-
     use super::*;
+
+    /// A flag gets its `_FILE` form by hiding its value.
+    #[test]
+    fn every_flag_that_takes_a_secret_has_a_file_form() {
+        let words = "key|token|secret|password|credentials|headers|dsn|database.url";
+        let is_secret = regex::Regex::new(&format!("(?i)({words})$")).unwrap();
+        let mut found = 0;
+        for command in Cli::command().get_subcommands() {
+            let own = command.get_arguments().map(|arg| (arg, true));
+            // The files of a subcommand's subcommand are not read.
+            let nested = command
+                .get_subcommands()
+                .flat_map(clap::Command::get_arguments);
+            for (arg, is_read) in own.chain(nested.map(|arg| (arg, false))) {
+                let variable = arg.get_env().unwrap_or_default().to_string_lossy();
+                if is_secret.is_match(arg.get_id().as_str()) || is_secret.is_match(&variable) {
+                    found += 1;
+                    let has_file = is_read && settings::secret_variable(arg).is_some();
+                    assert!(has_file, "{command}: {}", arg.get_id());
+                }
+            }
+        }
+        assert!(found > 0);
+    }
 
     #[test]
     fn every_command_has_an_example() {

@@ -8,6 +8,7 @@ use anyhow::{anyhow, ensure};
 use tokio::net::TcpListener;
 
 use super::output::{BadUsage, LogFormat};
+use super::runtime::stop_signal;
 use super::settings::{
     AppArgs, DataArgs, DatabaseArgs, LimitArgs, ModelArgs, SourceArgs, TriageArgs, given,
 };
@@ -155,23 +156,4 @@ async fn start_watching(args: &Args, context: &JobContext) -> anyhow::Result<()>
         }
     });
     Ok(())
-}
-
-/// A container's first process ignores any signal that it does not handle.
-#[cfg(unix)]
-fn stop_signal() -> std::io::Result<impl AsyncFnMut()> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let mut terminate = signal(SignalKind::terminate())?;
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    Ok(async move || {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
-    })
-}
-
-#[cfg(not(unix))]
-fn stop_signal() -> std::io::Result<impl AsyncFnMut()> {
-    Ok(async || drop(tokio::signal::ctrl_c().await))
 }

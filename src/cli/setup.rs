@@ -12,7 +12,7 @@ use crate::forge::gitea::{Gitea, HookOwner};
 use crate::forge::github::manifest::{self, AddressError};
 use crate::server::setup::{self, NewApp};
 use crate::store::Store;
-use crate::util::file;
+use crate::util::{environment, file};
 
 /// Register the GitHub App with one click in a browser, or add the webhook on Gitea or Forgejo
 #[derive(clap::Args)]
@@ -68,9 +68,8 @@ async fn add_hook(args: &Args, gitea: &Gitea) -> anyhow::Result<()> {
     })?;
     // Unlike GitHub, it may well run on the bot's own machine.
     let webhook = webhook_at(address, &"http://localhost".parse()?)?;
-    let secret = std::env::var("BUGSLEUTH_WEBHOOK_SECRET").ok();
-    let secret = given(&secret).context(NO_SECRET)?;
-    gitea.add_hook(owner, &webhook, secret).await.with_context(|| format!("cannot add the webhook, which takes the token of an admin of {name} with the scope write:repository or write:organization"))?;
+    let secret = environment::secret("BUGSLEUTH_WEBHOOK_SECRET")?.context(NO_SECRET)?;
+    gitea.add_hook(owner, &webhook, &secret).await.with_context(|| format!("cannot add the webhook, which takes the token of an admin of {name} with the scope write:repository or write:organization"))?;
     if let Err(error) = mark_as_served(args, gitea, owner).await {
         tracing::warn!(
             "the bot will catch up on missed events in {name} only once a first delivery has reached it: {error:#}"

@@ -1,6 +1,7 @@
 //! The handle on the database, and how values are kept in it.
 
 use std::fs::File;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,6 +16,7 @@ pub const DAY_MS: i64 = 24 * 60 * 60 * 1000;
 pub struct Store {
     pub(super) pool: AnyPool,
     pub(super) is_sqlite: bool,
+    pub(super) sqlite_file: Option<Arc<Path>>,
     pub(super) _exclusive: Option<Arc<File>>,
 }
 

@@ -24,6 +24,7 @@ mod queue;
 mod scores;
 mod served;
 mod spend;
+mod sqlite_file;
 mod teaching;
 #[cfg(test)]
 mod tests;
@@ -46,4 +47,5 @@ pub use self::listing::{Attention, JobFilter, JobSummary, QueueDepth, State};
 pub use self::open::Address;
 pub use self::scores::{DaySpend, Score};
 pub use self::spend::{Account, Cap, Caps, DailyCaps};
+pub use self::sqlite_file::back_up;
 pub use self::teaching::{MAX_NOTES, Note};

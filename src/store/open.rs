@@ -1,18 +1,17 @@
 //! Connecting, and bringing the tables up to date.
 
-use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, anyhow, bail, ensure};
 use secrecy::{ExposeSecret, SecretString};
 use sqlx::any::AnyPoolOptions;
 use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
 use sqlx::{AnyPool, SqlSafeStr};
-use url::Url;
 
 use super::Store;
 use super::database::{PGBOUNCER_REMEDY, explain};
+use super::sqlite_file::{self, KEEP_COPY_DAYS};
 
 /// In order. A released migration never changes, not even in a comment: sqlx keeps its checksum.
 const SQLITE: &[(&str, &str)] = &[
@@ -91,7 +90,12 @@ pub enum Address {
 impl Store {
     /// Opens or creates the database, beside whoever else has it open.
     pub async fn open(address: &Address) -> anyhow::Result<Self> {
-        Self::open_holding(address, None).await
+        sqlx::any::install_default_drivers();
+        let opened = match address {
+            Address::Sqlite(file) => Self::open_sqlite(file, false).await,
+            Address::Postgres(url) => Self::open_postgres(url).await,
+        };
+        opened.with_context(|| cannot_open(address))
     }
 
     /// A SQLite file has one server, so whatever is found running there was cut short and need
@@ -100,8 +104,9 @@ impl Store {
         let Address::Sqlite(file) = address else {
             return Self::open(address).await;
         };
-        let exclusive = lock(file).with_context(|| cannot_open(address))?;
-        let store = Self::open_holding(address, Some(exclusive)).await?;
+        sqlx::any::install_default_drivers();
+        let store = Self::open_sqlite(file, true).await;
+        let store = store.with_context(|| cannot_open(address))?;
         sqlx::raw_sql("
             UPDATE jobs SET state = 'waiting', run_at = 0 WHERE state = 'running' OR state = 'waiting' AND waits_for_cap = 1;
             UPDATE issues SET writer = NULL, writer_until = 0 WHERE writer IS NOT NULL")
@@ -111,20 +116,49 @@ impl Store {
         Ok(store)
     }
 
-    async fn open_holding(address: &Address, exclusive: Option<File>) -> anyhow::Result<Self> {
-        sqlx::any::install_default_drivers();
-        let opened = async {
-            let (pool, migrations) = match address {
-                Address::Sqlite(file) => (connect_sqlite(file).await?, SQLITE),
-                Address::Postgres(url) => (connect_postgres(url).await?, POSTGRES),
-            };
-            migrate(&pool, migrations, matches!(address, Address::Postgres(_))).await?;
-            anyhow::Ok(pool)
+    async fn open_sqlite(file: &Path, is_server: bool) -> anyhow::Result<Self> {
+        let file = &std::path::absolute(file)?;
+        let _turn = sqlite_file::lock_to_open(file).await?;
+        let exclusive = match is_server {
+            true => Some(sqlite_file::lock_to_serve(file)?.context(
+                "another `bugsleuth serve` is using it: stop that one, or share PostgreSQL through BUGSLEUTH_DATABASE_URL",
+            )?),
+            false => None,
         };
+        sqlite_file::create_for_owner(file)?;
+        sqlite_file::expire_copies(file);
+        let pool = connect_sqlite(file).await?;
+        let version = sqlite_version(&pool).await?;
+        if (1..SQLITE.len() as i64).contains(&version) {
+            // A server of this release would have migrated before it gave up its turn.
+            ensure!(
+                is_server || !sqlite_file::is_served(file),
+                "an older release's `bugsleuth serve` is using it, so it cannot be migrated: stop that one first"
+            );
+            let copy = sqlite_file::keep_version(file, version).await?;
+            tracing::warn!(
+                "migrating the database from version {version} to {}; {} is a copy that the older release opens, kept for {KEEP_COPY_DAYS} days",
+                SQLITE.len(),
+                copy.display()
+            );
+        }
+        migrate(&pool, SQLITE, false).await?;
         Ok(Self {
-            pool: opened.await.with_context(|| cannot_open(address))?,
-            is_sqlite: matches!(address, Address::Sqlite(_)),
+            pool,
+            is_sqlite: true,
+            sqlite_file: Some(file.as_path().into()),
             _exclusive: exclusive.map(Into::into),
+        })
+    }
+
+    async fn open_postgres(url: &SecretString) -> anyhow::Result<Self> {
+        let pool = connect_postgres(url).await?;
+        migrate(&pool, POSTGRES, true).await?;
+        Ok(Self {
+            pool,
+            is_sqlite: false,
+            sqlite_file: None,
+            _exclusive: None,
         })
     }
 }
@@ -168,19 +202,18 @@ async fn migrate(
     }
 }
 
-fn lock(database: &Path) -> anyhow::Result<File> {
-    let file = File::create(database.with_extension("lock"))?;
-    match file.try_lock() {
-        Err(TryLockError::WouldBlock) => bail!(
-            "another `bugsleuth serve` is using it: stop that one, or share PostgreSQL through BUGSLEUTH_DATABASE_URL"
-        ),
-        result => Ok(result.map(|()| file)?),
+/// The last migration that was made, or 0 for a new database.
+async fn sqlite_version(pool: &AnyPool) -> sqlx::Result<i64> {
+    let table = sqlx::query("SELECT 1 FROM sqlite_schema WHERE name = '_sqlx_migrations'");
+    if table.fetch_optional(pool).await?.is_none() {
+        return Ok(0);
     }
+    let last = sqlx::query_scalar("SELECT coalesce(max(version), 0) FROM _sqlx_migrations");
+    last.fetch_one(pool).await
 }
 
 async fn connect_sqlite(file: &Path) -> anyhow::Result<AnyPool> {
-    let address = Url::from_file_path(std::path::absolute(file)?)
-        .map_err(|()| anyhow!("its path cannot be written as an address"))?;
+    let url = sqlite_file::address(file)?;
     // SQLite has one writer at a time. Queueing for one connection is fair, where several would
     // sleep and retry against each other.
     let options = AnyPoolOptions::new()
@@ -195,7 +228,6 @@ async fn connect_sqlite(file: &Path) -> anyhow::Result<AnyPool> {
             })
         });
     let connected = async {
-        let url = format!("sqlite://{}?mode=rwc", address.path());
         let pool = options.connect(&url).await?;
         sqlx::query("PRAGMA journal_mode = WAL")
             .execute(&pool)

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use sqlx::AssertSqlSafe;
 
-use super::{Store, millis, now};
+use super::{Store, millis, now, sqlite_file};
 use crate::forge::{Grant, RepositoryRef};
 
 /// Each with its column for the issue.
@@ -105,8 +105,11 @@ impl Store {
     }
 
     /// Deletes the jobs that ended more than `age` ago, apart from those that wait for a person or for a
-    /// later look, and those of groups that are still in the inbox.
+    /// later look, and those of groups that are still in the inbox. Old copies of the database go too.
     pub async fn expire(&self, age: Duration) -> sqlx::Result<()> {
+        if let Some(file) = &self.sqlite_file {
+            sqlite_file::expire_copies(file);
+        }
         for (sql, age) in [
             (
                 "DELETE FROM jobs WHERE finished_at < $1 AND state NOT IN ('draft', 'held')

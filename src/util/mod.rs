@@ -3,6 +3,7 @@
 pub mod archive;
 pub mod blocking;
 pub mod data_dir;
+pub mod environment;
 pub mod file;
 pub mod http;
 pub mod image;

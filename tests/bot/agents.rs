@@ -6,7 +6,7 @@ use crate::scene::{Scene, assert_fails, draft, label};
 use crate::support::agent::fake_agent;
 use crate::support::model::Reply;
 use crate::support::repository::run;
-use crate::support::server::{Server, WEBHOOK_SECRET};
+use crate::support::server::{ADMIN_TOKEN, Server, WEBHOOK_SECRET};
 
 const PATH: &str = "/usr/bin:/bin";
 
@@ -39,9 +39,11 @@ fn in_the_sandbox_secrets_are_hidden_even_in_a_readable_folder() {
     let (scene, _) = Scene::new();
     std::fs::create_dir(scene.path("home")).unwrap();
     std::fs::write(scene.path("home/diary"), "dear diary").unwrap();
+    std::fs::write(scene.path("token"), ADMIN_TOKEN).unwrap();
+    std::fs::write(scene.path("key"), "a provider's key").unwrap();
     std::fs::write(scene.path("open"), "for all to see").unwrap();
     let script = format!(
-        "investigate; cd {:?}; cat open app.pem home/diary; ls data {:?}; touch written\n\
+        "investigate; cd {:?}; cat open app.pem token key home/diary; env; ls data {:?}; touch written\n\
          grep -ls {WEBHOOK_SECRET} /proc/[0-9]*/environ; true",
         scene.path(""),
         scene.repository.path()
@@ -50,6 +52,8 @@ fn in_the_sandbox_secrets_are_hidden_even_in_a_readable_folder() {
     let server = Server::start(
         serve(&scene, &script)
             .env("HOME", scene.path("home"))
+            .env("BUGSLEUTH_ADMIN_TOKEN_FILE", scene.path("token"))
+            .env("OPENAI_API_KEY_FILE", scene.path("key"))
             .env("BUGSLEUTH_AGENT_READABLE", scene.path("")),
     );
     label(&server);
@@ -61,6 +65,8 @@ fn in_the_sandbox_secrets_are_hidden_even_in_a_readable_folder() {
     assert!(seen.contains("for all to see"), "{seen}");
     for secret in [
         "PRIVATE KEY",
+        ADMIN_TOKEN,
+        "a provider's key",
         "dear diary",
         "bugsleuth.db",
         "shop",
@@ -82,7 +88,7 @@ fn serve_does_not_start_without_a_working_sandbox() {
     );
 
     std::os::unix::fs::symlink("/bin/false", scene.path("bwrap")).unwrap();
-    assert_fails(&run(&mut command), &["sandbox does not start"]);
+    assert_fails(&run(&mut command), &["sandbox does not start", "AppArmor"]);
 }
 
 #[test]

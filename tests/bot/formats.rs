@@ -96,6 +96,30 @@ fn assert_opens_whole(scene: &Scene, url: &str) {
         scene::FAULTY_FILE
     );
 
+    let show = |id: &str| -> Value {
+        let shown = run(scene
+            .command("jobs")
+            .args(["show", id, "--format", "json"])
+            .env("BUGSLEUTH_DATABASE_URL", url));
+        serde_json::from_slice(&shown.stdout).unwrap_or_else(|_| panic!("{shown:?}"))
+    };
+    let mut done = show("1");
+    let result = done.as_object_mut().unwrap().remove("result").unwrap();
+    let resumed =
+        run(scene
+            .command("diagnose")
+            .args(["--resume", "record.json", "--format", "json"]));
+    assert_eq!(done, jobs[0]);
+    assert_eq!(
+        result,
+        serde_json::from_slice::<Value>(&resumed.stdout).unwrap()
+    );
+    assert_eq!(
+        result["diagnosis"]["affected_files"][0]["path"],
+        scene::FAULTY_FILE
+    );
+    assert_eq!(show("3").get("result"), Some(&Value::Null));
+
     (1..=5).for_each(|number| scene.copy_issue(number));
     scene.model.queue([Reply::text(scene::draft("Resumed", 3))]);
     let server = serve(scene, url);
@@ -401,4 +425,16 @@ fn an_issue_that_a_release_filed_with_its_diagnosis_is_neither_filed_nor_diagnos
     event["issue"]["number"] = number.into();
     assert_eq!(scene.state_after(&server, "issues", &event), "skipped");
     assert_eq!((times_shown(&scene), &*scene.prompts()), (1, ""));
+}
+
+#[test]
+fn retry_prints_the_queued_jobs_as_json() {
+    let (scene, _) = Scene::new();
+    load_sqlite(&scene, &fixture("databases/sqlite-8.db"));
+    let output = run(scene
+        .command("jobs")
+        .args(["retry", "--failed", "--format", "json"]));
+    let queued: Vec<serde_json::Value> = serde_json::from_slice(&output.stdout).unwrap();
+    assert_eq!(queued, scene.jobs()[1..2]);
+    assert_eq!(queued[0]["state"], "waiting");
 }

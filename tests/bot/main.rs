@@ -6,6 +6,8 @@ mod admin;
 mod agents;
 mod backlog;
 mod backtest;
+#[cfg(unix)]
+mod backup;
 mod both_forges;
 mod caps;
 mod changes;
@@ -44,6 +46,7 @@ mod recovery;
 mod safety;
 mod scene;
 mod score;
+mod secret_files;
 mod secrets;
 mod served;
 mod setup;

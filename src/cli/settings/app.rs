@@ -11,6 +11,7 @@ use crate::forge::gitea::GiteaWebhook;
 use crate::forge::github::{App, AppWebhook, Credentials, GitHub};
 use crate::forge::{Forge, Webhook};
 use crate::util::data_dir::DataDir;
+use crate::util::environment::SecretError;
 
 pub const NO_SECRET: &str = "BUGSLEUTH_WEBHOOK_SECRET is not set: choose a long random one, \
     such as the output of `openssl rand -hex 32`, and give the same to `setup` and `serve`";
@@ -121,6 +122,7 @@ impl AppArgs {
     ) -> anyhow::Result<Arc<dyn Forge>> {
         let has_app = given(&self.app_id).is_some() || self.has_stored_app(data);
         match self.forge.forge_to_write_to() {
+            Err(error) if error.is::<SecretError>() => Err(error),
             Err(_) if has_app => self.forge(data),
             Err(_) if is_dry_run => self.forge.forge(),
             forge => forge,

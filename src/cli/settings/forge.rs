@@ -9,6 +9,7 @@ use super::common::given;
 use crate::forge::gitea::Gitea;
 use crate::forge::github::{self, Api, GitHub, Hosts};
 use crate::forge::{Delivery, Forge};
+use crate::util::environment::{secret, variable};
 
 /// The tokens have no flags, which other users could see.
 const GITEA_TOKEN: &str = "BUGSLEUTH_GITEA_TOKEN";
@@ -35,13 +36,13 @@ impl ForgeArgs {
     pub fn forge(&self) -> anyhow::Result<Arc<dyn Forge>> {
         Ok(match self.gitea()? {
             Some(gitea) => Arc::new(gitea),
-            None => Arc::new(GitHub::Token(self.api()?, token())),
+            None => Arc::new(GitHub::Token(self.api()?, token()?)),
         })
     }
 
     pub fn forge_to_write_to(&self) -> anyhow::Result<Arc<dyn Forge>> {
         if self.gitea_with_token()?.is_none() {
-            token()
+            token()?
                 .context("set GITHUB_TOKEN to a token that can write the repository's issues, or give the App's credentials")?;
         }
         self.forge()
@@ -51,7 +52,7 @@ impl ForgeArgs {
     pub fn gitea_with_token(&self) -> anyhow::Result<Option<Gitea>> {
         let gitea = self.gitea()?;
         ensure!(
-            gitea.is_none() || variable(GITEA_TOKEN).is_some(),
+            gitea.is_none() || secret(GITEA_TOKEN)?.is_some(),
             "{GITEA_TOKEN} is not set: make a token for the bot's account under Settings > Applications"
         );
         Ok(gitea)
@@ -67,16 +68,16 @@ impl ForgeArgs {
                 .is_none(),
             "both BUGSLEUTH_GITEA_URL and an address of GitHub are set; keep one"
         );
-        let gitea = Gitea::new(url, variable(GITEA_TOKEN).map(Into::into))?;
+        let gitea = Gitea::new(url, secret(GITEA_TOKEN)?.map(Into::into))?;
         Ok(Some(gitea.with_visitor(
-            variable(GITEA_VISITOR_TOKEN).map(Into::into),
+            secret(GITEA_VISITOR_TOKEN)?.map(Into::into),
         )))
     }
 
     /// The GitHub that a workflow runs on, with the workflow's token.
     pub fn workflow_forge(&self) -> anyhow::Result<Arc<dyn Forge>> {
         let token =
-            token().context("GITHUB_TOKEN is not set: pass the workflow's token to this step")?;
+            token()?.context("GITHUB_TOKEN is not set: pass the workflow's token to this step")?;
         let api = self.api_or(
             variable("GITHUB_API_URL").as_deref(),
             variable("GITHUB_SERVER_URL").as_deref(),
@@ -103,10 +104,6 @@ impl ForgeArgs {
     }
 }
 
-fn variable(name: &str) -> Option<String> {
-    given(&std::env::var(name).ok()).map(Into::into)
-}
-
-fn token() -> Option<SecretString> {
-    variable("GITHUB_TOKEN").map(Into::into)
+fn token() -> anyhow::Result<Option<SecretString>> {
+    Ok(secret("GITHUB_TOKEN")?.map(Into::into))
 }

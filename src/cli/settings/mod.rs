@@ -7,6 +7,7 @@ mod forge;
 mod model;
 mod operation;
 mod run;
+mod secret_files;
 mod sources;
 mod triage;
 
@@ -15,5 +16,8 @@ pub use self::common::{DataArgs, given};
 pub use self::forge::ForgeArgs;
 pub use self::model::{FunnelArgs, MapArgs, ModelArgs};
 pub use self::operation::{CapArgs, DatabaseArgs, LimitArgs, PaceArgs};
+#[cfg(test)]
+pub use self::secret_files::secret_variable;
+pub use self::secret_files::with_secret_files;
 pub use self::sources::SourceArgs;
 pub use self::triage::TriageArgs;

@@ -15,6 +15,7 @@ use crate::explore::Limits;
 use crate::explore::agent::Agent;
 use crate::investigate::{Explorer, Investigator, Models};
 use crate::model::{Endpoint, ExtraHeaders, MIN_WINDOW, Model, ModelName, RequestLimits};
+use crate::util::environment::{self, SecretError};
 
 const FLAT_CALLS: usize = 50;
 
@@ -140,7 +141,7 @@ pub struct ModelArgs {
 
 impl ModelArgs {
     pub fn investigator(&self) -> anyhow::Result<Investigator> {
-        let endpoints = self.endpoints(|name| std::env::var(name).ok());
+        let endpoints = self.endpoints(environment::secret);
         let endpoints = endpoints.map_err(|error| BadUsage(format!("{error:#}")))?;
         let mut limits = self.funnel.limits(self.explore_timeout);
         if self.no_funnel {
@@ -223,7 +224,7 @@ impl ModelArgs {
     /// An agent has no endpoint of ours.
     fn endpoints(
         &self,
-        variable: impl Fn(&str) -> Option<String>,
+        secret: impl Fn(&str) -> Result<Option<String>, SecretError>,
     ) -> anyhow::Result<Option<(Option<Endpoint>, Endpoint)>> {
         let Some(explorer) = given(&self.explorer) else {
             return Ok(None);
@@ -247,10 +248,14 @@ impl ModelArgs {
                 }
             };
             let is_at = |other: &Url| other.origin() == url.origin();
-            let usual =
-                variable(model.wire.key_variable()).filter(|_| is_at(&model.wire.default_url()));
-            let key = key
-                .or(given(&usual).filter(|_| sibling.is_none_or(|sibling| !is_at(&sibling.url))));
+            let needs_usual = key.is_none()
+                && is_at(&model.wire.default_url())
+                && sibling.is_none_or(|sibling| !is_at(&sibling.url));
+            let usual = match needs_usual {
+                true => secret(model.wire.key_variable())?,
+                false => None,
+            };
+            let key = key.or(usual.as_deref());
             ensure!(
                 key.is_none_or(|key| key.bytes().all(|byte| byte.is_ascii_graphic())),
                 "{setting}_API_KEY holds a space or a character that no key has; paste it again"
@@ -338,7 +343,7 @@ mod tests {
             .get_matches_from(flags.split(' '));
         let endpoints = ModelArgs::from_arg_matches(&matches)
             .unwrap()
-            .endpoints(|_| Some("usual".into()));
+            .endpoints(|_| Ok(Some("usual".into())));
         let (explorer, structurer) = endpoints.unwrap().unwrap();
         [explorer.unwrap(), structurer].map(|Endpoint { url, key, .. }| {
             format!(

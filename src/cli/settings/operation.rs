@@ -46,7 +46,7 @@ impl DatabaseArgs {
     }
 
     /// For commands that only look: a mistyped folder must not pass for an empty queue.
-    pub async fn open_existing(&self, data: &DataArgs) -> anyhow::Result<Store> {
+    pub fn existing_address(&self, data: &DataArgs) -> anyhow::Result<Address> {
         let address = self.address(&data.open()?)?;
         if let Address::Sqlite(file) = &address {
             ensure!(
@@ -55,7 +55,11 @@ impl DatabaseArgs {
                 file.display()
             );
         }
-        Store::open(&address).await
+        Ok(address)
+    }
+
+    pub async fn open_existing(&self, data: &DataArgs) -> anyhow::Result<Store> {
+        Store::open(&self.existing_address(data)?).await
     }
 }
 

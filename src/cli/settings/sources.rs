@@ -10,6 +10,7 @@ use super::common::given;
 use crate::triage::item::Source;
 use crate::triage::sources::Sources;
 use crate::triage::stores::Feed;
+use crate::util::environment;
 
 #[derive(clap::Args)]
 pub struct SourceArgs {
@@ -121,8 +122,7 @@ impl SourceArgs {
             feeds.push(Feed::app_store(&self.app_store_url, app, key, id, issuer)?);
         }
         if let Some(project) = given(&self.sentry_project) {
-            let token = std::env::var("BUGSLEUTH_SENTRY_TOKEN").ok();
-            let token = given(&token)
+            let token = environment::secret("BUGSLEUTH_SENTRY_TOKEN")?
                 .context("set BUGSLEUTH_SENTRY_TOKEN to a token with the scope project:read")?;
             feeds.push(Feed::sentry(&self.sentry_url, project, token.into())?);
         }

@@ -76,8 +76,9 @@ impl Agent {
         let sandbox = (
             &self.bugsleuth,
             vec!["--version".to_owned()],
-            "the agent's sandbox does not start. It needs user namespaces, which containers and some \
-             systems forbid; allow them as docs/agents.md shows, or set BUGSLEUTH_AGENT_SANDBOX=off",
+            "the agent's sandbox does not start. It needs user namespaces, which containers forbid, \
+             and Ubuntu 24.04 too until AppArmor has its profile bwrap-userns-restrict. Allow them as \
+             docs/agents.md shows, or set BUGSLEUTH_AGENT_SANDBOX=off",
         );
         let agent = self.preset.check_arguments.clone().map(|arguments| {
             let remedy = "the agent does not start. If it needs files outside /usr, such as its \

@@ -10,6 +10,7 @@ use super::Agent;
 use super::preset::{BUILT_IN, Preset};
 use super::sandbox::{Sandbox, installation};
 use crate::explore::AgentSettings;
+use crate::util::environment::{secret, secret_files, variable};
 
 /// What any program needs to find its interpreter and to reach its model.
 const ALWAYS_PASSED: &str = "PATH LANG LC_ALL TZ SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS \
@@ -42,7 +43,7 @@ impl Agent {
         let key = match (settings.key, &preset.key_variable) {
             (None, Some(_)) if settings.url.is_some() => Some(NO_KEY.into()),
             (None, Some(usual)) => {
-                Some(variable(usual).map(SecretString::from).with_context(|| {
+                Some(secret(usual)?.map(SecretString::from).with_context(|| {
                     format!(
                         "agent:{name} starts with an empty home and so with no login; \
                      set BUGSLEUTH_EXPLORER_API_KEY or {usual}"
@@ -72,7 +73,8 @@ impl Agent {
         })
     }
 
-    /// From now on the agent runs in a sandbox. The operator's home is hidden without being named.
+    /// From now on the agent runs in a sandbox. The operator's home and the files of secret settings
+    /// are hidden without being named.
     pub fn confine(&mut self, readable: &[PathBuf], hidden: &[&Path]) -> anyhow::Result<()> {
         let bubblewrap = find_program("bwrap", Path::new(".")).context(
             "the agent's sandbox needs Linux and bubblewrap; install it (apt-get install bubblewrap), \
@@ -87,6 +89,8 @@ impl Agent {
             );
             paths.push(path.clone());
         }
+        let is_handed_on = |name: &str| self.passed.iter().any(|(passed, _)| passed == name);
+        let secrets = secret_files().filter(|(name, _)| !is_handed_on(name));
         self.sandbox = Some(Sandbox {
             bubblewrap,
             readable: paths,
@@ -94,6 +98,7 @@ impl Agent {
                 .iter()
                 .map(PathBuf::from)
                 .chain(dirs::home_dir())
+                .chain(secrets.map(|(_, file)| file))
                 .collect(),
         });
         Ok(())
@@ -137,9 +142,4 @@ fn find_program(command: &str, base: &Path) -> Option<PathBuf> {
         .iter()
         .flat_map(|folder| folder.join(command).canonicalize())
         .find(is_program)
-}
-
-fn variable(name: &str) -> Option<String> {
-    let value = std::env::var(name).ok()?;
-    Some(value.trim().to_owned()).filter(|value| !value.is_empty())
 }
