@@ -1,6 +1,7 @@
 //! `bugsleuth setup`
 
 use std::io::IsTerminal;
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 
 use anyhow::{Context, bail, ensure};
 use url::Url;
@@ -113,7 +114,7 @@ async fn register_app(args: Args) -> anyhow::Result<()> {
         .with_context(|| format!("cannot listen on {}", args.listen))?;
     anstream::eprintln!(
         "Open this page in a browser: http://{}/",
-        listener.local_addr()?
+        for_a_browser(listener.local_addr()?)
     );
     let inactive = if webhook.is_none() {
         "Its webhook is off: give it your server's address in the App's settings.\n"
@@ -146,6 +147,17 @@ async fn register_app(args: Args) -> anyhow::Result<()> {
     Ok(())
 }
 
+/// In a container the page listens on every address, which is not one that a browser can open.
+fn for_a_browser(mut address: SocketAddr) -> SocketAddr {
+    if address.ip().is_unspecified() {
+        address.set_ip(match address {
+            SocketAddr::V4(_) => Ipv4Addr::LOCALHOST.into(),
+            SocketAddr::V6(_) => Ipv6Addr::LOCALHOST.into(),
+        });
+    }
+    address
+}
+
 fn ask_for_address() -> Option<String> {
     std::io::stdin().is_terminal().then_some(())?;
     anstream::eprint!("At which address will GitHub reach this server? (Enter to set it later) ");
@@ -173,5 +185,20 @@ fn webhook_at(address: &str, github: &Url) -> Result<Url, BadUsage> {
     match manifest::check_address(&webhook, github) {
         Ok(()) | Err(AddressError::Placeholder) => Ok(webhook),
         Err(why) => Err(refuse(&why.to_string())),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_page_is_announced_at_an_address_that_a_browser_opens() {
+        let listening = ["0.0.0.0:3001", "[::]:3001", "192.0.2.1:3001"];
+        let announced = listening.map(|text| for_a_browser(text.parse().unwrap()).to_string());
+        assert_eq!(
+            announced,
+            ["127.0.0.1:3001", "[::1]:3001", "192.0.2.1:3001"]
+        );
     }
 }
