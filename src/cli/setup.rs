@@ -1,6 +1,7 @@
 //! `bugsleuth setup`
 
 use std::io::IsTerminal;
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 
 use anyhow::{Context, bail, ensure};
 use url::Url;
@@ -12,7 +13,7 @@ use crate::forge::gitea::{Gitea, HookOwner};
 use crate::forge::github::manifest::{self, AddressError};
 use crate::server::setup::{self, NewApp};
 use crate::store::Store;
-use crate::util::file;
+use crate::util::{environment, file};
 
 /// Register the GitHub App with one click in a browser, or add the webhook on Gitea or Forgejo
 #[derive(clap::Args)]
@@ -68,9 +69,8 @@ async fn add_hook(args: &Args, gitea: &Gitea) -> anyhow::Result<()> {
     })?;
     // Unlike GitHub, it may well run on the bot's own machine.
     let webhook = webhook_at(address, &"http://localhost".parse()?)?;
-    let secret = std::env::var("BUGSLEUTH_WEBHOOK_SECRET").ok();
-    let secret = given(&secret).context(NO_SECRET)?;
-    gitea.add_hook(owner, &webhook, secret).await.with_context(|| format!("cannot add the webhook, which takes the token of an admin of {name} with the scope write:repository or write:organization"))?;
+    let secret = environment::secret("BUGSLEUTH_WEBHOOK_SECRET")?.context(NO_SECRET)?;
+    gitea.add_hook(owner, &webhook, &secret).await.with_context(|| format!("cannot add the webhook, which takes the token of an admin of {name} with the scope write:repository or write:organization"))?;
     if let Err(error) = mark_as_served(args, gitea, owner).await {
         tracing::warn!(
             "the bot will catch up on missed events in {name} only once a first delivery has reached it: {error:#}"
@@ -114,7 +114,7 @@ async fn register_app(args: Args) -> anyhow::Result<()> {
         .with_context(|| format!("cannot listen on {}", args.listen))?;
     anstream::eprintln!(
         "Open this page in a browser: http://{}/",
-        listener.local_addr()?
+        for_a_browser(listener.local_addr()?)
     );
     let inactive = if webhook.is_none() {
         "Its webhook is off: give it your server's address in the App's settings.\n"
@@ -147,6 +147,17 @@ async fn register_app(args: Args) -> anyhow::Result<()> {
     Ok(())
 }
 
+/// In a container the page listens on every address, which is not one that a browser can open.
+fn for_a_browser(mut address: SocketAddr) -> SocketAddr {
+    if address.ip().is_unspecified() {
+        address.set_ip(match address {
+            SocketAddr::V4(_) => Ipv4Addr::LOCALHOST.into(),
+            SocketAddr::V6(_) => Ipv6Addr::LOCALHOST.into(),
+        });
+    }
+    address
+}
+
 fn ask_for_address() -> Option<String> {
     std::io::stdin().is_terminal().then_some(())?;
     anstream::eprint!("At which address will GitHub reach this server? (Enter to set it later) ");
@@ -174,5 +185,20 @@ fn webhook_at(address: &str, github: &Url) -> Result<Url, BadUsage> {
     match manifest::check_address(&webhook, github) {
         Ok(()) | Err(AddressError::Placeholder) => Ok(webhook),
         Err(why) => Err(refuse(&why.to_string())),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_page_is_announced_at_an_address_that_a_browser_opens() {
+        let listening = ["0.0.0.0:3001", "[::]:3001", "192.0.2.1:3001"];
+        let announced = listening.map(|text| for_a_browser(text.parse().unwrap()).to_string());
+        assert_eq!(
+            announced,
+            ["127.0.0.1:3001", "[::1]:3001", "192.0.2.1:3001"]
+        );
     }
 }

@@ -6,6 +6,8 @@ mod admin;
 mod agents;
 mod backlog;
 mod backtest;
+#[cfg(unix)]
+mod backup;
 mod both_forges;
 mod caps;
 mod changes;
@@ -46,6 +48,7 @@ mod reopening;
 mod safety;
 mod scene;
 mod score;
+mod secret_files;
 mod secrets;
 mod served;
 mod setup;
