@@ -12,6 +12,7 @@ mod investigate;
 mod locate;
 mod map;
 mod model;
+mod prove;
 mod publish;
 mod render;
 mod repo;

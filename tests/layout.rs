@@ -12,7 +12,7 @@ const ROWS: &[&[&str]] = &[
     &["index", "report", "repo"],
     &["locate", "map", "model"],
     &["diagnosis", "explore"],
-    &["render"],
+    &["render", "prove"],
     &["investigate", "forge", "store", "trigger"],
     &["config"],
     &["publish"],

@@ -14,7 +14,8 @@ use super::policy::command::SlashCommand;
 use super::policy::trigger;
 use super::reopening;
 use super::run::{self, RunOptions};
-use crate::diagnosis::Record;
+use crate::config::RepoConfig;
+use crate::diagnosis::{Policy, Record};
 use crate::explore::Exploration;
 use crate::forge::{Event, Forge, Reaction};
 use crate::investigate::{Code, Investigator, LocalCode, Payer, Request, Revision, Start};
@@ -112,9 +113,9 @@ impl Action {
         let checkpoint = Mutex::default();
         let investigate =
             || self.investigate(thread, trigger, asker, rejection.as_ref(), &checkpoint);
+        let is_released = SlashCommand::from_trigger(trigger) == SlashCommand::Publish;
         let published = match with_retries(investigate).await {
             Ok(record) => {
-                let is_released = SlashCommand::from_trigger(trigger) == SlashCommand::Publish;
                 let fate = journal
                     .publish(thread, record.clone().into(), is_released)
                     .await;
@@ -131,7 +132,15 @@ impl Action {
             Ok(_) => Reaction::Rocket,
         };
         thread.react(trigger.comment, reaction).await;
-        let (fate, record) = published?;
+        let (fate, mut record) = published?;
+        if matches!(fate, Fate::Posted(_))
+            && record.can_be_bisected()
+            && self.bisect(thread, &mut record).await.unwrap_or(false)
+        {
+            journal
+                .publish(thread, record.clone().into(), is_released)
+                .await?;
+        }
         let summary = match fate {
             Fate::Posted(_) => UP_TO_DATE.into(),
             // The log is public too, so it does not say why.
@@ -162,23 +171,8 @@ impl Action {
         }
         let config = run::config_for(thread, trigger, &seen.issue).await?;
         let options = RunOptions::new(trigger, None);
-        let code = match &options.reference {
-            Some(name) => Code::remote(
-                thread.repository().remote().await?,
-                Revision::BranchOrTag(name.into()),
-                &self.data,
-            ),
-            None => Code::local(
-                LocalCode {
-                    path: self.checkout.clone(),
-                    revision: Some("HEAD".into()),
-                    report_file: None,
-                },
-                &self.data,
-            ),
-        };
-        let (code, policy) = Reader::new(thread.tracker.repository.clone(), None)
-            .code(code, config.code(), config.policy())
+        let (code, policy) = self
+            .code(thread, &config, options.reference.as_ref())
             .await?;
         let start =
             Start::from_checkpoint(checkpoint.lock().expect("no panic under this lock").clone());
@@ -202,6 +196,9 @@ impl Action {
         if trigger.cause == Cause::Reopened {
             reopening::check_thread(thread.repository(), &seen, &config, &request).await?;
         }
+        request
+            .test
+            .take_if(|_| !run::may_prove(asker, &self.investigator));
         if let Some(rejection) = rejection {
             // The thread has its reason too, but no longer what it rejected.
             let rejections = &mut request.report.follow_up.rejections;
@@ -209,5 +206,44 @@ impl Action {
             rejections.push(rejection.clone());
         }
         Ok(self.investigator.investigate(request).await?)
+    }
+
+    async fn code(
+        &self,
+        thread: &Thread,
+        config: &RepoConfig,
+        reference: Option<&String>,
+    ) -> Result<(Code, Policy), EarlyExit> {
+        let code = match reference {
+            Some(name) => Code::remote(
+                thread.repository().remote().await?,
+                Revision::BranchOrTag(name.into()),
+                &self.data,
+            ),
+            None => Code::local(
+                LocalCode {
+                    path: self.checkout.clone(),
+                    revision: Some("HEAD".into()),
+                    report_file: None,
+                },
+                &self.data,
+            ),
+        };
+        Ok(Reader::new(thread.tracker.repository.clone(), None)
+            .code(code, config.code(), config.policy())
+            .await?)
+    }
+
+    /// The comment is there by now, and gains a sentence if the bisection finds anything.
+    async fn bisect(&self, thread: &Thread, record: &mut Record) -> Result<bool, EarlyExit> {
+        let config = thread.tracker.config().await?.clone()?;
+        let (code, policy) = self
+            .code(thread, &config, record.reference.as_ref())
+            .await?;
+        let request = Request {
+            test: config.test(),
+            ..Request::new(record.report.clone(), &code, policy)
+        };
+        Ok(self.investigator.bisect(&request, record).await)
     }
 }

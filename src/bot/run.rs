@@ -7,7 +7,7 @@ use crate::config::RepoConfig;
 use crate::diagnosis::{Policy, Record};
 use crate::forge::{self, Issue, IssueText, Repository};
 use crate::investigate::{Code, Investigator, Request, RunError};
-use crate::publish::{EarlyExit, IssueNow, Published, Thread, filed};
+use crate::publish::{Asker, EarlyExit, IssueNow, Published, Thread, filed};
 use crate::report::Report;
 use crate::trigger::{Cause, Trigger};
 
@@ -32,6 +32,11 @@ pub(super) fn is_worth_paying(trigger: &Trigger, seen: &Published, config: &Repo
     trigger.cause.is_command()
         || trigger.cause.is_background()
         || !seen.now.bars_all_of(config.code())
+}
+
+/// A stranger's words steer the model that writes the test, so theirs is run only if the operator says so.
+pub(super) fn may_prove(asker: Asker, investigator: &Investigator) -> bool {
+    (investigator.prover.iter()).any(|prover| asker != Asker::Stranger || prover.serves_strangers)
 }
 
 /// The configuration as it is now, unless by now the issue is to get no run.
@@ -124,6 +129,7 @@ pub async fn request_for<'a>(
     .await?;
     Ok(Request {
         web: Some(repository.info().web.clone()),
+        test: config.test(),
         ..Request::new(
             Report {
                 follow_up,

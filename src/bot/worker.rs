@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use tokio::sync::Notify;
+use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
@@ -10,6 +11,9 @@ use super::jobs::{self, JobContext, POLL};
 use crate::investigate::{Retry, RunError, retry};
 use crate::publish::EarlyExit;
 use crate::store::{Job, JobResult, Lease, LeaseError, Step};
+
+/// How many jobs one worker may leave to their tests. Each keeps its index in memory.
+const MAX_ASIDE: usize = 4;
 
 #[derive(Clone)]
 pub struct Workers {
@@ -25,6 +29,7 @@ pub struct Workers {
 impl Workers {
     /// One worker's life.
     pub async fn work(self, step: Step) {
+        let mut under_way = JoinSet::new();
         while !self.stopping.is_cancelled() {
             // Subscribed before looking, so that a job stored in between is not missed.
             let changed = self.queue_changed.notified();
@@ -34,7 +39,20 @@ impl Workers {
                 .claim(step, self.context.settings.lease)
                 .await
             {
-                Ok(Some(job)) => self.attempt(step, &job).instrument(jobs::span(&job)).await,
+                Ok(Some(job)) => {
+                    let (worker, aside) = (self.clone(), CancellationToken::new());
+                    let (free, span) = (aside.clone(), jobs::span(&job));
+                    let attempt = async move {
+                        let _frees_the_worker = aside.clone().drop_guard();
+                        worker.attempt(step, &job, aside).await;
+                    };
+                    under_way.spawn(attempt.instrument(span));
+                    free.cancelled().await;
+                    while under_way.try_join_next().is_some() {}
+                    if under_way.len() > MAX_ASIDE {
+                        under_way.join_next().await;
+                    }
+                }
                 Ok(None) => {
                     let wait = tokio::time::timeout(POLL, changed);
                     self.stopping.run_until_cancelled(wait).await;
@@ -45,12 +63,13 @@ impl Workers {
                 }
             }
         }
+        while under_way.join_next().await.is_some() {}
     }
 
-    async fn attempt(&self, step: Step, job: &Job) {
+    async fn attempt(&self, step: Step, job: &Job, aside: CancellationToken) {
         let store = &self.context.store;
         let ended = tokio::select! {
-            ended = jobs::isolated(run_step(self.context.clone(), step, job.clone())) => ended,
+            ended = jobs::isolated(run_step(self.context.clone(), step, job.clone(), aside)) => ended,
             lost = self.keep_lease(job.lease) => Err(lost.into()),
             () = self.out_of_time.cancelled() => Ok(Ok(JobResult::Released)),
         };
@@ -100,7 +119,12 @@ impl Workers {
     }
 }
 
-async fn run_step(context: Arc<JobContext>, step: Step, job: Job) -> Result<JobResult, EarlyExit> {
+async fn run_step(
+    context: Arc<JobContext>,
+    step: Step,
+    job: Job,
+    aside: CancellationToken,
+) -> Result<JobResult, EarlyExit> {
     if job.attempts > retry::MAX_ATTEMPTS {
         return Err(RunError::internal(Retry::Never, "interrupted too many times").into());
     }
@@ -114,7 +138,7 @@ async fn run_step(context: Arc<JobContext>, step: Step, job: Job) -> Result<JobR
         Step::Diagnose => match (jobs::caps::still_capped(&context, &job).await?, job.group) {
             (Some(deferred), _) => Ok(deferred),
             (None, Some(group)) => jobs::group::run(&context, &job, group).await,
-            (None, None) => jobs::diagnose::run(&context, &job).await,
+            (None, None) => jobs::diagnose::run(&context, &job, &aside).await,
         },
         Step::Score => jobs::score::run(&context, &job).await,
     }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Context;
 
 use super::output::{SaveArgs, print};
-use super::settings::{ForgeArgs, ModelArgs, PaceArgs};
+use super::settings::{ForgeArgs, ModelArgs, PaceArgs, ProofArgs};
 use crate::bot::Action;
 use crate::forge::Delivery;
 use crate::util::data_dir::DataDir;
@@ -38,6 +38,8 @@ pub struct Args {
     #[command(flatten)]
     model: ModelArgs,
     #[command(flatten)]
+    proof: ProofArgs,
+    #[command(flatten)]
     pace: PaceArgs,
 }
 
@@ -54,6 +56,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let folder = tempfile::tempdir()?;
     let data = DataDir::open(folder.path().into())?;
     let mut investigator = args.model.investigator()?;
+    investigator.prover = args.proof.prover(data.root())?;
     args.model
         .agent
         .secure(&mut investigator, &[data.root()])

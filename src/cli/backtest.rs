@@ -6,7 +6,7 @@ use anyhow::{Context, anyhow, bail, ensure};
 
 use super::input;
 use super::output::{BadUsage, Format, SaveArgs, print, print_json};
-use super::settings::{DataArgs, ForgeArgs, ModelArgs};
+use super::settings::{DataArgs, ForgeArgs, ModelArgs, TestArgs};
 use crate::eval::backtest::Backtest;
 use crate::eval::{page, table};
 use crate::investigate::Models;
@@ -47,10 +47,13 @@ pub struct Args {
     forge: ForgeArgs,
     #[command(flatten)]
     models: ModelArgs,
+    #[command(flatten)]
+    test: TestArgs,
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    let investigator = args.models.investigator()?;
+    let mut investigator = args.models.investigator()?;
+    investigator.prover = args.test.prover(args.data.open()?.root())?;
     let forge = args.forge.forge()?;
     let name = forge
         .site()

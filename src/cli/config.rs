@@ -5,7 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 
 use super::output::print;
+use super::settings::{DataArgs, ProofArgs};
 use crate::config::ConfigFile;
+use crate::investigate::{Code, LocalCode};
+use crate::render;
 use crate::repo::snapshot::Snapshot;
 use crate::util::text;
 
@@ -24,11 +27,23 @@ enum Command {
         /// The file, or the repository that holds it
         #[arg(default_value = ".")]
         path: PathBuf,
+        /// Also run its `test:` block in a sandbox, on this test file or on one that is found
+        #[arg(long, value_name = "FILE", num_args = 0..=1, require_equals = true)]
+        try_test: Option<Option<String>>,
+        #[command(flatten)]
+        data: DataArgs,
+        #[command(flatten)]
+        proof: ProofArgs,
     },
 }
 
-pub fn run(args: Args) -> anyhow::Result<()> {
-    let Command::Check { path } = args.command;
+pub async fn run(args: Args) -> anyhow::Result<()> {
+    let Command::Check {
+        path,
+        try_test,
+        data,
+        proof,
+    } = args.command;
     let shown = path.display().to_string();
     let (name, file) = if path.is_dir() {
         ConfigFile::find_in(&path)?.with_context(|| {
@@ -48,16 +63,36 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         }
     ))?;
     let policy = file.config().policy();
-    if policy.never_read.is_empty() {
+    let repository = repository_of(&path);
+    match &repository {
+        _ if policy.never_read.is_empty() => {}
+        None => print("It is in no repository, so never_read was not compared with any files.")?,
+        Some(repository) => {
+            for line in policy.idle_patterns(&Snapshot::from_folder(repository)?) {
+                print(&format!("Warning: {}.", text::one_line(&line)))?;
+            }
+        }
+    }
+    let Some(test_file) = try_test else {
         return Ok(());
-    }
-    let Some(repository) = repository_of(&path) else {
-        return print("It is in no repository, so never_read was not compared with any files.");
     };
-    for line in policy.idle_patterns(&Snapshot::from_folder(&repository)?) {
-        print(&format!("Warning: {}.", text::one_line(&line)))?;
-    }
-    Ok(())
+    let plan = file
+        .config()
+        .test()
+        .context("it has no `test:` block to try")?;
+    let data = data.open()?;
+    let local = LocalCode {
+        path: repository.context("it is in no repository, so there is no test to try")?,
+        revision: None,
+        report_file: None,
+    };
+    let prover = proof.for_plan(plan.clone(), data.root())?;
+    let code = Code::local(local, &data);
+    let tried = code
+        .try_plan(&prover, &policy, &plan, test_file.as_deref())
+        .await?;
+    let passed = render::trial(&tried).map_err(anyhow::Error::msg)?;
+    print(&format!("In the sandbox, {passed}."))
 }
 
 /// The file lies in a hidden folder at the top.

@@ -8,13 +8,12 @@ use anyhow::{Context, ensure};
 use super::input::{RepoArgs, read_report, read_text};
 use super::output::print_exactly;
 use super::output::{BadUsage, SaveArgs, print, print_json};
-use super::settings::{ForgeArgs, ModelArgs};
+use super::settings::{ForgeArgs, ModelArgs, TestArgs};
 use crate::bot;
 use crate::bot::RunOptions;
 use crate::bot::code::{OnDisk, Reader};
 use crate::config::RepoConfig;
-use crate::diagnosis::Policy;
-use crate::diagnosis::Record;
+use crate::diagnosis::{Policy, Record, ReportKind};
 use crate::forge::Repository;
 use crate::investigate::{Code, Investigator, Request, Revision, Start};
 use crate::publish::{self, Asker, Basis, Fate, IssueNow, Tracker};
@@ -32,6 +31,7 @@ use crate::util::text;
   bugsleuth diagnose --repo ~/src/shop report.md
   bugsleuth diagnose https://github.com/OWNER/REPO/issues/12
   bugsleuth diagnose https://github.com/OWNER/ISSUES/issues/12 --repo OWNER/APP,OWNER/LIBRARY
+  bugsleuth diagnose report.md --test 'pytest -q {file}'
   bugsleuth diagnose report.md --save run.json
   bugsleuth diagnose --resume run.json --ask 'Who else calls it?'
   bugsleuth diagnose --resume run.json --format patch | git apply")]
@@ -42,7 +42,7 @@ pub struct Args {
     /// Ask the model a question about the report and its saved diagnosis
     #[arg(long, value_name = "TEXT", conflicts_with = "explorer_report")]
     ask: Option<String>,
-    /// Go on from the records that --save wrote. Without --ask, print their result again
+    /// Go on from the records that --save wrote. Without --ask, print their result again, or prove it with --test
     #[arg(long, value_name = "FILE")]
     resume: Option<PathBuf>,
     #[command(flatten)]
@@ -55,12 +55,17 @@ pub struct Args {
     /// Save the whole investigation here, as Markdown
     #[arg(long, env = "BUGSLEUTH_TRANSCRIPT", value_name = "FILE")]
     transcript: Option<PathBuf>,
+    /// With a test that fails, do not look for the commit at which it began to
+    #[arg(long)]
+    no_bisect: bool,
     #[command(flatten)]
     save: SaveArgs,
     #[command(flatten)]
     forge: ForgeArgs,
     #[command(flatten)]
     models: ModelArgs,
+    #[command(flatten)]
+    test: TestArgs,
 }
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
@@ -79,7 +84,13 @@ pub async fn run(mut args: Args) -> anyhow::Result<()> {
     if args.explorer_report.is_some() {
         args.models = args.models.without_exploring()?;
     }
-    let investigator = args.models.investigator()?;
+    let mut investigator = args.models.investigator()?;
+    investigator.prover = args.test.prover(args.repo.data.open()?.root())?;
+    let is_saved = args.resume.is_some() && args.ask.is_none();
+    ensure!(
+        !args.test.is_given() || is_saved || investigator.models.is_some(),
+        BadUsage("with no model there is no test to run; set BUGSLEUTH_EXPLORER, or give --resume a saved diagnosis".into())
+    );
     if let Some(path) = &args.transcript {
         ensure!(
             investigator.models.is_some(),
@@ -94,14 +105,16 @@ pub async fn run(mut args: Args) -> anyhow::Result<()> {
         .map_or(Ok(Vec::new()), read_records)?;
     let is_url = |text: &&str| text.starts_with("https://") || text.starts_with("http://");
     let url = args.report.as_deref().and_then(Path::to_str).filter(is_url);
-    if args.resume.is_some() && args.ask.is_none() {
+    if is_saved {
         ensure!(
             args.report.is_none(),
             BadUsage("with a report, --resume needs --ask".into())
         );
-        let standing = Record::standing(records.iter().rev()).or(records.last());
-        print_record(standing.context("the file holds no record")?, args.format)?;
-        return args.save.write(&records);
+        if !args.test.is_given() {
+            let standing = Record::standing(records.iter().rev()).or(records.last());
+            print_record(standing.context("the file holds no record")?, args.format)?;
+            return args.save.write(&records);
+        }
     }
     if let Some(question) = &args.ask {
         ensure!(
@@ -123,10 +136,19 @@ pub async fn run(mut args: Args) -> anyhow::Result<()> {
         (None, Some(path)) => run.on_report(read_report(path)?).await?,
         (None, None) => run.on_saved_report().await?,
     };
-    records.push(record);
+    // A saved result gains its proof in its place, so that its cost is not counted twice.
+    let standing = Record::standing(records.iter().rev()).filter(|_| is_saved);
+    match standing.and_then(|standing| {
+        records
+            .iter()
+            .position(|saved| std::ptr::eq(saved, standing))
+    }) {
+        Some(place) => records[place] = record.clone(),
+        None => records.push(record.clone()),
+    }
     // What is paid for is saved even if there is no patch to print.
     let saved = args.save.write(&records);
-    print_record(&records[records.len() - 1], args.format).and(saved)
+    print_record(&record, args.format).and(saved)
 }
 
 fn print_record(record: &Record, format: DiagnosisFormat) -> anyhow::Result<()> {
@@ -406,6 +428,9 @@ impl Run<'_> {
             follow_up.exchanges = earlier.iter().filter_map(exchange).collect();
         }
 
+        if args.resume.is_some() && args.ask.is_none() {
+            return self.prove_saved(request).await;
+        }
         let start = args
             .explorer_report
             .as_deref()
@@ -413,7 +438,12 @@ impl Run<'_> {
         // Only now, since the progress line would write over a report that is being typed.
         let progress = Progress::on_stderr();
         let explored = Mutex::default();
-        let record = investigator
+        let later = Request {
+            test: request.test.clone(),
+            progress: progress.clone(),
+            ..Request::new(Report::default(), request.code, request.policy.clone())
+        };
+        let mut record = investigator
             .investigate(Request {
                 start,
                 hooks: &explored,
@@ -421,6 +451,9 @@ impl Run<'_> {
                 ..request
             })
             .await;
+        if let (Ok(record), false) = (&mut record, args.no_bisect) {
+            investigator.bisect(&later, record).await;
+        }
         progress.finish();
         // Also when a later step failed, which is when it is wanted most.
         if let (Some(path), Ok(Some(exploration))) = (&args.transcript, explored.into_inner()) {
@@ -430,6 +463,30 @@ impl Run<'_> {
             }
         }
         Ok(record?)
+    }
+
+    async fn prove_saved(&self, mut request: Request<'_>) -> anyhow::Result<Record> {
+        let has_bug = |record: &&Record| {
+            record
+                .diagnosis()
+                .is_some_and(|found| found.kind == ReportKind::Bug)
+        };
+        let standing = Record::standing(self.earlier.iter().rev()).filter(has_bug);
+        let mut record = standing
+            .context("the saved result has no diagnosis of a bug to prove")?
+            .clone();
+        ensure!(
+            request.policy.show_changes,
+            "there is nothing to run, since the repository has `show_changes: false`"
+        );
+        request.progress = Progress::on_stderr();
+        let proved = self.investigator.prove_again(&request, &mut record).await;
+        if proved.is_ok() && !self.args.no_bisect {
+            self.investigator.bisect(&request, &mut record).await;
+        }
+        request.progress.finish();
+        proved?;
+        Ok(record)
     }
 }
 

@@ -3,7 +3,7 @@
 use anyhow::ensure;
 
 use super::output::print;
-use super::settings::{AppArgs, DataArgs, DatabaseArgs, ModelArgs};
+use super::settings::{AppArgs, DataArgs, DatabaseArgs, ModelArgs, ProofArgs};
 use crate::forge::{Check, Finding};
 use crate::server::doctor::Doctor;
 use crate::util::text::{self, counted};
@@ -12,6 +12,9 @@ use crate::util::text::{self, counted};
 #[derive(clap::Args)]
 #[command(after_help = "Example, with the settings that `serve` has:\n  bugsleuth doctor")]
 pub struct Args {
+    /// Also run each repository's `test:` block on a test that it has
+    #[arg(long)]
+    try_tests: bool,
     #[command(flatten)]
     database: DatabaseArgs,
     #[command(flatten)]
@@ -20,6 +23,8 @@ pub struct Args {
     app: AppArgs,
     #[command(flatten)]
     model: ModelArgs,
+    #[command(flatten)]
+    proof: ProofArgs,
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
@@ -35,6 +40,8 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
             .load(&data)
             .map(|loaded| (loaded.forge, loaded.webhook)),
         database: args.database.address(&data).map_err(Into::into),
+        prover: args.proof.for_server(data.root()),
+        tries_tests: args.try_tests,
         data,
         investigator,
         agent,

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::output::{Format, print, print_json};
-use super::settings::{DataArgs, ModelArgs};
+use super::settings::{DataArgs, ModelArgs, TestArgs};
 use crate::eval::case::{self, Case};
 use crate::eval::clones::Clones;
 use crate::eval::summary::Summary;
@@ -18,6 +18,8 @@ pub struct Args {
     cases: CasesArgs,
     #[command(flatten)]
     models: ModelArgs,
+    #[command(flatten)]
+    test: TestArgs,
 }
 
 #[derive(clap::Args)]
@@ -52,7 +54,8 @@ impl CasesArgs {
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
-    let investigator = args.models.investigator()?;
+    let mut investigator = args.models.investigator()?;
+    investigator.prover = args.test.prover(args.cases.data.open()?.root())?;
     let (cases, clones) = args.cases.open()?;
     let progress = Progress::on_stderr();
     let summary = run::evaluate(&cases, &clones, &investigator, &progress)?;

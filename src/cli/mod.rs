@@ -110,7 +110,7 @@ fn run(command: Command) -> anyhow::Result<()> {
         Command::Serve(args) => block_on(serve::run(*args)),
         Command::Backlog(args) => block_on(backlog::run(*args)),
         Command::Backup(args) => block_on(backup::run(args)),
-        Command::Config(args) => config::run(args),
+        Command::Config(args) => block_on(config::run(args)),
         Command::Jobs(args) => block_on(jobs::run(args)),
         Command::Triage(args) => block_on(triage::run(*args)),
         Command::TrainClassifier(args) => triage::train(args),

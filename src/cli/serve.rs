@@ -10,7 +10,7 @@ use tokio::net::TcpListener;
 use super::output::{BadUsage, LogFormat};
 use super::runtime::stop_signal;
 use super::settings::{
-    AppArgs, DataArgs, DatabaseArgs, LimitArgs, ModelArgs, SourceArgs, TriageArgs, given,
+    AppArgs, DataArgs, DatabaseArgs, LimitArgs, ModelArgs, ProofArgs, SourceArgs, TriageArgs, given,
 };
 use crate::bot::Metrics;
 use crate::bot::jobs::JobContext;
@@ -62,6 +62,8 @@ pub struct Args {
 
     #[command(flatten)]
     model: ModelArgs,
+    #[command(flatten)]
+    proof: ProofArgs,
 
     #[command(flatten)]
     limits: LimitArgs,
@@ -79,6 +81,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let data = args.data.open()?;
     let access = args.app.load(&data)?;
     let mut investigator = args.model.investigator()?;
+    investigator.prover = args.proof.for_server(data.root())?;
     let settings = args.limits.bot_settings(&investigator)?;
     let secrets: Vec<_> = access
         .key_file

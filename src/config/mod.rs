@@ -12,9 +12,10 @@ use serde::Deserialize;
 
 pub use self::file::{ConfigError, ConfigFile};
 pub use self::values::is_bug_label;
-use self::values::{List, Text};
+use self::values::{List, TestBlock, Text};
 use crate::diagnosis::{Level, Policy};
 use crate::forge::{ForgeError, Issue, Permission, Repository};
+use crate::prove::Plan;
 
 /// What bugsleuth does in this repository.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -57,6 +58,8 @@ pub struct RepoConfig {
     /// The repositories whose issues may be diagnosed with this one's private code, as OWNER/REPO.
     #[serde(deserialize_with = "values::repositories")]
     read_by: List,
+    /// How to run a proposed regression test. It is run only where the bot's operator allows that.
+    test: Option<TestBlock>,
     /// The `never_read` of the owner's defaults.
     #[serde(skip)]
     owner_never_reads: Vec<String>,
@@ -81,6 +84,7 @@ impl Default for RepoConfig {
             review: false,
             code: List::Empty,
             read_by: List::Empty,
+            test: None,
             owner_never_reads: Vec::new(),
         }
     }
@@ -165,6 +169,12 @@ impl RepoConfig {
 
     pub fn lets_read(&self, repository: &str) -> bool {
         self.read_by.holds(repository)
+    }
+
+    pub fn test(&self) -> Option<Plan> {
+        self.test
+            .clone()
+            .map(|TestBlock { run, image, setup }| Plan { run, image, setup })
     }
 
     pub fn policy(&self) -> Policy {

@@ -8,6 +8,7 @@ use serde::{Deserialize, Deserializer};
 
 use crate::diagnosis::path_matcher;
 use crate::forge::RepositoryName;
+use crate::prove::TestCommand;
 
 const MAX_CODE_REPOSITORIES: usize = 5;
 
@@ -99,6 +100,25 @@ impl<const MAX: usize> TryFrom<String> for Text<MAX> {
         }
         Ok(Self(text))
     }
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "the keys `run`, `image` and `setup`")]
+pub struct TestBlock {
+    /// The command for one test file, such as `pytest -q {file}`. `{dir}` is the file's folder, and `{name}` its name up to the first dot. No shell reads it.
+    #[serde(deserialize_with = "command")]
+    #[schemars(with = "String")]
+    pub run: TestCommand,
+    /// The container image, which must be one that the operator allows.
+    pub image: Option<String>,
+    /// A shell command that installs the dependencies in that image. It alone has the network.
+    pub setup: Option<String>,
+}
+
+fn command<'de, D: Deserializer<'de>>(deserializer: D) -> Result<TestCommand, D::Error> {
+    String::deserialize(deserializer)?
+        .parse()
+        .map_err(Error::custom)
 }
 
 /// Whether its last word is `bug`, and no word before that denies it.

@@ -168,20 +168,26 @@ impl Judge<'_> {
             doubts.push("a maintainer has rejected a diagnosis of these lines".into());
         }
         diagnosis.lower_confidence(doubts);
-        record.outcome = if verdict == Some(Verdict::Refuted) {
+        if verdict == Some(Verdict::Refuted) {
             record.withheld = Some(diagnosis);
-            Outcome::inconclusive(Reason::Refuted)
-        } else if diagnosis.confidence < self.trust.min_confidence {
+            record.outcome = Outcome::inconclusive(Reason::Refuted);
+        } else {
+            record.outcome = Outcome::Diagnosed(diagnosis);
+            self.withhold_if_doubtful(record);
+        }
+        Ok(())
+    }
+
+    pub fn withhold_if_doubtful(&self, record: &mut Record) {
+        let is_doubtful = |diagnosis: &&Diagnosis| diagnosis.confidence < self.trust.min_confidence;
+        if let Some(diagnosis) = record.diagnosis().filter(is_doubtful).cloned() {
             record.checks.push(format!(
                 "Withheld: the confidence is only {}.",
                 diagnosis.confidence
             ));
             record.withheld = Some(diagnosis);
-            Outcome::inconclusive(Reason::NeedsInformation)
-        } else {
-            Outcome::Diagnosed(diagnosis)
-        };
-        Ok(())
+            record.outcome = Outcome::inconclusive(Reason::NeedsInformation);
+        }
     }
 }
 

@@ -9,6 +9,7 @@ mod matching;
 mod outcome;
 mod patch;
 mod policy;
+mod proof;
 mod record;
 mod remarks;
 mod second_opinion;
@@ -23,6 +24,7 @@ pub use self::leads::Lead;
 pub use self::outcome::{CapScope, NoModel, Outcome, Reason};
 pub use self::patch::Patch;
 pub use self::policy::{Policy, path_matcher};
+pub use self::proof::{NotRun, Origin, Proof, ProofStatus, ProofStep, TestRun};
 pub use self::record::Record;
 pub use self::remarks::Remarks;
 #[cfg(test)]

@@ -9,6 +9,7 @@ use super::draft::Level;
 use super::leads::{self, Lead};
 use super::outcome::{CapScope, NoModel, Outcome, Reason};
 use super::policy::Policy;
+use super::proof::Proof;
 use super::remarks::Remarks;
 use super::validate::Reply;
 use super::validate::{Citation, Diagnosis};
@@ -126,7 +127,7 @@ impl Record {
     /// With its changes in words only.
     pub fn without_code(&self) -> Self {
         let mut record = self.clone();
-        if let Outcome::Diagnosed(diagnosis) = &mut record.outcome {
+        if let Some(diagnosis) = record.diagnosis_mut() {
             diagnosis.omit_code();
         }
         record
@@ -137,6 +138,29 @@ impl Record {
             Outcome::Diagnosed(diagnosis) => Some(diagnosis),
             _ => None,
         }
+    }
+
+    pub fn diagnosis_mut(&mut self) -> Option<&mut Diagnosis> {
+        match &mut self.outcome {
+            Outcome::Diagnosed(diagnosis) => Some(diagnosis),
+            _ => None,
+        }
+    }
+
+    /// As it was before its write-up was judged, but for what the checks have said.
+    pub fn without_diagnosis(&self) -> Self {
+        Self {
+            outcome: Outcome::SuspectsOnly(NoModel::NotRecorded),
+            ..self.clone()
+        }
+    }
+
+    pub fn proof(&self) -> Option<&Proof> {
+        self.diagnosis()?.proof.as_deref()
+    }
+
+    pub fn can_be_bisected(&self) -> bool {
+        (self.proof()).is_some_and(|proof| proof.has_failing_test() && proof.origin.is_none())
     }
 
     /// Whether the suspects are worth posting unasked: likely right, and news to the reporter.
@@ -203,10 +227,8 @@ impl Record {
 
     /// Of all the files that the comment or the reply names, those to be changed included.
     pub fn named_paths(&self) -> IndexSet<&str> {
-        let changes = self.diagnosis().into_iter().flat_map(|diagnosis| {
-            let test = diagnosis.regression_test.iter().map(|test| &test.change);
-            diagnosis.proposed_changes.iter().chain(test)
-        });
+        let changes = self.diagnosis().into_iter().flat_map(Diagnosis::changes);
+        let runs = self.proof().into_iter().flat_map(|proof| &proof.runs);
         let cited = self.reply.iter().flat_map(Reply::citations);
         let mut paths = if self.is_a_result() {
             self.named_files()
@@ -214,6 +236,7 @@ impl Record {
             IndexSet::new()
         };
         paths.extend(changes.map(|change| &*change.proposal.path));
+        paths.extend(runs.filter_map(|run| run.file.as_deref()));
         paths.extend(cited.map(|citation| &*citation.place.path));
         paths
     }

@@ -223,6 +223,7 @@ impl Backtest {
         );
         let request = Request {
             web: Some(self.repository.info().web.clone()),
+            test: self.config.test(),
             ..Request::new(report, &code, policy)
         };
         run_case(case, investigator, request, Ranking::in_comment).await

@@ -85,6 +85,7 @@ fn section(repository: &Url, judged: &Judged, score: &CaseScore) -> Markup {
         @if let Some(denial) = denial { p.bad { "The comment takes this bug for " (denial) ", so its places do not count." } }
         @if let Some(run) = &score.diagnosis {
             p { (html::sentence(&run.cause)) span.faint { (format!(" ({}, cost {cost:.3})", run.outcome)) } }
+            @if let Some(status) = run.proof { p { "Proof: " span.badge { (status) } } }
         }
         @if let Some(posting) = &judged.posting { p.faint { (explained(posting)) } }
         .columns.box {

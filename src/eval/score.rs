@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::baseline;
 use super::case::Case;
-use crate::diagnosis::{Outcome, Reason, Record, ReportKind};
+use crate::diagnosis::{Outcome, ProofStatus, Reason, Record, ReportKind};
 use crate::explore::{Limits, briefing};
 use crate::index::Codebase;
 use crate::index::symbols::{Symbol, SymbolKind};
@@ -53,6 +53,7 @@ pub struct DiagnosisScore {
     pub outcome: &'static str,
     /// The root cause, or why none was named.
     pub cause: String,
+    pub proof: Option<ProofStatus>,
     pub names_gold_file: bool,
     pub names_gold_lines: bool,
     pub tool_calls: f64,
@@ -162,6 +163,7 @@ impl CaseScore {
                 Outcome::Inconclusive { reason, .. } => render::why_inconclusive(*reason).into(),
                 _ => String::new(),
             },
+            proof: record.proof().map(|proof| proof.status),
             names_gold_file: places().any(|place| case.is_gold(&place.path)),
             names_gold_lines: places()
                 .any(|place| case.touches(&place.path, place.start_line, place.end_line)),

@@ -7,6 +7,8 @@ use serde::Serialize;
 use super::score::{CaseScore, DiagnosisScore};
 
 /// The normal distribution's 97.5th percentile.
+use crate::diagnosis::ProofStatus;
+
 const Z: f64 = 1.96;
 const CONFIDENCE_BANDS: u32 = 5;
 
@@ -67,6 +69,8 @@ pub struct Diagnoses {
     pub tool_calls: Option<Figure>,
     pub tokens: Option<Figure>,
     pub cost_usd: Option<Figure>,
+    /// How many proofs have each status.
+    pub proofs: BTreeMap<ProofStatus, usize>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -216,7 +220,12 @@ impl Diagnoses {
         let of_diagnosed = |test: fn(&DiagnosisScore) -> bool| {
             Figure::share(ran().filter(|run| run.diagnosed).map(test))
         };
+        let mut proofs = BTreeMap::new();
+        for status in ran().filter_map(|run| run.proof) {
+            *proofs.entry(status).or_default() += 1;
+        }
         Self {
+            proofs,
             diagnosed: Figure::share(
                 case_scores
                     .iter()

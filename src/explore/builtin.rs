@@ -6,7 +6,7 @@ use tokio::time::{Instant, timeout_at};
 
 use super::context_budget::{self, ContextBudget};
 use super::session::Session;
-use super::{Exploration, Limits, Phase, TranscriptEntry, briefing, tools};
+use super::{Exploration, Limits, Phase, TranscriptEntry, briefing, quote, tools};
 use crate::index::Codebase;
 use crate::locate::Suspects;
 use crate::model::{
@@ -14,8 +14,8 @@ use crate::model::{
     ToolCall, ToolUse, Usage,
 };
 use crate::report::Report;
-use crate::util::blocking;
 use crate::util::progress::Progress;
+use crate::util::{blocking, tokens};
 
 const MAX_REMINDERS: usize = 2;
 const MAX_RESTARTS: usize = 2;
@@ -28,13 +28,21 @@ pub struct Task {
     pub allowance: Allowance,
 }
 
+/// An exploration that has come to its report, and can go on.
+pub struct Paused {
+    exploration: Exploration,
+    conversation: Conversation,
+    session: Session,
+    limits: Limits,
+}
+
 /// A conversation cannot be trimmed, so one that outgrows the context window starts again, smaller.
 /// With an error, the exploration is what had happened until then.
 pub async fn explore(
     model: &Model,
     task: Task,
     progress: &Progress,
-) -> (Exploration, Option<ModelError>) {
+) -> (Exploration, Result<Paused, ModelError>) {
     let deadline = Instant::now() + task.limits.time;
     let task = Arc::new(task);
     let mut usage = Usage::default();
@@ -91,15 +99,62 @@ pub async fn explore(
             commit: task.codebase.snapshot().commit(),
             explorer: model.name().into(),
             markdown,
-            shown: session.shown,
-            transcript: session.transcript,
+            shown: session.shown.clone(),
+            transcript: session.transcript.clone(),
             usage,
             window: learned.window(),
             saw_images: conversation.images() > 0,
             refused_images: task.report.images.len() - conversation.images(),
             unread_comments: session.unread_comments,
         };
-        return (exploration, error);
+        let paused = Paused {
+            exploration: exploration.clone(),
+            conversation,
+            session,
+            limits,
+        };
+        return (exploration, error.map_or(Ok(paused), Err));
+    }
+}
+
+/// Tells the explorer what its test did, and gives it one more short funnel. The usage is that of
+/// this part alone. A model that fails now leaves no report.
+pub async fn try_again(
+    model: &Model,
+    paused: Paused,
+    what_happened: &str,
+    output: &str,
+    allowance: Allowance,
+    progress: &Progress,
+) -> Exploration {
+    let Paused {
+        exploration,
+        mut conversation,
+        mut session,
+        limits,
+    } = paused;
+    let limits = limits.short();
+    let calls = (limits.explore_calls + limits.deep_dive_calls).to_string();
+    let text = format!(
+        "{what_happened}\n{}\n{}",
+        quote::enclosed("output", &tokens::shorten(output, limits.result_tokens)),
+        include_str!("prompts/second_try.md").replace("{calls}", &calls)
+    );
+    conversation.resume_with(allowance);
+    session.reopen(&limits);
+    tell(&text, &mut conversation, &mut session);
+    let (budget, deadline) = (
+        ContextBudget::new(model, &limits),
+        Instant::now() + limits.time,
+    );
+    let (ended, session) = converse(budget, &mut conversation, session, deadline, progress).await;
+    let ended = ended.inspect_err(|error| tracing::warn!("the second try is given up: {error}"));
+    Exploration {
+        markdown: ended.ok().flatten(),
+        shown: session.shown,
+        transcript: session.transcript,
+        usage: conversation.usage(),
+        ..exploration
     }
 }
 

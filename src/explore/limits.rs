@@ -21,8 +21,8 @@ impl Limits {
         time: Duration::MAX,
     };
 
-    /// A question starts from the diagnosis and its code, so it needs few calls.
-    pub fn for_a_question(self) -> Self {
+    /// A question or a second try starts from the diagnosis and its code, so it needs few calls.
+    pub fn short(self) -> Self {
         Self {
             explore_calls: self.explore_calls.min(3),
             deep_dive_calls: self.deep_dive_calls.min(2),

@@ -30,7 +30,7 @@ pub fn nearest_test(
                 .as_deref()
                 .and_then(|name| name.rsplit('.').next())
                 .unwrap_or_default();
-            Some((test_file(codebase, suspect.file, name)?, name))
+            Some((*test_files(codebase, suspect.file, name).first()?, name))
         })?;
     let path = codebase.snapshot().path(file);
     let text = codebase.snapshot().read(file).ok()?;
@@ -42,8 +42,16 @@ pub fn nearest_test(
     Some(page.finish())
 }
 
-/// The test that is named after the suspect's file, or else uses its function.
-fn test_file(codebase: &Codebase, suspect: FileId, function: &str) -> Option<FileId> {
+/// The tests in the file's language that are named after it or name it, the nearest first.
+pub fn nearest_tests(codebase: &Codebase, file: FileId) -> Vec<FileId> {
+    let language = |file| Language::from_path(codebase.snapshot().path(file));
+    let mut tests = test_files(codebase, file, import_name(codebase.snapshot().path(file)));
+    tests.retain(|&test| language(test) == language(file));
+    tests
+}
+
+/// The tests that are named after the suspect's file, and then those that use its function.
+fn test_files(codebase: &Codebase, suspect: FileId, function: &str) -> Vec<FileId> {
     let snapshot = codebase.snapshot();
     let own_path = snapshot.path(suspect);
     // So that `renderWakatimeCard.test.js` is named after `wakatime-card.js`.
@@ -75,7 +83,9 @@ fn test_file(codebase: &Codebase, suspect: FileId, function: &str) -> Option<Fil
             file,
         ))
     });
-    scored.max().map(|(_, file)| file)
+    let mut scored: Vec<_> = scored.collect();
+    scored.sort_unstable();
+    scored.into_iter().rev().map(|(_, file)| file).collect()
 }
 
 /// A short test that names the function, or else the last short one. Where tests are closures,

@@ -55,9 +55,9 @@ pub fn quote_report(report: &Report, budget: usize) -> String {
 }
 
 /// Its author must not be able to close the quotation and speak as us or as a maintainer.
-fn enclosed(tag: &str, foreign: &str) -> String {
+pub(super) fn enclosed(tag: &str, foreign: &str) -> String {
     static CLOSING: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?i)<\s*/\s*(report|earlier)").unwrap());
+        LazyLock::new(|| Regex::new(r"(?i)<\s*/\s*(report|earlier|output)").unwrap());
     format!(
         "<{tag}>\n{}\n</{tag}>\n",
         CLOSING.replace_all(foreign.trim_end(), r"<\/$1")
@@ -127,6 +127,12 @@ pub(super) fn task(report: &Report, budget: usize) -> String {
     }
     if report.omits_code {
         text += "This project wants the proposed change in words only, with no code and no test.\n";
+    }
+    if let Some(command) = &report.test_command {
+        let _ = writeln!(
+            text,
+            "Your regression test will be run with `{command}`, with no network, before and after your change. Use the reporter's own example, and assert the whole value that they expect."
+        );
     }
     match &report.follow_up.question {
         Some(question) => text + &ask(question, &report.follow_up, budget),

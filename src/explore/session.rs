@@ -64,6 +64,11 @@ impl Session {
         }
     }
 
+    /// Opens the tools again.
+    pub fn reopen(&mut self, limits: &Limits) {
+        self.funnel = Funnel::new(limits);
+    }
+
     pub fn phase(&self) -> Phase {
         self.funnel.phase()
     }

@@ -22,12 +22,6 @@ const TOO_QUICK_WAIT: Duration = Duration::from_secs(3);
 /// The limits are hourly, so a longer wait is a mistake in the answer.
 const MAX_RATE_LIMIT_WAIT: Duration = Duration::from_hours(1);
 
-pub(super) struct ApiResponse<T> {
-    pub value: T,
-    /// The link to the next page.
-    pub next_page: Option<String>,
-}
-
 /// For a forge that has no client of its own. It holds no credential: each request brings one, so
 /// jobs share connections and nothing else.
 #[derive(Clone)]
@@ -59,7 +53,7 @@ impl Rest {
         url: Url,
         token: Option<&SecretString>,
         body: Option<Value>,
-    ) -> Result<ApiResponse<T>, ForgeError> {
+    ) -> Result<T, ForgeError> {
         let call = Call {
             forge: self.forge,
             url_setting: self.url_setting,
@@ -78,10 +72,7 @@ impl Rest {
         let (status, headers) = (response.status(), response.headers().clone());
         let text = response.text().await.map_err(no_answer)?;
         let json = call.accept(status, &headers, text)?;
-        Ok(ApiResponse {
-            value: serde_json::from_str(&json).map_err(|error| call.not_understood(error))?,
-            next_page: next_page(&headers),
-        })
+        serde_json::from_str(&json).map_err(|error| call.not_understood(error))
     }
 }
 
@@ -148,11 +139,6 @@ pub(super) fn rate_limited(forge: &str, wait: Duration) -> ForgeError {
 /// As a query takes it.
 pub(super) fn whole_seconds(time: jiff::Timestamp) -> String {
     time.strftime("%FT%TZ").to_string()
-}
-
-fn next_page(headers: &HeaderMap) -> Option<String> {
-    let mut links = headers.get(header::LINK)?.to_str().ok()?.split(',');
-    Some(links.find(|link| link.contains(r#"rel="next""#))?.into())
 }
 
 pub(super) fn now() -> u64 {

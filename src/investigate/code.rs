@@ -15,12 +15,16 @@ use super::releases::Tags;
 use crate::diagnosis::Policy;
 use crate::index::{Codebase, NoText};
 use crate::repo::parts::Part;
+use crate::repo::releases::Releases;
 use crate::repo::remote::Remote;
 use crate::repo::snapshot::Snapshot;
 use crate::repo::submodules::{self, Submodule};
+use crate::repo::web::WebPages;
+use crate::report::Report;
 use crate::util::blocking;
 use crate::util::data_dir::{DataDir, RemoteDirs};
 use crate::util::progress::Progress;
+use crate::util::text;
 
 /// Each is a fetch, and some projects have hundreds. The rest are named as unread.
 const MAX_SUBMODULES: usize = 10;
@@ -55,7 +59,7 @@ pub struct Checkout {
     pub codebase: Arc<Codebase>,
     pub(super) folder: PathBuf,
     pub(super) tags: Tags,
-    policy: Policy,
+    pub(super) policy: Policy,
     /// They keep the mirrors on disk.
     mirrors: Vec<(Remote, RemoteDirs)>,
 }
@@ -338,8 +342,36 @@ impl Code {
 }
 
 impl Checkout {
-    pub(super) fn folder_name(&self) -> String {
-        let folder = self.folder.canonicalize().unwrap_or_default();
-        folder.file_name().unwrap_or_default().display().to_string()
+    /// Those that the report names. Blocks.
+    pub(super) fn releases(&self, report: &Report, web: Option<&WebPages>) -> Releases {
+        let snapshot = self.codebase.snapshot();
+        (self.tags).named_in(report, &self.project(web), &self.folder, snapshot)
+    }
+
+    /// Tags with their commits: the release that the report says worked, and then some ever older
+    /// ones. Blocks.
+    pub(super) fn earlier_releases(
+        &self,
+        report: &Report,
+        web: Option<&WebPages>,
+    ) -> Vec<(String, String)> {
+        let good = self.releases(report, web).last_good;
+        let good = good.and_then(|release| Some((release.tag, release.snapshot.commit()?)));
+        let others = (self.tags).spread(&self.project(web), &self.folder, self.codebase.snapshot());
+        let others =
+            others.inspect_err(|error| tracing::warn!("cannot read the releases: {error:#}"));
+        good.into_iter().chain(others.unwrap_or_default()).collect()
+    }
+
+    /// The name that its releases may carry.
+    fn project(&self, web: Option<&WebPages>) -> String {
+        match (Part::holding(&self.codebase.snapshot().parts, ""), web) {
+            (Some((part, _)), _) => text::file_name(&part.name).to_owned(),
+            (None, Some(web)) => text::file_name(web.url.path()).to_owned(),
+            (None, None) => {
+                let folder = self.folder.canonicalize().unwrap_or_default();
+                folder.file_name().unwrap_or_default().display().to_string()
+            }
+        }
     }
 }

@@ -25,6 +25,9 @@ pub trait Hooks: Sync {
         None
     }
 
+    /// Called before tests are run, which may take minutes.
+    fn stand_aside(&self) {}
+
     fn step_took(&self, _step: &'static str, _time: Duration) {}
 
     fn spent(&self, _spent: Spent) {}

@@ -1,4 +1,4 @@
-//! The steps in order: check out, locate, explore, structure, validate, remark.
+//! The steps in order: check out, locate, explore, structure, validate, prove, remark.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -7,13 +7,15 @@ use super::code::Checkout;
 use super::error::RunError;
 use super::models::Explorer;
 use super::models::Models;
+use super::proving::{Proving, SecondTry};
 use super::request::{Request, Start};
 use crate::diagnosis::Policy;
+use crate::diagnosis::Proof;
 use crate::diagnosis::{Judge, NoModel, Outcome, Record, Remarks, Trust};
 use crate::explore::{Exploration, Limits, Task};
 use crate::locate::locate_across;
 use crate::model::Allowance;
-use crate::repo::parts::Part;
+use crate::prove::Prover;
 use crate::repo::releases::Releases;
 use crate::util::{blocking, secrets, text};
 
@@ -21,6 +23,8 @@ pub struct Investigator {
     /// With none, no code leaves the machine and the result is the suspects.
     pub models: Option<Models>,
     pub limits: Limits,
+    /// With none, no code is run.
+    pub prover: Option<Prover>,
 }
 
 /// All that can be had for free.
@@ -41,6 +45,7 @@ impl Investigator {
         if !self.sees_images(&request.policy) {
             request.report.leave_images_unread();
         }
+        request.report.test_command = self.plan(&request).map(|plan| plan.run.to_string());
         let mut located = locate(&request).await?;
         if located.checkout.codebase.snapshot().is_damaged() {
             request.code.discard_if_damaged(located.checkout).await;
@@ -52,7 +57,9 @@ impl Investigator {
             mut record,
         } = located;
         let concluded = async {
-            self.ask_models(&request, &checkout, &mut record).await?;
+            let proving = self.proving(&request, &checkout, &releases);
+            self.ask_models(&request, &checkout, proving, &mut record)
+                .await?;
             record.report.leave_images_unread();
             Ok(add_remarks(record, &request, &checkout, releases).await)
         };
@@ -66,6 +73,7 @@ impl Investigator {
         &self,
         request: &Request<'_>,
         checkout: &Checkout,
+        proving: Option<Proving<'_>>,
         record: &mut Record,
     ) -> Result<(), RunError> {
         let asked = match &self.models {
@@ -76,7 +84,7 @@ impl Investigator {
                 let runs = u64::from(checkpoint(request, record).is_none());
                 models
                     .pay_for(request.payer, runs, request.hooks, |allowance| {
-                        self.diagnose(models, allowance, request, checkout, record)
+                        self.diagnose(models, allowance, request, checkout, proving, record)
                     })
                     .await?
             }
@@ -87,15 +95,17 @@ impl Investigator {
         })
     }
 
-    /// Explores, and then has the explorer's write-up structured and validated.
+    /// Explores, and then has the explorer's write-up structured, validated and proved.
     async fn diagnose(
         &self,
         models: &Models,
         allowance: Allowance,
         request: &Request<'_>,
         checkout: &Checkout,
+        proving: Option<Proving<'_>>,
         record: &mut Record,
     ) -> Result<(), RunError> {
+        let mut paused = None;
         let exploration = if let Some(earlier) = checkpoint(request, record) {
             earlier.clone()
         } else if let Start::WriteUp(markdown) = &request.start {
@@ -108,15 +118,18 @@ impl Investigator {
                 report: record.report.clone(),
                 suspects: record.suspects.clone(),
                 limits: if is_question {
-                    self.limits.for_a_question()
+                    self.limits.short()
                 } else {
                     self.limits
                 },
                 allowance,
             };
-            models
+            let exploration;
+            (exploration, paused) = models
                 .explore(task, request.hooks, &request.progress)
-                .await?
+                .await?;
+            paused.take_if(|_| is_question);
+            exploration
         };
         request.hooks.checkpoint(&exploration).await?;
         if exploration.saw_images {
@@ -135,9 +148,26 @@ impl Investigator {
             allowance,
             progress: &request.progress,
         };
-        Ok(judge
+        judge
             .conclude(record, &exploration, &checkout.codebase)
-            .await?)
+            .await?;
+        if let Some(proving) = proving.filter(|proving| proving.applies_to(record)) {
+            request.hooks.stand_aside();
+            let second_try = paused.map(|(model, paused)| SecondTry {
+                model,
+                paused,
+                judge: &judge,
+                request,
+            });
+            proving.prove(record, second_try).await;
+            if !record
+                .proof()
+                .is_some_and(|proof| proof.shows_it_fixed_already())
+            {
+                judge.withhold_if_doubtful(record);
+            }
+        }
+        Ok(())
     }
 }
 
@@ -173,14 +203,7 @@ async fn locate(request: &Request<'_>) -> Result<Located, RunError> {
     let start = Instant::now();
     let located = blocking::run(move || {
         let snapshot = checkout.codebase.snapshot();
-        let project = match (Part::holding(&snapshot.parts, ""), &web) {
-            (Some((part, _)), _) => text::file_name(&part.name).to_owned(),
-            (None, Some(web)) => text::file_name(web.url.path()).to_owned(),
-            (None, None) => checkout.folder_name(),
-        };
-        let releases = checkout
-            .tags
-            .named_in(&report, &project, &checkout.folder, snapshot);
+        let releases = checkout.releases(&report, web.as_ref());
         let suspects = locate_across(&checkout.codebase, &report, &releases);
         let today = jiff::Timestamp::now()
             .to_zoned_datetime(jiff::tz::TimeZone::UTC)
@@ -216,7 +239,9 @@ async fn add_remarks(
             record.main_citation(),
             &record.suspects,
             codebase.snapshot(),
-            releases.reported.as_ref(),
+            // A test that fails today has settled whether the bug is fixed.
+            (releases.reported.as_ref())
+                .filter(|_| !record.proof().is_some_and(Proof::has_failing_test)),
         );
         record
     })

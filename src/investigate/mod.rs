@@ -8,6 +8,7 @@ mod investigator;
 mod ledger;
 mod listing;
 mod models;
+mod proving;
 mod releases;
 mod request;
 pub mod retry;

@@ -8,7 +8,7 @@ use super::ledger::{Cost, Payer};
 use crate::diagnosis::{NoModel, Trust};
 use crate::explore::agent::Agent;
 use crate::explore::mcp::FunnelTools;
-use crate::explore::{self, Exploration, Task};
+use crate::explore::{self, Exploration, Paused, Task};
 use crate::model::{Allowance, Model, Price, meter};
 use crate::util::blocking;
 use crate::util::progress::Progress;
@@ -107,20 +107,25 @@ impl Models {
         task: Task,
         hooks: &dyn Hooks,
         progress: &Progress,
-    ) -> Result<Exploration, RunError> {
+    ) -> Result<(Exploration, Option<(&Model, Paused)>), RunError> {
         match &self.explorer {
             Explorer::Model(model) => {
                 progress.step(&format!("Exploring with {}", model.name()));
-                let (exploration, error) = explore::explore(model, task, progress).await;
-                let Some(error) = error else {
-                    return Ok(exploration);
-                };
-                hooks.keep_unfinished(&exploration).await;
-                Err(error.into())
+                match explore::explore(model, task, progress).await {
+                    (exploration, Ok(paused)) => Ok((exploration, Some((model, paused)))),
+                    (exploration, Err(error)) => {
+                        hooks.keep_unfinished(&exploration).await;
+                        Err(error.into())
+                    }
+                }
             }
             Explorer::Agent(agent) => {
                 progress.step(&format!("Exploring with {}", agent.name()));
-                self.explore_with_agent(agent, task, progress.clone()).await
+                Ok((
+                    self.explore_with_agent(agent, task, progress.clone())
+                        .await?,
+                    None,
+                ))
             }
         }
     }

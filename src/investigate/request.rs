@@ -5,6 +5,7 @@ use super::hooks::{Hooks, NoHooks};
 use super::ledger::Payer;
 use crate::diagnosis::Policy;
 use crate::explore::Exploration;
+use crate::prove::Plan;
 use crate::repo::web::WebPages;
 use crate::report::Report;
 use crate::util::progress::Progress;
@@ -15,6 +16,8 @@ pub struct Request<'a> {
     pub policy: Policy,
     /// The base of the record's links.
     pub web: Option<WebPages>,
+    /// How the repository runs its tests. That alone runs nothing.
+    pub test: Option<Plan>,
     pub payer: Payer<'a>,
     pub start: Start,
     pub hooks: &'a dyn Hooks,
@@ -37,6 +40,7 @@ impl<'a> Request<'a> {
             code,
             policy,
             web: None,
+            test: None,
             payer: Payer::User,
             start: Start::Afresh,
             hooks: &NoHooks,

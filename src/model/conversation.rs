@@ -155,6 +155,11 @@ impl Conversation {
         self.allowance
     }
 
+    /// For going on after other work has been paid for from the same caps. The usage starts anew.
+    pub fn resume_with(&mut self, allowance: Allowance) {
+        (self.allowance, self.usage) = (allowance, Usage::default());
+    }
+
     pub fn usage(&self) -> Usage {
         self.usage
     }

@@ -75,10 +75,11 @@ pub fn regression_test(diagnosis: &Diagnosis, links: &Links, phrases: &Phrases) 
         diffs(&test.patch, links, phrases),
     ];
     blocks.extend(warnings(std::slice::from_ref(&test.change), phrases));
-    Some(inert::folded(
-        phrases.say("Regression test (not run)"),
-        &blocks.join("\n\n"),
-    ))
+    let heading = match diagnosis.has_run_its_test() {
+        true => phrases.say("Regression test"),
+        false => phrases.say("Regression test (not run)"),
+    };
+    Some(inert::folded(heading, &blocks.join("\n\n")))
 }
 
 fn warnings(changes: &[Change], phrases: &Phrases) -> Option<String> {

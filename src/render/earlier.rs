@@ -59,6 +59,14 @@ pub fn earlier_result(record: &Record) -> EarlierResult {
     if let Some(test) = &diagnosis.regression_test {
         let _ = write!(text, "Its regression test:\n{}", test.patch.text);
     }
+    if let Some(proof) = &diagnosis.proof {
+        let failure = proof.failure.as_deref().unwrap_or_default();
+        let _ = writeln!(
+            text,
+            "Running that test gave the status {}. {failure}",
+            proof.status
+        );
+    }
     if let Some(change) = record
         .remarks
         .last_change

@@ -49,6 +49,9 @@ fn diagnosis(diagnosis: &Diagnosis, parts: &[Part]) -> Value {
         .map(|(repository, patch)| json!({"repository": repository, "patch": patch.text}))
         .collect();
     json["patch"] = json!(whole.map(|patch| patch.text));
+    if let Some(fields) = json.as_object_mut() {
+        fields.shift_remove("unproved");
+    }
     json["patch_is_partial"] = diagnosis.has_partial_patch().into();
     json
 }

@@ -4,7 +4,7 @@ use super::change;
 use super::links::Links;
 use super::phrases::Phrases;
 use super::wording::{self, Venue, sentence};
-use super::{inert, remarks};
+use super::{inert, proof, remarks};
 use crate::diagnosis::{Citation, Diagnosis, Lead, Outcome, Record, ReportKind};
 use crate::util::text;
 
@@ -127,6 +127,11 @@ impl<'a> Page<'a> {
                 phrases.fill("**Seems to work as intended.** {}", &[&cause])
             }
         }];
+        let has_patch = diagnosis.patch.is_some();
+        blocks.extend(
+            (diagnosis.proof.iter())
+                .map(|shown| proof::summary(shown, has_patch, &self.links, phrases)),
+        );
         blocks.extend(self.places(
             &diagnosis.affected_files,
             Some(phrases.say("Also involved")),
@@ -152,6 +157,7 @@ impl<'a> Page<'a> {
                 .map(|caveat| phrases.fill("**Not verified:** {}", &[&sentence(caveat)])),
         );
         blocks.extend(change::regression_test(diagnosis, &self.links, phrases));
+        blocks.extend((diagnosis.proof.iter()).filter_map(|shown| proof::runs(shown, phrases)));
         blocks
     }
 

@@ -9,6 +9,7 @@ mod json;
 mod links;
 mod markdown;
 mod phrases;
+mod proof;
 mod remarks;
 mod terminal;
 mod transcript;
@@ -19,6 +20,7 @@ pub use self::earlier::{earlier_result, earlier_result_in, is_by_a_model_at};
 pub use self::json::json;
 pub use self::markdown::{markdown, no_answer, reply};
 pub use self::phrases::Phrases;
+pub use self::proof::{trial, what_went_wrong};
 pub use self::terminal::terminal;
 pub use self::transcript::transcript;
 pub use self::wording::{

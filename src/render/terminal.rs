@@ -4,8 +4,10 @@ use anstyle::{AnsiColor, Style};
 
 use super::links::Links;
 use super::phrases::Phrases;
+use super::proof;
 use super::remarks;
 use super::wording::{self, Venue};
+use crate::diagnosis::Proof;
 use crate::diagnosis::{Change, Citation, Diagnosis};
 use crate::diagnosis::{Lead, Outcome, Record};
 use crate::diagnosis::{Patch, ReportKind};
@@ -122,6 +124,9 @@ impl Screen {
             ReportKind::IntendedBehaviour => "Seems to work as intended",
         };
         self.section(heading, &diagnosis.root_cause);
+        if let Some(shown) = &diagnosis.proof {
+            self.proof(shown, diagnosis.patch.is_some());
+        }
         self.citations(&diagnosis.affected_files);
         for change in &diagnosis.proposed_changes {
             self.change("Proposed change in", change);
@@ -134,7 +139,11 @@ impl Screen {
         }
         diagnosis.patch.iter().for_each(|patch| self.patch(patch));
         if let Some(test) = &diagnosis.regression_test {
-            self.change("Regression test (not run) in", &test.change);
+            let heading = match diagnosis.has_run_its_test() {
+                true => "Regression test in",
+                false => "Regression test (not run) in",
+            };
+            self.change(heading, &test.change);
             self.patch(&test.patch);
         }
         let assessment = &diagnosis.assessment;
@@ -157,6 +166,27 @@ impl Screen {
         if let Some(caveat) = &diagnosis.caveat {
             self.section("Not verified", caveat);
         }
+    }
+
+    fn proof(&mut self, shown: &Proof, has_patch: bool) {
+        let no_links = Links {
+            repository: None,
+            commit: None,
+            parts: &[],
+        };
+        let phrases = Phrases::default();
+        let summary = proof::summary(shown, has_patch, &no_links, &phrases);
+        self.section("Proof", &summary.replace("**", ""));
+        for run in &shown.runs {
+            self.line(
+                PLACE,
+                &format!("  {} · {}", run.command, proof::ending(run, &phrases)),
+            );
+            for line in &run.output {
+                self.line(FAINT, &format!("    {line}"));
+            }
+        }
+        self.gap();
     }
 
     fn citations(&mut self, citations: &[Citation]) {

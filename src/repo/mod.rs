@@ -1,6 +1,8 @@
 //! Git mirrors, and the files of one commit or folder.
 
+pub mod ancestry;
 pub mod blame;
+pub mod export;
 mod file;
 pub mod fix;
 mod folder;

@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use anyhow::{Context, anyhow, ensure};
 use git2::Oid;
 
+use super::export::{self, Exported};
 pub use super::file::{File, FileId, FileKind, LeftOut, Lines, MAX_FILE_BYTES};
 use super::folder;
 use super::git::{self, Git, SnapshotError};
@@ -30,7 +31,8 @@ pub struct Snapshot {
 }
 
 enum Storage {
-    Objects(Git),
+    /// With the commit.
+    Objects(Git, Oid),
     /// With the repository, if the folder is a work tree.
     Disk(PathBuf, Option<Git>),
 }
@@ -52,7 +54,7 @@ impl Snapshot {
             })?;
         Ok(Self::new(
             git.list(commit)?,
-            Storage::Objects(git),
+            Storage::Objects(git, commit),
             Some(commit),
         ))
     }
@@ -97,7 +99,7 @@ impl Snapshot {
             file.kind = FileKind::Secret;
         }
         let prefix = match &source {
-            Storage::Objects(git) | Storage::Disk(_, Some(git)) => git.prefix.clone(),
+            Storage::Objects(git, _) | Storage::Disk(_, Some(git)) => git.prefix.clone(),
             Storage::Disk(_, None) => String::new(),
         };
         Self {
@@ -120,7 +122,7 @@ impl Snapshot {
     /// The repository and the commit that these files are or grew from.
     pub(super) fn origin(&self) -> Option<(&Git, Oid)> {
         match &self.source {
-            Storage::Objects(git) => Some((git, self.commit?)),
+            Storage::Objects(git, commit) => Some((git, *commit)),
             Storage::Disk(_, git) => Some((git.as_ref()?, git.as_ref()?.resolve("HEAD").ok()?)),
         }
     }
@@ -217,21 +219,34 @@ impl Snapshot {
         self.read_as(file, |bytes| Ok(bytes.to_vec()))
     }
 
+    /// Whole and with its credentials, unless it is a secret file or has more than `limit` bytes.
+    pub fn export(&self, file: FileId, limit: u64) -> std::io::Result<Exported> {
+        match (self.files[file].kind, self.stored_as(file)) {
+            (FileKind::Secret | FileKind::Submodule, _) => Err(std::io::ErrorKind::NotFound.into()),
+            (_, (path, Storage::Objects(git, commit))) => {
+                export::from_objects(git, *commit, path, limit)
+            }
+            (_, (path, Storage::Disk(root, _))) => export::from_disk(&root.join(path), limit),
+        }
+    }
+
+    /// The file's source, and its path there.
+    fn stored_as(&self, file: FileId) -> (&str, &Storage) {
+        let path = self.path(file);
+        // A folder that was added later lies within the earlier ones, or has replaced them.
+        (self.added.iter().rev())
+            .find_map(|(folder, source)| Some((path.strip_prefix(folder)?, source)))
+            .unwrap_or((path, &self.source))
+    }
+
     fn read_as<T>(
         &self,
         file: FileId,
         convert: fn(&[u8]) -> Result<T, LeftOut>,
     ) -> Result<T, LeftOut> {
-        let File { path, kind } = &self.files[file];
-        // A folder that was added later lies within the earlier ones, or has replaced them.
-        let added = self
-            .added
-            .iter()
-            .rev()
-            .find_map(|(folder, source)| Some((path.strip_prefix(folder)?, source)));
-        let (path, source) = added.unwrap_or((path, &self.source));
-        match (*kind, source) {
-            (FileKind::Regular(id), Storage::Objects(git)) => {
+        let (path, source) = self.stored_as(file);
+        match (self.files[file].kind, source) {
+            (FileKind::Regular(id), Storage::Objects(git, _)) => {
                 let text = git.read_blob(id, convert).flatten();
                 if matches!(text, Err(LeftOut::Unreadable)) {
                     self.has_failed_read.store(true, Ordering::Relaxed);

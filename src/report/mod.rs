@@ -60,6 +60,9 @@ pub struct Report {
     pub evidence: Vec<u32>,
     /// Whether the repository wants changes in words only.
     pub omits_code: bool,
+    /// What the regression test is going to be run with. It is for the explorer alone.
+    #[serde(skip)]
+    pub test_command: Option<String>,
     pub follow_up: FollowUp,
 }
 

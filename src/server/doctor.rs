@@ -12,7 +12,9 @@ use crate::diagnosis::Policy;
 use crate::forge::{Check, Finding, Forge, Repository, Webhook};
 use crate::investigate::{Code, Explorer, Investigator, Revision};
 use crate::model::{Allowance, Conversation, Model, ToolSpec, ToolUse};
+use crate::prove::{Engine, Prover};
 use crate::publish::Tracker;
+use crate::render;
 use crate::store::{self, Address, Store};
 use crate::util::data_dir::DataDir;
 
@@ -28,6 +30,9 @@ pub struct Doctor {
     pub investigator: anyhow::Result<Investigator>,
     /// Whether a coding agent starts, if one is named.
     pub agent: anyhow::Result<()>,
+    pub prover: anyhow::Result<Option<Prover>>,
+    /// Whether to run each repository's test command.
+    pub tries_tests: bool,
 }
 
 impl Doctor {
@@ -40,7 +45,9 @@ impl Doctor {
                 let has_access = checks.first().is_some_and(|(_, result)| result.is_ok());
                 checks.into_iter().for_each(&mut show);
                 if has_access {
-                    let checks = repositories(&forge, &self.data).await;
+                    let prover = self.prover.as_ref().ok().and_then(Option::as_ref);
+                    let checks =
+                        repositories(&forge, &self.data, prover.filter(|_| self.tries_tests)).await;
                     checks.into_iter().for_each(&mut show);
                 }
             }
@@ -50,6 +57,10 @@ impl Doctor {
             |(name, found): (_, anyhow::Result<String>)| show((name, found.map(Finding::Good)));
         show(("Database", database(self.database, forge).await));
         show(("Disk", disk(&self.data)));
+        match self.prover {
+            Ok(None) if !self.tries_tests => {}
+            prover => show(("Proof", engine(prover).await)),
+        }
         let models = match self.investigator.map(|investigator| investigator.models) {
             Ok(Some(models)) => models,
             Ok(None) => {
@@ -81,7 +92,11 @@ struct Installed {
     config: Result<RepoConfig, ConfigError>,
 }
 
-async fn repositories(forge: &Arc<dyn Forge>, data: &DataDir) -> Vec<Check> {
+async fn repositories(
+    forge: &Arc<dyn Forge>,
+    data: &DataDir,
+    prover: Option<&Prover>,
+) -> Vec<Check> {
     let installed = match installed(&**forge).await {
         Ok(installed) => installed,
         Err(error) => return vec![("Labels", Err(error))],
@@ -97,6 +112,22 @@ async fn repositories(forge: &Arc<dyn Forge>, data: &DataDir) -> Vec<Check> {
     checks.extend(hidden.map(|found| ("Hidden files", Ok(found))));
     if !installed.is_empty() {
         checks.push(("Audience", audiences(forge, &installed).await));
+    }
+    for own in &installed {
+        if let (Some(prover), Ok(config)) = (prover, &own.config)
+            && let Some(plan) = config.test()
+        {
+            let tried = async {
+                let (code, policy) = code_of(own, config, config.policy(), data).await?;
+                let proof = code.try_plan(prover, &policy, &plan, None).await?;
+                render::trial(&proof).map_err(anyhow::Error::msg)
+            };
+            let found = tried.await.with_context(|| format!("in {}", own.name));
+            checks.push((
+                "Tests",
+                found.map(|passed| Finding::Good(format!("in {}, {passed}", own.name))),
+            ));
+        }
     }
     checks
 }
@@ -210,10 +241,7 @@ async fn never_read(installed: &[Installed], data: &DataDir) -> Option<Finding> 
         }
         has_patterns = true;
         let lines = async {
-            let reader = Reader::new(own.repository.clone(), None);
-            let remote = own.repository.remote().await?;
-            let code = Code::remote(remote, Revision::DefaultBranch, data);
-            let (code, _) = reader.code(code, config.code(), Policy::default()).await?;
+            let (code, _) = code_of(own, config, Policy::default(), data).await?;
             anyhow::Ok(code.idle_patterns(&policy).await?)
         };
         let lines = (lines.await).unwrap_or_else(|error| vec![format!("{error:#}")]);
@@ -223,6 +251,32 @@ async fn never_read(installed: &[Installed], data: &DataDir) -> Option<Finding> 
         [] => Finding::Good("each pattern under `never_read` hides something".into()),
         _ => Finding::Doubtful(idle.join("; ")),
     })
+}
+
+async fn code_of(
+    own: &Installed,
+    config: &RepoConfig,
+    policy: Policy,
+    data: &DataDir,
+) -> anyhow::Result<(Code, Policy)> {
+    let code = Code::remote(
+        own.repository.remote().await?,
+        Revision::DefaultBranch,
+        data,
+    );
+    let reader = Reader::new(own.repository.clone(), None);
+    Ok(reader.code(code, config.code(), policy).await?)
+}
+
+async fn engine(prover: anyhow::Result<Option<Prover>>) -> anyhow::Result<String> {
+    let prover = prover?.context("no test can be tried; set BUGSLEUTH_PROOF_ENGINE")?;
+    if let Engine::Containers(containers) = prover.engine {
+        containers
+            .ask(&["info"])
+            .await
+            .map_err(anyhow::Error::msg)?;
+    }
+    Ok("the engine answers".into())
 }
 
 async fn database(address: anyhow::Result<Address>, forge: Option<&str>) -> anyhow::Result<String> {

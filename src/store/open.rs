@@ -42,6 +42,7 @@ const SQLITE: &[(&str, &str)] = &[
         "publishing",
         include_str!("migrations/sqlite/0009_publishing.sql"),
     ),
+    ("proof", include_str!("migrations/sqlite/0010_proof.sql")),
 ];
 const POSTGRES: &[(&str, &str)] = &[
     (
@@ -76,6 +77,7 @@ const POSTGRES: &[(&str, &str)] = &[
         "publishing",
         include_str!("migrations/postgres/0008_publishing.sql"),
     ),
+    ("proof", include_str!("migrations/postgres/0009_proof.sql")),
 ];
 
 /// Well inside the ten seconds that GitHub waits for a webhook's answer.

@@ -129,6 +129,13 @@ impl Store {
         under_lease(query, &self.pool).await
     }
 
+    /// For what has been learned since the record was saved. What was decided about it stays.
+    pub async fn amend_record(&self, lease: Lease, record: &Record) -> Result<(), LeaseError> {
+        let query =
+            lease.guard("UPDATE jobs SET finding = CASE WHEN finding IS NOT NULL THEN $3 END");
+        under_lease(query.bind(record.to_json()), &self.pool).await
+    }
+
     pub async fn end_attempt(&self, job: &Job, result: &JobResult) -> Result<(), LeaseError> {
         let finish = |error: Option<&str>| {
             // A command may have decided otherwise since the job published its result.

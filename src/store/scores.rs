@@ -1,11 +1,13 @@
 //! The running score, and the figures by day.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::Serialize;
 
 use super::issue_key::{IssueKey, on_issue};
 use super::{DAY_MS, Job, Store, millis, now};
+use crate::diagnosis::ProofStatus;
 use crate::trigger::Trigger;
 
 /// Its fields are those of `bugsleuth score --format json`.
@@ -23,6 +25,8 @@ pub struct Score {
     pub thumbs_down: i64,
     /// The results that maintainers called wrong.
     pub rejected: i64,
+    /// The issues, by the status of the proof in their latest posted result.
+    pub proofs: BTreeMap<String, i64>,
 }
 
 #[derive(Default)]
@@ -36,7 +40,7 @@ pub struct DaySpend {
 }
 
 impl Score {
-    pub const HEADINGS: [&str; 8] = [
+    pub const HEADINGS: [&str; 9] = [
         "Repository",
         "With a result",
         "Posted",
@@ -45,9 +49,13 @@ impl Score {
         "Within five",
         "Thumbs",
         "Rejected",
+        "Proofs",
     ];
 
-    pub fn cells(&self) -> [String; 8] {
+    pub fn cells(&self) -> [String; 9] {
+        let proofs: Vec<_> = (self.proofs.iter())
+            .map(|(status, count)| format!("{count} {status}"))
+            .collect();
         [
             self.repository.clone(),
             self.answered.to_string(),
@@ -57,6 +65,11 @@ impl Score {
             self.rate(self.hits_within_5),
             format!("{} up, {} down", self.thumbs_up, self.thumbs_down),
             self.rejected.to_string(),
+            if proofs.is_empty() {
+                "–".into()
+            } else {
+                proofs.join(", ")
+            },
         ]
     }
 
@@ -130,6 +143,16 @@ impl Store {
         query.execute(&self.pool).await.map(drop)
     }
 
+    pub async fn record_proof(
+        &self,
+        trigger: &Trigger,
+        status: Option<ProofStatus>,
+    ) -> sqlx::Result<()> {
+        let sql = "UPDATE scores SET proof = $3 WHERE repository_id = $1 AND number = $2";
+        let query = on_issue(trigger, sql).bind(status.map(<&str>::from));
+        query.execute(&self.pool).await.map(drop)
+    }
+
     pub async fn record_thumbs(&self, trigger: &Trigger, up: u32, down: u32) -> sqlx::Result<()> {
         let query = on_issue(
             trigger,
@@ -179,12 +202,19 @@ impl Store {
     }
 
     pub async fn scores(&self) -> sqlx::Result<Vec<Score>> {
+        let proofs = "SELECT repository_id, proof, count(*) FROM scores WHERE proof IS NOT NULL GROUP BY 1, 2";
+        let proofs: Vec<(i64, String, i64)> = sqlx::query_as(proofs).fetch_all(&self.pool).await?;
+        let proofs_in = |repository: i64| {
+            let own = proofs.iter().filter(|(id, ..)| *id == repository);
+            own.map(|(_, status, count)| (status.clone(), *count))
+                .collect()
+        };
         let query = sqlx::query_as(
             "SELECT (SELECT repository_name FROM scores AS latest WHERE latest.repository_id = scores.repository_id
                      ORDER BY answered_at DESC LIMIT 1),
                  count(*), count(fix_commit), count(CASE WHEN fix_rank = 1 THEN 1 END), count(CASE WHEN fix_rank <= 5 THEN 1 END),
                  CAST(sum(thumbs_up) AS BIGINT), CAST(sum(thumbs_down) AS BIGINT), CAST(sum(rejections) AS BIGINT),
-                 CAST(sum(is_posted) AS BIGINT)
+                 CAST(sum(is_posted) AS BIGINT), repository_id
              FROM scores GROUP BY repository_id ORDER BY 1",
         );
         let score = |(
@@ -197,6 +227,7 @@ impl Store {
             thumbs_down,
             rejected,
             posted,
+            id,
         )| Score {
             repository,
             answered,
@@ -207,6 +238,7 @@ impl Store {
             thumbs_down,
             rejected,
             posted,
+            proofs: proofs_in(id),
         };
         Ok(query
             .fetch_all(&self.pool)

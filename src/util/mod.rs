@@ -8,6 +8,7 @@ pub mod file;
 pub mod http;
 pub mod image;
 pub mod progress;
+pub mod sandbox;
 pub mod secrets;
 #[cfg(test)]
 pub mod testing;

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use crate::scene::{self, DISCOUNT, FAULTY_FILE, Scene, assert_fails, whole_run};
 use crate::stage::{BODY, OnGitea, Stage, TITLE};
 use crate::support::browser::Browser;
+use crate::support::engine::{self, UNITTEST};
 use crate::support::gitea::Gitea;
 use crate::support::model::Reply;
 use crate::support::repository::run;
@@ -354,8 +355,8 @@ fn on_gitea_doctor_checks_the_scopes_and_the_hook_that_setup_adds() {
 
 /// This also takes the README's picture.
 #[test]
-#[ignore = "needs .ci/with-gitea and chromium-driver"]
-fn on_gitea_the_comment_on_the_bundled_bug_shows_in_chromium() {
+#[ignore = "needs .ci/with-gitea, .ci/with-image and chromium-driver"]
+fn on_gitea_a_label_proves_the_bundled_bug_and_the_comment_shows_in_chromium() {
     let demo = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/demo");
     let scene = Scene::without_commits();
     let app = demo.join("app");
@@ -373,11 +374,17 @@ fn on_gitea_the_comment_on_the_bundled_bug_shows_in_chromium() {
         .map(|(path, text)| (&**path, &**text))
         .collect();
     scene.repository.commit(&files);
+    scene.configure(&format!(
+        "test:\n  run: {UNITTEST}\n  image: {}\n",
+        engine::image()
+    ));
     let gitea = Gitea::with_suffix("-demo", scene.repository.path());
     gitea.make_public();
     let report = std::fs::read_to_string(demo.join("report.md")).unwrap();
     let (title, body) = report.split_once('\n').unwrap();
-    let stage = OnGitea::with(scene, gitea, title.trim_start_matches("# "), body);
+    let mut serve = scene.serve();
+    engine::allow_podman(&mut serve);
+    let stage = OnGitea::serving(scene, gitea, serve, title.trim_start_matches("# "), body);
 
     let (path, line) = (
         "timecard/periods.py",
@@ -391,8 +398,18 @@ fn on_gitea_the_comment_on_the_bundled_bug_shows_in_chromium() {
     draft["proposed_changes"] = json!([{"path": path, "description": "Carry into the next year when the month is December.", "before": line, "after": line.replace("year,", "year + month // 12,")}]);
     draft["assessment"]["rationale"] =
         "One line changes, and January to November give the same dates as before.".into();
+    let saved: Value =
+        serde_json::from_slice(&std::fs::read(demo.join("saved.json")).unwrap()).unwrap();
+    let test = &saved["outcome"]["diagnosed"]["regression_test"]["change"];
+    draft["regression_test"] = ["path", "description", "before", "after"]
+        .map(|key| (key, test[key].clone()))
+        .into_iter()
+        .collect();
     stage.scene.model.queue([
-        Reply::calls(&[("read_file", json!({"path": path}))]),
+        Reply::calls(&[
+            ("read_file", json!({"path": path})),
+            ("read_file", json!({"path": test["path"]})),
+        ]),
         Reply::text("`month_period` in timecard/periods.py keeps the year."),
         Reply::text(draft),
     ]);
@@ -408,4 +425,5 @@ fn on_gitea_the_comment_on_the_bundled_bug_shows_in_chromium() {
         ),
         "def month_period",
     );
+    assert!(stage.our_comment().contains("It passes with the change."));
 }

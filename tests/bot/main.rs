@@ -38,6 +38,7 @@ mod monitoring;
 mod one_record;
 mod other_code;
 mod posting;
+mod proof;
 mod proxies;
 mod publishing;
 #[cfg(unix)]

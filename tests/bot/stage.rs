@@ -277,8 +277,19 @@ impl OnGitea {
     }
 
     pub fn with(scene: Scene, gitea: Gitea, title: &str, body: &str) -> Self {
+        let serve = scene.serve();
+        Self::serving(scene, gitea, serve, title, body)
+    }
+
+    pub fn serving(
+        scene: Scene,
+        gitea: Gitea,
+        mut serve: Command,
+        title: &str,
+        body: &str,
+    ) -> Self {
         let issue = gitea.open_issue(title, body);
-        let server = Server::start(gitea.aim(&mut scene.serve()).envs(SETTINGS));
+        let server = Server::start(gitea.aim(&mut serve).envs(SETTINGS));
         let stage = Self {
             scene,
             gitea,

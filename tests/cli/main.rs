@@ -4,12 +4,16 @@
 mod agents;
 mod bad_input;
 mod caps;
+#[cfg(target_os = "linux")]
+mod confinement;
 mod demo;
 mod eval;
 mod funnel;
 mod mcp;
 mod models;
 mod patch;
+#[cfg(target_os = "linux")]
+mod proof;
 mod resume;
 mod shop;
 mod triage;
@@ -22,6 +26,9 @@ mod vendors;
 mod agent;
 #[path = "../support/app_key.rs"]
 mod app_key;
+#[cfg(target_os = "linux")]
+#[path = "../support/engine.rs"]
+mod engine;
 #[path = "../support/model.rs"]
 mod model;
 #[path = "../support/repository.rs"]

@@ -6,6 +6,7 @@ pub mod app_key;
 pub mod browser;
 pub mod daemon;
 pub mod database;
+pub mod engine;
 mod git_server;
 pub mod gitea;
 pub mod github;

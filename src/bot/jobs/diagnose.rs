@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use tokio_util::sync::CancellationToken;
+
 use super::caps;
 use super::context::JobContext;
 use super::hooks::JobHooks;
@@ -12,7 +14,9 @@ use crate::bot::run::{self, RunOptions};
 use crate::diagnosis::Record;
 use crate::forge::Reaction;
 use crate::investigate::{Payer, Request, Revision, Start, retry};
-use crate::publish::{Circumstances, Content, EarlyExit, Fate, Published, Status, Thread, filed};
+use crate::publish::{
+    Asker, Circumstances, Content, EarlyExit, Fate, Published, Status, Thread, filed,
+};
 use crate::render;
 use crate::report::follow_up::FollowUp;
 use crate::store::{DailyCaps, Decision, DecisionKind, Job, JobResult, Review, Store};
@@ -25,9 +29,14 @@ enum Ending {
     Deferred(JobResult),
 }
 
-pub async fn run(context: &Arc<JobContext>, job: &Job) -> Result<JobResult, EarlyExit> {
+/// `aside` is cancelled once the job runs tests, so that its worker can go on to another.
+pub async fn run(
+    context: &Arc<JobContext>,
+    job: &Job,
+    aside: &CancellationToken,
+) -> Result<JobResult, EarlyExit> {
     let thread = context.thread(job).await?;
-    let ended = run_and_publish(context, &thread, job).await;
+    let ended = run_and_publish(context, &thread, job, aside).await;
     let reaction = match &ended {
         Ok(JobResult::Deferred { .. }) | Err(EarlyExit::Error(_)) => return ended,
         Ok(JobResult::Failed { .. } | JobResult::Skipped { .. }) => Reaction::Confused,
@@ -45,6 +54,14 @@ pub async fn run(context: &Arc<JobContext>, job: &Job) -> Result<JobResult, Earl
         }
     };
     react(context, &thread, job, reaction).await;
+    if matches!(ended, Ok(JobResult::Done))
+        && let Ok(Some(stored)) = context.store.job(job.lease.job).await
+        && let Ok(Some(record)) = stored.record()
+        && record.is_a_result()
+        && let Err(exit) = super::proof::follow_up(context, &thread, job, record, aside).await
+    {
+        tracing::warn!("no bisection: {exit}");
+    }
     ended
 }
 
@@ -57,6 +74,7 @@ async fn run_and_publish(
     context: &Arc<JobContext>,
     thread: &Thread,
     job: &Job,
+    aside: &CancellationToken,
 ) -> Result<JobResult, EarlyExit> {
     let mut thread = thread.clone();
     let ending = match Content::of_job(job) {
@@ -65,7 +83,7 @@ async fn run_and_publish(
             is_result: content.as_ref().is_some_and(Content::is_result),
             is_diagnosis: content.as_ref().is_some_and(Content::is_diagnosis),
         },
-        _ => match run_and_store(context, &thread, job).await? {
+        _ => match run_and_store(context, &thread, job, aside).await? {
             Ending::Deferred(deferred) => return Ok(deferred),
             ending => {
                 thread = thread.reopen().await?;
@@ -139,6 +157,7 @@ async fn run_and_store(
     context: &Arc<JobContext>,
     thread: &Thread,
     job: &Job,
+    aside: &CancellationToken,
 ) -> Result<Ending, EarlyExit> {
     let seen = run::begin(thread, &job.trigger).await?;
     let issue = &seen.issue;
@@ -147,7 +166,14 @@ async fn run_and_store(
     let reporter = Some(&*issue.author.login).filter(|_| !filed::is_filed(issue));
     let ledger = caps::ledger(context, job, reporter);
     let may_wait = ledger.ever_allows();
-    let investigation = investigate(context.clone(), thread.clone(), job.clone(), seen, ledger);
+    let investigation = investigate(
+        context.clone(),
+        thread.clone(),
+        job.clone(),
+        seen,
+        ledger,
+        aside.clone(),
+    );
     let investigated = isolated(investigation).await;
     context.disk_changed.notify_one();
     let record = match investigated.unwrap_or_else(|panic| Err(panic.into())) {
@@ -200,6 +226,7 @@ async fn investigate(
     job: Job,
     seen: Published,
     ledger: DailyCaps,
+    aside: CancellationToken,
 ) -> Result<Record, EarlyExit> {
     let repository = thread.repository();
     let config = run::config_for(&thread, &job.trigger, &seen.issue).await?;
@@ -227,6 +254,7 @@ async fn investigate(
             repository,
             store: &context.store,
             metrics: &context.metrics,
+            aside: &aside,
         },
         ..run::request_for(
             repository,
@@ -242,6 +270,10 @@ async fn investigate(
     if job.trigger.cause == Cause::Reopened && job.exploration.is_none() {
         reopening::check_records(&context.store, &job, &request).await?;
     }
+    let asker = Asker::new(job.trigger.cause, job.by_maintainer);
+    request
+        .test
+        .take_if(|_| !run::may_prove(asker, &context.investigator));
     let report = &mut request.report;
     if job.trigger.cause == Cause::Addition
         && earlier

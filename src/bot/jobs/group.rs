@@ -1,7 +1,9 @@
 //! Diagnosing a triage group that has no open issue. Its result is for the inbox, and is posted nowhere.
 
 use std::sync::Arc;
+
 use std::time::Duration;
+use tokio_util::sync::CancellationToken;
 
 use anyhow::ensure;
 use tokio::sync::Notify;
@@ -102,6 +104,7 @@ pub(in crate::bot) async fn run(
                 .and_then(|json| serde_json::from_str(json).ok()),
         ),
         hooks: &JobHooks {
+            aside: &CancellationToken::new(),
             job,
             repository,
             store,

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
+use tokio_util::sync::CancellationToken;
 
 use super::task::persist;
 use crate::bot::metrics::Metrics;
@@ -21,6 +22,7 @@ pub(super) struct JobHooks<'a> {
     pub repository: &'a dyn Repository,
     pub store: &'a Store,
     pub metrics: &'a Metrics,
+    pub aside: &'a CancellationToken,
 }
 
 #[async_trait]
@@ -69,6 +71,10 @@ impl Hooks for JobHooks<'_> {
             }
         }
         None
+    }
+
+    fn stand_aside(&self) {
+        self.aside.cancel();
     }
 
     fn step_took(&self, step: &'static str, time: Duration) {

@@ -8,6 +8,7 @@ pub(super) mod diagnose;
 pub mod group;
 mod hooks;
 pub mod looks;
+mod proof;
 pub mod score;
 mod task;
 

@@ -6,6 +6,7 @@ mod common;
 mod forge;
 mod model;
 mod operation;
+mod proof;
 mod run;
 mod secret_files;
 mod sources;
@@ -19,5 +20,6 @@ pub use self::operation::{CapArgs, DatabaseArgs, LimitArgs, PaceArgs};
 #[cfg(test)]
 pub use self::secret_files::secret_variable;
 pub use self::secret_files::with_secret_files;
+pub use self::proof::{ProofArgs, TestArgs};
 pub use self::sources::SourceArgs;
 pub use self::triage::TriageArgs;

@@ -155,6 +155,7 @@ impl ModelArgs {
                 .map(|(explorer, structurer)| self.models(explorer, structurer))
                 .transpose()?,
             limits,
+            prover: None,
         })
     }
 

@@ -6,6 +6,7 @@ use super::changes::{Change, make_patches, propose};
 use super::quotes::{Citation, DraftError, check_each, cite, require_text};
 use crate::diagnosis::draft::{Assessment, Draft, Level, ReportKind};
 use crate::diagnosis::patch::Patch;
+use crate::diagnosis::proof::{Origin, Proof, ProofStatus};
 use crate::explore::Shown;
 use crate::index::Codebase;
 use crate::report::follow_up::Rejection;
@@ -45,6 +46,11 @@ pub struct Checked {
     /// Why the confidence is lower than the explorer's own.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub doubts: Vec<String>,
+    #[serde(default)]
+    pub proof: Option<Box<Proof>>,
+    /// The two confidences before any proof, so that a later one starts from them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    unproved: Option<(Level, Option<Level>)>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -94,6 +100,41 @@ impl Diagnosis {
         }
     }
 
+    /// A proof can lower the confidence, and never raises it: a model's own test is weak evidence.
+    pub fn set_proof(&mut self, proof: Proof) {
+        let own = &mut self.0;
+        let (cause, change) = *own
+            .unproved
+            .get_or_insert((own.confidence, own.change_confidence));
+        (own.confidence, own.change_confidence) = match proof.status {
+            ProofStatus::NotReproduced => (
+                cause.min(Level::Medium),
+                change.map(|level| level.min(Level::Medium)),
+            ),
+            ProofStatus::Reproduced | ProofStatus::BreaksTests if own.patch.is_some() => {
+                (cause, Some(Level::Low))
+            }
+            _ => (cause, change),
+        };
+        own.proof = Some(proof.into());
+    }
+
+    pub fn set_origin(&mut self, origin: Origin) {
+        if let Some(proof) = &mut self.0.proof {
+            proof.origin = Some(origin);
+        }
+    }
+
+    pub fn has_run_its_test(&self) -> bool {
+        (self.proof.iter()).any(|proof| proof.status != ProofStatus::NotRun)
+    }
+
+    /// The proposed ones, and then the test.
+    pub fn changes(&self) -> impl Iterator<Item = &Change> {
+        let test = self.regression_test.iter().map(|test| &test.change);
+        self.proposed_changes.iter().chain(test)
+    }
+
     /// `None` where it is not known which lines were rejected.
     pub fn differs_from(&self, rejection: &Rejection) -> Option<Difference> {
         let (place, cause) = (rejection.place.as_ref()?, &self.affected_files[0]);
@@ -127,6 +168,7 @@ impl Diagnosis {
             .for_each(Change::keep_only_words);
         self.0.patch = None;
         self.0.regression_test = None;
+        self.0.proof = None;
     }
 
     /// Whether there is a patch that leaves some of the changes to be made by hand.
@@ -238,5 +280,7 @@ pub fn validate(
             .filter(|caveat| caveat.contains(char::is_alphanumeric)),
         possible_vulnerability: draft.possible_vulnerability == Some(true),
         doubts: Vec::new(),
+        proof: None,
+        unproved: None,
     }))
 }

@@ -9,7 +9,6 @@
 mod output;
 mod preset;
 mod process;
-mod sandbox;
 mod setup;
 mod socket;
 mod supervisor;
@@ -28,7 +27,6 @@ use url::Url;
 
 use self::preset::{Launch, Preset};
 use self::process::ProcessOutput;
-use self::sandbox::Sandbox;
 pub use self::socket::bridge;
 pub use self::supervisor::supervise;
 use self::workspace::Workspace;
@@ -36,6 +34,7 @@ use super::builtin::system_prompt;
 use super::mcp::{FunnelTools, Server};
 use super::{Exploration, Limits, TranscriptEntry};
 use crate::model::Usage;
+use crate::util::sandbox::Sandbox;
 use crate::util::{blocking, text, tokens};
 
 const PROMPT: &str = include_str!("prompt.md");

@@ -8,9 +8,9 @@ use secrecy::SecretString;
 
 use super::Agent;
 use super::preset::{BUILT_IN, Preset};
-use super::sandbox::{Sandbox, installation};
 use crate::explore::AgentSettings;
 use crate::util::environment::{secret, secret_files, variable};
+use crate::util::sandbox::{Sandbox, installation};
 
 /// What any program needs to find its interpreter and to reach its model.
 const ALWAYS_PASSED: &str = "PATH LANG LC_ALL TZ SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS \

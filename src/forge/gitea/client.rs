@@ -122,8 +122,7 @@ impl Gitea {
     ) -> Result<T, ForgeError> {
         let response = self.rest.send(method, url, self.token.as_ref(), body).await;
         let setting = self.token_setting;
-        let value = response.map(|response| response.value);
-        value.map_err(|error| match error.status() {
+        response.map_err(|error| match error.status() {
             Some(StatusCode::UNAUTHORIZED) => {
                 error.with_remedy(&format!("set {setting} to a valid token"))
             }

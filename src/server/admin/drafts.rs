@@ -6,7 +6,7 @@ use maud::{Markup, html};
 use super::decide::{self, Choice, button};
 use super::frame::{Admin, Page, Params, State, framed};
 use super::standing::{self, Draft, Standing};
-use crate::diagnosis::{Level, ReportKind};
+use crate::diagnosis::{Level, ProofStatus, ReportKind};
 use crate::render::{self, html};
 use crate::store::Pile;
 use crate::util::text::{self, counted};
@@ -24,6 +24,10 @@ impl Draft {
 
     fn looks_fixed(&self) -> bool {
         self.record.remarks.possibly_fixed.is_some()
+            || self
+                .record
+                .proof()
+                .is_some_and(|proof| proof.shows_it_fixed_already())
     }
 
     fn is_cheap_and_sure(&self) -> bool {
@@ -196,6 +200,7 @@ fn row(admin: &Admin, pile: Pile, draft: &Draft, place: Option<&str>) -> Markup 
                     (admin.issue_link(&trigger.repository.name, trigger.issue))
                     @if draft.looks_fixed() { " " span.badge.good { "looks fixed" } }
                     @if draft.is_cheap_and_sure() { " " span.badge.good { "cheap and sure" } }
+                    @if let Some(proof) = draft.record.proof() { " " span.badge.good[proof.status == ProofStatus::Fixed] { "proof: " (proof.status) } }
                     @if let Some(words) = draft.standing.words() { " " span.bad { (words) } }
                 }
                 .cause {

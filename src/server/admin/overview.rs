@@ -78,7 +78,7 @@ fn needs_you(attention: &Attention, capped: i64) -> Markup {
     }
 }
 
-fn score_row(score: &Score) -> [Markup; 8] {
+fn score_row(score: &Score) -> [Markup; 9] {
     score.cells().map(|cell| html! { (cell) })
 }
 

@@ -1,5 +1,5 @@
-//! The bubblewrap command line. It starts from an empty file system and adds what an agent needs,
-//! so a secret that nobody thought of is hidden too. The network stays: the model is on it.
+//! The bubblewrap command line. It starts from an empty file system and adds what a program needs,
+//! so a secret that nobody thought of is hidden too.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -23,12 +23,13 @@ const SYSTEM: [&str; 16] = [
     "/etc/ssl/certs",
 ];
 
+/// An agent keeps the network, since its model is on it.
 const ISOLATION: &str = "--unshare-all --share-net --die-with-parent --new-session --cap-drop ALL \
-    --proc /proc --dev /dev --tmpfs /tmp";
+    --proc /proc --remount-ro /proc --dev /dev --tmpfs /tmp";
 
 pub struct Sandbox {
     pub bubblewrap: PathBuf,
-    /// What the agent may read besides the system's own folders.
+    /// What the program may read besides the system's own folders.
     pub readable: Vec<PathBuf>,
     /// These are hidden even where they lie in a readable folder.
     pub hidden: Vec<PathBuf>,
@@ -46,17 +47,28 @@ impl Sandbox {
     pub fn prefix(&self, folder: &Path, start: &Path) -> Vec<OsString> {
         let mut words = vec![self.bubblewrap.clone().into()];
         words.extend(ISOLATION.split(' ').map(OsString::from));
+        words.extend(self.mount_words());
+        words.extend(["--bind".into(), folder.into(), folder.into()]);
+        words.extend(["--chdir".into(), start.into(), "--".into()]);
+        words
+    }
+
+    /// The words that show what may be read, none of which can be written to.
+    pub fn mount_words(&self) -> Vec<OsString> {
+        let mut words = Vec::<OsString>::new();
+        let mut covers = Vec::<OsString>::new();
         for (path, mount) in self.mounts() {
             match mount {
                 Mount::Readable => words.extend(["--ro-bind".into(), path.clone().into()]),
-                Mount::EmptyFolder => words.push("--tmpfs".into()),
+                Mount::EmptyFolder => {
+                    words.push("--tmpfs".into());
+                    covers.extend(["--remount-ro".into(), path.clone().into()]);
+                }
                 Mount::EmptyFile => words.extend(["--ro-bind".into(), "/dev/null".into()]),
             }
             words.push(path.into());
         }
-        words.extend(["--bind".into(), folder.into(), folder.into()]);
-        words.extend(["--chdir".into(), start.into(), "--".into()]);
-        words
+        [words, covers].concat()
     }
 
     /// Parents come first, so that the more specific rule wins.
@@ -87,7 +99,16 @@ impl Sandbox {
         }
         mounts.sort();
         mounts.dedup();
-        mounts
+        // What lies in a readable folder is there already, and may be a link, which takes no mount.
+        let mut kept = Vec::<(PathBuf, Mount)>::new();
+        for (path, mount) in mounts {
+            let above = kept.iter().rfind(|(folder, _)| path.starts_with(folder));
+            if mount != Mount::Readable || above.is_none_or(|(_, above)| *above != Mount::Readable)
+            {
+                kept.push((path, mount));
+            }
+        }
+        kept
     }
 }
 
