@@ -117,9 +117,7 @@ fn read_crate() -> BTreeMap<Name, Module> {
             .map(|part| part.display().to_string())
             .collect();
         name.retain(|part| part != "mod" && part != "main");
-        let is_test = name
-            .iter()
-            .any(|part| part == "tests" || part == "testing");
+        let is_test = name.iter().any(|part| part == "tests" || part == "testing");
         if file.extension().is_some_and(|end| end == "rs") && !is_test {
             modules.insert(name, read_module(&std::fs::read_to_string(file).unwrap()));
         }

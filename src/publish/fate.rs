@@ -6,7 +6,7 @@ use super::comment::Slot;
 use super::history::{Asker, Content, Entry};
 use super::status::Status;
 use crate::diagnosis::{Outcome, Reason, Record, vulnerability};
-use crate::store::Review;
+use crate::store::{Exposure, Review};
 
 /// What becomes of an entry.
 #[derive(Clone, Debug, PartialEq)]
@@ -119,8 +119,12 @@ pub(super) fn of_result(entry: &Entry, basis: &Basis, situation: Situation) -> F
     if entry.review == Some(Review::Discarded) {
         return Fate::Discarded;
     }
-    if let Some(fate) = objection(basis, situation.sign, now) {
-        return fate;
+    let is_draft = needs_review(entry, now) && !is_let_out(entry);
+    match objection(basis, situation.sign, now) {
+        // A draft is on no issue, and the settings may change again before anyone reads it.
+        Some(Fate::Outdated) if is_draft && entry.exposure == Exposure::Never => {}
+        Some(fate) => return fate,
+        None => {}
     }
     let reason = match entry.review {
         Some(Review::Approved) => Ok("the draft was published"),
@@ -137,7 +141,7 @@ pub(super) fn of_result(entry: &Entry, basis: &Basis, situation: Situation) -> F
         .map(|found| found.confidence);
     match reason {
         Err(reason) => Fate::Silent(reason),
-        _ if needs_review(entry, now) && !is_let_out(entry) => Fate::Draft,
+        _ if is_draft => Fate::Draft,
         _ if !now.allows(basis) || confidence.is_some_and(|level| Some(level) < least) => {
             Fate::Outdated
         }
@@ -185,7 +189,7 @@ pub(super) fn is_commanded(entry: &Entry) -> bool {
     entry.asker == Asker::Command || is_let_out(entry)
 }
 
-fn is_let_out(entry: &Entry) -> bool {
+pub(super) fn is_let_out(entry: &Entry) -> bool {
     matches!(entry.review, Some(Review::Approved | Review::Released))
 }
 

@@ -18,6 +18,8 @@ pub struct History {
     pub doomed: Option<u64>,
     /// Whether the thread tells of a held result that nobody has kept.
     pub is_held: bool,
+    /// Whether a result from before the entries had signs of a vulnerability. Its comment may be gone.
+    pub had_sign: bool,
     /// Whether this is the issue on which maintainers learn that results rest on private code.
     pub tells_of_private_code: bool,
     /// The repository's, where an entry lists them.

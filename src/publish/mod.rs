@@ -1,5 +1,5 @@
 //! The one way out. What the bot shows on an issue is derived from the issue's history and from how
-//! things are now, by the pure function in `wanted.rs`. `thread.rs` reads what is there and writes
+//! things are now, by the pure function in `wanted/`. `thread.rs` reads what is there and writes
 //! the difference, so order and repetition do no harm. Nothing outside this folder writes to a forge.
 
 mod basis;

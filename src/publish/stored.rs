@@ -17,7 +17,7 @@ use super::status::Status;
 use super::wanted::Wanted;
 use crate::forge::RepositoryRef;
 use crate::investigate::{Retry, RunError};
-use crate::store::{Decision, DecisionKind, IssueKey, Job, Lease, Store};
+use crate::store::{Decision, DecisionKind, IssueKey, Job, Lease, Review, Store};
 use crate::trigger::Cause;
 
 pub struct Stored {
@@ -175,9 +175,23 @@ fn entry(job: &Job) -> Option<Entry> {
 
 #[async_trait]
 impl Journal for Stored {
-    async fn history(&self, _: &[OurComment]) -> Result<History, RunError> {
+    async fn history(&self, thread: &[OurComment]) -> Result<History, RunError> {
         let stored = self.store.history(self.issue).await?;
         let entries: Vec<_> = stored.jobs.iter().filter_map(entry).collect();
+        // Taking a comment down must not take the only memory of its sign with it.
+        let is_sensitive = |ours: &OurComment| {
+            ours.result()
+                .is_some_and(|result| result.basis.is_sensitive)
+        };
+        let is_only_in_thread = thread.iter().any(is_sensitive)
+            && !entries.iter().any(|entry| entry.content.is_result());
+        let is_released = entries
+            .iter()
+            .any(|entry| entry.review == Some(Review::Released));
+        let had_sign = (stored.had_sign || is_only_in_thread) && !is_released;
+        if had_sign != stored.had_sign {
+            self.store.save_sign(self.issue, had_sign).await?;
+        }
         let lists_notes = |entry: &Entry| matches!(entry.content, Content::Status(Status::Notes));
         let notes = match entries.iter().any(lists_notes) {
             true => self.store.notes(Some(self.repository.id)).await?,
@@ -191,6 +205,7 @@ impl Journal for Stored {
             has_spoken: stored.has_spoken,
             doomed: stored.doomed,
             is_held: false,
+            had_sign,
             tells_of_private_code: stored.told_in == Some(self.issue.number()),
             notes,
         })

@@ -20,6 +20,7 @@ pub struct StoredHistory {
     pub has_spoken: bool,
     /// The comment whose deletion was last in doubt.
     pub doomed: Option<u64>,
+    pub had_sign: bool,
     /// The repository's issue on which maintainers are told of private code.
     pub told_in: Option<u64>,
 }
@@ -53,14 +54,20 @@ impl Store {
             "
             SELECT (SELECT has_spoken FROM issues WHERE repository_id = $1 AND number = $2),
                 (SELECT doomed_comment FROM issues WHERE repository_id = $1 AND number = $2),
+                (SELECT had_sign FROM issues WHERE repository_id = $1 AND number = $2),
                 (SELECT told_in FROM repositories WHERE id = $1)",
         );
         let flags = flags.bind(issue.repository).bind(issue.number);
-        let (has_spoken, doomed, told_in): (Option<i64>, Option<i64>, Option<i64>) =
-            flags.fetch_one(&self.pool).await?;
+        let (has_spoken, doomed, had_sign, told_in): (
+            Option<i64>,
+            Option<i64>,
+            Option<i64>,
+            Option<i64>,
+        ) = flags.fetch_one(&self.pool).await?;
         Ok(StoredHistory {
             jobs: jobs.iter().map(Job::from_row).collect::<Result<_, _>>()?,
             has_spoken: has_spoken == Some(1),
+            had_sign: had_sign == Some(1),
             doomed: doomed.map(i64::cast_unsigned),
             told_in: told_in.map(i64::cast_unsigned),
         })
@@ -102,6 +109,12 @@ impl Store {
             .execute(&self.pool)
             .await
             .map(drop)
+    }
+
+    pub async fn save_sign(&self, issue: IssueKey, had_sign: bool) -> sqlx::Result<()> {
+        let sql = "UPDATE issues SET had_sign = $3 WHERE repository_id = $1 AND number = $2";
+        let query = on_issue(issue, sql).bind(i64::from(had_sign));
+        query.execute(&self.pool).await.map(drop)
     }
 
     pub async fn doom_comment(&self, issue: IssueKey, comment: u64) -> sqlx::Result<()> {

@@ -45,7 +45,6 @@ pub fn secret_in_file(name: &str) -> Result<Option<String>, SecretError> {
 }
 
 /// The variables that name a file with a secret in it, ours or a provider's, and those files.
-#[cfg(unix)]
 pub fn secret_files() -> impl Iterator<Item = (String, PathBuf)> {
     let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
     names.filter_map(|name| {

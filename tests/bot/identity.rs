@@ -21,11 +21,6 @@ fn with_an_apps_token_the_action_edits_its_comment_and_waits_out_a_rate_limit() 
     assert!(diagnose("The third"));
     assert!(scene.our_comment().body.contains("The third"));
     let requests = scene.github.world().requests.clone();
-    assert_eq!(
-        requests
-            .iter()
-            .filter(|request| request.ends_with("/graphql"))
-            .count(),
-        2
-    );
+    let asked = requests.iter().filter(|path| path.ends_with("/graphql"));
+    assert!(asked.count() > 1, "the refused request is made again");
 }

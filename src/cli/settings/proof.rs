@@ -9,7 +9,8 @@ use clap::builder::FalseyValueParser;
 
 use super::common::{duration, given};
 use crate::cli::output::BadUsage;
-use crate::prove::{Containers, Engine, Plan, ProofLimits, Prover};
+use crate::prove::{Containers, Engine, Plan, ProofLimits, Prover, TestCommand};
+use crate::util::environment::secret_files;
 
 const BUBBLEWRAP: &str = "bubblewrap";
 const LEAST_MEMORY: ByteSize = ByteSize::mb(64);
@@ -44,7 +45,7 @@ pub struct ProofArgs {
 pub struct TestArgs {
     /// Run the regression test before and after the change, with a command such as 'pytest -q {file}'
     #[arg(long, value_name = "COMMAND")]
-    test: Option<crate::prove::TestCommand>,
+    test: Option<TestCommand>,
     /// Run it in a container of this image, and not with what is installed here
     #[arg(long, value_name = "IMAGE", requires = "test")]
     test_image: Option<String>,
@@ -139,7 +140,9 @@ impl ProofArgs {
         let engine = if engine == BUBBLEWRAP {
             Engine::Bubblewrap {
                 program: find("bwrap")?,
-                hidden: vec![data.into()],
+                hidden: (secret_files().map(|(_, file)| file))
+                    .chain([data.into()])
+                    .collect(),
             }
         } else {
             let client = shlex::split(engine).filter(|words| !words.is_empty());

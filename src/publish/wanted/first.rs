@@ -169,7 +169,7 @@ impl<'a> First<'a> {
                 sentences.map(|english| scene.say(english)).join(" ")
             }
             Fate::PrivateCode if is_commanded => scene.say(status::PRIVATE),
-            Fate::Outdated if is_commanded || entry.review == Some(Review::Released) => {
+            Fate::Outdated if is_commanded || fate::is_let_out(entry) => {
                 scene.say(status::SETTINGS)
             }
             _ => return,

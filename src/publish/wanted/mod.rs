@@ -46,7 +46,8 @@ pub fn wanted(
     let mut first = First::new(&scene);
     let mut comments = BTreeMap::new();
     // What one run has seen, the next may overlook. So a sign lasts until a maintainer publishes.
-    let mut sign = history.is_held.then(|| "an earlier result is held".into());
+    let mut sign =
+        (history.is_held || history.had_sign).then(|| "an earlier result is held".into());
     let labelled = vulnerability::in_labels(&issue.labels);
     let last_withdrawal = history.entries.iter().rposition(|entry| entry.withdraws);
     for (position, entry) in history.entries.iter().enumerate() {

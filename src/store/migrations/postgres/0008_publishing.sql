@@ -28,6 +28,8 @@ ALTER TABLE issues ADD COLUMN writer_until BIGINT NOT NULL DEFAULT 0;
 -- By when its last write has landed or never will, and the comment whose deletion was last in doubt.
 ALTER TABLE issues ADD COLUMN landed_by BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE issues ADD COLUMN doomed_comment BIGINT;
+-- Whether a result for which no record is kept has had signs of a vulnerability.
+ALTER TABLE issues ADD COLUMN had_sign BIGINT NOT NULL DEFAULT 0;
 INSERT INTO issues (repository_id, number, look_at)
 SELECT repository_id, issue_number, max(recheck_at) FROM jobs WHERE recheck_at IS NOT NULL GROUP BY repository_id, issue_number
 ON CONFLICT (repository_id, number) DO UPDATE SET look_at = excluded.look_at;
