@@ -343,14 +343,9 @@ impl Stage for OnGitea {
         self.gitea.say(self.issue, user, text)
     }
 
-    /// A browser uploads the file before it sends the comment. The API cannot, so the bot is paused.
     fn say_with_file(&self, user: &str, line: &str, name: &str, content: &str) {
-        #[cfg(unix)]
-        self.server.signal(rustix::process::Signal::STOP);
-        let place = format!("issues/comments/{}", self.say(user, line));
-        self.gitea.upload(user, &place, name, content);
-        #[cfg(unix)]
-        self.server.signal(rustix::process::Signal::CONT);
+        self.gitea
+            .say_with_file(self.issue, user, line, name, content);
     }
 
     fn bot_name(&self) -> String {

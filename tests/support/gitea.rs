@@ -12,6 +12,7 @@ use super::paging_proxy::{PagingProxy, client};
 use super::repository::run;
 use super::server::WEBHOOK_SECRET;
 
+/// `.ci/with-gitea` gives it to `maintainer` and `reporter` too.
 const PASSWORD: &str = "only-for-a-test";
 
 /// To whom Settings > Public Access opens a part of a repository.
@@ -57,6 +58,44 @@ fn browse(mut request: RequestBuilder, cookies: &mut BTreeMap<String, String>) -
         let (status, text) = (response.status().as_u16(), response.text().await.unwrap());
         (status, serde_json::from_str(&text).unwrap_or(text.into()))
     })
+}
+
+fn with_file(request: RequestBuilder, field: &str, name: &str, content: &[u8]) -> RequestBuilder {
+    let head = format!(
+        "--cut\r\nContent-Disposition: form-data; name=\"{field}\"; filename=\"{name}\"\r\n\r\n"
+    );
+    request
+        .header("content-type", "multipart/form-data; boundary=cut")
+        .body([head.as_bytes(), content, b"\r\n--cut--\r\n"].concat())
+}
+
+/// Someone who is signed in to the pages, for what the API cannot do.
+struct Session(BTreeMap<String, String>);
+
+impl Session {
+    fn of(url: &str, login: &str) -> Self {
+        let (mut session, page) = (Self(BTreeMap::new()), format!("{url}/user/login"));
+        let fields = [("user_name", login), ("password", PASSWORD)];
+        assert_eq!(session.submit(&page, &page, fields), 303);
+        session
+    }
+
+    /// Opens the page, and sends the request from there.
+    fn send(&mut self, page: &str, request: RequestBuilder) -> (u16, Value) {
+        assert_eq!(browse(client().get(page), &mut self.0).0, 200, "{page}");
+        let token = self.0.get("_csrf").cloned().unwrap_or_default();
+        browse(request.header("x-csrf-token", token), &mut self.0)
+    }
+
+    fn submit(&mut self, page: &str, target: &str, fields: [(&str, &str); 2]) -> u16 {
+        let form = url::form_urlencoded::Serializer::new(String::new())
+            .extend_pairs(fields)
+            .finish();
+        let request = client()
+            .post(target)
+            .header("content-type", "application/x-www-form-urlencoded");
+        self.send(page, request.body(form)).0
+    }
 }
 
 impl Gitea {
@@ -181,35 +220,22 @@ impl Gitea {
     pub fn set_public_access(&self, issues: Who, code: Who) {
         let admin = self.add_user("admin");
         self.set_role(&admin, "admin");
-        let mut cookies = BTreeMap::new();
-        let mut submit = |path: &str, fields: [(&str, &str); 2]| {
-            let url = format!("{}/{path}", self.url);
-            assert_eq!(browse(client().get(&url), &mut cookies).0, 200, "{path}");
-            let form = url::form_urlencoded::Serializer::new(String::new())
-                .extend_pairs(fields)
-                .extend_pairs(cookies.get_key_value("_csrf"))
-                .finish();
-            let request = client()
-                .post(&url)
-                .header("content-type", "application/x-www-form-urlencoded");
-            assert_eq!(browse(request.body(form), &mut cookies).0, 303, "{path}");
-        };
         let choice = |who| match who {
             Who::Anonymous => "anonymous-read",
             Who::SignedIn => "everyone-read",
             Who::Nobody => "not-set",
         };
-        submit(
-            "user/login",
-            [("user_name", &admin), ("password", PASSWORD)],
-        );
-        submit(
-            &format!("{}/settings/public_access", self.repository()),
+        let mut session = Session::of(&self.url, &admin);
+        let page = format!("{}/{}/settings/public_access", self.url, self.repository());
+        let status = session.submit(
+            &page,
+            &page,
             [
                 ("repo-unit-access-1", choice(code)),
                 ("repo-unit-access-2", choice(issues)),
             ],
         );
+        assert_eq!(status, 303);
     }
 
     /// `reporter` and `maintainer` keep the code, since they are collaborators.
@@ -367,21 +393,26 @@ impl Gitea {
 
     /// Returns the file's address.
     pub fn attach(&self, issue: u64, name: &str, content: impl AsRef<[u8]>) -> String {
-        self.upload("reporter", &format!("issues/{issue}"), name, content)
+        let path = format!("repos/{}/issues/{issue}/assets", self.repository());
+        let request = self.request("reporter", "POST", &path);
+        let (_, asset) = send(with_file(request, "attachment", name, content.as_ref()));
+        asset["browser_download_url"].as_str().unwrap().into()
     }
 
-    /// `place` is the path of an issue or a comment. Returns the file's address.
-    pub fn upload(&self, user: &str, place: &str, name: &str, content: impl AsRef<[u8]>) -> String {
-        let path = format!("repos/{}/{place}/assets", self.repository());
-        let head = format!(
-            "--cut\r\nContent-Disposition: form-data; name=\"attachment\"; filename=\"{name}\"\r\n\r\n"
+    /// As a browser does it. The API can only add the file later, which is an edit.
+    pub fn say_with_file(&self, issue: u64, user: &str, text: &str, name: &str, content: &str) {
+        let (mut session, page) = (Session::of(&self.url, user), self.issue_url(issue));
+        let upload = client().post(format!(
+            "{}/{}/issues/attachments",
+            self.url,
+            self.repository()
+        ));
+        let (_, file) = session.send(&page, with_file(upload, "file", name, content.as_bytes()));
+        let fields = [("content", text), ("files", file["uuid"].as_str().unwrap())];
+        assert_eq!(
+            session.submit(&page, &format!("{page}/comments"), fields),
+            200
         );
-        let form = [head.as_bytes(), content.as_ref(), b"\r\n--cut--\r\n"].concat();
-        let request = self
-            .request(user, "POST", &path)
-            .header("content-type", "multipart/form-data; boundary=cut");
-        let (_, asset) = send(request.body(form));
-        asset["browser_download_url"].as_str().unwrap().into()
     }
 
     pub fn our_comments(&self, issue: u64) -> Vec<(u64, String)> {

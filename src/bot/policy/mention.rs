@@ -41,6 +41,10 @@ const PEOPLE: &str =
 /// These may follow a command that takes no text.
 const PADDING: &str = "it|this|that|now|the|your|comment|diagnosis|result|draft";
 
+/// Anyone's comment is read before their role is known, so the work on one is bounded.
+const MAX_MENTIONS: usize = 10;
+const MAX_LATER_SENTENCES: usize = 50;
+
 macro_rules! pattern {
     ($($text:tt)*) => {{
         static PATTERN: LazyLock<Regex> =
@@ -64,11 +68,12 @@ pub fn has_any(comment: &str) -> bool {
 pub fn wish<'a>(comment: &'a str, login: &str) -> Option<Wish<'a>> {
     let prose = prose(comment);
     let login = login.trim_end_matches("[bot]");
-    let (ours, others): (Vec<_>, Vec<_>) = mentions(&prose).partition(|mention| {
+    let (mut ours, others): (Vec<_>, Vec<_>) = mentions(&prose).partition(|mention| {
         prose[mention.start + 1..mention.end]
             .trim_end_matches("[bot]")
             .eq_ignore_ascii_case(login)
     });
+    ours.truncate(MAX_MENTIONS);
     let said = Prose {
         sentences: sentences(&prose),
         text: &prose,
@@ -149,7 +154,10 @@ impl Prose<'_> {
         // A mention by itself may close what it is about.
         let is_alone = !own.contains(char::is_alphanumeric);
         let earlier = self.sentences[..index].last().filter(|_| is_alone);
-        let later = self.sentences[index + 1..].iter().take_while(is_for_us);
+        let later = self.sentences[index + 1..]
+            .iter()
+            .take(MAX_LATER_SENTENCES)
+            .take_while(is_for_us);
         let mut nearby = earlier.filter(is_for_us).into_iter().chain(later);
         is_asking(&own)
             || starts_a_request(after)
