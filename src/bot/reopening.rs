@@ -75,8 +75,9 @@ pub async fn check_thread(
     else {
         return Ok(());
     };
+    let own_login = discussion::own_login(repository, &comments).await;
     let is_news = |comment: &Comment| {
-        discussion::is_evidence(comment) && comment.changed_at >= Some(written_at)
+        discussion::is_evidence(comment, &own_login) && comment.changed_at >= Some(written_at)
     };
     let commits = commits(request).await?;
     let is_current = commits

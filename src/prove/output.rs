@@ -39,7 +39,7 @@ static NOT_LOADED: LazyLock<Regex> = LazyLock::new(|| {
     any_of(&[
         r"^ERROR \S+\.py|^ERROR: (file or directory )?not found|Failed to import test module",
         r"Test suite failed to run|Failed Suites|\[(build|setup) failed\]",
-        r"could not compile|^error: no (test target|matching package)|[Cc]ompilation (failed|error)",
+        r"could not compile|^error: no matching package|[Cc]ompilation (failed|error)",
     ])
 });
 /// For a runner that names no test, and for a test that uses what is not there.
@@ -52,7 +52,7 @@ static MISSING: LazyLock<Regex> = LazyLock::new(|| {
 static NONE_RAN: LazyLock<Regex> = LazyLock::new(|| {
     any_of(&[
         r"no tests ran|^Ran 0 tests|^OK \(skipped=|^\W*\d+ (skipped|deselected) in |No tests? (files )?found",
-        r"no tests to run|\[no test files\]|^running 0 tests|^Tests: +\d+ skipped, \d+ total",
+        r"^error: no test target|no tests to run|\[no test files\]|^running 0 tests|^Tests: +\d+ skipped, \d+ total",
     ])
 });
 static SOME_RAN: LazyLock<Regex> =
@@ -66,14 +66,18 @@ static EXHAUSTED: LazyLock<Regex> = LazyLock::new(|| {
 static FAILURE: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     let patterns = [
         r"^E {3,}(\S.*)",
-        r"^ *(Expected\b.*:.*\n *Received\b.*)",
+        r"^ *(Expected\b.*:\s+.*\n *Received\b.*:\s+.*)",
         r"panicked at .*\n(.+(?:\n +left: .*\n +right: .*)?)",
         r"^(panic: .*)|^ +(\S+_test\.go:\d+: .*)",
         r"^\s*([\w.$]*(?:Error|Exception|Failure)\b(?:[: ].*)?)$",
-        r"(?i)^(.*\b(?:error|assert\w*|expected|fail\w*)\b.*)$",
+        r"^ +(expect\(.+)",
     ];
     patterns.iter().map(|&pattern| any_of(&[pattern])).collect()
 });
+
+/// For a runner that is none of those.
+static COMPLAINT: LazyLock<Regex> =
+    LazyLock::new(|| any_of(&[r"(?i)^(.*\b(?:error|assert\w*|expected|fail\w*)\b.*)$"]));
 
 /// One run that came to its end.
 #[derive(Default)]
@@ -127,7 +131,7 @@ impl Output {
         Self { code, text, failed }
     }
 
-    fn none_ran(&self) -> bool {
+    pub fn none_ran(&self) -> bool {
         NONE_RAN.is_match(&self.text) && !SOME_RAN.is_match(&self.text) && self.failed.is_empty()
     }
 
@@ -155,10 +159,18 @@ impl Output {
         self.code != 0 && found.any(|words| !symptom.is_in(words.as_str()))
     }
 
+    fn patterns(&self) -> Vec<&'static Regex> {
+        match FAILURE.iter().any(|pattern| pattern.is_match(&self.text)) {
+            true => FAILURE.iter().collect(),
+            false => vec![&COMPLAINT],
+        }
+    }
+
     /// The best line to quote, of those that `earlier` does not have if there are any.
     pub fn failure(&self, earlier: &Self, symptom: &Symptom) -> Option<String> {
-        let found = FAILURE
-            .iter()
+        let found = self
+            .patterns()
+            .into_iter()
             .flat_map(|pattern| pattern.captures_iter(&self.text));
         let lines = found.filter_map(|found| Some(found.iter().skip(1).flatten().next()?.as_str()));
         let best = (lines.take(1_000))
@@ -173,7 +185,7 @@ impl Output {
         }
         let lines = || self.text.lines().filter(|line| !line.trim().is_empty());
         let mut telling = BTreeSet::new();
-        for pattern in FAILURE.iter().chain([&*FAILED_TEST]) {
+        for pattern in self.patterns().into_iter().chain([&*FAILED_TEST]) {
             let found = pattern.find_iter(&self.text).take(MAX_LINES);
             telling.extend(found.flat_map(|found| found.as_str().lines().map(str::trim)));
         }
@@ -211,6 +223,11 @@ mod tests {
                 "  ● Console\n  ● cart › off\n\n    Expected: 180\n    Received: 190\n",
                 "cart › off",
                 "Expected: 180 Received: 190",
+            ),
+            (
+                "FAIL a.test.js (6.2s)\n  ● off\n\n    expect(received).toBe(expected)\n\n    Expected value to be:\n      180\n    Received:\n      190\n",
+                "off",
+                "Expected value to be: 180 Received: 190",
             ),
             (
                 " FAIL  a.test.ts > cart > off\nAssertionError: expected 190 to be 180\n",

@@ -133,13 +133,16 @@ impl Steps<'_> {
         }
 
         let mut broken = broken.unwrap_or_default();
+        let mut wanted = MAX_NEIGHBOURS;
         for neighbour in self.neighbours(file) {
-            // One that does not end in time has shown nothing, and takes nothing from the rest.
-            broken.extend(
-                self.newly_failing(&neighbour, &change)
-                    .await
-                    .unwrap_or_default(),
-            );
+            // One that has no tests, or does not end in time, has shown nothing.
+            if let Ok(failing) = self.newly_failing(&neighbour, &change).await {
+                broken.extend(failing);
+                wanted -= 1;
+            }
+            if wanted == 0 {
+                break;
+            }
         }
         if broken.is_empty() {
             return Ok(ProofStatus::Fixed);
@@ -214,10 +217,10 @@ impl Steps<'_> {
             .collect();
         let mut commands = vec![plan.run.for_file(own)];
         let mut files = Vec::new();
-        for rank in 0..=MAX_NEIGHBOURS {
+        for rank in 0..2 * MAX_NEIGHBOURS {
             for &file in ranked.iter().filter_map(|tests| tests.get(rank)) {
                 let command = plan.run.for_file(snapshot.path(file));
-                if !commands.contains(&command) && files.len() < MAX_NEIGHBOURS {
+                if !commands.contains(&command) && files.len() < 2 * MAX_NEIGHBOURS {
                     commands.push(command);
                     files.push(snapshot.path(file).to_owned());
                 }
@@ -233,6 +236,9 @@ impl Steps<'_> {
         change: &Edits,
     ) -> Result<BTreeSet<String>, NotRun> {
         let with = self.run(ProofStep::WithChange, change, file).await?;
+        if with.none_ran() {
+            return Err(NotRun::Unloaded);
+        }
         if with.code == 0 {
             return Ok(BTreeSet::new());
         }

@@ -282,6 +282,7 @@ impl Repository for Fake {
 
     async fn comments(&self, _: u64) -> Result<Vec<Comment>, ForgeError> {
         let comment = |ours: &Written| Comment {
+changed_at: None,
             id: ours.id,
             author: user("bot"),
             text: ours.text().into(),
