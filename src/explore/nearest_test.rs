@@ -1,4 +1,8 @@
-//! One short test of the best suspect that has one, as the pattern for a regression test.
+//! One short test of the best suspect that has one, as the pattern for a regression test; and
+//! the tests that a change to a file may break.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use super::shown::Shown;
 use super::tools::Page;
@@ -30,7 +34,7 @@ pub fn nearest_test(
                 .as_deref()
                 .and_then(|name| name.rsplit('.').next())
                 .unwrap_or_default();
-            Some((*test_files(codebase, suspect.file, name).first()?, name))
+            Some((test_file(codebase, suspect.file, name)?, name))
         })?;
     let path = codebase.snapshot().path(file);
     let text = codebase.snapshot().read(file).ok()?;
@@ -42,16 +46,46 @@ pub fn nearest_test(
     Some(page.finish())
 }
 
-/// The tests in the file's language that are named after it or name it, the nearest first.
+/// The test files in the file's language whose paths share the most words with its own. So
+/// `views/generic/base.py` leads to `generic_views/test_base.py`, and not to any other `base`.
 pub fn nearest_tests(codebase: &Codebase, file: FileId) -> Vec<FileId> {
-    let language = |file| Language::from_path(codebase.snapshot().path(file));
-    let mut tests = test_files(codebase, file, import_name(codebase.snapshot().path(file)));
-    tests.retain(|&test| language(test) == language(file));
-    tests
+    let snapshot = codebase.snapshot();
+    let own_path = snapshot.path(file);
+    let lower = own_path
+        .rsplit_once('.')
+        .map_or(own_path, |(path, _)| path)
+        .to_lowercase();
+    let words: BTreeSet<_> = lower
+        .split(['/', '_', '-'])
+        .filter(|word| word.len() > 1)
+        .collect();
+    let users = codebase.files_with(Field::Text, import_name(own_path));
+    let scored = (0..snapshot.files().len()).filter_map(|test| {
+        let path = snapshot.path(test);
+        let is_alike = codebase.role(test) == Role::Test
+            && Language::from_path(path) == Language::from_path(own_path);
+        let path = is_alike.then(|| path.to_lowercase())?;
+        // Beside the tests lie their helpers and their inputs.
+        let mut names = path.rsplit('/');
+        let (name, folder) = (names.next()?, names.next().unwrap_or_default());
+        let is_test = name.contains("test")
+            || name.contains("spec")
+            || folder.trim_matches('_').starts_with("test");
+        let shared = words.iter().filter(|word| path.contains(**word)).count();
+        let is_user = users.binary_search(&test).is_ok();
+        (is_test && (shared > 0 || is_user)).then_some((
+            Reverse((shared, is_user)),
+            path.len(),
+            test,
+        ))
+    });
+    let mut scored: Vec<_> = scored.collect();
+    scored.sort_unstable();
+    scored.into_iter().map(|(.., test)| test).collect()
 }
 
-/// The tests that are named after the suspect's file, and then those that use its function.
-fn test_files(codebase: &Codebase, suspect: FileId, function: &str) -> Vec<FileId> {
+/// The test that is named after the suspect's file, or else uses its function.
+fn test_file(codebase: &Codebase, suspect: FileId, function: &str) -> Option<FileId> {
     let snapshot = codebase.snapshot();
     let own_path = snapshot.path(suspect);
     // So that `renderWakatimeCard.test.js` is named after `wakatime-card.js`.
@@ -78,14 +112,12 @@ fn test_files(codebase: &Codebase, suspect: FileId, function: &str) -> Vec<FileI
                 is_alike,
                 is_user,
                 shared_folders,
-                std::cmp::Reverse(path.len()),
+                Reverse(path.len()),
             ),
             file,
         ))
     });
-    let mut scored: Vec<_> = scored.collect();
-    scored.sort_unstable();
-    scored.into_iter().rev().map(|(_, file)| file).collect()
+    scored.max().map(|(_, file)| file)
 }
 
 /// A short test that names the function, or else the last short one. Where tests are closures,

@@ -131,7 +131,7 @@ pub(super) fn task(report: &Report, budget: usize) -> String {
     if let Some(command) = &report.test_command {
         let _ = writeln!(
             text,
-            "Your regression test will be run with `{command}`, with no network, before and after your change. Use the reporter's own example, and assert the whole value that they expect."
+            "Your regression test will be run with `{command}`, with no network, before and after your change. Use the reporter's own example, and assert the whole value that they expect. If the report has a trace, the test must fail with that error. Leave other tests as they are."
         );
     }
     match &report.follow_up.question {

@@ -159,6 +159,13 @@ impl Output {
         self.code != 0 && found.any(|words| !symptom.is_in(words.as_str()))
     }
 
+    /// Python prints the errors that led up to the one which ended the test.
+    fn was_handled(&self, line: &str) -> bool {
+        ["During handling of", "The above exception was"]
+            .iter()
+            .any(|words| self.text.contains(&format!("{line}\n\n{words}")))
+    }
+
     fn patterns(&self) -> Vec<&'static Regex> {
         match FAILURE.iter().any(|pattern| pattern.is_match(&self.text)) {
             true => FAILURE.iter().collect(),
@@ -173,8 +180,13 @@ impl Output {
             .into_iter()
             .flat_map(|pattern| pattern.captures_iter(&self.text));
         let lines = found.filter_map(|found| Some(found.iter().skip(1).flatten().next()?.as_str()));
-        let best = (lines.take(1_000))
-            .min_by_key(|line| (earlier.text.contains(line), !symptom.is_in(line)));
+        let best = (lines.take(1_000)).min_by_key(|line| {
+            (
+                earlier.text.contains(line),
+                self.was_handled(line),
+                !symptom.is_in(line),
+            )
+        });
         best.or(self.text.lines().rfind(|line| !line.trim().is_empty()))
             .map(short)
     }
@@ -215,7 +227,7 @@ mod tests {
                 "assert 190 == 180",
             ),
             (
-                "FAIL: test_off (t.A.test_off)\n    self.assertEqual(a, 180)\nAssertionError: 190 != 180\nFAILED (failures=1)\n",
+                "FAIL: test_off (t.A.test_off)\nKeyError: 1\n\nDuring handling of the above\n    self.assertEqual(a, 180)\nAssertionError: 190 != 180\nFAILED (failures=1)\n",
                 "test_off (t.A.test_off)",
                 "AssertionError: 190 != 180",
             ),

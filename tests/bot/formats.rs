@@ -321,7 +321,10 @@ fn assert_threads_go_on(scene: &Scene, url: &str) {
             for (before, after) in before.iter().zip(&after) {
                 assert_eq!(before.id, after.id, "{context}");
                 if !thread.waiting.is_some_and(|text| after.body.contains(text)) {
-                    assert_eq!(result_in(before), result_in(after), "{context}");
+                    // A diff gains the blank line that the copy button needs.
+                    let [before, after] = [before, after]
+                        .map(|comment| result_in(comment).replace("\n\n```", "\n```"));
+                    assert_eq!(before, after, "{context}");
                 }
             }
             assert!(thread.shown.iter().all(|text| shows(text)), "{context}");

@@ -157,7 +157,7 @@ fn in_the_sandbox_the_action_proves_and_bisects() {
     let output = run(command
         .env("PATH", PATH)
         .env("BUGSLEUTH_PROOF_ENGINE", "bubblewrap"));
-    let comment = scene.our_comment().body;
+    let comment = scene.github.world().comments[0].body.clone();
     let first_fails = format!("first fails at [`{}`]", &culprit[..7]);
     assert!(
         comment.contains(PROVED) && comment.contains(&first_fails),

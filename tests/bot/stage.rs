@@ -220,8 +220,9 @@ impl Stage for OnGitHub {
             .world()
             .files
             .insert(path, content.as_ref().into());
-        self.scene
-            .write_issue(TITLE, Some(&format!("{BODY}\n\n{link}")));
+        let body = self.scene.github.world().issues[&ISSUE].body.clone();
+        let body = format!("{}\n\n{link}", body.unwrap_or_default());
+        self.scene.write_issue(TITLE, Some(&body));
     }
 
     fn our_comments(&self) -> Vec<(u64, String)> {

@@ -87,8 +87,10 @@ fn in_the_sandbox_each_status_has_its_cause_and_its_confidence() {
     let shop = Shop::new();
     let red = "\n    def test_red(self):\n        self.fail('as it always has')\n";
     let neighbour = test_file("self.assertEqual(apply_discount(50, 0), 50)") + red;
-    shop.repository
-        .commit(&[("tests/test_discount.py", &neighbour)]);
+    shop.repository.commit(&[
+        ("tests/test_discount.py", &neighbour),
+        ("tests/inputs/discount.py", ""),
+    ]);
     let mut in_a_red_file = draft();
     in_a_red_file["regression_test"] = json!({"path": "tests/test_discount.py", "description": "A tenth.",
         "before": "class T(unittest.TestCase):",
@@ -129,6 +131,7 @@ fn in_the_sandbox_each_status_has_its_cause_and_its_confidence() {
         }
         assert_eq!(seen, expected, "{proof:#}");
         if proof["status"] == "fixed" {
+            assert!(!proof["runs"].to_string().contains("inputs"));
             assert_eq!(proof["failure"], "AssertionError: 190 != 180");
         }
         if proof["status"] == "breaks_tests" {
