@@ -36,7 +36,7 @@ pub fn page(title: &str, body: Markup) -> String {
 /// our own, and a form must send them back unchanged. A diff is code to copy, and is never rewritten.
 fn cleaned(markup: Markup) -> Markup {
     static TEXT: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#"("language-diff">|>)([^<]+)|( href=")([^"]+)"#).unwrap());
+        LazyLock::new(|| Regex::new(r#"( data-diff>|>)([^<]+)|( href=")([^"]+)"#).unwrap());
     // The ampersand comes last, or undoing it could make another escape.
     const ESCAPES: [(&str, &str); 5] = [
         ("&lt;", "<"),
@@ -144,7 +144,7 @@ pub fn comment(markdown: &str, site: Option<&Url>) -> Markup {
 fn diff(lines: &str) -> Markup {
     html! {
         @for line in lines.split_inclusive('\n') {
-            span.good[line.starts_with('+')].bad[line.starts_with('-')] { (line) }
+            span.good[line.starts_with('+')].bad[line.starts_with('-')] data-diff { (line) }
         }
     }
 }
@@ -213,6 +213,13 @@ mod tests {
             page.contains("?a=1&amp;token=[secret withheld]\">"),
             "{page}"
         );
+    }
+
+    #[test]
+    fn a_page_leaves_the_code_of_a_diff_as_it_is() {
+        let line = "+get('http://user:pass@example.com')";
+        let page = page("", comment(&format!("```diff\n{line}\n```"), None));
+        assert!(page.contains("user:pass@"), "{page}");
     }
 
     #[test]

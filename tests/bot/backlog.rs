@@ -250,7 +250,7 @@ fn in_a_browser_drafts_are_sorted_and_published() {
     browser.click("button[name=discard]");
     browser.sees("discarded", "1 draft discarded");
     browser.click("nav a[href='/admin/drafts']");
-    browser.click("button[name=discard][value='4,5,6']");
+    browser.click("button[name=discard][value*=',']");
     browser.sees("all-discarded", "3 drafts discarded");
     browser.click("button[name=restore]");
     browser.sees("restored", "3 drafts restored");
