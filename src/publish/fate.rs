@@ -132,7 +132,8 @@ pub(super) fn of_result(entry: &Entry, basis: &Basis, situation: Situation) -> F
         _ if entry.asker != Asker::Stranger => Ok("a maintainer asked"),
         _ => record.map_or(Ok(ENOUGH), |record| unasked(record, situation.has_comment)),
     };
-    if situation.is_posted {
+    // A write that timed out may land after its result has become a draft.
+    if situation.is_posted && entry.review != Some(Review::Required) {
         return Fate::Posted(reason.unwrap_or(ENOUGH));
     }
     let least = now.policy.as_ref().map(|policy| policy.min_confidence);

@@ -59,7 +59,7 @@ fn play_random(default: u64, play: Play) {
             let steps = steps::history(seed);
             if let Err(error) = play(&steps) {
                 let (steps, error) = shrink(steps, error, play);
-                let failure = format!("seed {seed}: {steps:?}\n{error}");
+                let failure = format!("seed {seed}: {steps:?}\n{error:#}");
                 failures.lock().unwrap().insert(seed, failure);
                 return;
             }
@@ -102,6 +102,10 @@ fn rare_histories_hold_too() {
         &[Toggle(NoChanges), Run(Label, plain), Toggle(NoChanges), Toggle(Broken)],
         // A held answer stays withdrawn when nothing holds it any more.
         &[Run(Question, Diagnosis(Vulnerability)), Obey(Dismiss), private],
+        // What has become a draft since it was sent waits like any other, and a notice stays.
+        &[Fail(Late), Run(Command, plain), Toggle(Review)],
+        &[Fail(Late), Run(Question, Little(Plain)), Toggle(Review)],
+        &[Run(Command, Little(Vulnerability)), Settle, Run(Stranger, plain)],
         // A revised diagnosis outlasts its reply, and is taken down once.
         &[Run(Question, plain), DeleteReply, Toggle(Locked)],
         &[Run(Question, secret), Run(Command, plain), DeleteReply, Toggle(NeverRead)],
@@ -115,7 +119,7 @@ fn rare_histories_hold_too() {
     let plays: [Play; _] = [on_the_server, in_the_action];
     let fails = |steps: &&[Step]| {
         let error = plays.iter().find_map(|play| play(steps).err())?;
-        Some(format!("{steps:?}\n{error}"))
+        Some(format!("{steps:?}\n{error:#}"))
     };
     let failures = Vec::from_iter(histories.iter().filter_map(fails));
     assert!(failures.is_empty(), "{}", failures.join("\n\n"));

@@ -147,7 +147,10 @@ impl<'a> First<'a> {
     }
 
     fn add_waiting(&mut self, entry: &'a Entry) {
-        self.tells_of_waiting |= self.can_tell(entry, Asker::Command)
+        // The notice outlasts the result that it was written for, if another has taken its place.
+        let present = self.scene.present(Slot::First);
+        self.tells_of_waiting |= present.is_some_and(|first| first.status_says(status::HELD))
+            || self.can_tell(entry, Asker::Command)
             || (self.can_tell(entry, Asker::Maintainer)
                 && !fate::needs_review(entry, self.scene.now));
         if self.tells_of_waiting {

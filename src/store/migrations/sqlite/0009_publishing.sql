@@ -15,6 +15,7 @@ WHERE state = 'done' AND answer IS NOT NULL OR state = 'failed' AND status IS NO
 
 -- `review` can also be `released` from a hold, `discarded`, or `never` to be posted.
 UPDATE jobs SET review = 'required' WHERE state = 'draft';
+UPDATE jobs SET review = 'approved' WHERE state = 'done' AND review = 'required';
 UPDATE jobs SET review = 'never' WHERE state IN ('silent', 'skipped') AND answer IS NOT NULL;
 UPDATE jobs SET review = 'released' WHERE state = 'done' AND answer IS NOT NULL AND EXISTS (
     SELECT 1 FROM jobs AS later
