@@ -38,7 +38,7 @@ def as_edit(path: str, old: str, new: str) -> Json:
     while True:
         head, tail = max(head - 1, 0), max(tail - 1, 0)
         cut, put = ("".join(lines[head : len(lines) - tail]) for lines in [before, after])
-        if old.count(cut.strip()) == 1 or head == tail == 0:
+        if "".join(old.split()).count("".join(cut.split())) == 1 or head == tail == 0:
             break
     return {"path": path, "description": "Fix.", "before": cut, "after": put, "new_file": not old}
 
@@ -89,7 +89,8 @@ class Case:
     def plain_command(self) -> list[str]:
         test = Path(self.test)
         values = {"file": test, "dir": f"./{test.parent}", "name": test.name.partition(".")[0]}
-        return [*OFFLINE, "env", *(word.format(**values) for word in shlex.split(self.command))]
+        words = [word.format(**values) for word in shlex.split(self.command)]
+        return [*OFFLINE, "timeout", "600", "env", *words]
 
     def exit_codes(self) -> list[int]:
         """Of the test without the change and with it, with no part of bugsleuth."""
@@ -106,9 +107,10 @@ class Case:
             f"git checkout {self.fix} -- {shlex.quote(self.test)} || exit 125; "
             f"{shlex.join(self.plain_command())}; code=$?; git reset -q --hard; [ $code = 0 ]"
         )
-        self.check_out(good)
-        if self.run(["sh", "-c", step]).returncode:
-            return f"(fails at {good})"
+        for end, code in [(f"{self.fix}^", 1), (good, 0)]:
+            self.check_out(end)
+            if self.run(["sh", "-c", step]).returncode != code:
+                return f"(no regression: see {end})"
         git(self.clone, "bisect", "start", f"{self.fix}^", good)
         printed = self.run(["git", "bisect", "run", "sh", "-c", step]).stdout
         git(self.clone, "bisect", "reset")
