@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::scene::{self, ISSUE, Scene, labeled, labeled_by_reporter, whole_run};
 use crate::support::model::Reply;
 use crate::support::repository::run;
-use crate::support::server::Server;
+use crate::support::server::{Server, eventually};
 
 fn no_cause(question: Option<&str>) -> [Reply; 2] {
     [
@@ -165,6 +165,16 @@ fn shadow_mode_stores_the_diagnosis_and_writes_nothing() {
     assert!(!scene.files_holding("Unseen").is_empty());
     let is_write = |request: &String| !request.starts_with("GET") && request.contains("/issues/");
     assert!(!scene.github.world().requests.iter().any(is_write));
+}
+
+#[test]
+fn a_security_label_takes_a_posted_result_down_at_once() {
+    let (scene, _) = Scene::new();
+    scene.github.world().is_public = true;
+    let server = scene.diagnosed("The cause");
+    scene.set_on_issue("labels", json!([{"name": "bug"}, {"name": "security"}]));
+    server.deliver("issues", &labeled("security"));
+    eventually(|| scene.github.world().comments.is_empty().then_some(()));
 }
 
 #[test]

@@ -72,13 +72,13 @@ fn marks(text: &[u8]) -> [u8; BLOCK] {
             | flag(!byte.is_ascii_uppercase() | starts_word, NO_STRAY_CAPITAL);
     }
     let mut marks = [0; BLOCK];
-    for at in 0..BLOCK {
+    for (at, mark) in marks.iter_mut().enumerate() {
         let four = |at: usize| traits[at] & traits[at + 1] & traits[at + 2] & traits[at + 3];
         let shared = four(at) & four(at + 4) & four(at + 8);
         let is_mixed = shared & (ALPHANUMERIC | NO_LETTER | NO_DIGIT) == ALPHANUMERIC;
         let is_stray = shared & (ALPHANUMERIC | NO_STRAY_CAPITAL) == ALPHANUMERIC;
         let is_both = shared & (IN_A_RUN | NO_DIGIT | NO_STRAY_CAPITAL) == IN_A_RUN;
-        marks[at] = u8::from(is_mixed | is_stray | is_both);
+        *mark = u8::from(is_mixed | is_stray | is_both);
     }
     marks
 }
