@@ -310,6 +310,11 @@ fn no_secret_is_read_from_its_variable_alone() {
         r#"explore/agent/setup.rs: "PATH""#,
         // What a preset hands on, unchanged.
         "explore/agent/setup.rs: name",
+        // What an engine's client needs, and where a developer's tools are.
+        "prove/container.rs: ",
+        "prove/installed.rs: name",
+        "prove/installed.rs: variable",
+        r#"publish/tests/mod.rs: "BUGSLEUTH_TEST_HISTORIES""#,
     ];
     assert_eq!(Vec::from_iter(found), no_secrets);
 }

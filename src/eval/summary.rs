@@ -82,6 +82,14 @@ pub struct Figure {
 }
 
 impl Summary {
+    pub fn proofs_in_words(&self) -> Option<String> {
+        let counts = self.diagnoses.as_ref()?.proofs.iter().rev();
+        let counts: Vec<_> = counts
+            .map(|(status, count)| format!("{count} {status}"))
+            .collect();
+        (!counts.is_empty()).then(|| format!("Proofs: {}.", counts.join(", ")))
+    }
+
     pub fn new(cases: Vec<CaseScore>, with_model: bool) -> Self {
         let all: Vec<_> = cases.iter().collect();
         let mut by_language: BTreeMap<_, Vec<_>> = BTreeMap::new();

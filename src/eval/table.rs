@@ -78,7 +78,7 @@ pub fn summary(summary: &Summary) -> String {
         ),
     ];
     parts.extend(summary.diagnoses.as_ref().map(diagnoses));
-    parts.extend(proofs(summary));
+    parts.extend(summary.proofs_in_words());
     let mut failures = summary
         .cases
         .iter()
@@ -181,14 +181,6 @@ pub fn contributions(groups: &[GroupContribution]) -> String {
         ],
         &rows,
     )
-}
-
-pub fn proofs(summary: &Summary) -> Option<String> {
-    let counts = summary.diagnoses.as_ref()?.proofs.iter().rev();
-    let counts: Vec<_> = counts
-        .map(|(status, count)| format!("{count} {status}"))
-        .collect();
-    (!counts.is_empty()).then(|| format!("Proofs: {}.", counts.join(", ")))
 }
 
 fn diagnoses(diagnoses: &Diagnoses) -> String {

@@ -175,7 +175,11 @@ impl Scored<'_> {
         if let Some(model) = self.records().find_map(|record| record.explorer.as_ref()) {
             text += &format!(" The model was {model}, and its cost {}.", self.cost);
         }
-        text.extend(super::table::proofs(&self.summary).map(|proofs| format!(" {proofs}")));
+        text.extend(
+            self.summary
+                .proofs_in_words()
+                .map(|proofs| format!(" {proofs}")),
+        );
         text
     }
 }

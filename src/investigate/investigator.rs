@@ -7,7 +7,7 @@ use super::code::Checkout;
 use super::error::RunError;
 use super::models::Explorer;
 use super::models::Models;
-use super::proving::{Proving, SecondTry};
+use super::proving::{Proving, SecondTry, plan};
 use super::request::{Request, Start};
 use crate::diagnosis::Policy;
 use crate::diagnosis::Proof;
@@ -45,7 +45,8 @@ impl Investigator {
         if !self.sees_images(&request.policy) {
             request.report.leave_images_unread();
         }
-        request.report.test_command = self.plan(&request).map(|plan| plan.run.to_string());
+        request.report.test_command =
+            plan(self.prover.as_ref(), &request).map(|plan| plan.run.to_string());
         let mut located = locate(&request).await?;
         if located.checkout.codebase.snapshot().is_damaged() {
             request.code.discard_if_damaged(located.checkout).await;
@@ -57,7 +58,7 @@ impl Investigator {
             mut record,
         } = located;
         let concluded = async {
-            let proving = self.proving(&request, &checkout, &releases);
+            let proving = Proving::new(self.prover.as_ref(), &request, &checkout, &releases);
             self.ask_models(&request, &checkout, proving, &mut record)
                 .await?;
             record.report.leave_images_unread();

@@ -1,6 +1,7 @@
 //! The one way to run an investigation: a [`Request`] in, a `Record` out. `investigator.rs` has
 //! the steps in order.
 
+mod afterwards;
 mod code;
 mod error;
 mod hooks;

@@ -1,20 +1,14 @@
-//! The step after a diagnosis: running its test, with one second try, and later a bisection.
+//! The step after a diagnosis: running its test, with one second try.
 //! Whatever goes wrong here, the diagnosis stays.
 
-use std::sync::Arc;
-
 use super::code::{Checkout, Code};
-use super::error::RunError;
-use super::hooks::NoHooks;
-use super::investigator::Investigator;
 use super::request::Request;
-use crate::diagnosis::{Diagnosis, Judge, Origin, Policy, Proof, ProofStatus, Record, ReportKind};
+use crate::diagnosis::{Diagnosis, Judge, Origin, Proof, ProofStatus, Record, ReportKind};
 use crate::explore::{self, Exploration, Paused};
 use crate::model::Model;
 use crate::prove::{Plan, Prover, Subject};
 use crate::render;
 use crate::repo::releases::Releases;
-use crate::util::blocking;
 use crate::util::progress::Progress;
 
 pub(super) struct Proving<'a> {
@@ -32,117 +26,18 @@ pub(super) struct SecondTry<'a> {
     pub request: &'a Request<'a>,
 }
 
-impl Investigator {
-    /// How this run's test is to be run, if at all.
-    pub(super) fn plan<'a>(&'a self, request: &'a Request) -> Option<&'a Plan> {
-        let prover = self
-            .prover
-            .as_ref()
-            .filter(|_| request.policy.show_changes)?;
-        prover.plan.as_ref().or(request.test.as_ref())
-    }
-
-    pub(super) fn proving(
-        &self,
-        request: &Request,
-        checkout: &Checkout,
-        releases: &Releases,
-    ) -> Option<Proving<'_>> {
-        let reported = releases.reported.as_ref();
-        Some(Proving {
-            prover: self.prover.as_ref()?,
-            subject: subject(
-                request.code,
-                checkout,
-                self.plan(request)?,
-                &request.progress,
-            ),
-            reported: reported
-                .and_then(|release| Some((release.tag.clone(), release.snapshot.commit()?))),
-        })
-    }
-
-    /// Proves a saved result, with no model.
-    pub async fn prove_again(
-        &self,
-        request: &Request<'_>,
-        record: &mut Record,
-    ) -> Result<(), RunError> {
-        let checkout = reopen(request, record).await?;
-        let commit = checkout.codebase.snapshot().commit();
-        if record.commit.is_some() && commit != record.commit {
-            tracing::warn!(
-                "the test runs on the files as they are now, which are not those of the diagnosis"
-            );
-        }
-        let releases = {
-            let (checkout, report, web) =
-                (checkout.clone(), record.report.clone(), record.web.clone());
-            blocking::run(move || checkout.releases(&report, web.as_ref())).await
-        };
-        if let Some(proving) = self.proving(request, &checkout, &releases) {
-            proving.prove(record, None).await;
-        }
-        Ok(())
-    }
-
-    /// Looks for the commit at which the record's test began to fail. Returns whether it has learned anything.
-    pub async fn bisect(&self, request: &Request<'_>, record: &mut Record) -> bool {
-        let found = async {
-            let diagnosis = record.diagnosis().filter(|_| record.can_be_bisected())?;
-            let (prover, plan) = (self.prover.as_ref()?, self.plan(request)?);
-            let opened = reopen(request, record).await;
-            let checkout = opened
-                .inspect_err(|error| tracing::warn!("no bisection: {error}"))
-                .ok()?;
-            let subject = subject(request.code, &checkout, plan, &request.progress);
-            let (kept, report, web) = (checkout.clone(), record.report.clone(), record.web.clone());
-            let releases =
-                blocking::run(move || kept.earlier_releases(&report, web.as_ref())).await;
-            prover
-                .bisect(&subject, diagnosis, &record.report, &releases)
-                .await
-        };
-        let Some(origin) = found.await else {
-            return false;
-        };
-        if let Some(diagnosis) = record.diagnosis_mut() {
-            diagnosis.set_origin(origin);
-        }
-        true
-    }
+/// How this run's test is to be run, if at all.
+pub(super) fn plan<'a>(prover: Option<&'a Prover>, request: &'a Request) -> Option<&'a Plan> {
+    let prover = prover.filter(|_| request.policy.show_changes)?;
+    prover.plan.as_ref().or(request.test.as_ref())
 }
 
-impl Code {
-    /// Runs the plan on a test that the project has. With no `reason`, the last of the runs has passed.
-    pub async fn try_plan(
-        &self,
-        prover: &Prover,
-        policy: &Policy,
-        plan: &Plan,
-        file: Option<&str>,
-    ) -> Result<Proof, RunError> {
-        let progress = Progress::hidden();
-        let checkout = self.open(policy, None, &NoHooks, &progress).await?;
-        Ok(prover
-            .try_plan(&subject(self, &checkout, plan, &progress), file)
-            .await)
-    }
-}
-
-async fn reopen(request: &Request<'_>, record: &Record) -> Result<Arc<Checkout>, RunError> {
-    let Request {
-        code,
-        policy,
-        hooks,
-        progress,
-        ..
-    } = request;
-    code.open(policy, record.commit.as_deref(), *hooks, progress)
-        .await
-}
-
-fn subject(code: &Code, checkout: &Checkout, plan: &Plan, progress: &Progress) -> Subject {
+pub(super) fn subject(
+    code: &Code,
+    checkout: &Checkout,
+    plan: &Plan,
+    progress: &Progress,
+) -> Subject {
     Subject {
         codebase: checkout.codebase.clone(),
         folder: checkout.folder.clone(),
@@ -157,7 +52,27 @@ fn bug_in(record: &Record) -> Option<&Diagnosis> {
     (record.diagnosis()).filter(|diagnosis| diagnosis.kind == ReportKind::Bug)
 }
 
-impl Proving<'_> {
+impl<'a> Proving<'a> {
+    pub fn new(
+        prover: Option<&'a Prover>,
+        request: &Request,
+        checkout: &Checkout,
+        releases: &Releases,
+    ) -> Option<Self> {
+        let reported = releases.reported.as_ref();
+        Some(Self {
+            prover: prover?,
+            subject: subject(
+                request.code,
+                checkout,
+                plan(prover, request)?,
+                &request.progress,
+            ),
+            reported: reported
+                .and_then(|release| Some((release.tag.clone(), release.snapshot.commit()?))),
+        })
+    }
+
     pub fn applies_to(&self, record: &Record) -> bool {
         bug_in(record).is_some()
     }

@@ -6,9 +6,9 @@ use git2::Oid;
 
 use super::copy::Edits;
 use super::output::{Output, Symptom};
+use super::prover::{Prover, Subject};
 use super::rig::{Files, Rig};
 use super::steps::passes;
-use super::{Prover, Subject};
 use crate::diagnosis::{Diagnosis, Origin, ProofStep};
 use crate::repo::ancestry;
 use crate::report::Report;

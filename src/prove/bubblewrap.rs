@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use tokio::process::Command;
 
 use super::installed::{self, Installed};
-use super::{MAX_PROCESSES, ProofLimits, process};
+use super::limits::{MAX_PROCESSES, ProofLimits};
+use super::process;
 use crate::util::sandbox::Sandbox;
 
 /// In a namespace of its own, a test could mount as much memory as it likes. And root's test could

@@ -6,8 +6,8 @@ use sha2::{Digest, Sha256};
 use tokio::io::AsyncReadExt;
 use tokio::process::{Child, Command};
 
+use super::limits::{MAX_PROCESSES, ProofLimits};
 use super::process::{self, Ended, did_not_start};
-use super::{MAX_PROCESSES, ProofLimits};
 use crate::diagnosis::NotRun;
 use crate::repo::snapshot::Snapshot;
 use crate::util::text::file_name;

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::Subject;
+use super::prover::Subject;
 
 /// Runners start these, whatever the command names.
 const TOOLS: [&str; 7] = ["python3", "python", "node", "go", "cargo", "java", "ruby"];

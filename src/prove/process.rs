@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 
-use super::MAX_PROCESSES;
+use super::limits::MAX_PROCESSES;
 use crate::diagnosis::NotRun;
 use crate::util::text;
 

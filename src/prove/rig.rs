@@ -5,10 +5,12 @@ use std::sync::Arc;
 use tokio::sync::SemaphorePermit;
 use tokio::time::{Instant, timeout_at};
 
+use super::container::{self, Containers};
 use super::copy::{self, Edits};
 use super::installed::Installed;
 use super::output::Output;
-use super::{Containers, Engine, Prover, Subject, bubblewrap, container, process};
+use super::prover::{Engine, Prover, Subject};
+use super::{bubblewrap, process};
 use crate::diagnosis::{NotRun, ProofStep, TestRun};
 use crate::repo::snapshot::Snapshot;
 use crate::util::blocking;

@@ -6,8 +6,8 @@ use indexmap::IndexSet;
 
 use super::copy::Edits;
 use super::output::{Output, Symptom};
+use super::prover::{Prover, Subject};
 use super::rig::{Files, Rig};
-use super::{Prover, Subject};
 use crate::diagnosis::{Diagnosis, NotRun, Proof, ProofStatus, ProofStep};
 use crate::explore::nearest_tests;
 use crate::repo::role::Role;

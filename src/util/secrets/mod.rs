@@ -3,6 +3,7 @@
 mod files;
 mod look;
 mod named;
+mod pattern;
 mod places;
 mod runs;
 mod spelling;
@@ -13,7 +14,9 @@ mod unnamed;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use regex::bytes::{Regex, RegexBuilder};
+use regex::bytes::Regex;
+
+use self::pattern::pattern;
 
 pub use files::{is_secret_attachment, is_secret_file};
 pub use named::WITHHELD;
@@ -105,13 +108,6 @@ fn private_keys(text: &[u8]) -> Vec<Range<usize>> {
 fn tokens(text: &[u8]) -> Vec<Range<usize>> {
     static PATTERN: LazyLock<Regex> = LazyLock::new(|| pattern(TOKENS));
     PATTERN.find_iter(text).map(|found| found.range()).collect()
-}
-
-fn pattern(source: &str) -> Regex {
-    RegexBuilder::new(source)
-        .unicode(false)
-        .build()
-        .expect("tested")
 }
 
 /// `secrets` are in order and without overlap.

@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::{look, pattern};
+use super::look;
+use super::pattern::pattern;
 use crate::util::text::WordList;
 
 /// What stands in for a secret. It holds a telling word, which must not count as a name.

@@ -5,7 +5,9 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::{WITHHELD, look, pattern};
+use super::look;
+use super::named::WITHHELD;
+use super::pattern::pattern;
 
 /// How far a place may lie from the sign that announces it, which keeps the time linear.
 const REACH: usize = 200;

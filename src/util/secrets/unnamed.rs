@@ -6,8 +6,9 @@ use std::sync::LazyLock;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use regex::bytes::Regex;
 
+use super::pattern::pattern;
 use super::runs::{self, SHORTEST, is_joint, is_symbol};
-use super::{look, pattern, spelling};
+use super::{look, spelling};
 
 /// Below this length, a value that stands where a name would is taken for one.
 const SURELY_NO_NAME: usize = 20;
