@@ -306,8 +306,19 @@ impl Repository for GiteaRepository {
 
     async fn close_issue(&self, issue: u64, body: &str) -> Result<(), ForgeError> {
         let fields = json!({"body": body, "state": "closed"});
-        self.write(Method::PATCH, &["issues", &issue.to_string()], fields)
-            .await
+        let path = ["issues", &issue.to_string()];
+        let close = || self.write(Method::PATCH, &path, fields.clone());
+        match close().await {
+            // Gitea fails the slower of two who close an issue at once, and takes the same again.
+            Err(error)
+                if error
+                    .status()
+                    .is_some_and(|status| status.is_server_error()) =>
+            {
+                close().await
+            }
+            closed => closed,
+        }
     }
 
     async fn add_label(&self, issue: u64, label: &str) -> Result<(), ForgeError> {
