@@ -22,7 +22,7 @@ HIGHEST_COST = 28
 SMOOTHING = 20
 
 
-def names(repository):
+def names(repository: str) -> list[str]:
     """Each counts once. One that is long or seen only once is likely to be encoded data."""
     command = ["git", "-C", repository, "grep", "-hI", "", "HEAD"]
     text = subprocess.run(command, capture_output=True, check=True).stdout
@@ -30,8 +30,9 @@ def names(repository):
     return [name.decode() for name, count in seen.items() if count > 2 and len(name) <= 30]
 
 
-def main():
-    follows, totals = Counter(), Counter()
+def main() -> None:
+    follows: Counter[str] = Counter()
+    totals: Counter[str] = Counter()
     for repository in sys.argv[1:]:
         for name in names(repository):
             for word in re.findall("[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name):
@@ -40,7 +41,7 @@ def main():
                     follows[word[at - length : at + 1]] += 1
                     totals[word[at - length : at]] += 1
 
-    def cost(context, letter):
+    def cost(context: str, letter: str) -> str:
         chance = 1 / len(SYMBOLS)
         for known in ["", context[1:], context]:
             chance = (follows[known + letter] + SMOOTHING * chance) / (totals[known] + SMOOTHING)
