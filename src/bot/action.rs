@@ -137,9 +137,7 @@ impl Action {
             && record.can_be_bisected()
             && self.bisect(thread, &mut record).await.unwrap_or(false)
         {
-            journal
-                .publish(thread, record.clone().into(), is_released)
-                .await?;
+            journal.amend(thread, record.clone().into()).await?;
         }
         let summary = match fate {
             Fate::Posted(_) => UP_TO_DATE.into(),

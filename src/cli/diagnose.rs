@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex};
 use anyhow::{Context, ensure};
 
 use super::input::{RepoArgs, read_report, read_text};
-use super::output::print_exactly;
-use super::output::{BadUsage, SaveArgs, print, print_json};
+use super::output::{BadUsage, SaveArgs};
+use super::records::{DiagnosisFormat, print_record, read_records};
 use super::settings::{ForgeArgs, ModelArgs, TestArgs};
 use crate::bot;
 use crate::bot::RunOptions;
@@ -17,13 +17,12 @@ use crate::diagnosis::{Policy, Record, ReportKind};
 use crate::forge::Repository;
 use crate::investigate::{Code, Investigator, Request, Revision, Start};
 use crate::publish::{self, Asker, Basis, Fate, IssueNow, Tracker};
-use crate::render::{self, Venue};
+use crate::render;
 use crate::repo::parts::Part;
 use crate::report::Report;
 use crate::report::follow_up::{Exchange, Question};
 use crate::util::file;
 use crate::util::progress::Progress;
-use crate::util::text;
 
 /// Diagnose a bug from its report; with no model, rank the suspects
 #[derive(clap::Args)]
@@ -68,16 +67,10 @@ pub struct Args {
     test: TestArgs,
 }
 
-#[derive(Clone, Copy, Default, clap::ValueEnum)]
-enum DiagnosisFormat {
-    #[default]
-    #[value(alias = "terminal")]
-    Text,
-    #[value(alias = "md")]
-    Markdown,
-    Json,
-    /// The proposed change and its test, for `git apply`
-    Patch,
+impl Args {
+    fn wants_the_saved_result(&self) -> bool {
+        self.resume.is_some() && self.ask.is_none()
+    }
 }
 
 pub async fn run(mut args: Args) -> anyhow::Result<()> {
@@ -85,8 +78,7 @@ pub async fn run(mut args: Args) -> anyhow::Result<()> {
         args.models = args.models.without_exploring()?;
     }
     let mut investigator = args.models.investigator()?;
-    investigator.prover = args.test.prover(args.repo.data.open()?.root())?;
-    let is_saved = args.resume.is_some() && args.ask.is_none();
+    let is_saved = args.wants_the_saved_result();
     ensure!(
         !args.test.is_given() || is_saved || investigator.models.is_some(),
         BadUsage("with no model there is no test to run; set BUGSLEUTH_EXPLORER, or give --resume a saved diagnosis".into())
@@ -126,6 +118,7 @@ pub async fn run(mut args: Args) -> anyhow::Result<()> {
             BadUsage("a question needs a model; set BUGSLEUTH_EXPLORER".into())
         );
     }
+    investigator.prover = args.test.prover(args.repo.data.open()?.root())?;
     let run = Run {
         args: &args,
         investigator: &investigator,
@@ -138,110 +131,13 @@ pub async fn run(mut args: Args) -> anyhow::Result<()> {
     };
     // A saved result gains its proof in its place, so that its cost is not counted twice.
     let standing = Record::standing(records.iter().rev()).filter(|_| is_saved);
-    match standing.and_then(|standing| {
-        records
-            .iter()
-            .position(|saved| std::ptr::eq(saved, standing))
-    }) {
+    match standing.and_then(|standing| records.element_offset(standing)) {
         Some(place) => records[place] = record.clone(),
         None => records.push(record.clone()),
     }
     // What is paid for is saved even if there is no patch to print.
     let saved = args.save.write(&records);
     print_record(&record, args.format).and(saved)
-}
-
-fn print_record(record: &Record, format: DiagnosisFormat) -> anyhow::Result<()> {
-    match format {
-        DiagnosisFormat::Text => print(&render::terminal(record)),
-        DiagnosisFormat::Json => print_json(&render::json(record)),
-        DiagnosisFormat::Markdown => {
-            let venue = if record.web.is_some() {
-                Venue::Issue
-            } else {
-                Venue::CommandLine
-            };
-            let reply = record
-                .report
-                .follow_up
-                .question
-                .as_ref()
-                .map(|_| render::reply(record));
-            let result = record
-                .is_a_result()
-                .then(|| render::markdown(record, venue));
-            print(
-                &reply
-                    .into_iter()
-                    .chain(result)
-                    .collect::<Vec<_>>()
-                    .join("\n---\n\n"),
-            )
-        }
-        DiagnosisFormat::Patch => print_patch(record),
-    }
-}
-
-fn print_patch(record: &Record) -> anyhow::Result<()> {
-    let diagnosis = record.diagnosis().context(
-        "there is no patch, since this run gave no diagnosis; another --format says why",
-    )?;
-    ensure!(
-        record.policy.show_changes,
-        "there is no patch, since the repository has `show_changes: false`"
-    );
-    let patch = diagnosis.whole_patch().context(
-        "there is no patch, since the diagnosis proposes no code; another --format has its words",
-    )?;
-    // A checkout holds its submodules, so that one patch serves for them all.
-    let mut apart = record.parts.clone();
-    apart.retain(|part| !part.is_submodule);
-    ensure!(
-        patch.by_repository(&apart).len() == 1,
-        "the change is to several repositories, and no one patch would apply; --format markdown and `patches` in --format json have one for each"
-    );
-    if diagnosis.has_partial_patch() {
-        tracing::warn!("the patch is partial: some of the changes are in words only");
-    }
-    if patch.is_altered {
-        tracing::warn!(
-            "some lines hold a secret or cannot be shown, so the patch will not apply as it is"
-        );
-    }
-    for warning in diagnosis
-        .proposed_changes
-        .iter()
-        .flat_map(|change| &change.warnings)
-    {
-        tracing::warn!("{}", text::one_line(warning));
-    }
-    print_exactly(&patch.text)
-}
-
-/// Oldest first.
-fn read_records(path: &Path) -> anyhow::Result<Vec<Record>> {
-    let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    let text = text::decode(&bytes);
-    let not_saved = || format!("{} is not what --save writes", path.display());
-    let values = serde_json::Deserializer::from_str(&text).into_iter::<serde_json::Value>();
-    let records = values.map(|value| {
-        let value = value?;
-        ensure!(value.get("report").is_some(), "it has no report");
-        Record::from_json(&value.to_string())
-    });
-    let records = records
-        .collect::<anyhow::Result<Vec<_>>>()
-        .with_context(not_saved)?;
-    ensure!(!records.is_empty(), "{}: it is empty", not_saved());
-    let is_one_report = records
-        .iter()
-        .all(|record| record.report.title == records[0].report.title);
-    ensure!(
-        is_one_report,
-        "{} has the records of several reports; keep the lines of one",
-        path.display()
-    );
-    Ok(records)
 }
 
 struct Run<'a> {
@@ -428,7 +324,7 @@ impl Run<'_> {
             follow_up.exchanges = earlier.iter().filter_map(exchange).collect();
         }
 
-        if args.resume.is_some() && args.ask.is_none() {
+        if args.wants_the_saved_result() {
             return self.prove_saved(request).await;
         }
         let start = args

@@ -14,6 +14,7 @@ mod locate;
 mod map;
 mod mcp;
 mod output;
+mod records;
 mod runtime;
 mod score;
 mod serve;

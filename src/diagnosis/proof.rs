@@ -15,6 +15,8 @@ pub struct Proof {
     pub failing_tests: Vec<String>,
     /// Those that fail only with the change.
     pub broken_tests: Vec<String>,
+    /// The project's own test files that the change edits, and so may have made pass.
+    pub edited_tests: Vec<String>,
     pub runs: Vec<TestRun>,
     /// Where the explorer had a second try, the status of its first.
     pub first_status: Option<ProofStatus>,

@@ -6,7 +6,7 @@ use super::request::Request;
 use crate::diagnosis::{Diagnosis, Judge, Origin, Proof, ProofStatus, Record, ReportKind};
 use crate::explore::{self, Exploration, Paused};
 use crate::model::Model;
-use crate::prove::{Plan, Prover, Subject};
+use crate::prove::{Attempt, Plan, Prover, Subject};
 use crate::render;
 use crate::repo::releases::Releases;
 use crate::util::progress::Progress;
@@ -79,17 +79,18 @@ impl<'a> Proving<'a> {
 
     /// The second try stands unless it has shown less than the first.
     pub async fn prove(&self, record: &mut Record, second_try: Option<SecondTry<'_>>) {
-        let Some((first, output)) = self.attempt(record).await else {
+        let Some(attempt) = self.attempt(record).await else {
             return;
         };
+        let first = attempt.proof.clone();
         let Some(second_try) = second_try.filter(|_| first.invites_a_second_try()) else {
             return;
         };
         let hooks = second_try.request.hooks;
-        let (mut second, exploration) = self.mend(record, second_try, &first, &output).await;
-        let proof = self.attempt(&mut second).await;
+        let (mut second, exploration) = self.mend(record, second_try, &attempt).await;
+        let proof = self.attempt(&mut second).await.map(|second| second.proof);
         record.usage = second.usage;
-        let Some((mut proof, _)) = proof.filter(|(proof, _)| proof.status >= first.status) else {
+        let Some(mut proof) = proof.filter(|proof| proof.status >= first.status) else {
             let first_status = Some(first.status);
             return set_proof(
                 record,
@@ -105,14 +106,14 @@ impl<'a> Proving<'a> {
         hooks.checkpoint(&exploration).await.ok();
     }
 
-    /// Gives the record its proof, and returns that with the output that decided it.
-    async fn attempt(&self, record: &mut Record) -> Option<(Proof, String)> {
+    /// Gives the record its proof.
+    async fn attempt(&self, record: &mut Record) -> Option<Attempt> {
         let Self {
             prover, subject, ..
         } = self;
         let (diagnosis, report) = (bug_in(record)?, &record.report);
-        let attempt = prover.prove(subject, diagnosis, report).await;
-        let mut proof = attempt.proof;
+        let mut attempt = prover.prove(subject, diagnosis, report).await;
+        let proof = &mut attempt.proof;
         if proof.status == ProofStatus::NotReproduced
             && let Some((tag, commit)) = self.reported.clone()
             && prover.fails_at(subject, diagnosis, report, commit).await
@@ -120,7 +121,7 @@ impl<'a> Proving<'a> {
             proof.origin = Some(Origin::FixedSince { tag });
         }
         set_proof(record, proof.clone());
-        Some((proof, attempt.output))
+        Some(attempt)
     }
 
     /// The record has no diagnosis where the explorer has given no other.
@@ -128,8 +129,7 @@ impl<'a> Proving<'a> {
         &self,
         first: &Record,
         second_try: SecondTry<'_>,
-        proof: &Proof,
-        output: &str,
+        attempt: &Attempt,
     ) -> (Record, Exploration) {
         let SecondTry {
             model,
@@ -143,8 +143,8 @@ impl<'a> Proving<'a> {
         let mut exploration = explore::try_again(
             model,
             paused,
-            &render::what_went_wrong(proof),
-            output,
+            &render::what_went_wrong(&attempt.proof, attempt.symptom.words()),
+            &attempt.output,
             left,
             progress,
         )

@@ -21,3 +21,4 @@ pub use self::command::TestCommand;
 pub use self::container::Containers;
 pub use self::limits::ProofLimits;
 pub use self::prover::{Engine, Plan, Prover, Subject};
+pub use self::steps::Attempt;

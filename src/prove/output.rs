@@ -111,6 +111,10 @@ impl Symptom {
         Self(words.filter(|word| word.len() > 3).collect())
     }
 
+    pub fn words(&self) -> &[String] {
+        &self.0
+    }
+
     fn is_in(&self, text: &str) -> bool {
         self.0.iter().any(|word| text.contains(word))
     }

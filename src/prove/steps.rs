@@ -23,12 +23,13 @@ const MAX_TRIED: usize = 3;
 pub struct Attempt {
     pub proof: Proof,
     pub output: String,
+    /// The errors of the report, one of which the test must show.
+    pub symptom: Symptom,
 }
 
 struct Steps<'a> {
     rig: Rig<'a>,
     diagnosis: &'a Diagnosis,
-    symptom: Symptom,
     attempt: Attempt,
 }
 
@@ -42,8 +43,8 @@ impl Prover {
         let mut steps = Steps {
             rig: Rig::new(self, subject).await,
             diagnosis,
-            symptom: Symptom::of(report),
             attempt: Attempt {
+                symptom: Symptom::of(report),
                 proof: Proof::default(),
                 output: String::new(),
             },
@@ -119,10 +120,18 @@ impl Steps<'_> {
         };
         let change = apply(Edits::default(), patch).ok_or(NotRun::NoTest)?;
         let both = apply(change.clone(), &test.patch).ok_or(NotRun::NoTest)?;
+        let is_test = |&file: &usize| subject.codebase.role(file) == Role::Test;
+        self.attempt.proof.edited_tests = (self.changed_files().into_iter().filter(is_test))
+            .map(|file| snapshot.path(file).to_owned())
+            .collect();
         let mut broken: Option<BTreeSet<_>> = None;
         for _ in 0..2 {
             let after = self.run(ProofStep::WithChange, &both, file).await?;
-            if !passes(&after, &self.attempt.proof.failing_tests, &self.symptom) {
+            if !passes(
+                &after,
+                &self.attempt.proof.failing_tests,
+                &self.attempt.symptom,
+            ) {
                 self.attempt.output = after.text;
                 return Ok(ProofStatus::Reproduced);
             }
@@ -153,7 +162,7 @@ impl Steps<'_> {
 
     async fn run(&mut self, step: ProofStep, edits: &Edits, file: &str) -> Result<Output, NotRun> {
         let output = self.rig.run(step, &Files::Today, edits, file).await?;
-        match output.is_exhausted(&self.symptom) {
+        match output.is_exhausted(&self.attempt.symptom) {
             true => Err(NotRun::Limit),
             false => Ok(output),
         }
@@ -171,7 +180,7 @@ impl Steps<'_> {
         if before.has_passed() {
             return Ok(None);
         }
-        if before.failed.is_empty() && before.is_unloaded(&self.symptom) {
+        if before.failed.is_empty() && before.is_unloaded(&self.attempt.symptom) {
             return Err(NotRun::Unloaded);
         }
         let Subject { codebase, plan, .. } = self.rig.subject;
@@ -183,7 +192,7 @@ impl Steps<'_> {
                     .await?
             }
         };
-        let symptom = &self.symptom;
+        let symptom = &self.attempt.symptom;
         let failing = &before.failed - &unchanged.failed;
         if failing.is_empty() && unchanged.code != 0 && !unchanged.is_unloaded(symptom) {
             let is_touched = |name: &String| diff.contains(own_name(name));
@@ -204,15 +213,19 @@ impl Steps<'_> {
         Ok(Some(before))
     }
 
+    fn changed_files(&self) -> IndexSet<usize> {
+        let snapshot = self.rig.subject.codebase.snapshot();
+        (self.diagnosis.proposed_changes.iter())
+            .filter(|change| change.is_in_patch)
+            .filter_map(|change| snapshot.find(&change.proposal.path))
+            .collect()
+    }
+
     /// The nearest tests of the changed files, but for those that the test's own command has run.
     fn neighbours(&self, own: &str) -> Vec<String> {
         let Subject { codebase, plan, .. } = self.rig.subject;
         let snapshot = codebase.snapshot();
-        let changed: IndexSet<_> = (self.diagnosis.proposed_changes.iter())
-            .filter_map(|change| snapshot.find(&change.proposal.path))
-            .collect();
-        let ranked: Vec<_> = changed
-            .iter()
+        let ranked: Vec<_> = (self.changed_files().iter())
             .map(|&file| nearest_tests(codebase, file))
             .collect();
         let mut commands = vec![plan.run.for_file(own)];

@@ -40,6 +40,7 @@ struct State {
     /// Once the thread has told of a hold, that lasts though we rewrite the thread.
     is_held: bool,
     is_in_doubt: bool,
+    has_spoken: bool,
 }
 
 impl Passing {
@@ -83,6 +84,14 @@ impl Passing {
         Ok(seen.wanted.fates.remove(&ID).unwrap_or(Fate::Outdated))
     }
 
+    /// Replaces a result that is posted. If someone has deleted its comment meanwhile, it stays deleted.
+    pub async fn amend(&self, thread: &Thread, result: Content) -> Result<(), EarlyExit> {
+        self.state().has_spoken = true;
+        self.state().content = Some(result);
+        with_retries(async || thread.reopen().await?.publish().await).await?;
+        Ok(())
+    }
+
     /// Nobody comes after us. So if a write may still land, we wait for it and put things right.
     pub async fn look_later(&self, thread: &Thread) -> Result<(), EarlyExit> {
         for _ in 0..MAX_ATTEMPTS {
@@ -111,6 +120,7 @@ impl Journal for Passing {
         Ok(History {
             entries: Vec::from_iter(entry),
             is_held: state.is_held,
+            has_spoken: state.has_spoken,
             // Nothing remembers who has been told, so each maintainer who asks is.
             tells_of_private_code: asker == Asker::Maintainer,
             ..History::default()

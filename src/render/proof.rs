@@ -66,7 +66,7 @@ pub fn summary(proof: &Proof, has_patch: bool, links: &Links, phrases: &Phrases)
         ProofStatus::BreaksTests => {
             let broken = phrases.fill(
                 "**But these tests newly fail:** {}.",
-                &[&broken(proof, phrases)],
+                &[&names(&proof.broken_tests, phrases)],
             );
             vec![reproduced(), passes(), broken]
         }
@@ -80,6 +80,10 @@ pub fn summary(proof: &Proof, has_patch: bool, links: &Links, phrases: &Phrases)
             ]
         }
     };
+    if proof.status >= ProofStatus::BreaksTests && !proof.edited_tests.is_empty() {
+        let edited = names(&proof.edited_tests, phrases);
+        sentences.push(phrases.fill("The change also edits these tests: {}.", &[&edited]));
+    }
     sentences.extend(proof.origin.as_ref().map(|origin| match origin {
         Origin::FirstBad { commit } => {
             phrases.fill("The test first fails at {}.", &[&links.to_commit(commit)])
@@ -97,9 +101,8 @@ pub fn summary(proof: &Proof, has_patch: bool, links: &Links, phrases: &Phrases)
     sentences.join(" ")
 }
 
-fn broken(proof: &Proof, phrases: &Phrases) -> String {
-    let (named, rest) =
-        (proof.broken_tests).split_at(proof.broken_tests.len().min(MAX_NAMED_TESTS));
+fn names(tests: &[String], phrases: &Phrases) -> String {
+    let (named, rest) = tests.split_at(tests.len().min(MAX_NAMED_TESTS));
     let mut names: Vec<_> = named.iter().map(|name| inert::code(name)).collect();
     if !rest.is_empty() {
         names.push(phrases.fill("{} more", &[&rest.len().to_string()]));
@@ -136,9 +139,9 @@ pub fn runs(proof: &Proof, phrases: &Phrases) -> Option<String> {
 }
 
 /// For the explorer.
-pub fn what_went_wrong(proof: &Proof) -> String {
+pub fn what_went_wrong(proof: &Proof, errors: &[String]) -> String {
     match (proof.status, proof.reason) {
-        (_, Some(NotRun::OtherFailure)) => "Your test fails, but its output does not show the error in the report.",
+        (_, Some(NotRun::OtherFailure)) => return format!("Your test fails, but its output shows none of the report's errors: {:?}.", &errors[..errors.len().min(MAX_NAMED_TESTS)]),
         (ProofStatus::NotRun, _) => "Your test could not be loaded, uses a name that is not there, or did not run.",
         (ProofStatus::NotReproduced, _) => "Your test passes without your change, so it does not show the bug.",
         (ProofStatus::Reproduced, _) => "Your test fails, as it should. But you gave no change that makes it pass.",

@@ -164,3 +164,21 @@ fn in_the_sandbox_the_action_proves_and_bisects() {
         "{comment} {output:?}"
     );
 }
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn in_the_sandbox_a_comment_that_is_deleted_during_the_actions_bisection_stays_deleted() {
+    let (scene, _) = Scene::new();
+    regress(&scene);
+    configure(&scene, "python:3");
+    answer(&scene, &format!("import time; time.sleep(1); {TENTH_OFF}"));
+    let mut command = action::command(&scene, "issues", action::labeled_by_maintainer("bug"));
+    command
+        .env("PATH", PATH)
+        .env("BUGSLEUTH_PROOF_ENGINE", "bubblewrap");
+    std::thread::scope(|scope| {
+        scope.spawn(|| run(&mut command));
+        eventually(|| scene.github.world().comments.pop());
+    });
+    assert!(scene.github.world().comments.is_empty());
+}

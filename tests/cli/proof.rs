@@ -146,6 +146,18 @@ fn in_the_sandbox_each_status_has_its_cause_and_its_confidence() {
         }
     }
 
+    let mut hiding = changing_to("180");
+    let edit = json!({"path": "tests/test_discount.py", "description": "Expect it.", "before": "0), 50)", "after": "0), 180)"});
+    hiding["proposed_changes"]
+        .as_array_mut()
+        .unwrap()
+        .push(edit);
+    let proof = &diagnosis(&shop, hiding)["proof"];
+    assert_eq!(
+        json!([proof["status"], proof["edited_tests"]]),
+        json!(["fixed", ["tests/test_discount.py"]])
+    );
+
     let missing = json_of(in_bubblewrap(
         &mut proving(&shop, testing(TENTH_OFF)),
         "no-such-runner {file}",

@@ -158,7 +158,19 @@ pub(super) fn find_once(source: &FileText, text: &str) -> Result<Span, &'static 
     match (spans.next(), spans.next()) {
         (Some(span), None) => Ok(span),
         (None, _) => Err("nowhere"),
-        (Some(_), Some(_)) => Err("more than once"),
+        // Closing brackets differ only in how they are indented.
+        (Some(_), Some(_)) => {
+            let mut exact = source.find_from(1, text).filter(|span| {
+                source
+                    .lines(span.first_line, span.last_line)
+                    .lines()
+                    .eq(text.lines())
+            });
+            exact
+                .next()
+                .filter(|_| exact.next().is_none())
+                .ok_or("more than once")
+        }
     }
 }
 

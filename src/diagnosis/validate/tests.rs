@@ -72,6 +72,14 @@ fn ranges_are_kept_moved_or_narrowed() {
 }
 
 #[test]
+fn indentation_settles_a_text_that_would_match_twice() {
+    let source = crate::diagnosis::matching::FileText::new("    }\n  }\n}\n".into());
+    let found = ["  }\n}\n", "} }"]
+        .map(|text| quotes::find_once(&source, text).map(|span| span.first_line));
+    assert_eq!(found, [Ok(2), Err("more than once")]);
+}
+
+#[test]
 fn false_citations_fail() {
     for (first, last, quote, expected) in [
         (0, 4, "return price", "is no range"),
