@@ -48,6 +48,7 @@ class Case:
     clone: Path
     fix: str
     command: str
+    seconds: int
 
     def __post_init__(self) -> None:
         listed = git(self.clone, "diff", "--name-only", f"{self.fix}^", self.fix).splitlines()
@@ -90,7 +91,7 @@ class Case:
         test = Path(self.test)
         values = {"file": test, "dir": f"./{test.parent}", "name": test.name.partition(".")[0]}
         words = [word.format(**values) for word in shlex.split(self.command)]
-        return [*OFFLINE, "timeout", "600", "env", *words]
+        return [*OFFLINE, "timeout", str(self.seconds), "env", *words]
 
     def exit_codes(self) -> list[int]:
         """Of the test without the change and with it, with no part of bugsleuth."""
@@ -137,6 +138,7 @@ class Bench:
         command = [
             *["env", f"BUGSLEUTH_DATA_DIR={self.folder}", "BUGSLEUTH_STRUCTURER=chat:fix"],
             f"BUGSLEUTH_STRUCTURER_URL=http://127.0.0.1:{self.port}/v1",
+            f"BUGSLEUTH_PROOF_TIMEOUT={case.seconds}s",
             *[str(self.binary), "diagnose", str(report), "--explorer-report", str(report)],
             *["--test", case.command, "--format", "json"],
         ]
@@ -172,6 +174,9 @@ def main() -> None:
     parser.add_argument("--binary", type=Path, default=Path("target/release/bugsleuth"))
     parser.add_argument("--kinds", nargs="+", choices=kinds, default=kinds)
     parser.add_argument("--keep", type=Path, help="a folder for the results' JSON")
+    parser.add_argument(
+        "--timeout", type=int, default=600, help="the seconds for one proof, or one plain run"
+    )
     options = parser.parse_args()
     server = HTTPServer(("127.0.0.1", 0), Structurer)
     threading.Thread(target=server.serve_forever, daemon=True).start()
@@ -182,7 +187,8 @@ def main() -> None:
         folder.mkdir(parents=True, exist_ok=True)
         bench = Bench(options.binary.resolve(), server.server_port, folder)
         for repository, fix, good, command in csv.reader(lines, delimiter="\t"):
-            case = Case(options.clones.resolve() / repository.replace("/", "__"), fix, command)
+            clone = options.clones.resolve() / repository.replace("/", "__")
+            case = Case(clone, fix, command, options.timeout)
             for kind in options.kinds:
                 if (kind == "regression") == (good != "-"):
                     start = time.monotonic()
