@@ -20,7 +20,7 @@ class Fakes(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.origin = origin
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.report = ""
+        self.reports: dict[int, str] = {}
         self.calls: list[Call] = []
         self.draft: dict[str, Any] = {"affected_files": []}
         self.turn_times: list[float] = []
@@ -51,10 +51,14 @@ class Fakes(ThreadingHTTPServer):
             return {"id": 1}
         if path.endswith("/comments"):
             return []
+        if path.endswith("/issues"):
+            return [self.issue(number) for number in self.reports]
         if "/issues/" not in path:
             return REPOSITORY
-        title, _, text = self.report.partition("\n")
-        number = int(path.partition("/issues/")[2].partition("/")[0])
+        return self.issue(int(path.partition("/issues/")[2].partition("/")[0]))
+
+    def issue(self, number: int) -> object:
+        title, _, text = self.reports[number].partition("\n")
         return {"number": number, "title": title, "body": text}
 
     def git(self, request: bytes) -> bytes:

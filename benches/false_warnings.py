@@ -1,6 +1,7 @@
-"""Counts how often bugsleuth warns of a real fix. Each such warning is a false one.
+"""Counts how often bugsleuth warns of a real fix. A warning that it undoes a commit may be true,
+and is counted apart. Any other is a false one.
 
-A case's fix is the first later commit that changes one of its gold files from what it was at the
+A case's fix is the first commit of the next year that changes one of its gold files from what it was at the
 base. It is proposed as a change at that commit's parent, by a structurer on loopback.
 """
 
@@ -14,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 MAX_FILES = 10
+YEAR_SECONDS = 365 * 24 * 3600
 Json = dict[str, Any]
 
 
@@ -22,12 +24,16 @@ def git(clone: Path, *arguments: str) -> str:
     return done.stdout.decode(errors="replace")
 
 
-def find_fix(clone: Path, case: Json) -> str | None:
+def find_fix(clone: Path, case: Json, tips: str = "--all") -> str | None:
+    if "fix_commit" in case:
+        return str(case["fix_commit"])
     base, path = case["base_commit"], case["gold_files"][0]
     before = git(clone, "rev-parse", f"{base}:{path}").strip()
-    log = ["log", "--all", "--no-merges", "--reverse", "--raw", "--no-abbrev", "--format=%H"]
+    log = ["log", tips, "--no-merges", "--reverse", "--raw", "--no-abbrev", "--format=%H"]
+    # Comparing the trees of all later commits would take most of the time.
+    until = int(git(clone, "log", "-1", "--format=%ct", base) or 0) + YEAR_SECONDS
     commit = ""
-    for line in git(clone, *log, f"^{base}", "--", path).splitlines():
+    for line in git(clone, *log, f"--until={until}", f"^{base}", "--", path).splitlines():
         if not line.startswith(":"):
             commit = line or commit
         elif line.split()[2] == before:
@@ -86,7 +92,7 @@ def main() -> None:
     options = parser.parse_args()
     server = HTTPServer(("127.0.0.1", 0), Structurer)
     threading.Thread(target=server.serve_forever, daemon=True).start()
-    checked = warned = 0
+    checked = warned = undoing = 0
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder, "report.md")
         report.write_text("A real fix\n")
@@ -113,10 +119,12 @@ def main() -> None:
                     text for change in diagnosis["proposed_changes"] for text in change["warnings"]
                 ]
                 checked += 1
-                warned += bool(found)
+                is_undoing = [text.startswith(("It undoes", "It rewrites")) for text in found]
+                warned += not all(is_undoing)
+                undoing += any(is_undoing)
                 if found:
-                    print(case["id"], *found, flush=True)
-    print(f"{warned} of {checked} real fixes were warned of.")
+                    print(case["id"], fix[:9], *found, flush=True)
+    print(f"{warned} of {checked} real fixes were warned of, and {undoing} of undoing a commit.")
 
 
 if __name__ == "__main__":

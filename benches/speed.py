@@ -194,7 +194,7 @@ def label_to_comment(django: Subject) -> float:
 
 
 def label(url: str, fakes: Fakes, number: int, report: str) -> float:
-    fakes.report = report
+    fakes.reports[number] = report
     event = {
         "action": "labeled",
         "label": {"name": "bug"},

@@ -7,6 +7,7 @@ mod diagnosis;
 mod eval;
 mod explore;
 mod forge;
+mod history;
 mod index;
 mod investigate;
 mod locate;

@@ -10,7 +10,7 @@ use syn::{Item, UseTree, Visibility};
 const ROWS: &[&[&str]] = &[
     &["util"],
     &["index", "report", "repo"],
-    &["locate", "map", "model"],
+    &["locate", "history", "map", "model"],
     &["diagnosis", "explore"],
     &["render", "prove"],
     &["investigate", "forge", "store", "trigger"],
@@ -23,6 +23,7 @@ const ROWS: &[&[&str]] = &[
 const WITHIN_A_ROW: &[(&str, &str)] = &[
     ("index", "repo"),
     ("map", "locate"),
+    ("history", "locate"),
     ("diagnosis", "explore"),
     ("store", "investigate"),
     ("store", "forge"),

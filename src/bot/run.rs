@@ -7,7 +7,7 @@ use crate::config::RepoConfig;
 use crate::diagnosis::{Policy, Record};
 use crate::forge::{self, Issue, IssueText, Repository};
 use crate::investigate::{Code, Investigator, Request, RunError};
-use crate::publish::{Asker, EarlyExit, IssueNow, Published, Thread, filed};
+use crate::publish::{Asker, EarlyExit, IssueNow, IssuesBefore, Published, Thread, filed};
 use crate::report::Report;
 use crate::trigger::{Cause, Trigger};
 
@@ -102,7 +102,7 @@ impl RunOptions {
 
 /// The report is the title, the body and what people have added, as they stand now.
 pub async fn request_for<'a>(
-    repository: &dyn Repository,
+    repository: &'a dyn Repository,
     issue: &Issue,
     options: &RunOptions,
     config: &RepoConfig,
@@ -130,6 +130,12 @@ pub async fn request_for<'a>(
     Ok(Request {
         web: Some(repository.info().web.clone()),
         test: config.test(),
+        issues: Some(Box::new(IssuesBefore {
+            repository,
+            number: issue.number,
+            until: None,
+            data: code.data().clone(),
+        })),
         ..Request::new(
             Report {
                 follow_up,

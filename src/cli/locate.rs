@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::input::{RepoArgs, read_report};
 use super::output::{Format, print, print_json};
-use crate::locate::{Suspects, locate};
+use crate::locate::{Suspects, locate_across};
 use crate::render::{self, inert};
 use crate::util::text;
 
@@ -26,7 +26,9 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<()> {
     let report = read_report(&args.report)?;
-    let suspects = locate(&args.repo.codebase(Some(&args.report))?, &report);
+    let codebase = args.repo.codebase(Some(&args.report))?;
+    let releases = args.repo.code(None).releases(&report, &codebase);
+    let suspects = locate_across(&codebase, &report, &releases);
     let result = match args.format {
         Format::Json => return print_json(&suspects),
         _ if suspects.vague => format!(

@@ -10,9 +10,10 @@ use super::input::{RepoArgs, read_report};
 use super::output::BadUsage;
 use super::runtime::block_on;
 use super::settings::FunnelArgs;
-use crate::explore::agent;
 use crate::explore::mcp::{EditorTools, FunnelTools, Server, Toolbox};
-use crate::locate::locate;
+use crate::explore::{Findings, agent};
+use crate::history::Past;
+use crate::locate::locate_across;
 use crate::util::progress::Progress;
 
 /// Serve the read-only tools to an editor or a coding agent, by MCP on standard input and output
@@ -56,11 +57,16 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     }
     let report = read_report(&path)?;
     let codebase = Arc::new(args.repo.codebase(Some(&path))?);
-    let suspects = locate(&codebase, &report);
+    let releases = args.repo.code(None).releases(&report, &codebase);
+    let suspects = locate_across(&codebase, &report, &releases);
+    let past = Past::gather(&codebase, &report, &suspects, &releases).into();
     serve(FunnelTools::new(
         codebase,
-        &report,
-        suspects,
+        Findings {
+            report,
+            suspects,
+            past,
+        },
         &limits,
         Progress::hidden(),
     ))

@@ -81,9 +81,9 @@ fn print_patch(record: &Record) -> anyhow::Result<()> {
     for warning in diagnosis
         .proposed_changes
         .iter()
-        .flat_map(|change| &change.warnings)
+        .flat_map(|change| change.all_warnings())
     {
-        tracing::warn!("{}", text::one_line(warning));
+        tracing::warn!("{}", text::one_line(&warning));
     }
     print_exactly(&patch.text)
 }

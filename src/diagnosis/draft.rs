@@ -14,10 +14,17 @@ pub struct Draft {
     /// What the write-up takes the report for. Null means a bug.
     pub kind: Option<ReportKind>,
     /// Two or three sentences: what the code does wrong, and how that produces the symptom. For a
-    /// feature request, where it would go. For intended behaviour or a cause elsewhere, why.
+    /// feature request, where it would go. For any other kind or a cause elsewhere, why.
     pub root_cause: String,
     /// The cause first. Empty if the investigation names no cause.
     pub affected_files: Vec<AffectedFile>,
+    /// The other places that the write-up says have the same mistake.
+    #[serde(default, deserialize_with = "or_default")]
+    pub same_mistake: Vec<AffectedFile>,
+    /// The hash of the commit that has fixed it already, or that introduced the bug; or null.
+    pub commit: Option<String>,
+    /// The number of the earlier issue that reports the same, or null.
+    pub issue: Option<u64>,
     pub proposed_changes: Vec<ProposedChange>,
     pub assessment: Assessment,
     /// In the cause.
@@ -38,6 +45,10 @@ fn or_none<'de, D: Deserializer<'de>>(field: D) -> Result<Option<ProposedChange>
     Ok(serde_json::from_value(Value::deserialize(field)?).ok())
 }
 
+fn or_default<'de, D: Deserializer<'de>>(field: D) -> Result<Vec<AffectedFile>, D::Error> {
+    Ok(Option::deserialize(field)?.unwrap_or_default())
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ReportKind {
@@ -45,6 +56,15 @@ pub enum ReportKind {
     Bug,
     FeatureRequest,
     IntendedBehaviour,
+    AlreadyFixed,
+    Duplicate,
+}
+
+impl ReportKind {
+    /// Such an answer rests on a commit or an issue, and need cite no code.
+    pub fn is_known_already(self) -> bool {
+        matches!(self, Self::AlreadyFixed | Self::Duplicate)
+    }
 }
 
 // The object that the structurer sends. It is parsed in parts, so that a reply that names no cause
@@ -203,9 +223,11 @@ pub fn object_in(reply: &str) -> Result<Value, String> {
 
 pub fn parse(reply: &str) -> Result<ParsedReply, String> {
     let object = object_in(reply)?;
-    if object["affected_files"]
-        .as_array()
-        .is_some_and(Vec::is_empty)
+    let is_known = ReportKind::deserialize(&object["kind"]).is_ok_and(ReportKind::is_known_already);
+    if !is_known
+        && object["affected_files"]
+            .as_array()
+            .is_some_and(Vec::is_empty)
     {
         let words = |field: &str| {
             object[field]
@@ -240,7 +262,7 @@ mod tests {
             change["required"],
             serde_json::json!(["path", "description", "before", "after", "new_file"])
         );
-        assert_eq!(schema["required"].as_array().unwrap().len(), 12);
+        assert_eq!(schema["required"].as_array().unwrap().len(), 15);
         assert_eq!(
             (
                 &schema["additionalProperties"],

@@ -10,6 +10,7 @@ use super::second_opinion::{self, Verdict};
 use super::structure::{Structured, Structurer};
 use super::validate::{Diagnosis, Difference};
 use crate::explore::Exploration;
+use crate::history::{Past, Shipped};
 use crate::index::Codebase;
 use crate::model::{Allowance, Model, ModelError};
 use crate::report::follow_up::Rejection;
@@ -30,6 +31,7 @@ pub struct Judge<'a> {
     /// Gives the second opinion.
     pub critic: &'a Model,
     pub trust: Trust,
+    pub past: &'a Arc<Past>,
     /// For the whole run, exploration included.
     pub allowance: Allowance,
     pub progress: &'a Progress,
@@ -41,7 +43,6 @@ impl Judge<'_> {
         &self,
         record: &mut Record,
         exploration: &Exploration,
-
         codebase: &Arc<Codebase>,
     ) -> Result<(), ModelError> {
         record.explorer = Some(exploration.explorer.clone());
@@ -58,6 +59,7 @@ impl Judge<'_> {
             markdown,
             language: language.as_deref(),
             codebase,
+            past: self.past,
             allowance: self.allowance.less(&record.usage),
             progress: self.progress,
         };
@@ -133,11 +135,11 @@ impl Judge<'_> {
                 .window
                 .unwrap_or(u64::MAX)
                 .min(self.critic.window());
-            let report = record.report.clone();
+            let (report, past) = (record.report.clone(), self.past.clone());
             let brief;
             (brief, diagnosis) = blocking::run(move || {
                 (
-                    second_opinion::brief(&report, &diagnosis, &codebase, window),
+                    second_opinion::brief(&report, &diagnosis, &codebase, &past, window),
                     diagnosis,
                 )
             })
@@ -151,15 +153,25 @@ impl Judge<'_> {
             ));
             verdict = Some(opinion.verdict);
         }
-        let cause = &diagnosis.affected_files[0].place.path;
-        let is_suspected = !record.suspects.vague
-            && record
-                .suspects
-                .files
-                .iter()
-                .take(PLAUSIBLE_SUSPECTS)
-                .any(|suspect| suspect.path == *cause);
+        let suspects = record.suspects.files.iter().take(PLAUSIBLE_SUSPECTS);
+        let is_suspected = diagnosis.affected_files.first().is_none_or(|cause| {
+            !record.suspects.vague && suspects.into_iter().any(|it| it.path == cause.place.path)
+        });
         let mut doubts = doubts(repairs, verdict, is_suspected);
+        if let Some((fix, (_, release))) =
+            diagnosis.fixed_in.clone().zip(self.past.reported.clone())
+        {
+            let codebase = codebase.clone();
+            let has_it = move || {
+                Some(
+                    Shipped::at(codebase.ancestors()?, release)?
+                        .has(fix.named.commit.parse().ok()?),
+                )
+            };
+            if blocking::run(has_it).await == Some(true) {
+                doubts.push("the reported release has that commit already".into());
+            }
+        }
         let rejections = &record.report.follow_up.rejections;
         if rejections
             .iter()

@@ -29,4 +29,4 @@ pub use self::record::Record;
 pub use self::remarks::Remarks;
 #[cfg(test)]
 pub use self::validate::tests;
-pub use self::validate::{Change, Citation, Diagnosis, Difference};
+pub use self::validate::{Change, Citation, Diagnosis, Difference, Undone};

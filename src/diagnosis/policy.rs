@@ -74,13 +74,11 @@ impl Policy {
 
     pub fn hide_in(&self, snapshot: &mut Snapshot) {
         // Where only a folder of the repository is read, the patterns may start at either.
-        let prefix = snapshot.prefix().to_owned();
         for matcher in self.matchers() {
-            snapshot.hide(|file| {
-                let is_hidden =
-                    |path: &str| matches(&matcher, path, file.kind == FileKind::Submodule);
-                is_hidden(&file.path)
-                    || (!prefix.is_empty() && is_hidden(&format!("{prefix}{}", file.path)))
+            let prefix = snapshot.prefix().to_owned();
+            snapshot.forbid(move |path, kind| {
+                let is_hidden = |path: &str| matches(&matcher, path, kind == FileKind::Submodule);
+                is_hidden(path) || (!prefix.is_empty() && is_hidden(&format!("{prefix}{path}")))
             });
         }
     }

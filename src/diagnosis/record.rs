@@ -209,10 +209,7 @@ impl Record {
                 .map(|lead| (&*lead.path, lines(lead)))
                 .collect();
         };
-        let places = diagnosis
-            .affected_files
-            .iter()
-            .map(|citation| &citation.place);
+        let places = diagnosis.citations().map(|citation| &citation.place);
         places
             .map(|place| (&*place.path, Some((place.start_line, place.end_line))))
             .collect()
@@ -236,6 +233,8 @@ impl Record {
             IndexSet::new()
         };
         paths.extend(changes.map(|change| &*change.proposal.path));
+        let fix = self.diagnosis().and_then(|found| found.fixed_in.as_ref());
+        paths.extend(fix.iter().flat_map(|fix| &fix.files).map(String::as_str));
         paths.extend(runs.filter_map(|run| run.file.as_deref()));
         paths.extend(cited.map(|citation| &*citation.place.path));
         paths

@@ -3,11 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 use super::validate::Citation;
+use crate::history::{self, Gap, LastChange};
+use crate::index::Codebase;
 use crate::locate::Suspects;
-use crate::repo::blame::{self, LastChange};
 use crate::repo::owners;
 use crate::repo::releases::{LineMap, Release};
-use crate::repo::snapshot::{Lines, Snapshot};
+use crate::repo::snapshot::Lines;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -17,6 +18,9 @@ pub struct Remarks {
     pub owners: Vec<String>,
     /// The number of an issue whose diagnosis cites the same lines.
     pub earlier_issue: Option<u64>,
+    /// Where no model was asked, an issue that is worded much like this one.
+    pub similar_issue: Option<u64>,
+    pub gap: Option<Gap>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -33,9 +37,10 @@ impl Remarks {
     pub fn gather(
         citation: Option<&Citation>,
         suspects: &Suspects,
-        today: &Snapshot,
+        codebase: &Codebase,
         reported: Option<&Release>,
     ) -> Self {
+        let today = codebase.snapshot();
         let cited = citation.and_then(|citation| {
             let last = citation.quote_line + citation.place.quote.lines().skip(1).count() as u32;
             Some((
@@ -43,7 +48,7 @@ impl Remarks {
                 (citation.quote_line, last),
             ))
         });
-        let blame = |(file, lines): (usize, Lines)| blame::last_change(today, file, lines);
+        let blame = |(file, lines): (usize, Lines)| history::last_change(codebase, file, lines);
         let last_change = cited.and_then(blame);
         let possibly_fixed = reported.and_then(|release| {
             let place = cited.or(suspects.from_releases.changed_frame)?;
@@ -61,7 +66,7 @@ impl Remarks {
                 commit: has_new_line
                     .then(change)
                     .flatten()
-                    .map(|change| change.commit),
+                    .map(|change| change.named.commit),
                 is_in_trace: cited.is_none(),
             })
         });
@@ -77,7 +82,8 @@ impl Remarks {
                 .map_or_else(Vec::new, |(file, _)| {
                     owners::for_path(today, today.path(file))
                 }),
-            earlier_issue: None,
+            gap: Gap::of(codebase),
+            ..Self::default()
         }
     }
 }

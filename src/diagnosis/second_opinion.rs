@@ -10,6 +10,7 @@ use super::draft;
 use super::draft::ReportKind;
 use super::validate::{Citation, Diagnosis};
 use crate::explore::quote_report;
+use crate::history::{Diffs, Past};
 use crate::index::Codebase;
 use crate::model::{Allowance, Conversation, Model, ModelError, ModelErrorKind, ToolUse, Usage};
 use crate::report::Report;
@@ -37,7 +38,13 @@ pub enum Verdict {
     Refuted,
 }
 
-pub fn brief(report: &Report, diagnosis: &Diagnosis, codebase: &Codebase, window: u64) -> String {
+pub fn brief(
+    report: &Report,
+    diagnosis: &Diagnosis,
+    codebase: &Codebase,
+    past: &Past,
+    window: u64,
+) -> String {
     let budget = MAX_PART_TOKENS.min(window / 5) as usize;
     let kind = match diagnosis.kind {
         ReportKind::Bug => "",
@@ -45,6 +52,8 @@ pub fn brief(report: &Report, diagnosis: &Diagnosis, codebase: &Codebase, window
             "This is no bug but a feature request, and the cited code is where it would go. "
         }
         ReportKind::IntendedBehaviour => "This is no bug: the cited code does it on purpose. ",
+        ReportKind::AlreadyFixed => "The commit below has fixed this bug already. ",
+        ReportKind::Duplicate => "The issue below reports the same bug. ",
     };
     let mut claim = format!("{kind}{}\n", diagnosis.root_cause);
     for change in &diagnosis.proposed_changes {
@@ -55,7 +64,23 @@ pub fn brief(report: &Report, diagnosis: &Diagnosis, codebase: &Codebase, window
         );
     }
     claim.extend(diagnosis.patch.iter().map(|patch| &*patch.text));
-    let each = budget / diagnosis.affected_files.len();
+    if let Some(issue) = diagnosis.duplicate_of.and_then(|number| past.issue(number)) {
+        claim += &format!(
+            "\n{}",
+            quote_report(&issue.report, budget / 3).replacen(
+                "# Bug report",
+                "## The earlier issue",
+                1
+            )
+        );
+    }
+    let fix = diagnosis.fixed_in.as_ref();
+    if let Some((_, commit)) =
+        fix.and_then(|fix| Diffs::default().show(codebase, &fix.named.commit, &[]))
+    {
+        claim += &format!("\n## The commit\n{}", tokens::shorten(&commit, budget / 2));
+    }
+    let each = budget / diagnosis.affected_files.len().max(1);
     let code = diagnosis
         .affected_files
         .iter()

@@ -6,8 +6,9 @@ use serde_json::Value;
 
 use super::draft::{self, Doubt, ParsedReply, ReplyDraft};
 use super::outcome::{Outcome, Reason};
-use super::validate::{DraftError, Reply, validate, validate_reply};
+use super::validate::{DraftError, Facts, Reply, validate, validate_reply};
 use crate::explore::Shown;
+use crate::history::Past;
 use crate::index::Codebase;
 use crate::model::{
     Allowance, Conversation, Model, ModelError, ModelErrorKind, Stop, ToolUse, Usage,
@@ -25,6 +26,7 @@ pub struct Structurer<'a> {
     pub markdown: &'a str,
     pub language: Option<&'a str>,
     pub codebase: &'a Arc<Codebase>,
+    pub past: &'a Arc<Past>,
     pub allowance: Allowance,
     pub progress: &'a Progress,
 }
@@ -56,12 +58,19 @@ impl Structurer<'_> {
                 If the cause itself cannot be cited, leave `affected_files` empty.",
         };
         let codebase = self.codebase.clone();
-        let shown = shown.cloned();
+        let (past, shown) = (self.past.clone(), shown.cloned());
         let check = move |text: &str| match draft::parse(text)
             .map_err(|error| vec![DraftError::Other(error)])?
         {
             ParsedReply::Draft(draft) => Ok((
-                Outcome::Diagnosed(validate(*draft, &codebase, shown.as_ref())?),
+                Outcome::Diagnosed(validate(
+                    *draft,
+                    Facts {
+                        codebase: &codebase,
+                        past: &past,
+                        shown: shown.as_ref(),
+                    },
+                )?),
                 None,
             )),
             ParsedReply::Inconclusive {

@@ -17,7 +17,7 @@ use crate::diagnosis::Record;
 use crate::forge::{self, Closing, ForgeErrorKind, Issue, IssueFilter, IssueState, Repository};
 use crate::investigate::{Code, Investigator, Models, Request, Revision, RunError};
 use crate::model::meter::{self, Spent};
-use crate::publish::{self, Asker, Circumstances, Fate, IssueNow};
+use crate::publish::{self, Asker, Circumstances, Fate, IssueNow, IssuesBefore};
 use crate::repo::fix::Fix;
 use crate::repo::mirror::Refs;
 use crate::util::blocking;
@@ -224,6 +224,12 @@ impl Backtest {
         let request = Request {
             web: Some(self.repository.info().web.clone()),
             test: self.config.test(),
+            issues: Some(Box::new(IssuesBefore {
+                repository: &*self.repository,
+                number: issue.number,
+                until: Some(issue.created_at.unwrap_or_default()),
+                data: self.data.clone(),
+            })),
             ..Request::new(report, &code, policy)
         };
         run_case(case, investigator, request, Ranking::in_comment).await

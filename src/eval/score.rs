@@ -6,7 +6,8 @@ use serde::Serialize;
 use super::baseline;
 use super::case::Case;
 use crate::diagnosis::{Outcome, ProofStatus, Reason, Record, ReportKind};
-use crate::explore::{Limits, briefing};
+use crate::explore::{Findings, Limits, briefing};
+use crate::history::Past;
 use crate::index::Codebase;
 use crate::index::symbols::{Symbol, SymbolKind};
 use crate::locate::Suspects;
@@ -42,6 +43,8 @@ pub struct CaseScore {
     /// Whether the explorer's first message shows a line that the fix changed.
     pub first_message_shows_fix: bool,
     pub first_message_tokens: usize,
+    /// The hashes of the commits that it names.
+    pub first_message_commits: Vec<String>,
     pub bm25_file_rank: Option<usize>,
     pub diagnosis: Option<DiagnosisScore>,
 }
@@ -124,6 +127,8 @@ pub fn denial(record: &Record) -> Option<&'static str> {
             ReportKind::Bug => None,
             ReportKind::FeatureRequest => Some("a feature request"),
             ReportKind::IntendedBehaviour => Some("intended behaviour"),
+            ReportKind::AlreadyFixed => Some("fixed already"),
+            ReportKind::Duplicate => None,
         },
         Outcome::Inconclusive {
             reason: Reason::NotThisCode,
@@ -149,7 +154,17 @@ impl CaseScore {
         ranking: Ranking,
         limits: &Limits,
     ) -> Self {
-        let first_message = briefing(codebase, &record.report, &record.suspects, limits);
+        let (report, suspects) = (record.report.clone(), record.suspects.clone());
+        let past = Past::gather(codebase, &report, &suspects, &Default::default()).into();
+        let first_message = briefing(
+            codebase,
+            &Findings {
+                report,
+                suspects,
+                past,
+            },
+            limits,
+        );
         let citations = record
             .diagnosis()
             .map_or(&[][..], |diagnosis| &diagnosis.affected_files);
@@ -178,6 +193,9 @@ impl CaseScore {
                 .shown
                 .ranges()
                 .any(|(path, (first, last))| case.touches(path, first, last)),
+            first_message_commits: (first_message.shown.ranges())
+                .filter_map(|(path, _)| Some(path.strip_prefix("commit/")?.to_owned()))
+                .collect(),
             first_message_tokens: tokens::estimate(&first_message.text),
             ..Self::from_ranking(case, codebase, &record.report, &record.suspects, ranking)
         }

@@ -1,11 +1,14 @@
 //! The explorer's first message: the report, the suspects with a first look at their code, the map.
 
 use std::fmt::Write;
+use std::sync::Arc;
 
+use super::background;
 use super::excerpts::excerpts;
 use super::nearest_test::nearest_test;
 use super::quote::{self, quote_report};
 use super::{Limits, Shown};
+use crate::history::Past;
 use crate::index::Codebase;
 use crate::locate::Suspects;
 use crate::map;
@@ -18,21 +21,33 @@ const LISTED_FILES: usize = 8;
 const MAP_SHARE: usize = 15;
 /// In percent of what the map keeps. An example of the project's tests may take this much.
 const TEST_SHARE: usize = 55;
+/// In percent of a result's tokens.
+const HISTORY_SHARE: usize = 30;
+const CONVENTIONS_SHARE: usize = 10;
+
+/// All that is known of a report before a model is asked.
+#[derive(Clone)]
+pub struct Findings {
+    pub report: Report,
+    pub suspects: Suspects,
+    pub past: Arc<Past>,
+}
 
 pub struct Briefing {
     pub text: String,
     pub shown: Shown,
     pub(super) unread_comments: usize,
     pub(super) suspects: Vec<FileId>,
+    pub(super) past: Arc<Past>,
 }
 
 /// Its parts scale with the two size settings, so that a small model gets a small briefing.
-pub fn briefing(
-    codebase: &Codebase,
-    report: &Report,
-    suspects: &Suspects,
-    limits: &Limits,
-) -> Briefing {
+pub fn briefing(codebase: &Codebase, findings: &Findings, limits: &Limits) -> Briefing {
+    let Findings {
+        report,
+        suspects,
+        past,
+    } = findings;
     // With a vague report there is no code worth showing, and the map is all that helps.
     let map_tokens = if suspects.vague {
         limits.map_tokens
@@ -58,6 +73,15 @@ pub fn briefing(
         repositories(codebase.snapshot()),
         caveats(suspects) + &list_files(suspects, LISTED_FILES),
     );
+    let (history, named) =
+        background::history(codebase, past, limits.result_tokens * HISTORY_SHARE / 100);
+    shown.extend(named);
+    let conventions = background::conventions(
+        codebase,
+        suspects,
+        limits.result_tokens * CONVENTIONS_SHARE / 100,
+    );
+    let _ = write!(text, "{history}\n{conventions}");
     let test = (!report.omits_code)
         .then(|| nearest_test(codebase, suspects, map_tokens * TEST_SHARE / 100));
     let mut map_tokens = map_tokens;
@@ -77,6 +101,7 @@ pub fn briefing(
         shown,
         unread_comments: quote::choose_comments(report, report_tokens).left_out,
         suspects: suspects.files.iter().map(|suspect| suspect.file).collect(),
+        past: past.clone(),
     }
 }
 

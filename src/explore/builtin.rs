@@ -4,16 +4,15 @@ use std::sync::Arc;
 
 use tokio::time::{Instant, timeout_at};
 
+use super::Findings;
 use super::context_budget::{self, ContextBudget};
 use super::session::Session;
 use super::{Exploration, Limits, Phase, TranscriptEntry, briefing, quote, tools};
 use crate::index::Codebase;
-use crate::locate::Suspects;
 use crate::model::{
     Allowance, Completion, Conversation, Learned, Model, ModelError, ModelErrorKind, Stop,
     ToolCall, ToolUse, Usage,
 };
-use crate::report::Report;
 use crate::util::progress::Progress;
 use crate::util::{blocking, tokens};
 
@@ -22,8 +21,7 @@ const MAX_RESTARTS: usize = 2;
 
 pub struct Task {
     pub codebase: Arc<Codebase>,
-    pub report: Report,
-    pub suspects: Suspects,
+    pub findings: Findings,
     pub limits: Limits,
     pub allowance: Allowance,
 }
@@ -52,22 +50,15 @@ pub async fn explore(
         let window = model.window_after(&learned);
         let limits = context_budget::fit_limits(&task.limits, window);
         let briefed = task.clone();
-        let briefing = blocking::run(move || {
-            briefing(
-                &briefed.codebase,
-                &briefed.report,
-                &briefed.suspects,
-                &limits,
-            )
-        })
-        .await;
+        let briefing =
+            blocking::run(move || briefing(&briefed.codebase, &briefed.findings, &limits)).await;
         let mut conversation = Conversation::with_tools(
             system_prompt(&limits),
             tools::specs(),
             task.allowance.less(&usage),
         )
         .knowing(learned);
-        conversation.show(briefing.text.clone(), task.report.images.clone());
+        conversation.show(briefing.text.clone(), task.findings.report.images.clone());
         let session = Session::new(task.codebase.clone(), briefing, &limits);
         let (ended, session) = converse(
             ContextBudget::new(model, &limits),
@@ -104,7 +95,7 @@ pub async fn explore(
             usage,
             window: learned.window(),
             saw_images: conversation.images() > 0,
-            refused_images: task.report.images.len() - conversation.images(),
+            refused_images: task.findings.report.images.len() - conversation.images(),
             unread_comments: session.unread_comments,
         };
         let paused = Paused {

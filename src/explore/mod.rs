@@ -2,6 +2,7 @@
 
 #[cfg_attr(not(unix), path = "agent/unsupported.rs")]
 pub mod agent;
+mod background;
 mod briefing;
 mod builtin;
 mod comments;
@@ -18,7 +19,7 @@ mod tools;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::briefing::{Briefing, briefing};
+pub use self::briefing::{Briefing, Findings, briefing};
 pub use self::builtin::{Paused, Task, explore, try_again};
 pub use self::funnel::Phase;
 pub use self::limits::Limits;

@@ -56,8 +56,9 @@ pub fn quote_report(report: &Report, budget: usize) -> String {
 
 /// Its author must not be able to close the quotation and speak as us or as a maintainer.
 pub(super) fn enclosed(tag: &str, foreign: &str) -> String {
-    static CLOSING: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?i)<\s*/\s*(report|earlier|output)").unwrap());
+    static CLOSING: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i)<\s*/\s*(report|earlier|output|history|conventions)").unwrap()
+    });
     format!(
         "<{tag}>\n{}\n</{tag}>\n",
         CLOSING.replace_all(foreign.trim_end(), r"<\/$1")

@@ -52,7 +52,8 @@ pub struct PreparedResult {
 impl Session {
     pub fn new(codebase: Arc<Codebase>, briefing: Briefing, limits: &Limits) -> Self {
         Self {
-            tools: Tools::new(codebase, &briefing.suspects, limits.result_tokens),
+            tools: Tools::new(codebase, &briefing.suspects, limits.result_tokens)
+                .knowing(briefing.past),
             funnel: Funnel::new(limits),
             answered: Vec::new(),
             calls: 0,

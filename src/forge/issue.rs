@@ -23,6 +23,8 @@ pub struct Issue {
     pub files: Vec<Attachment>,
     pub author: User,
     pub created_at: Option<Timestamp>,
+    pub changed_at: Option<Timestamp>,
+    pub closed_at: Option<Timestamp>,
     pub labels: Vec<String>,
     /// Its issue type, such as `Bug`.
     pub type_name: Option<String>,
@@ -60,7 +62,7 @@ pub struct Comment {
     pub text: String,
     /// Attached beside the text. Those that the text links to are not among them.
     pub files: Vec<Attachment>,
-    /// When it was written or last edited. Only the Action needs it, so only GitHub gives it.
+    /// When it was written or last edited.
     pub changed_at: Option<jiff::Timestamp>,
 }
 

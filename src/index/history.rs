@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::cache::CacheFolder;
 use super::terms::{Analyzer, Term, identifiers};
-use crate::repo::history::{self, Commit};
+use crate::repo::history::{self, Commit, Log};
 use crate::repo::snapshot::{FileId, Snapshot};
 use crate::util::text::file_name;
 
@@ -14,9 +14,14 @@ const CACHE_FILE: &str = "commits";
 
 /// The newest commit comes first. A plain folder has none.
 #[derive(Default)]
-pub struct History(pub Vec<IndexedCommit>);
+pub struct History {
+    pub commits: Vec<IndexedCommit>,
+    pub log: Log,
+}
 
 pub struct IndexedCommit {
+    /// In the log.
+    pub place: usize,
     pub subject: String,
     /// The distinct terms of the commit's message.
     pub terms: Vec<Term>,
@@ -45,27 +50,35 @@ impl History {
         }
         let find = |path: &String| {
             let path = path.strip_prefix(&log.prefix)?;
-            snapshot
-                .find(path)
-                .or_else(|| *by_name.get(file_name(path))?)
+            let moved = || {
+                by_name
+                    .get(file_name(path))?
+                    .filter(|_| !snapshot.forbids(path))
+            };
+            snapshot.find(path).or_else(moved)
         };
         let mut analyzer = Analyzer::default();
-        let commits = log
-            .commits
-            .iter()
-            .filter_map(|Commit { message, paths, .. }| {
-                let files = distinct(paths.iter().filter_map(find).collect());
-                files.first()?;
-                let mut terms = Vec::new();
-                identifiers(message)
-                    .for_each(|(_, word)| analyzer.terms(word, |term| terms.push(term)));
-                Some(IndexedCommit {
-                    subject: message.lines().next().unwrap_or_default().into(),
-                    terms: distinct(terms),
-                    files,
-                })
-            });
-        Self(commits.collect())
+        let commits =
+            log.commits
+                .iter()
+                .enumerate()
+                .filter_map(|(place, Commit { message, paths, .. })| {
+                    let files = distinct(paths.iter().filter_map(find).collect());
+                    files.first()?;
+                    let mut terms = Vec::new();
+                    identifiers(message)
+                        .for_each(|(_, word)| analyzer.terms(word, |term| terms.push(term)));
+                    Some(IndexedCommit {
+                        place,
+                        subject: message.lines().next().unwrap_or_default().into(),
+                        terms: distinct(terms),
+                        files,
+                    })
+                });
+        Self {
+            commits: commits.collect(),
+            log,
+        }
     }
 }
 

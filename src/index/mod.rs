@@ -14,13 +14,14 @@ mod words;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use self::cache::CacheFolder;
+pub use self::cache::CacheFolder;
 use self::history::History;
 pub use self::scan::seems_to_define;
 use self::symbols::{Language, Outline};
 pub use self::terms::Field;
 use self::terms::{Analyzer, Term};
 use self::words::Words;
+use crate::repo::ancestors::Ancestors;
 use crate::repo::role::Role;
 use crate::repo::snapshot::{FileId, Snapshot};
 use crate::util::progress::Progress;
@@ -76,6 +77,11 @@ impl Codebase {
     pub fn history(&self) -> &History {
         self.history
             .get_or_init(|| History::load(&self.snapshot, &self.history_cache))
+    }
+
+    /// `None` where there is no history.
+    pub fn ancestors(&self) -> Option<Ancestors<'_>> {
+        Ancestors::new(&self.snapshot, &self.history().log)
     }
 
     /// The number of words in the file; 0 where it is left out.

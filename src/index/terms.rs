@@ -23,7 +23,9 @@ pub enum Field {
 }
 
 /// The hash of a normalised word. It is stored on disk, so it must not depend on the platform.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
 pub struct Term(pub(super) u64);
 
 impl Term {

@@ -8,7 +8,8 @@ use super::hooks::NoHooks;
 use super::investigator::Investigator;
 use super::proving::{Proving, plan, subject};
 use super::request::Request;
-use crate::diagnosis::{Policy, Proof, Record};
+use crate::diagnosis::{Origin, Policy, Proof, Record};
+use crate::history::Landed;
 use crate::prove::{Plan, Prover};
 use crate::util::blocking;
 use crate::util::progress::Progress;
@@ -51,16 +52,30 @@ impl Investigator {
             let (kept, report, web) = (checkout.clone(), record.report.clone(), record.web.clone());
             let releases =
                 blocking::run(move || kept.earlier_releases(&report, web.as_ref())).await;
-            prover
+            let origin = prover
                 .bisect(&subject, diagnosis, &record.report, &releases)
-                .await
+                .await?;
+            Some((origin, checkout))
         };
-        let Some(origin) = found.await else {
+        let Some((origin, checkout)) = found.await else {
             return false;
         };
-        if let Some(diagnosis) = record.diagnosis_mut() {
-            diagnosis.set_origin(origin);
-        }
+        let mut amended = record.clone();
+        *record = blocking::run(move || {
+            let first_bad = match &origin {
+                Origin::FirstBad { commit } => commit.parse().ok(),
+                _ => None,
+            };
+            if let Some(diagnosis) = amended.diagnosis_mut() {
+                diagnosis.set_origin(
+                    origin,
+                    first_bad.and_then(|id| Landed::new(&checkout.codebase, id)),
+                );
+            }
+            checkout.add_releases(&mut amended);
+            amended
+        })
+        .await;
         true
     }
 }

@@ -11,8 +11,8 @@ use tokio::sync::Mutex;
 use super::error::{Retry, RunError};
 use super::hooks::Hooks;
 use super::listing::{ListedFiles, LocalCode, OpenError, Revision, fetch, list_local, list_mirror};
-use super::releases::Tags;
-use crate::diagnosis::Policy;
+use super::releases::{ProjectTags, Tags};
+use crate::diagnosis::{Policy, Record};
 use crate::index::{Codebase, NoText};
 use crate::repo::parts::Part;
 use crate::repo::releases::Releases;
@@ -24,7 +24,6 @@ use crate::report::Report;
 use crate::util::blocking;
 use crate::util::data_dir::{DataDir, RemoteDirs};
 use crate::util::progress::Progress;
-use crate::util::text;
 
 /// Each is a fetch, and some projects have hundreds. The rest are named as unread.
 const MAX_SUBMODULES: usize = 10;
@@ -342,10 +341,17 @@ impl Code {
 }
 
 impl Checkout {
+    fn tags(&self, web: Option<&WebPages>) -> ProjectTags<'_> {
+        let project = match (Part::holding(&self.codebase.snapshot().parts, ""), web) {
+            (Some((part, _)), _) => Some(&*part.name),
+            (None, web) => web.map(|web| web.url.path()),
+        };
+        ProjectTags::new(&self.tags, project, &self.folder, &self.codebase)
+    }
+
     /// Those that the report names. Blocks.
     pub(super) fn releases(&self, report: &Report, web: Option<&WebPages>) -> Releases {
-        let snapshot = self.codebase.snapshot();
-        (self.tags).named_in(report, &self.project(web), &self.folder, snapshot)
+        self.tags(web).named_in(report)
     }
 
     /// Tags with their commits: the release that the report says worked, and then some ever older
@@ -357,20 +363,21 @@ impl Checkout {
     ) -> Vec<(String, String)> {
         let good = self.releases(report, web).last_good;
         let good = good.and_then(|release| Some((release.tag, release.snapshot.commit()?)));
-        let others = (self.tags).spread(&self.project(web), &self.folder, self.codebase.snapshot());
-        let others =
-            others.inspect_err(|error| tracing::warn!("cannot read the releases: {error:#}"));
+        let others = (self.tags(web).spread())
+            .inspect_err(|error| tracing::warn!("cannot read the releases: {error:#}"));
         good.into_iter().chain(others.unwrap_or_default()).collect()
     }
 
-    /// The name that its releases may carry.
-    fn project(&self, web: Option<&WebPages>) -> String {
-        match (Part::holding(&self.codebase.snapshot().parts, ""), web) {
-            (Some((part, _)), _) => text::file_name(&part.name).to_owned(),
-            (None, Some(web)) => text::file_name(web.url.path()).to_owned(),
-            (None, None) => {
-                let folder = self.folder.canonicalize().unwrap_or_default();
-                folder.file_name().unwrap_or_default().display().to_string()
+    /// Gives each commit that the diagnosis names its first release. Blocks.
+    pub(super) fn add_releases(&self, record: &mut Record) {
+        let tags = self.tags(record.web.as_ref());
+        for landed in record
+            .diagnosis_mut()
+            .into_iter()
+            .flat_map(|found| found.commits_mut())
+        {
+            if let Err(error) = tags.add_first_release(landed) {
+                tracing::warn!("cannot read the releases: {error:#}");
             }
         }
     }

@@ -20,9 +20,9 @@ pub trait Hooks: Sync {
     /// Called with the calls that the explorer had made when its model failed.
     async fn keep_unfinished(&self, _exploration: &Exploration) {}
 
-    /// The first earlier issue whose diagnosis still stands and cites the same lines.
-    async fn earlier_issue(&self, _record: &Record) -> Option<u64> {
-        None
+    /// The earlier issues whose posted diagnosis is of this file, each with its record.
+    async fn diagnosed_in(&self, _path: &str) -> Vec<(u64, Record)> {
+        Vec::new()
     }
 
     /// Called before tests are run, which may take minutes.

@@ -7,12 +7,11 @@ use super::code::Checkout;
 use super::error::RunError;
 use super::models::Explorer;
 use super::models::Models;
+use super::past::{self, Ranked};
 use super::proving::{Proving, SecondTry, plan};
 use super::request::{Request, Start};
-use crate::diagnosis::Policy;
-use crate::diagnosis::Proof;
-use crate::diagnosis::{Judge, NoModel, Outcome, Record, Remarks, Trust};
-use crate::explore::{Exploration, Limits, Task};
+use crate::diagnosis::{Judge, NoModel, Outcome, Policy, Proof, Record, Remarks, Trust};
+use crate::explore::{Exploration, Findings, Limits, Task};
 use crate::locate::locate_across;
 use crate::model::Allowance;
 use crate::prove::Prover;
@@ -30,8 +29,16 @@ pub struct Investigator {
 /// All that can be had for free.
 struct Located {
     checkout: Arc<Checkout>,
-    releases: Releases,
+    releases: Arc<Releases>,
     record: Record,
+}
+
+/// What the steps after locating share.
+struct Ground<'a> {
+    request: &'a Request<'a>,
+    checkout: &'a Arc<Checkout>,
+    releases: Arc<Releases>,
+    issues: Ranked,
 }
 
 impl Investigator {
@@ -58,11 +65,16 @@ impl Investigator {
             mut record,
         } = located;
         let concluded = async {
-            let proving = Proving::new(self.prover.as_ref(), &request, &checkout, &releases);
-            self.ask_models(&request, &checkout, proving, &mut record)
-                .await?;
+            let issues = Ranked::new(&request, &record).await;
+            let ground = Ground {
+                request: &request,
+                checkout: &checkout,
+                releases,
+                issues,
+            };
+            self.ask_models(&ground, &mut record).await?;
             record.report.leave_images_unread();
-            Ok(add_remarks(record, &request, &checkout, releases).await)
+            Ok(add_remarks(record, &ground).await)
         };
         let record = concluded.await;
         request.code.discard_if_damaged(checkout).await;
@@ -70,13 +82,8 @@ impl Investigator {
     }
 
     /// The only way by which code reaches a model.
-    async fn ask_models(
-        &self,
-        request: &Request<'_>,
-        checkout: &Checkout,
-        proving: Option<Proving<'_>>,
-        record: &mut Record,
-    ) -> Result<(), RunError> {
+    async fn ask_models(&self, ground: &Ground<'_>, record: &mut Record) -> Result<(), RunError> {
+        let request = ground.request;
         let asked = match &self.models {
             _ if !request.policy.use_model => Err(NoModel::Forbidden),
             None => Err(NoModel::NotNamed),
@@ -85,7 +92,7 @@ impl Investigator {
                 let runs = u64::from(checkpoint(request, record).is_none());
                 models
                     .pay_for(request.payer, runs, request.hooks, |allowance| {
-                        self.diagnose(models, allowance, request, checkout, proving, record)
+                        self.diagnose(models, allowance, ground, record)
                     })
                     .await?
             }
@@ -101,11 +108,16 @@ impl Investigator {
         &self,
         models: &Models,
         allowance: Allowance,
-        request: &Request<'_>,
-        checkout: &Checkout,
-        proving: Option<Proving<'_>>,
+        ground: &Ground<'_>,
         record: &mut Record,
     ) -> Result<(), RunError> {
+        let Ground {
+            request,
+            checkout,
+            releases,
+            issues,
+        } = ground;
+        let past = past::gather(request, checkout, releases, issues, record).await;
         let mut paused = None;
         let exploration = if let Some(earlier) = checkpoint(request, record) {
             earlier.clone()
@@ -116,8 +128,11 @@ impl Investigator {
             let is_question = record.report.follow_up.question.is_some();
             let task = Task {
                 codebase: checkout.codebase.clone(),
-                report: record.report.clone(),
-                suspects: record.suspects.clone(),
+                findings: Findings {
+                    report: record.report.clone(),
+                    suspects: record.suspects.clone(),
+                    past: past.clone(),
+                },
                 limits: if is_question {
                     self.limits.short()
                 } else {
@@ -139,6 +154,7 @@ impl Investigator {
         let judge = Judge {
             structurer: &models.structurer,
             critic: models.critic(),
+            past: &past,
             trust: Trust {
                 min_confidence: models
                     .trust
@@ -152,6 +168,7 @@ impl Investigator {
         judge
             .conclude(record, &exploration, &checkout.codebase)
             .await?;
+        let proving = Proving::new(self.prover.as_ref(), request, checkout, releases);
         if let Some(proving) = proving.filter(|proving| proving.applies_to(record)) {
             request.hooks.stand_aside();
             let second_try = paused.map(|(model, paused)| SecondTry {
@@ -219,7 +236,7 @@ async fn locate(request: &Request<'_>) -> Result<Located, RunError> {
         };
         Located {
             checkout,
-            releases,
+            releases: releases.into(),
             record,
         }
     })
@@ -228,25 +245,28 @@ async fn locate(request: &Request<'_>) -> Result<Located, RunError> {
     Ok(located)
 }
 
-async fn add_remarks(
-    mut record: Record,
-    request: &Request<'_>,
-    checkout: &Checkout,
-    releases: Releases,
-) -> Record {
-    let codebase = checkout.codebase.clone();
+async fn add_remarks(mut record: Record, ground: &Ground<'_>) -> Record {
+    let (checkout, releases) = (ground.checkout.clone(), ground.releases.clone());
+    let is_known = record
+        .diagnosis()
+        .is_some_and(|found| found.kind.is_known_already());
     record = blocking::run(move || {
+        // A test that fails today has settled whether the bug is fixed.
+        let is_settled = is_known || record.proof().is_some_and(Proof::has_failing_test);
         record.remarks = Remarks::gather(
             record.main_citation(),
             &record.suspects,
-            codebase.snapshot(),
-            // A test that fails today has settled whether the bug is fixed.
-            (releases.reported.as_ref())
-                .filter(|_| !record.proof().is_some_and(Proof::has_failing_test)),
+            &checkout.codebase,
+            releases.reported.as_ref().filter(|_| !is_settled),
         );
+        checkout.add_releases(&mut record);
         record
     })
     .await;
-    record.remarks.earlier_issue = request.hooks.earlier_issue(&record).await;
+    if matches!(record.outcome, Outcome::SuspectsOnly(_)) {
+        record.remarks.similar_issue = ground.issues.close_match(ground.request).await;
+    } else if !is_known {
+        record.remarks.earlier_issue = past::citing_the_same(ground.request, &record).await;
+    }
     record
 }

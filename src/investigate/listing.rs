@@ -3,12 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use super::error::{Retry, RunError};
-use super::releases::Tags;
+use super::releases::{ProjectTags, Tags};
+use crate::index::Codebase;
 use crate::render::inert;
 use crate::repo::mirror::{self, FetchError, Refs};
+use crate::repo::releases::Releases;
 use crate::repo::remote::Remote;
 use crate::repo::snapshot::Snapshot;
 use crate::repo::{SnapshotError, history};
+use crate::report::Report;
 use crate::util::data_dir::{DataDir, RemoteDirs};
 use crate::util::progress::Progress;
 use crate::util::{blocking, text};
@@ -37,6 +40,11 @@ pub enum Revision {
 }
 
 impl LocalCode {
+    /// Those that the report names. `codebase` is this code's. Blocks.
+    pub fn releases(&self, report: &Report, codebase: &Codebase) -> Releases {
+        ProjectTags::new(&Tags::Local, None, &self.path, codebase).named_in(report)
+    }
+
     /// The files, less our own, and their cache folder. Blocks.
     pub fn snapshot(&self, data: &DataDir) -> Result<(Snapshot, PathBuf), SnapshotError> {
         let mut snapshot = match &self.revision {

@@ -139,13 +139,7 @@ impl Models {
         let limits = task.limits;
         let pending = meter::Pending::book(task.allowance.usd.unwrap_or(0.0));
         let tools = blocking::run(move || {
-            FunnelTools::new(
-                task.codebase,
-                &task.report,
-                task.suspects,
-                &limits,
-                progress,
-            )
+            FunnelTools::new(task.codebase, task.findings, &limits, progress)
         });
         let mut exploration = agent.explore(tools.await, &limits).await.map_err(|error| {
             RunError::new(

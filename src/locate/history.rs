@@ -21,7 +21,7 @@ struct Similarity {
     title: f32,
 }
 
-pub fn score(History(commits): &History, query: &Query, table: &mut FeatureTable) {
+pub fn score(History { commits, .. }: &History, query: &Query, table: &mut FeatureTable) {
     let similarities = compare_messages(commits, query, table);
     for (age, (commit, similarity)) in commits.iter().zip(&similarities).enumerate() {
         // 1 for the newest commit, and a half for the one that is so many commits back.
@@ -112,7 +112,11 @@ fn compare_messages(
 }
 
 /// Credits the files that tend to change together with the matching tests and manual pages.
-pub fn score_companions(History(commits): &History, guides: &Weighted, table: &mut FeatureTable) {
+pub fn score_companions(
+    History { commits, .. }: &History,
+    guides: &Weighted,
+    table: &mut FeatureTable,
+) {
     for &(guide, weight) in guides {
         let commits: Vec<_> = commits
             .iter()

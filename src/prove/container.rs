@@ -9,8 +9,8 @@ use tokio::process::{Child, Command};
 use super::limits::{MAX_PROCESSES, ProofLimits};
 use super::process::{self, Ended, did_not_start};
 use crate::diagnosis::NotRun;
+use crate::repo::role;
 use crate::repo::snapshot::Snapshot;
-use crate::util::text::file_name;
 
 pub const WORK: &str = "/work";
 /// Where an image keeps what its set-up has added to the project's folder.
@@ -24,10 +24,6 @@ const CLIENT_VARIABLES: [&str; 6] = [
     "XDG_",
     "SSH_AUTH_SOCK",
 ];
-/// How the names of files that list dependencies start or end.
-const MANIFESTS: &str = "requirements pyproject.toml setup.py setup.cfg Pipfile .lock package.json \
-    package-lock.json pnpm-lock.yaml go.mod go.sum go.work Cargo.toml rust-toolchain .gradle .gradle.kts \
-    .versions.toml gradle-wrapper.properties pom.xml Gemfile .gemspec composer.json .csproj mix.exs pubspec.yaml";
 
 pub struct Containers {
     /// The client with its own flags, such as `docker --host ssh://runner`.
@@ -168,16 +164,8 @@ impl Containers {
                 self.ask(&inspect).await.map_err(did_not_start)?
             }
         };
-        let is_manifest = |path: &str| {
-            let mut names = MANIFESTS.split(' ');
-            // A set-up's own script is among them.
-            setup.contains(path)
-                || names.any(|name| {
-                    path.ends_with(name)
-                        || file_name(path).starts_with(name)
-                        || path.starts_with(name)
-                })
-        };
+        // A set-up's own script is among them.
+        let is_manifest = |path: &str| setup.contains(path) || role::is_manifest(path);
         let manifests: Vec<_> = (snapshot.files().iter())
             .filter(|file| is_manifest(&file.path))
             .collect();

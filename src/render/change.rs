@@ -6,7 +6,8 @@ use super::inert;
 use super::links::Links;
 use super::phrases::Phrases;
 use super::wording::sentence;
-use crate::diagnosis::{Change, Diagnosis, Patch};
+use crate::diagnosis::{Change, Diagnosis, Patch, Undone};
+use crate::history::NamedCommit;
 
 /// A longer diff is left out whole, since half a change would mislead.
 const MAX_DIFF_BYTES: usize = 16_000;
@@ -64,7 +65,7 @@ pub fn proposal(diagnosis: &Diagnosis, links: &Links, phrases: &Phrases) -> Vec<
             shown
         });
     }
-    blocks.extend(warnings(&diagnosis.proposed_changes, phrases));
+    blocks.extend(warnings(&diagnosis.proposed_changes, links, phrases));
     blocks
 }
 
@@ -74,7 +75,7 @@ pub fn regression_test(diagnosis: &Diagnosis, links: &Links, phrases: &Phrases) 
         sentence(&test.change.proposal.description),
         diffs(&test.patch, links, phrases),
     ];
-    blocks.extend(warnings(std::slice::from_ref(&test.change), phrases));
+    blocks.extend(warnings(std::slice::from_ref(&test.change), links, phrases));
     let heading = match diagnosis.has_run_its_test() {
         true => phrases.say("Regression test"),
         false => phrases.say("Regression test (not run)"),
@@ -82,13 +83,25 @@ pub fn regression_test(diagnosis: &Diagnosis, links: &Links, phrases: &Phrases) 
     Some(inert::folded(heading, &blocks.join("\n\n")))
 }
 
-fn warnings(changes: &[Change], phrases: &Phrases) -> Option<String> {
-    let all: Vec<_> = changes
+fn warnings(changes: &[Change], links: &Links, phrases: &Phrases) -> Option<String> {
+    let undone = changes
         .iter()
-        .flat_map(|change| &change.warnings)
+        .flat_map(|change| &change.undoes)
+        .map(|undone: &Undone| {
+            let NamedCommit {
+                commit, subject, ..
+            } = &undone.named;
+            phrases.fill(
+                undone.phrase(),
+                &[&links.to_commit(commit), &inert::text(subject)],
+            )
+        });
+    let mut all: IndexSet<_> = undone.collect();
+    let others: Vec<_> = (changes.iter().flat_map(|change| &change.warnings))
         .map(|warning| phrases.translate(warning))
         .collect();
-    (!all.is_empty()).then(|| phrases.fill("**Warning:** {}", &[&sentence(&all.join(" "))]))
+    all.extend((!others.is_empty()).then(|| sentence(&others.join(" "))));
+    (!all.is_empty()).then(|| phrases.fill("**Warning:** {}", &[&Vec::from_iter(all).join(" ")]))
 }
 
 /// One for each repository, since none would apply in two.

@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Phrases, wording};
+use super::links::Links;
+use super::{Phrases, remarks, wording};
 use crate::diagnosis::{Outcome, Record};
 use crate::report::follow_up::{EarlierResult, Place};
 
@@ -59,6 +60,12 @@ pub fn earlier_result(record: &Record) -> EarlierResult {
     if let Some(test) = &diagnosis.regression_test {
         let _ = write!(text, "Its regression test:\n{}", test.patch.text);
     }
+    for line in remarks::past(diagnosis, &Links::NONE, &Phrases::default()) {
+        let _ = writeln!(text, "{line}");
+    }
+    if let Some(number) = diagnosis.duplicate_of {
+        let _ = writeln!(text, "It is the bug of issue/{number}.");
+    }
     if let Some(proof) = &diagnosis.proof {
         let failure = proof.failure.as_deref().unwrap_or_default();
         let _ = writeln!(
@@ -76,7 +83,7 @@ pub fn earlier_result(record: &Record) -> EarlierResult {
         let _ = writeln!(
             text,
             "The cited lines last changed in commit {} ({}).",
-            change.commit, change.date
+            change.named.commit, change.named.date
         );
     }
     let _ = write!(

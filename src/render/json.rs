@@ -25,6 +25,8 @@ pub fn json(record: &Record) -> Value {
         "commit": record.commit,
         "repositories": record.parts.iter().map(|part| json!({"name": part.name, "folder": part.folder, "commit": part.commit})).collect::<Value>(),
         "unread_code": record.unread_code,
+        "history_gap": record.remarks.gap,
+        "similar_issue": record.remarks.similar_issue,
         "vague": record.suspects.vague,
         "notes": record.suspects.notes,
         "suspects": record.suspects.files,
@@ -37,6 +39,7 @@ pub fn json(record: &Record) -> Value {
 fn diagnosis(diagnosis: &Diagnosis, parts: &[Part]) -> Value {
     let mut json = json!(diagnosis);
     json["affected_files"] = places(&diagnosis.affected_files);
+    json["same_mistake"] = places(&diagnosis.same_mistake);
     json["proposed_changes"] = diagnosis.proposed_changes.iter().map(change).collect();
     json["regression_test"] = json!(
         diagnosis
@@ -65,6 +68,6 @@ fn places(citations: &[Citation]) -> Value {
 
 fn change(change: &Change) -> Value {
     let mut json = json!(change.proposal);
-    json["warnings"] = json!(change.warnings);
+    json["warnings"] = json!(change.all_warnings());
     json
 }

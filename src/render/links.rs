@@ -16,6 +16,12 @@ pub struct Links<'a> {
 }
 
 impl Links<'_> {
+    pub const NONE: Self = Self {
+        repository: None,
+        commit: None,
+        parts: &[],
+    };
+
     /// The links of the repository that holds `path`, and the path in it.
     fn holding<'p>(&self, path: &'p str) -> (Links<'_>, &'p str) {
         match Part::holding(self.parts, path) {
@@ -91,6 +97,14 @@ impl Links<'_> {
         match self.holding("").0.url(["commit", commit]) {
             Some(url) => format!("[{name}]({url})"),
             None => name,
+        }
+    }
+
+    /// Every forge leads from an issue's address to the pull request of that number.
+    pub fn to_pull_request(&self, number: u64, name: &str) -> String {
+        match self.holding("").0.url(["issues", &number.to_string()]) {
+            Some(url) => format!("[{name}]({url})"),
+            None => name.into(),
         }
     }
 

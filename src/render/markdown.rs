@@ -126,15 +126,25 @@ impl<'a> Page<'a> {
             ReportKind::IntendedBehaviour => {
                 phrases.fill("**Seems to work as intended.** {}", &[&cause])
             }
+            ReportKind::AlreadyFixed => phrases.fill("**Already fixed.** {}", &[&cause]),
+            ReportKind::Duplicate => {
+                let number = format!("#{}", diagnosis.duplicate_of.unwrap_or_default());
+                phrases.fill("**Duplicate of {}.** {}", &[&number, &cause])
+            }
         }];
         let has_patch = diagnosis.patch.is_some();
         blocks.extend(
             (diagnosis.proof.iter())
                 .map(|shown| proof::summary(shown, has_patch, &self.links, phrases)),
         );
+        blocks.extend(remarks::past(diagnosis, &self.links, phrases));
         blocks.extend(self.places(
             &diagnosis.affected_files,
             Some(phrases.say("Also involved")),
+        ));
+        blocks.extend(self.list(
+            &diagnosis.same_mistake,
+            Some(phrases.say("The same mistake elsewhere")),
         ));
         blocks.extend(change::proposal(diagnosis, &self.links, phrases));
         let assessment = &diagnosis.assessment;
@@ -172,23 +182,20 @@ impl<'a> Page<'a> {
             *quote_line,
             &place.quote,
         )];
-        if !others.is_empty() {
-            let items = others.iter().map(|Citation { place, .. }| {
-                format!(
-                    "- {}: {}",
-                    self.links
-                        .link(&place.path, Some((place.start_line, place.end_line))),
-                    sentence(&place.reason)
-                )
-            });
-            let lines: Vec<_> = heading
-                .map(|heading| format!("**{heading}**"))
-                .into_iter()
-                .chain(items)
-                .collect();
-            blocks.push(lines.join("\n"));
-        }
+        blocks.extend(self.list(others, heading));
         blocks
+    }
+
+    fn list(&self, citations: &[Citation], heading: Option<&str>) -> Option<String> {
+        let items = citations.iter().map(|Citation { place, .. }| {
+            let link = self
+                .links
+                .link(&place.path, Some((place.start_line, place.end_line)));
+            format!("- {link}: {}", sentence(&place.reason))
+        });
+        let heading = heading.map(|heading| format!("**{heading}**"));
+        let lines: Vec<_> = heading.into_iter().chain(items).collect();
+        (!citations.is_empty()).then(|| lines.join("\n"))
     }
 
     fn what_would_help(&self, question: &str) -> String {

@@ -3,7 +3,8 @@
 use super::links::Links;
 use super::phrases::Phrases;
 use super::{inert, wording};
-use crate::diagnosis::{Difference, Record, Remarks};
+use crate::diagnosis::{Diagnosis, Difference, Record, Remarks, ReportKind};
+use crate::history::{Gap, Landed, NamedCommit};
 
 const MAX_OWNERS: usize = 6;
 const MAX_UNREAD: usize = 10;
@@ -29,11 +30,63 @@ pub fn possibly_fixed(remarks: &Remarks, links: &Links, phrases: &Phrases) -> Op
     })
 }
 
-/// Who owns the cited lines, and when they last changed.
-pub fn background(remarks: &Remarks, links: &Links, phrases: &Phrases) -> Vec<String> {
-    let mut lines = Vec::new();
-    if let Some(change) = &remarks.last_change {
-        let commit = format!("{} ({})", links.to_commit(&change.commit), change.date);
+/// A line each for the commits and the issue that a diagnosis names.
+pub fn past(diagnosis: &Diagnosis, links: &Links, phrases: &Phrases) -> Vec<String> {
+    let tell = |landed: &Landed| {
+        let commit = links.to_commit(&landed.named.commit);
+        let mut parts = vec![format!("{commit} “{}”", inert::text(&landed.named.subject))];
+        parts.extend(landed.pull_request.map(|number| {
+            links.to_pull_request(
+                number,
+                &phrases.fill("pull request {}", &[&number.to_string()]),
+            )
+        }));
+        parts.extend(
+            landed
+                .release
+                .iter()
+                .map(|tag| phrases.fill("first released in {}", &[&inert::code(tag)])),
+        );
+        parts.extend(
+            landed
+                .is_unreleased
+                .then(|| phrases.say("in no release yet").into()),
+        );
+        parts.join(" · ")
+    };
+    let earlier = diagnosis
+        .duplicate_of
+        .filter(|_| diagnosis.kind != ReportKind::Duplicate);
+    let lines = [
+        (diagnosis.introduced_in.as_ref())
+            .map(|it| phrases.fill("**Introduced in** {}", &[&tell(it)])),
+        (diagnosis.fixed_in.as_ref()).map(|it| phrases.fill("**Fixed in** {}", &[&tell(it)])),
+        earlier
+            .map(|number| phrases.fill("It was reported before, as {}.", &[&format!("#{number}")])),
+    ];
+    lines.into_iter().flatten().collect()
+}
+
+/// Who owns the cited lines, when they last changed, and what could not be known of that.
+pub fn background(record: &Record, links: &Links, phrases: &Phrases) -> Vec<String> {
+    let (remarks, mut lines) = (&record.remarks, Vec::new());
+    let is_told = record
+        .diagnosis()
+        .is_some_and(|it| it.introduced_in.is_some() || it.fixed_in.is_some());
+    if let Some(change) = remarks.last_change.as_ref().filter(|_| !is_told) {
+        let NamedCommit {
+            commit,
+            date,
+            subject,
+        } = &change.named;
+        let commit = match change.is_boundary || subject.is_empty() {
+            true => format!("{} ({date})", links.to_commit(commit)),
+            false => format!(
+                "{} “{}” ({date})",
+                links.to_commit(commit),
+                inert::text(subject)
+            ),
+        };
         lines.push(if change.is_boundary {
             phrases.fill(
                 "The cited lines have not changed since {}. Older history was not read.",
@@ -43,6 +96,19 @@ pub fn background(remarks: &Remarks, links: &Links, phrases: &Phrases) -> Vec<St
             phrases.fill("The cited lines last changed in {}.", &[&commit])
         });
     }
+    lines.extend(
+        remarks
+            .gap
+            .filter(|_| record.explorer.is_some())
+            .map(|gap| match gap {
+                Gap::NoHistory => phrases
+                    .say("There is no git history here, so no commit could be looked at.")
+                    .into(),
+                Gap::Shallow => phrases
+                    .say("This is a shallow clone, so older commits could not be looked at.")
+                    .into(),
+            }),
+    );
     if !remarks.owners.is_empty() {
         let owners: Vec<_> = remarks
             .owners
@@ -53,6 +119,14 @@ pub fn background(remarks: &Remarks, links: &Links, phrases: &Phrases) -> Vec<St
         lines.push(phrases.fill("Code owners: {}.", &[&owners.join(", ")]));
     }
     lines
+}
+
+pub fn similar_issue(remarks: &Remarks, phrases: &Phrases) -> Option<String> {
+    let number = format!("#{}", remarks.similar_issue?);
+    Some(phrases.fill(
+        "**Possible duplicate.** {} is worded much like this report.",
+        &[&number],
+    ))
 }
 
 /// The blocks that end a comment.
@@ -79,6 +153,7 @@ pub fn closing(record: &Record, links: &Links, phrases: &Phrases) -> Vec<String>
             &[&format!("#{number}")],
         ));
     }
+    open.extend(similar_issue(&record.remarks, phrases));
     let unread = wording::unread(record);
     if !unread.is_empty() {
         let unread: Vec<_> = unread.iter().map(|item| phrases.translate(item)).collect();
@@ -111,7 +186,7 @@ pub fn closing(record: &Record, links: &Links, phrases: &Phrases) -> Vec<String>
             &[&(names.join(", ") + &rest)],
         ));
     }
-    folded.extend(background(&record.remarks, links, phrases));
+    folded.extend(background(record, links, phrases));
     if !folded.is_empty() {
         open.push(inert::folded(
             phrases.say("Context"),

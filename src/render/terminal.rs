@@ -1,6 +1,7 @@
 //! A record for the terminal. The output stream drops the colours where they are not wanted.
 
 use anstyle::{AnsiColor, Style};
+use pulldown_cmark::{Event, Parser};
 
 use super::links::Links;
 use super::phrases::Phrases;
@@ -48,6 +49,16 @@ pub fn terminal(record: &Record) -> String {
     screen.0
 }
 
+/// A line that was worded for the comment, without its emphasis and escapes.
+fn as_text(markdown: &str) -> String {
+    let pieces = Parser::new(markdown).filter_map(|event| match event {
+        Event::Text(text) => Some(text.into_string()),
+        Event::Code(code) => Some(format!("`{code}`")),
+        _ => None,
+    });
+    pieces.collect()
+}
+
 #[derive(Default)]
 struct Screen(String);
 
@@ -65,13 +76,8 @@ impl Screen {
     }
 
     fn result(&mut self, record: &Record) {
-        let no_links = Links {
-            parts: &[],
-            repository: None,
-            commit: None,
-        };
         if let Some(remark) =
-            remarks::possibly_fixed(&record.remarks, &no_links, &Phrases::default())
+            remarks::possibly_fixed(&record.remarks, &Links::NONE, &Phrases::default())
         {
             self.section("Possibly already fixed", &remark);
         }
@@ -94,6 +100,9 @@ impl Screen {
             }
             Outcome::SuspectsOnly(_) | Outcome::Answered => self.suspects(&record.leads),
         }
+        if let Some(line) = remarks::similar_issue(&record.remarks, &Phrases::default()) {
+            self.remark(&line);
+        }
         if wording::lacks_code(record) {
             self.section("Note", wording::NO_CODE);
         }
@@ -111,9 +120,9 @@ impl Screen {
         if !unread.is_empty() {
             self.section("Not read", &unread.join(", "));
         }
-        let background = remarks::background(&record.remarks, &no_links, &Phrases::default());
+        let background = remarks::background(record, &Links::NONE, &Phrases::default());
         if !background.is_empty() {
-            self.section("Context", &background.join(" "));
+            self.section("Context", &as_text(&background.join(" ")));
         }
     }
 
@@ -122,12 +131,24 @@ impl Screen {
             ReportKind::Bug => "Likely cause",
             ReportKind::FeatureRequest => "Reads as a feature request",
             ReportKind::IntendedBehaviour => "Seems to work as intended",
+            ReportKind::AlreadyFixed => "Already fixed",
+            ReportKind::Duplicate => &format!(
+                "Duplicate of #{}",
+                diagnosis.duplicate_of.unwrap_or_default()
+            ),
         };
         self.section(heading, &diagnosis.root_cause);
         if let Some(shown) = &diagnosis.proof {
             self.proof(shown, diagnosis.patch.is_some());
         }
+        for line in remarks::past(diagnosis, &Links::NONE, &Phrases::default()) {
+            self.remark(&line);
+        }
         self.citations(&diagnosis.affected_files);
+        if !diagnosis.same_mistake.is_empty() {
+            self.line(HEADING, "The same mistake elsewhere");
+            self.citations(&diagnosis.same_mistake);
+        }
         for change in &diagnosis.proposed_changes {
             self.change("Proposed change in", change);
         }
@@ -169,14 +190,9 @@ impl Screen {
     }
 
     fn proof(&mut self, shown: &Proof, has_patch: bool) {
-        let no_links = Links {
-            repository: None,
-            commit: None,
-            parts: &[],
-        };
         let phrases = Phrases::default();
-        let summary = proof::summary(shown, has_patch, &no_links, &phrases);
-        self.section("Proof", &summary.replace("**", ""));
+        let summary = proof::summary(shown, has_patch, &Links::NONE, &phrases);
+        self.section("Proof", &as_text(&summary));
         for run in &shown.runs {
             self.line(
                 PLACE,
@@ -201,13 +217,8 @@ impl Screen {
         }
     }
 
-    fn change(
-        &mut self,
-        heading: &str,
-        Change {
-            proposal, warnings, ..
-        }: &Change,
-    ) {
+    fn change(&mut self, heading: &str, change: &Change) {
+        let proposal = &change.proposal;
         let new = if proposal.new_file.is_some() {
             "a new file, "
         } else {
@@ -215,7 +226,7 @@ impl Screen {
         };
         self.line(HEADING, &format!("{heading} {new}{}", proposal.path));
         self.prose(Style::new(), "  ", &proposal.description);
-        for warning in warnings {
+        for warning in change.all_warnings() {
             self.prose(
                 AnsiColor::Yellow.on_default(),
                 "  ",
@@ -272,6 +283,11 @@ impl Screen {
             }
             self.gap();
         }
+    }
+
+    fn remark(&mut self, markdown: &str) {
+        self.prose(Style::new(), "", &as_text(markdown));
+        self.gap();
     }
 
     fn section(&mut self, heading: &str, prose: &str) {

@@ -75,12 +75,15 @@ impl Fix {
     }
 }
 
-/// The latest commit whose message closes the issue with one of GitHub's keywords.
+/// Matches a message that closes the issue with one of GitHub's keywords.
+pub fn closes(issue: u64) -> Regex {
+    let pattern = format!(r"(?i-u)\b(close[sd]?|fix(e[sd])?|resolve[sd]?):? #{issue}\b");
+    Regex::new(&pattern).expect("a number breaks no pattern")
+}
+
+/// The latest commit that says it closes the issue.
 pub fn announced(mirror: &Path, issue: u64) -> Option<String> {
-    let closes = Regex::new(&format!(
-        r"(?i-u)\b(close[sd]?|fix(e[sd])?|resolve[sd]?):? #{issue}\b"
-    ))
-    .ok()?;
+    let closes = closes(issue);
     let repository = Repository::open(mirror).ok()?;
     let head = repository
         .head()

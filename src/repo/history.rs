@@ -17,7 +17,7 @@ pub const DEPTH: usize = 4_000;
 /// A commit that changes more is a reformatting or a move, and says nothing about any one file.
 const MAX_CHANGED_PATHS: usize = 30;
 const MAX_MESSAGE_CHARS: usize = 300;
-const MAX_FOLDER_DEPTH: usize = 64;
+pub(super) const MAX_FOLDER_DEPTH: usize = 64;
 
 type Id = [u8; 20];
 
@@ -25,12 +25,23 @@ type Id = [u8; 20];
 pub struct Commit {
     id: Id,
     parents: Vec<Id>,
-    time: i64,
+    pub time: i64,
     pub message: String,
     /// From the repository's root, and against the first parent. Empty for a sweeping change.
     pub paths: Vec<String>,
 }
 
+impl Commit {
+    pub fn id(&self) -> Oid {
+        oid_of(&self.id)
+    }
+
+    pub fn parents(&self) -> impl Iterator<Item = Oid> {
+        self.parents.iter().map(oid_of)
+    }
+}
+
+#[derive(Default)]
 pub struct Log {
     /// Newest first.
     pub commits: Vec<Commit>,
@@ -38,15 +49,33 @@ pub struct Log {
     pub has_news: bool,
     /// What to take off a commit's path to get the snapshot's.
     pub prefix: String,
+    places: HashMap<Id, usize>,
+}
+
+impl Log {
+    pub(super) fn find(&self, id: Oid) -> Option<&Commit> {
+        Some(&self.commits[*self.places.get(id.as_bytes())?])
+    }
 }
 
 /// `known` saves reading commits again. Those that are no ancestors are never reached.
 pub fn log(snapshot: &Snapshot, known: Vec<Commit>) -> Option<Log> {
     let (git, tip) = snapshot.origin()?;
-    // A commit with no parents may be where a shallow copy ended, and have some by now.
+    // A commit with no parents may be where a shallow copy ended, and have some by now. And where
+    // a shallow copy ends now, a commit has lost those that it had.
+    let ends = git.with(|repository| {
+        anyhow::Ok(std::fs::read_to_string(
+            repository.commondir().join("shallow"),
+        )?)
+    });
+    let ends: HashSet<Oid> = ends
+        .unwrap_or_default()
+        .lines()
+        .flat_map(str::parse)
+        .collect();
     let mut known: HashMap<_, _> = known
         .into_iter()
-        .filter(|commit| !commit.parents.is_empty())
+        .filter(|commit| !commit.parents.is_empty() && !ends.contains(&commit.id()))
         .map(|commit| (commit.id, commit))
         .collect();
     let mut walked = git
@@ -86,6 +115,11 @@ pub fn log(snapshot: &Snapshot, known: Vec<Commit>) -> Option<Log> {
         });
     });
     Some(Log {
+        places: walked
+            .iter()
+            .map(|(commit, _)| commit.id)
+            .zip(0..)
+            .collect(),
         commits: walked.into_iter().map(|(commit, _)| commit).collect(),
         has_news,
         prefix: git.prefix.clone(),
@@ -140,8 +174,12 @@ fn id_of(id: Oid) -> anyhow::Result<Id> {
     Ok(id.as_bytes().try_into()?)
 }
 
+fn oid_of(id: &Id) -> Oid {
+    Oid::from_bytes(id).expect("it has the length")
+}
+
 fn read(repository: &Repository, id: Id) -> Option<Step> {
-    let found = repository.find_commit(Oid::from_bytes(&id).ok()?).ok()?;
+    let found = repository.find_commit(oid_of(&id)).ok()?;
     let message = String::from_utf8_lossy(found.message_bytes());
     let commit = Commit {
         id,

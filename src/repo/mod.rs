@@ -1,7 +1,7 @@
 //! Git mirrors, and the files of one commit or folder.
 
+pub mod ancestors;
 pub mod ancestry;
-pub mod blame;
 pub mod export;
 mod file;
 pub mod fix;

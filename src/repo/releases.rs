@@ -53,6 +53,10 @@ pub fn local_tags(snapshot: &Snapshot) -> Result<BTreeMap<String, Oid>, git2::Er
     })
 }
 
+pub fn commit_of(snapshot: &Snapshot, revision: &str) -> Option<String> {
+    Some(snapshot.origin()?.0.resolve(revision).ok()?.to_string())
+}
+
 /// Whether a tag was there when the snapshot's commit was made.
 pub fn is_earlier(tag: Oid, snapshot: &Snapshot) -> bool {
     let Some((git, tip)) = snapshot.origin() else {

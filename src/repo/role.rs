@@ -3,6 +3,11 @@
 use crate::util::text::WordList;
 use crate::util::text::file_name;
 
+/// How the names of files that list dependencies start or end.
+const MANIFESTS: &str = "requirements pyproject.toml setup.py setup.cfg Pipfile .lock package.json \
+    package-lock.json pnpm-lock.yaml go.mod go.sum go.work Cargo.toml rust-toolchain .gradle .gradle.kts \
+    .versions.toml gradle-wrapper.properties pom.xml Gemfile .gemspec composer.json .csproj mix.exs pubspec.yaml .props";
+
 macro_rules! is_one_of {
     ($word:expr, $list:expr $(,)?) => {{
         static LIST: WordList = WordList::new($list);
@@ -46,6 +51,13 @@ pub fn deciding_folder(folder: &str) -> Option<&str> {
         .chain([folder.len()]);
     let mut starts = ends.map(|end| &folder[..end]);
     starts.find(|start| Folder::from_path(&format!("{start}/")).role("code.c") != Role::Source)
+}
+
+/// Whether it lists dependencies, or locks their versions.
+pub fn is_manifest(path: &str) -> bool {
+    (MANIFESTS.split(' ')).any(|name| {
+        path.ends_with(name) || file_name(path).starts_with(name) || path.starts_with(name)
+    })
 }
 
 fn split(path: &str) -> (&str, &str) {

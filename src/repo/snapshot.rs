@@ -28,7 +28,10 @@ pub struct Snapshot {
     pub parts: Vec<Part>,
     /// The submodules and the repositories that belong here, and could not be read.
     pub unread: Vec<String>,
+    forbidden: Vec<Box<IsForbidden>>,
 }
+
+type IsForbidden = dyn Fn(&str, FileKind) -> bool + Send + Sync;
 
 enum Storage {
     /// With the commit.
@@ -111,6 +114,7 @@ impl Snapshot {
             added: Vec::new(),
             parts: Vec::new(),
             unread: Vec::new(),
+            forbidden: Vec::new(),
         }
     }
 
@@ -135,6 +139,29 @@ impl Snapshot {
     /// Makes files unknown to everything that reads this snapshot.
     pub fn hide(&mut self, is_hidden: impl Fn(&File) -> bool) {
         self.files.retain(|file| !is_hidden(file));
+    }
+
+    /// Hides files today, and whatever an earlier commit had at such a path.
+    pub fn forbid(
+        &mut self,
+        is_forbidden: impl Fn(&str, FileKind) -> bool + Send + Sync + 'static,
+    ) {
+        self.hide(|file| is_forbidden(&file.path, file.kind));
+        self.forbidden.push(Box::new(is_forbidden));
+    }
+
+    /// Whether a file at this path may not be read, in whatever commit.
+    pub fn forbids(&self, path: &str) -> bool {
+        let kind = FileKind::Regular(Oid::ZERO_SHA1);
+        secrets::is_secret_file(path)
+            || self
+                .forbidden
+                .iter()
+                .any(|is_forbidden| is_forbidden(path, kind))
+    }
+
+    pub fn forbids_any(&self) -> bool {
+        !self.forbidden.is_empty() || self.files.iter().any(|file| file.kind == FileKind::Secret)
     }
 
     /// Puts the files of `other` at `path`, in place of whatever is there.
@@ -322,7 +349,7 @@ fn read_from_disk(path: &Path) -> Result<Vec<u8>, LeftOut> {
     Ok(bytes)
 }
 
-fn as_text(bytes: &[u8]) -> Result<String, LeftOut> {
+pub(super) fn as_text(bytes: &[u8]) -> Result<String, LeftOut> {
     let text = text::decode(bytes);
     if memchr::memchr(0, text.as_bytes()).is_some() {
         return Err(LeftOut::Binary);

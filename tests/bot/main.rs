@@ -37,6 +37,7 @@ mod mirror;
 mod monitoring;
 mod one_record;
 mod other_code;
+mod past;
 mod posting;
 mod proof;
 mod proxies;

@@ -47,6 +47,10 @@ pub trait Stage {
     fn commit(&self, files: &[(&str, &str)]) -> String;
     /// Gives the default branch's commit another name.
     fn branch(&self, name: &str);
+    /// Tags the default branch's commit.
+    fn tag(&self, name: &str);
+    /// Of the issue.
+    fn number(&self) -> u64;
     /// Another issue with the same report, labelled `bug`. Returns its number.
     fn label_twin(&self) -> u64;
     fn edit_issue(&self, body: &str);
@@ -192,9 +196,28 @@ impl Stage for OnGitHub {
             .set_ref(&format!("refs/heads/{name}"), &head);
     }
 
+    fn tag(&self, name: &str) {
+        let repository = git2::Repository::open(self.scene.repository.path()).unwrap();
+        let head = repository.refname_to_id("HEAD").unwrap().to_string();
+        self.scene
+            .repository
+            .set_ref(&format!("refs/tags/{name}"), &head);
+    }
+
+    fn number(&self) -> u64 {
+        ISSUE
+    }
+
     fn label_twin(&self) -> u64 {
         let number = self.scene.github.world().issues.keys().last().unwrap() + 1;
         self.scene.copy_issue(number);
+        self.scene
+            .github
+            .world()
+            .issues
+            .get_mut(&number)
+            .unwrap()
+            .fields["state"] = "open".into();
         scene::label_issue(&self.server, number);
         number
     }
@@ -248,11 +271,13 @@ impl Stage for OnGitHub {
     }
 
     fn reopen(&self, user: &str) {
+        self.scene.set_on_issue("state", "open".into());
         assert!(self.server.deliver("issues", &scene::reopened(user)) < 300);
     }
 
     fn fix(&self, path: &str, content: &str) {
         let commit = self.scene.repository.commit(&[(path, content)]);
+        self.scene.set_on_issue("state", "closed".into());
         let timeline = json!([{"event": "closed", "commit_id": commit}]);
         self.scene
             .github
@@ -382,6 +407,15 @@ impl Stage for OnGitea {
 
     fn branch(&self, name: &str) {
         self.gitea.push(self.scene.repository.path(), name);
+    }
+
+    fn tag(&self, name: &str) {
+        let tag = json!({"tag_name": name, "target": "main"});
+        self.gitea.try_call("maintainer", "POST", "/tags", tag);
+    }
+
+    fn number(&self) -> u64 {
+        self.issue
     }
 
     fn label_twin(&self) -> u64 {

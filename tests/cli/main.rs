@@ -9,6 +9,7 @@ mod confinement;
 mod demo;
 mod eval;
 mod funnel;
+mod history;
 mod mcp;
 mod models;
 mod patch;

@@ -55,10 +55,10 @@ fn each_issue_gets_one_comment() {
             .map(|issue| gitea.our_comments(issue).len())
             .collect::<Vec<_>>()
     };
-    crate::support::server::eventually(|| {
-        sleep(RECHECK_AFTER);
-        (!counts().contains(&0)).then_some(())
-    });
+    // The deadline is for a hang, and all the issues together may take longer.
+    for issue in 1..=ISSUES {
+        crate::support::server::eventually(|| gitea.our_comments(issue).pop());
+    }
     crate::rig::wait_until_idle(&server);
     sleep(RECHECK_AFTER * 2);
     assert_eq!(counts(), [1; ISSUES as usize]);

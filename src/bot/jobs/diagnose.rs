@@ -251,7 +251,6 @@ async fn investigate(
         start: Start::from_checkpoint(checkpoint),
         hooks: &JobHooks {
             job: &job,
-            repository,
             store: &context.store,
             metrics: &context.metrics,
             aside: &aside,

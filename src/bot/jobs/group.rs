@@ -106,7 +106,6 @@ pub(in crate::bot) async fn run(
         hooks: &JobHooks {
             aside: &CancellationToken::new(),
             job,
-            repository,
             store,
             metrics: &context.metrics,
         },

@@ -9,17 +9,12 @@ use super::task::persist;
 use crate::bot::metrics::Metrics;
 use crate::diagnosis::Record;
 use crate::explore::Exploration;
-use crate::forge::Repository;
 use crate::investigate::{Hooks, RunError};
 use crate::model::meter::Spent;
-use crate::publish::{Slot, our_comments};
 use crate::store::{Job, Store};
-
-const MAX_DUPLICATES_CHECKED: usize = 5;
 
 pub(super) struct JobHooks<'a> {
     pub job: &'a Job,
-    pub repository: &'a dyn Repository,
     pub store: &'a Store,
     pub metrics: &'a Metrics,
     pub aside: &'a CancellationToken,
@@ -41,36 +36,11 @@ impl Hooks for JobHooks<'_> {
         }
     }
 
-    /// The run is paid for by now, so a failure here only costs a remark.
-    async fn earlier_issue(&self, record: &Record) -> Option<u64> {
-        let citing = self
-            .store
-            .citing(&self.job.trigger, &record.main_citation()?.place.path)
+    async fn diagnosed_in(&self, path: &str) -> Vec<(u64, Record)> {
+        self.store
+            .citing(&self.job.trigger, path)
             .await
-            .ok()?;
-        let mut same: Vec<_> = citing
-            .iter()
-            .filter(|(_, other)| record.cites_the_same_as(other))
-            .map(|(number, _)| *number)
-            .collect();
-        same.sort_unstable();
-        for number in same.into_iter().take(MAX_DUPLICATES_CHECKED) {
-            // Deleting our comment dismisses it too, and no event tells us of that.
-            let ours = async {
-                let issue = self.repository.issue(number).await?;
-                let comments = self.repository.comments(number).await?;
-                our_comments(self.repository, &issue, &comments).await
-            };
-            let ours = ours.await.unwrap_or_default();
-            let first = ours.iter().find(|ours| ours.slot == Slot::First);
-            if first
-                .and_then(|first| first.result())
-                .is_some_and(|result| result.is_diagnosis)
-            {
-                return Some(number);
-            }
-        }
-        None
+            .unwrap_or_default()
     }
 
     fn stand_aside(&self) {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::past::{Undone, undone};
 use super::quotes::{find_once, open, require_shown, require_text};
 use crate::diagnosis::draft::ProposedChange;
 use crate::diagnosis::edit;
@@ -24,6 +25,8 @@ pub struct Change {
     pub is_in_patch: bool,
     #[serde(default)]
     pub warnings: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub undoes: Vec<Undone>,
     /// What `before` matched.
     #[serde(skip)]
     replaced: Option<Span>,
@@ -35,8 +38,15 @@ impl Change {
             proposal,
             is_in_patch: false,
             warnings: Vec::new(),
+            undoes: Vec::new(),
             replaced,
         }
+    }
+
+    /// In English, with those of what it undoes.
+    pub fn all_warnings(&self) -> Vec<String> {
+        let undone = self.undoes.iter().map(Undone::to_string);
+        undone.chain(self.warnings.iter().cloned()).collect()
     }
 
     pub(super) fn keep_only_words(&mut self) {
@@ -147,6 +157,8 @@ pub(super) fn make_patches(
                 && Patch::new(&edited_files(&together, snapshot), snapshot).is_none())
         {
             change.keep_only_words();
+        } else if index < count {
+            change.undoes = undone(codebase, file).unwrap_or_default();
         }
     }
     let edited = |changes: &[&mut Change]| {

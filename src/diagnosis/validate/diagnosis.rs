@@ -3,12 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 use super::changes::{Change, make_patches, propose};
+use super::past::Facts;
 use super::quotes::{Citation, DraftError, check_each, cite, require_text};
 use crate::diagnosis::draft::{Assessment, Draft, Level, ReportKind};
 use crate::diagnosis::patch::Patch;
 use crate::diagnosis::proof::{Origin, Proof, ProofStatus};
-use crate::explore::Shown;
-use crate::index::Codebase;
+use crate::history::Landed;
 use crate::report::follow_up::Rejection;
 
 const MAX_ITEMS: usize = 10;
@@ -24,8 +24,17 @@ pub struct Checked {
     #[serde(default)]
     pub kind: ReportKind,
     pub root_cause: String,
-    /// Never empty. Each quote is the file's own whole lines.
+    /// Empty only if the bug is known already. Each quote is the file's own whole lines.
     pub affected_files: Vec<Citation>,
+    #[serde(default)]
+    pub same_mistake: Vec<Citation>,
+    /// By a bisection, or by a commit that the explorer read and that touches the cited lines.
+    #[serde(default)]
+    pub introduced_in: Option<Landed>,
+    #[serde(default)]
+    pub fixed_in: Option<Landed>,
+    #[serde(default)]
+    pub duplicate_of: Option<u64>,
     /// Only a bug has any.
     pub proposed_changes: Vec<Change>,
     pub assessment: Assessment,
@@ -71,7 +80,7 @@ impl TryFrom<Checked> for Diagnosis {
     type Error = &'static str;
 
     fn try_from(mut stored: Checked) -> Result<Self, Self::Error> {
-        if stored.affected_files.is_empty() {
+        if stored.affected_files.is_empty() && !stored.kind.is_known_already() {
             return Err("a diagnosis cites at least one place");
         }
         // The first format of the record did not say where in its range a quote starts.
@@ -119,10 +128,23 @@ impl Diagnosis {
         own.proof = Some(proof.into());
     }
 
-    pub fn set_origin(&mut self, origin: Origin) {
+    /// `first_bad` is the commit that a bisection has found, which outweighs the explorer's word.
+    pub fn set_origin(&mut self, origin: Origin, first_bad: Option<Landed>) {
+        if first_bad.is_some() {
+            self.0.introduced_in = first_bad;
+        }
         if let Some(proof) = &mut self.0.proof {
             proof.origin = Some(origin);
         }
+    }
+
+    /// For adding the releases that have them.
+    pub fn commits_mut(&mut self) -> impl Iterator<Item = &mut Landed> {
+        self.0.introduced_in.iter_mut().chain(&mut self.0.fixed_in)
+    }
+
+    pub fn citations(&self) -> impl Iterator<Item = &Citation> {
+        self.affected_files.iter().chain(&self.same_mistake)
     }
 
     pub fn has_run_its_test(&self) -> bool {
@@ -137,7 +159,7 @@ impl Diagnosis {
 
     /// `None` where it is not known which lines were rejected.
     pub fn differs_from(&self, rejection: &Rejection) -> Option<Difference> {
-        let (place, cause) = (rejection.place.as_ref()?, &self.affected_files[0]);
+        let (place, cause) = (rejection.place.as_ref()?, self.affected_files.first()?);
         // Of a comment with no record, only the link to its lines is left.
         let has_the_lines = match &*place.quote {
             "" => place.lines.0 <= cause.place.end_line && cause.place.start_line <= place.lines.1,
@@ -199,13 +221,11 @@ fn ceiling(doubts: usize) -> Level {
     [Level::High, Level::Medium, Level::Low][doubts.min(2)]
 }
 
-/// The errors are written for the structurer, which gets a chance to mend them. `shown` is absent
-/// where we did not see the investigation.
-pub fn validate(
-    mut draft: Draft,
-    codebase: &Codebase,
-    shown: Option<&Shown>,
-) -> Result<Diagnosis, Vec<DraftError>> {
+/// The errors are written for the structurer, which gets a chance to mend them.
+pub fn validate(mut draft: Draft, facts: Facts) -> Result<Diagnosis, Vec<DraftError>> {
+    let Facts {
+        codebase, shown, ..
+    } = facts;
     let snapshot = codebase.snapshot();
     let kind = draft.kind.unwrap_or_default();
     let mut errors = Vec::new();
@@ -217,13 +237,24 @@ pub fn validate(
     let mut affected_files = check_each(
         "affected_files",
         draft.affected_files,
-        1..=MAX_ITEMS,
+        usize::from(!kind.is_known_already())..=MAX_ITEMS,
         &mut errors,
         DraftError::Citation,
         |place| cite(place, snapshot, shown),
     );
-    let mut proposed_changes = Vec::new();
+    let (fixed_in, duplicate_of) = known_from(kind, draft.commit.as_deref(), draft.issue, facts)
+        .map_err(|error| errors.push(DraftError::Citation(error)))
+        .unwrap_or_default();
+    let (mut proposed_changes, mut same_mistake) = (Vec::new(), Vec::new());
     if kind == ReportKind::Bug {
+        same_mistake = check_each(
+            "same_mistake",
+            draft.same_mistake,
+            0..=MAX_ITEMS,
+            &mut errors,
+            DraftError::Other,
+            |place| cite(place, snapshot, shown),
+        );
         errors.extend(
             require_text("assessment.rationale", &draft.assessment.rationale)
                 .err()
@@ -245,14 +276,23 @@ pub fn validate(
         return Err(errors);
     }
     let mut seen = std::collections::HashSet::new();
-    affected_files.retain(|Citation { place, .. }| {
-        seen.insert((place.path.clone(), place.start_line, place.end_line))
-    });
+    for citations in [&mut affected_files, &mut same_mistake] {
+        citations.retain(|Citation { place, .. }| {
+            seen.insert((place.path.clone(), place.start_line, place.end_line))
+        });
+    }
+    let guess = draft.commit.filter(|_| kind == ReportKind::Bug);
+    let introduced_in = guess.and_then(|hash| facts.culprit(&hash, &affected_files));
 
     let mut test = draft
         .regression_test
         .and_then(|test| propose(test, snapshot, shown).ok());
     let (patch, test_patch) = make_patches(&mut proposed_changes, test.as_mut(), codebase);
+    let undone = proposed_changes.iter().flat_map(|change| &change.undoes);
+    let risk = draft.assessment.risk;
+    draft.assessment.risk = undone
+        .map(|commit| commit.raise(risk))
+        .fold(risk, Level::max);
     let claimed = draft
         .change_confidence
         .map(|level| level.min(draft.confidence));
@@ -267,6 +307,10 @@ pub fn validate(
         kind,
         root_cause: draft.root_cause,
         affected_files,
+        same_mistake,
+        introduced_in,
+        fixed_in,
+        duplicate_of,
         proposed_changes,
         assessment: draft.assessment,
         confidence: draft.confidence,
@@ -283,4 +327,25 @@ pub fn validate(
         proof: None,
         unproved: None,
     }))
+}
+
+/// The fix and the earlier issue. Of the two, the kind needs one, and the other is kept if it holds.
+fn known_from(
+    kind: ReportKind,
+    commit: Option<&str>,
+    issue: Option<u64>,
+    facts: Facts,
+) -> Result<(Option<Landed>, Option<u64>), String> {
+    Ok(match kind {
+        ReportKind::AlreadyFixed => (
+            Some(facts.fix(commit)?),
+            facts.issue(issue).ok().map(|it| it.number),
+        ),
+        ReportKind::Duplicate => {
+            let earlier = facts.issue(issue)?;
+            let fix = earlier.fix.as_ref().map(|fix| &*fix.commit);
+            (facts.fix(fix).ok(), Some(earlier.number))
+        }
+        _ => (None, None),
+    })
 }

@@ -3,6 +3,7 @@
 
 mod changes;
 mod diagnosis;
+mod past;
 mod quotes;
 mod reply;
 #[cfg(test)]
@@ -10,5 +11,6 @@ pub mod tests;
 
 pub use self::changes::Change;
 pub use self::diagnosis::{Diagnosis, Difference, validate};
+pub use self::past::{Facts, Undone};
 pub use self::quotes::{Citation, DraftError};
 pub use self::reply::{Reply, validate_reply};

@@ -50,6 +50,7 @@ pub fn validate_reply(
         ));
     }
     errors.extend(false_places(&draft.answer, snapshot, thread).map(DraftError::Citation));
+    errors.extend(false_commits(&draft.answer, shown, thread).map(DraftError::Citation));
     let citations = check_each(
         "citations",
         draft.citations,
@@ -66,6 +67,27 @@ pub fn validate_reply(
         citations,
         revises_diagnosis: draft.revises_diagnosis == Some(true),
         possible_vulnerability: draft.possible_vulnerability == Some(true),
+    })
+}
+
+/// The commits that the prose names and that nobody has shown to its author.
+fn false_commits<'a>(
+    prose: &'a str,
+    shown: &'a Shown,
+    thread: &'a str,
+) -> impl Iterator<Item = String> + 'a {
+    static COMMIT: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?i-u)\bcommit[ /]`?([0-9a-f]{7,40})\b").unwrap());
+    COMMIT.captures_iter(prose).filter_map(move |found| {
+        let path = format!("commit/{}", found[1].to_lowercase());
+        let is_known =
+            thread.contains(&found[1]) || shown.ranges().any(|(shown, _)| shown.starts_with(&path));
+        (!is_known).then(|| {
+            format!(
+                "answer: the investigator was never shown commit {}.",
+                &found[1]
+            )
+        })
     })
 }
 

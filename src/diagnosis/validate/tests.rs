@@ -32,8 +32,11 @@ pub fn check(replacements: &[(&str, Value)]) -> Result<Diagnosis, Vec<String>> {
     shown.add("cart.py", 30, 30);
     validate(
         serde_json::from_value(draft).map_err(|error| vec![error.to_string()])?,
-        &fixture.codebase,
-        Some(&shown),
+        Facts {
+            codebase: &fixture.codebase,
+            past: &Default::default(),
+            shown: Some(&shown),
+        },
     )
     .map_err(|errors| errors.iter().map(DraftError::to_string).collect())
 }

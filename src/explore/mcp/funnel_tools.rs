@@ -9,11 +9,10 @@ use tokio::sync::watch;
 use super::{LOCATE, MAP, MAX_RESULT_BYTES, Toolbox, cut_to_cap, within_client_caps};
 use crate::explore::briefing::map_of;
 use crate::explore::session::Session;
-use crate::explore::{Briefing, Limits, Phase, Shown, TranscriptEntry, briefing};
+use crate::explore::{Briefing, Findings, Limits, Phase, Shown, TranscriptEntry, briefing};
 use crate::index::Codebase;
 use crate::locate::Suspects;
 use crate::model::{ToolCall, ToolSpec};
-use crate::report::Report;
 use crate::util::progress::Progress;
 
 /// Shrinking stops here, because what is then left of a briefing does not depend on the budget.
@@ -44,13 +43,12 @@ pub struct CallLog {
 impl FunnelTools {
     pub fn new(
         codebase: Arc<Codebase>,
-        report: &Report,
-        suspects: Suspects,
+        findings: Findings,
         limits: &Limits,
         progress: Progress,
     ) -> Self {
         let limits = within_client_caps(limits);
-        let mut briefing = fitting_briefing(&codebase, report, &suspects, limits);
+        let mut briefing = fitting_briefing(&codebase, &findings, limits);
         cut_to_cap(&mut briefing.text, &mut briefing.shown);
         Self {
             // The briefing's lines do not count as shown yet, since the client may never ask for
@@ -58,7 +56,7 @@ impl FunnelTools {
             briefing: (briefing.text.clone(), take(&mut briefing.shown)),
             session: Session::new(codebase.clone(), briefing, &limits),
             codebase,
-            suspects,
+            suspects: findings.suspects,
             limits,
             progress,
             is_briefed: false,
@@ -138,14 +136,9 @@ impl Toolbox for FunnelTools {
 }
 
 /// The briefing must be one tool result, so its parts shrink together until it is.
-fn fitting_briefing(
-    codebase: &Codebase,
-    report: &Report,
-    suspects: &Suspects,
-    mut limits: Limits,
-) -> Briefing {
+fn fitting_briefing(codebase: &Codebase, findings: &Findings, mut limits: Limits) -> Briefing {
     loop {
-        let briefing = briefing(codebase, report, suspects, &limits);
+        let briefing = briefing(codebase, findings, &limits);
         if briefing.text.len() <= MAX_RESULT_BYTES || limits.result_tokens < MIN_RESULT_TOKENS {
             return briefing;
         }

@@ -26,8 +26,11 @@ fn with_tools(body: &str, test: impl FnOnce(FunnelTools)) {
     let codebase = Arc::new(fixture.codebase);
     test(FunnelTools::new(
         codebase,
-        &report,
-        suspects,
+        crate::explore::Findings {
+            report,
+            suspects,
+            past: Arc::default(),
+        },
         &LIMITS,
         Progress::hidden(),
     ));

@@ -1,4 +1,4 @@
-//! The four tools. They read the snapshot and nothing else.
+//! The four tools. They read the snapshot, its history and the issues that the run was handed.
 
 mod find_symbol;
 mod grep;
@@ -6,14 +6,17 @@ mod list_dir;
 mod page;
 mod paths;
 mod read_file;
+mod read_past;
 mod request;
 
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 pub use self::page::Page;
+use self::read_past::Wanted;
 pub use self::request::{READ_FILE, ToolRequest, specs};
 use super::Shown;
+use crate::history::{Diffs, Past};
 use crate::index::Codebase;
 use crate::repo::snapshot::FileId;
 
@@ -22,6 +25,8 @@ pub struct Tools {
     suspects: Vec<FileId>,
     result_tokens: usize,
     order: OnceLock<Vec<FileId>>,
+    past: Arc<Past>,
+    diffs: Diffs,
 }
 
 impl Tools {
@@ -31,7 +36,13 @@ impl Tools {
             suspects: suspects.to_vec(),
             result_tokens,
             order: OnceLock::new(),
+            past: Arc::default(),
+            diffs: Diffs::default(),
         }
+    }
+
+    pub fn knowing(self, past: Arc<Past>) -> Self {
+        Self { past, ..self }
     }
 
     /// The answer, and the lines that it shows.
@@ -46,7 +57,18 @@ impl Tools {
                 path,
                 start_line,
                 end_line,
-            } => read_file::run(codebase, path, *start_line, *end_line, &mut page),
+            } => match Wanted::at(path).filter(|_| codebase.snapshot().find(path).is_none()) {
+                Some(Wanted::Commit(hash)) => read_past::commit(
+                    codebase,
+                    &self.diffs,
+                    &self.suspects,
+                    hash,
+                    start_line.unwrap_or(1),
+                    &mut page,
+                ),
+                Some(Wanted::Issue(number)) => read_past::issue(&self.past, number, &mut page),
+                None => read_file::run(codebase, path, *start_line, *end_line, &mut page),
+            },
             ToolRequest::ListDir { path } => list_dir::run(codebase.snapshot(), path, &mut page),
             ToolRequest::FindSymbol { name } => {
                 let deadline = Instant::now() + find_symbol::TIME_LIMIT;

@@ -69,6 +69,11 @@ impl Page {
         self.tokens_left += tokens;
     }
 
+    /// For a line of a commit or an issue, which is no code to quote.
+    pub fn mark_shown(&mut self, path: &str, line: u32) {
+        self.shown.add(path, line, line);
+    }
+
     pub fn has_shown(&self, path: &str, line: u32) -> bool {
         self.shown.contains(path, line)
     }

@@ -56,7 +56,7 @@ pub fn specs() -> Vec<ToolSpec> {
         spec(
             READ_FILE,
             "Read a file, or a range of its lines, with line numbers. A result is cut after a few hundred lines.",
-            json!({"path": string("Relative to the top of the repository."), "start_line": line, "end_line": line}),
+            json!({"path": string("Relative to the top of the repository. Or commit/HASH for a commit's message and diff, or issue/NUMBER for a listed issue."), "start_line": line, "end_line": line}),
             &["path"],
         ),
         spec(

@@ -46,6 +46,8 @@ impl Reader<'_> {
             body: issue.body,
             files: self.files(issue.assets),
             created_at: issue.created_at,
+            changed_at: issue.updated_at,
+            closed_at: issue.closed_at,
             type_name: None,
             state: match &*issue.state {
                 "closed" => IssueState::Closed,
@@ -60,7 +62,7 @@ impl Reader<'_> {
 
     pub fn comment(self, comment: CommentJson) -> Comment {
         Comment {
-            changed_at: None,
+            changed_at: comment.updated_at,
             id: comment.id,
             author: self.user(comment.user.as_ref()),
             text: comment.body,
@@ -182,6 +184,7 @@ pub struct CommentJson {
     pub id: u64,
     pub user: Option<UserJson>,
     pub body: String,
+    updated_at: Option<Timestamp>,
     #[serde(default, deserialize_with = "those_readable")]
     assets: Vec<AssetJson>,
 }

@@ -83,6 +83,7 @@ pub struct IssueJson {
     pub user: Option<UserJson>,
     created_at: Option<jiff::Timestamp>,
     pub updated_at: Option<jiff::Timestamp>,
+    closed_at: Option<jiff::Timestamp>,
     /// Each is an object with a name, or only the name.
     labels: Option<Vec<Value>>,
     #[serde(default, rename = "type")]
@@ -128,6 +129,8 @@ impl IssueJson {
             files: Vec::new(),
             author: author(self.user),
             created_at: self.created_at,
+            changed_at: self.updated_at,
+            closed_at: self.closed_at,
             is_locked: self.locked == Some(true),
             is_assigned: self.assignee.is_some()
                 || self.assignees.is_some_and(|all| !all.is_empty()),

@@ -270,6 +270,8 @@ impl Repository for Fake {
             files: Vec::new(),
             author: user("reporter"),
             created_at: None,
+            changed_at: None,
+            closed_at: None,
             labels: Vec::from_iter(world.is(Switch::SecurityLabel).then(|| "security".into())),
             type_name: None,
             state: if world.is(Switch::Closed) { IssueState::Closed } else { IssueState::Open },
@@ -282,7 +284,7 @@ impl Repository for Fake {
 
     async fn comments(&self, _: u64) -> Result<Vec<Comment>, ForgeError> {
         let comment = |ours: &Written| Comment {
-changed_at: None,
+            changed_at: None,
             id: ours.id,
             author: user("bot"),
             text: ours.text().into(),

@@ -19,11 +19,17 @@ impl Draft {
     }
 
     fn is_no_bug(&self) -> bool {
-        (self.record.diagnosis()).is_some_and(|diagnosis| diagnosis.kind != ReportKind::Bug)
+        (self.record.diagnosis()).is_some_and(|diagnosis| {
+            diagnosis.kind != ReportKind::Bug && !diagnosis.kind.is_known_already()
+        })
     }
 
     fn looks_fixed(&self) -> bool {
         self.record.remarks.possibly_fixed.is_some()
+            || self
+                .record
+                .diagnosis()
+                .is_some_and(|found| found.fixed_in.is_some())
             || self
                 .record
                 .proof()
