@@ -61,6 +61,7 @@ pub enum NotRun {
     Unloaded,
     OtherFailure,
     FailsAlready,
+    Flaky,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -125,7 +126,10 @@ impl Proof {
     /// Whether another test, change or cause could do better.
     pub fn invites_a_second_try(&self) -> bool {
         match self.reason {
-            Some(reason) => matches!(reason, NotRun::Unloaded | NotRun::OtherFailure),
+            Some(reason) => matches!(
+                reason,
+                NotRun::Unloaded | NotRun::OtherFailure | NotRun::Flaky
+            ),
             None => self.status != ProofStatus::Fixed && !self.shows_it_fixed_already(),
         }
     }

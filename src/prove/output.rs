@@ -3,6 +3,7 @@
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use regex::Regex;
 
@@ -79,13 +80,14 @@ static FAILURE: LazyLock<Vec<Regex>> = LazyLock::new(|| {
 static COMPLAINT: LazyLock<Regex> =
     LazyLock::new(|| any_of(&[r"(?i)^(.*\b(?:error|assert\w*|expected|fail\w*)\b.*)$"]));
 
-/// One run that came to its end.
+/// One run that came to its end, or hung.
 #[derive(Default)]
 pub struct Output {
     pub code: i32,
     /// With its secrets withheld.
     pub text: String,
     pub failed: BTreeSet<String>,
+    pub hangs: bool,
 }
 
 /// The errors that a report shows, by their names or else their messages.
@@ -120,7 +122,7 @@ impl Symptom {
     }
 
     pub fn is_shown_by(&self, output: &Output) -> bool {
-        self.0.is_empty() || self.is_in(&output.text)
+        self.0.is_empty() || output.hangs || self.is_in(&output.text)
     }
 }
 
@@ -132,7 +134,22 @@ impl Output {
             .map(|name| name.as_str().trim())
             .filter(|name| code != 0 && !NO_TEST.is_match(name));
         let failed = names.map(short).collect();
-        Self { code, text, failed }
+        Self {
+            code,
+            text,
+            failed,
+            hangs: false,
+        }
+    }
+
+    pub fn hanging(time: Duration) -> Self {
+        let text = format!("no end within {:.0} s", time.as_secs_f32());
+        Self {
+            code: -1,
+            text,
+            hangs: true,
+            ..Self::default()
+        }
     }
 
     pub fn none_ran(&self) -> bool {

@@ -1,6 +1,7 @@
 //! A sandbox that is ready for one project, with one deadline for all its runs.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::sync::SemaphorePermit;
 use tokio::time::{Instant, timeout_at};
@@ -75,6 +76,12 @@ impl<'a> Rig<'a> {
         }
     }
 
+    /// After which the test alone counts as hanging. It is run four times, so a slower one could not
+    /// be proved in any case.
+    pub fn patience(&self) -> Duration {
+        self.prover.limits.time / 4
+    }
+
     pub fn is_out_of_time(&self) -> bool {
         Instant::now() >= self.deadline
     }
@@ -96,7 +103,14 @@ impl<'a> Rig<'a> {
         }
         let command = self.subject.plan.run.for_file(test_file);
         self.subject.progress.step(&format!("Running {command}"));
-        let ended = timeout_at(self.deadline, self.execute(files, edits, command.words())).await;
+        let end = match (step, files) {
+            (ProofStep::TestAlone, Files::Today) => {
+                self.deadline.min(Instant::now() + self.patience())
+            }
+            _ => self.deadline,
+        };
+        let ended = timeout_at(end, self.execute(files, edits, command.words())).await;
+        let hangs = ended.is_err() && end < self.deadline;
         let output = self
             .note(
                 step,
@@ -104,10 +118,13 @@ impl<'a> Rig<'a> {
                 command.to_string(),
                 ended.unwrap_or(Err(NotRun::Limit)),
             )
-            .await?;
-        match output.code {
-            126 | 127 => Err(NotRun::Command),
-            _ => Ok(output),
+            .await;
+        match output {
+            _ if hangs => Ok(Output::hanging(self.patience())),
+            Ok(Output {
+                code: 126 | 127, ..
+            }) => Err(NotRun::Command),
+            output => output,
         }
     }
 

@@ -1,6 +1,7 @@
 //! The test alone, then with the change, then its neighbours. Only what newly fails counts.
 
 use std::collections::BTreeSet;
+use std::time::Instant;
 
 use indexmap::IndexSet;
 
@@ -115,8 +116,14 @@ impl Steps<'_> {
             return Ok(ProofStatus::NotReproduced);
         };
 
+        // Until it has been seen to end, a test that hangs may only be slow.
+        let unmended = if before.hangs {
+            Err(NotRun::Limit)
+        } else {
+            Ok(ProofStatus::Reproduced)
+        };
         let Some(patch) = &diagnosis.patch else {
-            return Ok(ProofStatus::Reproduced);
+            return unmended;
         };
         let change = apply(Edits::default(), patch).ok_or(NotRun::NoTest)?;
         let both = apply(change.clone(), &test.patch).ok_or(NotRun::NoTest)?;
@@ -126,19 +133,33 @@ impl Steps<'_> {
             .collect();
         let mut broken: Option<BTreeSet<_>> = None;
         for _ in 0..2 {
+            let start = Instant::now();
             let after = self.run(ProofStep::WithChange, &both, file).await?;
+            if before.hangs && start.elapsed() > self.rig.patience() / 2 {
+                return Err(NotRun::Limit);
+            }
             if !passes(
                 &after,
                 &self.attempt.proof.failing_tests,
                 &self.attempt.symptom,
             ) {
                 self.attempt.output = after.text;
-                return Ok(ProofStatus::Reproduced);
+                return unmended;
             }
             // A test that fails only once of two times is not the change's doing.
             let new = &after.failed - &before.failed;
             broken = Some(broken.map_or(new.clone(), |first| &first & &new));
             self.attempt.output = after.text;
+        }
+
+        let again = self.run(ProofStep::TestAlone, &test_alone, file).await?;
+        if passes(
+            &again,
+            &self.attempt.proof.failing_tests,
+            &self.attempt.symptom,
+        ) {
+            self.attempt.output = before.text;
+            return Err(NotRun::Flaky);
         }
 
         let mut broken = broken.unwrap_or_default();
@@ -258,6 +279,9 @@ impl Steps<'_> {
         let without = self
             .run(ProofStep::Unchanged, &Edits::default(), file)
             .await?;
+        if without.failed.is_empty() && without.is_unloaded(&Symptom::default()) {
+            return Err(NotRun::Unloaded);
+        }
         let new_in = |with: &Output| match with.failed.is_empty() {
             true if with.code != 0 && (without.has_passed() || !without.failed.is_empty()) => {
                 [file.to_owned()].into()

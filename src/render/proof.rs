@@ -33,6 +33,9 @@ pub fn why_not_run(reason: NotRun) -> &'static str {
         NotRun::FailsAlready => {
             "The command fails without the new test too. Narrow it, or mend the test that fails."
         }
+        NotRun::Flaky => {
+            "The test fails only some of the time, so its passing shows nothing. Ask again, with a hint."
+        }
     }
 }
 
@@ -142,6 +145,7 @@ pub fn runs(proof: &Proof, phrases: &Phrases) -> Option<String> {
 pub fn what_went_wrong(proof: &Proof, errors: &[String]) -> String {
     match (proof.status, proof.reason) {
         (_, Some(NotRun::OtherFailure)) => return format!("Your test fails, but its output shows none of the report's errors: {:?}.", &errors[..errors.len().min(MAX_NAMED_TESTS)]),
+        (_, Some(NotRun::Flaky)) => "Your test failed without your change, and then passed without it. Make it fail every time.",
         (ProofStatus::NotRun, _) => "Your test could not be loaded, uses a name that is not there, or did not run.",
         (ProofStatus::NotReproduced, _) => "Your test passes without your change, so it does not show the bug.",
         (ProofStatus::Reproduced, _) => "Your test fails, as it should. But you gave no change that makes it pass.",

@@ -236,6 +236,31 @@ fn in_the_sandbox_a_saved_result_is_proved_anew_each_time() {
     }
 }
 
+#[test]
+#[ignore = "needs bubblewrap"]
+fn in_the_sandbox_a_hang_that_the_change_ends_is_a_failure_and_a_flaky_test_shows_nothing() {
+    let shop = Shop::new();
+    let hanging = with_test(draft(), "while apply_discount(200, 10) != 180: pass");
+    let mut command = proving(&shop, hanging);
+    let found =
+        json_of(in_bubblewrap(&mut command, UNITTEST).env("BUGSLEUTH_PROOF_TIMEOUT", "24s"));
+    let proof = &found["diagnosis"]["proof"];
+    assert_eq!(
+        json!([proof["status"], proof["failure"]]),
+        json!(["fixed", "no end within 6 s"])
+    );
+
+    // No run can leave anything for the next, so only the clock tells them apart.
+    let end = jiff::Timestamp::now().as_second() + 6;
+    let once = format!(
+        "import time; wait = {end} - time.time(); time.sleep(max(wait, 0)); self.assertLess(wait, 0)"
+    );
+    assert_eq!(
+        diagnosis(&shop, with_test(draft(), &once))["proof"]["reason"],
+        "flaky"
+    );
+}
+
 fn discount(shop: &Shop, value: &str, note: usize) -> String {
     let code = format!("def apply_discount(price, percent):\n    return {value}\n");
     shop.repository.commit(&[
