@@ -141,8 +141,10 @@ impl Past {
                     .pop()
                     .or(NamedCommit::new(ancestors, id))
             }));
-            past.last_changes
-                .extend((!commits.is_empty()).then_some((*file, *lines, commits)));
+            let is_told = (past.last_changes.iter()).any(|it| it.0 == *file && it.2 == commits);
+            if !commits.is_empty() && !is_told {
+                past.last_changes.push((*file, *lines, commits));
+            }
         }
         let mut best = |weight: fn(&Candidate) -> f32, count| {
             candidates.sort_by(|a, b| weight(b).total_cmp(&weight(a)));

@@ -64,7 +64,7 @@ static CUES: LazyLock<Cues> = LazyLock::new(|| {
     Cues {
         number: any_case(r"\bv?(\d{1,4}(?:\.\d{1,4}){1,3}(?:[-.]?(?:alpha|beta|rc|a|b)\.?\d+)?)\b"),
         clause_end: any_case(r"[,;]|\. |\b(but|while|whereas|however)\b"),
-        listing_comma: any_case(r"(\.\d+`?), (?:and |or )?(`?v?\d+\.)"),
+        listing_comma: any_case(r"(\d`?), (?:and |or )?(`?v?\d+\.)"),
         opening_comma: any_case(
             r"^((?:in|on|with|using|under)(?: [\w.-]+){0,2} `?v?\d+\.[\w.-]+`?),",
         ),
