@@ -257,10 +257,13 @@ fn imports_point_down_the_layers() {
 #[test]
 fn only_publish_writes_to_a_forge() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
-    let repository = std::fs::read_to_string(root.join("forge/repository.rs")).unwrap();
+    let traits = ["forge/repository.rs", "forge/pulls.rs"];
+    let repository =
+        (traits.map(|file| std::fs::read_to_string(root.join(file)).unwrap())).concat();
     // A new method of the trait is a write unless it is named here.
     let reads = "remote other labels file permission own_login is_own audience audience_with has_commit issue issues \
-        was_ever_labelled closing was_edited_after comments thumbs download";
+        was_ever_labelled closing was_edited_after comments thumbs download may_push pulls own_labels_on failed_logs \
+        default_branch committer_of latest_from";
     let methods = Regex::new(r"async fn (\w+)").unwrap();
     let writes: Vec<_> = (methods
         .captures_iter(&repository)

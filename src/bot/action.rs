@@ -104,7 +104,7 @@ impl Action {
                 true
             }
             Admission::Obey(command) => {
-                with_retries(|| commands::obey(thread, trigger, command, None)).await?;
+                with_retries(|| commands::obey(thread, trigger, command, None, &self.data)).await?;
                 return Ok((UP_TO_DATE.into(), None));
             }
         };

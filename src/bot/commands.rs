@@ -4,11 +4,14 @@ use super::discussion;
 use super::earlier::EarlierRuns;
 use super::policy::command::SlashCommand;
 use crate::forge::Reaction;
-use crate::publish::{Content, EarlyExit, Fate, MAX_NOTE_CHARS, Status, Thread};
+use crate::publish::{
+    Content, EarlyExit, Fate, FixCommand, MAX_NOTE_CHARS, Refusal, Status, Thread,
+};
 use crate::render;
 use crate::report::follow_up::{Rejection, Statement};
 use crate::store::{Job, Note, Review, Store};
 use crate::trigger::Trigger;
+use crate::util::data_dir::DataDir;
 use crate::util::text;
 
 /// The database and the command's job in it. A workflow has neither.
@@ -19,6 +22,7 @@ pub async fn obey(
     trigger: &Trigger,
     command: SlashCommand<'_>,
     stored: InStore<'_>,
+    data: &DataDir,
 ) -> Result<(), EarlyExit> {
     let status = match (
         stored.and_then(|(_, job)| Content::of_job(job)),
@@ -35,6 +39,7 @@ pub async fn obey(
         }
         (_, SlashCommand::Forget(which), Some((store, _))) => forget(store, trigger, which).await?,
         (_, SlashCommand::Publish, Some((store, job))) => let_out(thread, store, job).await?,
+        (_, SlashCommand::Fix, _) => fix(thread, trigger, stored, data).await?,
         _ => Status::Help(None),
     };
     if status.wants_a_comment() {
@@ -44,7 +49,9 @@ pub async fn obey(
         // With nothing named, it only asks for the list.
         (Status::Notes, SlashCommand::Forget("")) => Reaction::Rocket,
         (Status::Notes | Status::NoteTooLong | Status::TooManyNotes, _) => Reaction::Confused,
-        (Status::NoNotesKept | Status::Help(Some(_)), _) => Reaction::Confused,
+        (Status::NoNotesKept | Status::Help(Some(_)) | Status::NotProposed(_), _) => {
+            Reaction::Confused
+        }
         _ => Reaction::Rocket,
     };
     thread.report(status).await?;
@@ -72,6 +79,35 @@ pub async fn reject(
     }
     thread.note(&Status::Rejected).await?;
     Ok(rejection)
+}
+
+async fn fix(
+    thread: &Thread,
+    trigger: &Trigger,
+    stored: InStore<'_>,
+    data: &DataDir,
+) -> Result<Status, EarlyExit> {
+    let config = thread.tracker.config().await?;
+    if !config.as_ref().is_ok_and(|config| config.pull_requests) {
+        return Ok(Status::NotProposed(Refusal::TurnedOff));
+    }
+    if !thread.repository().may_push(author(trigger)).await? {
+        return Ok(Status::NotProposed(Refusal::Role));
+    }
+    let received_at =
+        stored.and_then(|(_, job)| jiff::Timestamp::from_millisecond(job.created_at).ok());
+    let command = FixCommand {
+        comment: trigger.comment.unwrap_or_default(),
+        received_at,
+        data: data.clone(),
+    };
+    let status = thread.propose(command).await?;
+    if let (Status::Proposed { number, effect, .. }, Some((store, _))) = (&status, stored) {
+        store
+            .record_pull(trigger, *number, effect.as_deref())
+            .await?;
+    }
+    Ok(status)
 }
 
 /// Lets out all that is held or waits for review.

@@ -12,6 +12,7 @@ mod earlier;
 pub mod jobs;
 mod metrics;
 pub mod policy;
+pub mod posted;
 mod reopening;
 mod run;
 mod settings;

@@ -8,9 +8,11 @@ use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
 use super::jobs::{self, JobContext, POLL};
+use crate::diagnosis::CapScope;
 use crate::investigate::{Retry, RunError, retry};
 use crate::publish::EarlyExit;
-use crate::store::{Job, JobResult, Lease, LeaseError, Step};
+use crate::render;
+use crate::store::{self, DAY_MS, Job, JobResult, Lease, LeaseError, News, Notice, Step};
 
 /// How many jobs one worker may leave to their tests. Each keeps its index in memory.
 const MAX_ASIDE: usize = 4;
@@ -92,6 +94,11 @@ impl Workers {
                 }
             }
         };
+        if let Some(notice) = notice_of(job, &result)
+            && let Err(error) = store.add_notice(&notice).await
+        {
+            tracing::warn!("cannot store a notice: {error}");
+        }
         match jobs::persist(|| store.end_attempt(job, &result)).await {
             Ok(()) => {
                 log(job, &result);
@@ -142,6 +149,35 @@ async fn run_step(
         },
         Step::Score => jobs::score::run(&context, &job).await,
     }
+}
+
+/// A cap is told of once a day, however many jobs meet it.
+fn notice_of(job: &Job, result: &JobResult) -> Option<Notice> {
+    let (id, repository, day) = (
+        job.lease.job,
+        &job.trigger.repository,
+        store::now() / DAY_MS,
+    );
+    let (news, subject, words) = match result {
+        JobResult::Failed { .. } => (News::Failure, format!("job {id}"), None),
+        JobResult::Deferred { reason, .. } => {
+            let is_overall = reason.starts_with(render::cap_name(CapScope::Overall));
+            let place = if is_overall { 0 } else { repository.id };
+            (
+                News::Cap,
+                format!("{reason} in {place}"),
+                Some(reason.clone()),
+            )
+        }
+        _ => return None,
+    };
+    Some(Notice {
+        news,
+        subject: format!("{subject} on day {day}"),
+        issue: Some(((&job.trigger).into(), repository.name.clone())),
+        job: Some(id),
+        words,
+    })
 }
 
 fn log(job: &Job, result: &JobResult) {

@@ -43,7 +43,7 @@ impl RepoArgs {
         Ok(RepoConfig::read(self.path())?.policy())
     }
 
-    fn path(&self) -> &Path {
+    pub fn path(&self) -> &Path {
         self.repo.as_deref().unwrap_or(Path::new("."))
     }
 

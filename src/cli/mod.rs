@@ -1,6 +1,7 @@
 //! The command line: one file per subcommand. Results go to stdout and all else to stderr.
 
 mod action;
+mod apply;
 mod backlog;
 mod backtest;
 mod backup;
@@ -45,9 +46,10 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Diagnose(Box<diagnose::Args>),
+    Apply(Box<apply::Args>),
     Locate(locate::Args),
     Map(map::Args),
-    Mcp(mcp::Args),
+    Mcp(Box<mcp::Args>),
     Triage(Box<triage::Args>),
     Backtest(Box<backtest::Args>),
     Setup(setup::Args),
@@ -105,9 +107,10 @@ fn run(command: Command) -> anyhow::Result<()> {
     }
     match command {
         Command::Diagnose(args) => block_on(diagnose::run(*args)),
+        Command::Apply(args) => block_on(apply::run(*args)),
         Command::Locate(args) => locate::run(args),
         Command::Map(args) => map::run(args),
-        Command::Mcp(args) => mcp::run(args),
+        Command::Mcp(args) => mcp::run(*args),
         Command::Serve(args) => block_on(serve::run(*args)),
         Command::Backlog(args) => block_on(backlog::run(*args)),
         Command::Backup(args) => block_on(backup::run(args)),

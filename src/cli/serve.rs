@@ -14,6 +14,7 @@ use super::settings::{
 };
 use crate::bot::Metrics;
 use crate::bot::jobs::JobContext;
+use crate::publish::Chat;
 use crate::server::Server;
 use crate::store::Store;
 use crate::triage::memory::Memory;
@@ -41,6 +42,24 @@ pub struct Args {
         hide_env_values = true
     )]
     admin_token: Option<String>,
+
+    /// A chat's incoming hook, or any other address, to tell of results, failures, caps and crashes
+    #[arg(
+        long,
+        env = "BUGSLEUTH_NOTIFY_URL",
+        value_name = "URL",
+        hide_env_values = true
+    )]
+    notify_url: Option<String>,
+
+    /// What is sent there is signed with this
+    #[arg(
+        long,
+        env = "BUGSLEUTH_NOTIFY_SECRET",
+        value_name = "SECRET",
+        hide_env_values = true
+    )]
+    notify_secret: Option<String>,
 
     /// `json` writes one object a line
     #[arg(
@@ -78,6 +97,7 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let server_settings = args.limits.server_settings(given(&args.admin_token))?;
+    let chat = chat(&args)?;
     let data = args.data.open()?;
     let access = args.app.load(&data)?;
     let mut investigator = args.model.investigator()?;
@@ -115,9 +135,29 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         context: context.into(),
         webhook: access.webhook,
         settings: server_settings,
+        chat,
     };
     server.serve(listener, stop).await;
     Ok(())
+}
+
+fn chat(args: &Args) -> Result<Option<Chat>, BadUsage> {
+    let Some(url) = given(&args.notify_url) else {
+        return Ok(None);
+    };
+    if !url::Url::parse(url).is_ok_and(|url| matches!(url.scheme(), "http" | "https")) {
+        return Err(BadUsage(
+            "BUGSLEUTH_NOTIFY_URL must start with https:// or http://".into(),
+        ));
+    }
+    let secret = given(&args.notify_secret).ok_or(BadUsage(
+        "notices are signed, so set BUGSLEUTH_NOTIFY_SECRET too; `openssl rand -hex 32` makes one"
+            .into(),
+    ))?;
+    Ok(Some(Chat {
+        url: url.into(),
+        secret: secret.into(),
+    }))
 }
 
 async fn start_watching(args: &Args, context: &JobContext) -> anyhow::Result<()> {

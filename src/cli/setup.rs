@@ -31,6 +31,9 @@ pub struct Args {
     /// The App's name, which must be free on GitHub [default: bugsleuth and a few random letters]
     #[arg(long)]
     name: Option<String>,
+    /// Also ask for what `/bugsleuth fix` takes: write access to the contents and to pull requests
+    #[arg(long)]
+    pull_requests: bool,
     /// Register another App although credentials are stored. The old file is kept beside the new
     #[arg(long)]
     replace: bool,
@@ -76,6 +79,9 @@ async fn add_hook(args: &Args, gitea: &Gitea) -> anyhow::Result<()> {
             "the bot will catch up on missed events in {name} only once a first delivery has reached it: {error:#}"
         );
     }
+    if args.pull_requests {
+        print("For pull requests, the bot's own token needs the scope write:repository.")?;
+    }
     print(&format!(
         "{name} now sends its issues' events to {webhook}.\nIf that is a private address, Gitea's app.ini must allow it in [webhook] ALLOWED_HOST_LIST.\nRun `bugsleuth serve` with the bot's own token, and label an issue `bug`."
     ))
@@ -98,6 +104,10 @@ async fn register_app(args: Args) -> anyhow::Result<()> {
     }
     let api = args.forge.api()?;
     let file = args.credentials.file(&args.data.open()?);
+    ensure!(
+        args.replace || !file.exists() || !args.pull_requests,
+        "an App is registered already, and only its owner can widen it: in its settings, under Permissions & events, give it write access to Contents and to Pull requests, and accept that on each installation"
+    );
     ensure!(
         args.replace || !file.exists(),
         "{} already holds an App's credentials; `bugsleuth doctor` checks them, and --replace registers another App",
@@ -127,6 +137,7 @@ async fn register_app(args: Args) -> anyhow::Result<()> {
         name: args.name,
         org,
         webhook,
+        opens_pull_requests: args.pull_requests,
         file: file.clone(),
         replace: args.replace,
     };

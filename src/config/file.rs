@@ -89,7 +89,9 @@ impl ConfigFile {
             notes,
             language,
             min_confidence,
-            review
+            review,
+            pull_requests,
+            labels
         );
         config
     }

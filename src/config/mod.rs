@@ -11,10 +11,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub use self::file::{ConfigError, ConfigFile};
-pub use self::values::is_bug_label;
+pub use self::values::{LabelFor, Labels, is_bug_label};
 use self::values::{List, TestBlock, Text};
 use crate::diagnosis::{Level, Policy};
-use crate::forge::{ForgeError, Issue, Permission, Repository};
+use crate::forge::{ForgeError, Issue, Permission, Repository, is_same_label};
 use crate::prove::Plan;
 
 /// What bugsleuth does in this repository.
@@ -52,6 +52,12 @@ pub struct RepoConfig {
     min_confidence: Level,
     /// With `true`, each result waits on the operator's page until it is published or discarded.
     pub review: bool,
+    /// With `true`, `/bugsleuth fix` opens a draft pull request with the posted change.
+    pub pull_requests: bool,
+    /// The labels that an issue gets for its outcome.
+    #[serde(deserialize_with = "values::labels")]
+    #[schemars(with = "Option<Labels>")]
+    pub labels: Labels,
     /// Up to five repositories to read, as OWNER/REPO. This one is read only if it is among them.
     #[serde(deserialize_with = "values::few_repositories")]
     code: List,
@@ -82,6 +88,8 @@ impl Default for RepoConfig {
             language: None,
             min_confidence: Level::Low,
             review: false,
+            pull_requests: false,
+            labels: Labels::new(),
             code: List::Empty,
             read_by: List::Empty,
             test: None,
@@ -91,10 +99,15 @@ impl Default for RepoConfig {
 }
 
 impl RepoConfig {
+    /// Our own `confirmed bug` must not start another run.
     pub fn marks_a_bug(&self, label: &str) -> bool {
-        self.trigger_labels
-            .as_ref()
-            .map_or_else(|| values::is_bug_label(label), |list| list.holds(label))
+        let is_trigger = (self.trigger_labels.as_ref())
+            .map_or_else(|| values::is_bug_label(label), |list| list.holds(label));
+        is_trigger && !self.marks_an_outcome(label)
+    }
+
+    fn marks_an_outcome(&self, label: &str) -> bool {
+        self.labels.values().any(|own| is_same_label(own, label))
     }
 
     pub fn is_triggered_by(&self, labels: &[String]) -> bool {
@@ -127,7 +140,7 @@ impl RepoConfig {
             .labels()
             .await?
             .into_iter()
-            .filter(|label| values::is_bug_label(label));
+            .filter(|label| self.marks_a_bug(label));
         Ok(labels
             .min_by_key(String::len)
             .unwrap_or_else(|| "bug".into()))
@@ -138,7 +151,7 @@ impl RepoConfig {
         issue
             .labels
             .iter()
-            .filter(|label| !self.marks_a_bug(label))
+            .filter(|label| !self.marks_a_bug(label) && !self.marks_an_outcome(label))
             .cloned()
             .collect()
     }

@@ -121,6 +121,39 @@ fn command<'de, D: Deserializer<'de>>(deserializer: D) -> Result<TestCommand, D:
         .map_err(Error::custom)
 }
 
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Deserialize,
+    JsonSchema,
+    strum::EnumString,
+    strum::IntoStaticStr,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum LabelFor {
+    NeedsInformation,
+    Diagnosed,
+    Reproduced,
+    AlreadyFixed,
+    Duplicate,
+}
+
+pub type Labels = BTreeMap<LabelFor, String>;
+
+/// An outcome that is left blank gets none.
+pub fn labels<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Labels, D::Error> {
+    let given = Option::<BTreeMap<LabelFor, Option<Text<50>>>>::deserialize(deserializer)?;
+    let named = (given.into_iter().flatten())
+        .filter_map(|(outcome, label)| Some((outcome, label?.0.trim().to_owned())));
+    Ok(named.filter(|(_, label)| !label.is_empty()).collect())
+}
+
 /// Whether its last word is `bug`, and no word before that denies it.
 pub fn is_bug_label(label: &str) -> bool {
     let label = label.to_lowercase();

@@ -4,16 +4,23 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use regex::Regex;
-use reqwest::{StatusCode, header, redirect};
+use reqwest::{Response, StatusCode, header, redirect};
 use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
-use crate::util::http;
+use crate::report::Sieve;
 use crate::util::text::{self, WordList};
+use crate::util::{blocking, http};
 
-const MAX_BYTES: usize = 8 << 20;
+/// Past this, a text is sifted as it arrives.
+const MAX_WHOLE_BYTES: usize = 8 << 20;
+/// An archive must be held whole.
+const MAX_BINARY_BYTES: usize = 32 << 20;
+/// The most that Gitea takes by default. GitHub takes far less.
+const MAX_BYTES: u64 = 2 << 30;
 const MAX_REDIRECTS: usize = 3;
-const TIMEOUT: Duration = Duration::from_secs(20);
+const SILENCE: Duration = Duration::from_secs(20);
+const TIMEOUT: Duration = Duration::from_mins(5);
 
 static IMAGES: WordList = WordList::new("png jpg jpeg gif webp");
 static OTHER_MEDIA: WordList = WordList::new("svg bmp heic mp4 mov webm mkv avi mp3 wav");
@@ -48,7 +55,7 @@ impl Attachment {
 pub enum Unread {
     #[error("not text")]
     NotText,
-    #[error("over {} MiB", MAX_BYTES >> 20)]
+    #[error("too large")]
     TooLarge,
     #[error("private or deleted")]
     Private,
@@ -62,6 +69,10 @@ pub enum Unread {
     PartOfArchive,
     #[error("a file of secrets")]
     Secret,
+    #[error("of another repository")]
+    OtherRepository,
+    #[error("no job of it has failed")]
+    NoFailure,
 }
 
 pub(super) fn addresses_in(markdown: &str) -> impl Iterator<Item = Url> {
@@ -101,6 +112,8 @@ pub(super) async fn download(
     });
     let client = http::builder()
         .redirect(policy)
+        .read_timeout(SILENCE)
+        .connect_timeout(SILENCE)
         .timeout(TIMEOUT)
         .build()
         .map_err(|_| Unread::Failed)?;
@@ -130,12 +143,41 @@ pub(super) async fn download(
         }
         _ => {}
     }
-    let mut bytes = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(|_| Unread::Failed)? {
-        bytes.extend_from_slice(&chunk);
-        if bytes.len() > MAX_BYTES {
+    if response.content_length() > Some(MAX_BYTES) {
+        return Err(Unread::TooLarge);
+    }
+    let bytes = read_past(&mut response, Vec::new(), MAX_WHOLE_BYTES).await?;
+    if bytes.len() <= MAX_WHOLE_BYTES {
+        return Ok(bytes);
+    }
+    if text::decode(&bytes[..4096]).contains('\0') {
+        let bytes = read_past(&mut response, bytes, MAX_BINARY_BYTES).await?;
+        return (bytes.len() <= MAX_BINARY_BYTES)
+            .then_some(bytes)
+            .ok_or(Unread::TooLarge);
+    }
+    let (mut sieve, mut block, mut total) = (Sieve::default(), bytes, 0);
+    while !block.is_empty() {
+        total += block.len() as u64;
+        if total > MAX_BYTES {
             return Err(Unread::TooLarge);
         }
+        sieve = blocking::run(move || sieve.take(&block)).await;
+        block = read_past(&mut response, Vec::new(), MAX_WHOLE_BYTES).await?;
+    }
+    Ok(sieve.finish().into_bytes())
+}
+
+/// Until the response ends, or there is more than `limit`.
+async fn read_past(
+    response: &mut Response,
+    mut bytes: Vec<u8>,
+    limit: usize,
+) -> Result<Vec<u8>, Unread> {
+    while bytes.len() <= limit
+        && let Some(chunk) = response.chunk().await.map_err(|_| Unread::Failed)?
+    {
+        bytes.extend_from_slice(&chunk);
     }
     Ok(bytes)
 }

@@ -56,6 +56,10 @@ impl ForgeError {
         )
     }
 
+    pub fn lacks_a_token(&self) -> bool {
+        self.status() == Some(StatusCode::UNAUTHORIZED)
+    }
+
     /// Whether the forge may carry the request out all the same, now or a little later.
     pub fn may_have_landed(&self) -> bool {
         match self.kind {

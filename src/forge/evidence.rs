@@ -6,6 +6,7 @@ use pulldown_cmark::{Event, Parser, Tag};
 use regex::Regex;
 
 use super::attachments::Attachment;
+use super::ci;
 use super::issue::IssueText;
 use super::repository::Repository;
 use crate::report::{self, trace};
@@ -23,6 +24,11 @@ pub fn evidence(repository: &dyn Repository, issue: &IssueText) -> Vec<u32> {
     for (text, files) in posts {
         let text = report::visible(text);
         pieces.extend(pasted(&text));
+        pieces.extend(
+            ci::runs_in(repository.site(), &text)
+                .iter()
+                .map(|run| format!("{run:?}")),
+        );
         let attached = repository
             .attachments(&text)
             .into_iter()

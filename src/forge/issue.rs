@@ -62,6 +62,7 @@ pub struct Comment {
     pub text: String,
     /// Attached beside the text. Those that the text links to are not among them.
     pub files: Vec<Attachment>,
+    pub created_at: Option<Timestamp>,
     /// When it was written or last edited.
     pub changed_at: Option<jiff::Timestamp>,
 }
@@ -87,7 +88,7 @@ impl Reaction {
 }
 
 /// What closed an issue.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Closing {
     /// On the default branch: the fix itself, or the last commit that its pull request put there.
     pub commit: Option<String>,
@@ -96,6 +97,7 @@ pub struct Closing {
     pub first_title: Option<String>,
 }
 
+#[derive(Clone)]
 pub struct PullRequest {
     pub number: u64,
     /// How many commits it put on the branch's first-parent line.
@@ -108,8 +110,15 @@ impl Issue {
     }
 }
 
-pub(super) fn is_same_label(one: &str, other: &str) -> bool {
+pub fn is_same_label(one: &str, other: &str) -> bool {
     one.to_lowercase() == other.to_lowercase()
+}
+
+/// From each time that a label was put on, oldest first, with whether it was by us.
+pub(super) fn last_put_on_by_us(additions: impl Iterator<Item = (String, bool)>) -> Vec<String> {
+    let last: std::collections::BTreeMap<_, _> = additions.collect();
+    let ours = last.into_iter().filter(|&(_, is_ours)| is_ours);
+    ours.map(|(label, _)| label).collect()
 }
 
 impl Closing {

@@ -4,6 +4,7 @@ use indexmap::{IndexMap, IndexSet};
 use url::Url;
 
 use super::attachments::{Attachment, Unread};
+use super::ci;
 use super::evidence::evidence;
 use super::issue::IssueText;
 use super::repository::Repository;
@@ -12,6 +13,7 @@ use crate::util::image::Image;
 use crate::util::{archive, blocking, secrets, text};
 
 const MAX_FILES: usize = 5;
+const MAX_CI_RUNS: usize = 2;
 const MAX_IMAGES: usize = 4;
 const MAX_LOGS_OF_AN_ARCHIVE: usize = 3;
 
@@ -74,6 +76,27 @@ pub async fn read_report(
     }
     if unnamed > 0 {
         report.unread.push(format!("{unnamed} more"));
+    }
+    let runs = [&report.body, &report.discussion].map(|text| ci::runs_in(repository.site(), text));
+    let mut runs = IndexSet::<_>::from_iter(runs.into_iter().flatten());
+    runs = runs.split_off(runs.len().saturating_sub(2 * MAX_CI_RUNS));
+    for (count, run) in runs.iter().rev().enumerate() {
+        let logs = match count < MAX_CI_RUNS {
+            true => ci::read(repository, run).await,
+            false => Err(Unread::TooMany),
+        };
+        let name = format!("CI run {}", run.number);
+        report = blocking::run(move || {
+            report
+                .unread
+                .extend(logs.as_ref().err().map(|why| format!("{name} ({why})")));
+            for (job, log) in logs.into_iter().flatten() {
+                let name = format!("{name}, job {}", text::clip(&text::one_line(&job), 80));
+                report.attach(&name, &ci::without_times(&text::decode(&log)));
+            }
+            report
+        })
+        .await;
     }
     if with_images {
         report.images = download_images(repository, issue.number, &images).await;

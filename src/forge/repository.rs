@@ -10,8 +10,10 @@ use url::Url;
 
 use super::attachments::{Attachment, Unread};
 use super::audience::Audience;
+use super::ci::{CiRun, JobLog};
 use super::error::ForgeError;
 use super::issue::{Closing, Comment, Issue, IssueFilter, Reaction, User};
+use super::pulls::Pulls;
 use super::site::Site;
 use crate::repo::remote::Remote;
 use crate::repo::web::WebPages;
@@ -48,6 +50,7 @@ impl RepositoryRef {
 }
 
 /// A repository as it is now.
+#[derive(Clone)]
 pub struct RepositoryInfo {
     pub reference: RepositoryRef,
     pub web: WebPages,
@@ -143,6 +146,14 @@ pub trait Repository: Send + Sync {
     /// `None` for someone who may only read.
     async fn permission(&self, login: &str) -> Result<Option<Permission>, ForgeError>;
 
+    /// In doubt, not.
+    async fn may_push(&self, login: &str) -> Result<bool, ForgeError> {
+        Ok(self.permission(login).await? >= Some(Permission::Write))
+    }
+
+    /// The error, unless it is transient, says what access we lack.
+    async fn pulls(&self) -> Result<Box<dyn Pulls + '_>, ForgeError>;
+
     /// The author of what we write.
     async fn own_login(&self) -> Result<String, ForgeError>;
 
@@ -170,6 +181,11 @@ pub trait Repository: Send + Sync {
 
     async fn add_label(&self, issue: u64, label: &str) -> Result<(), ForgeError>;
 
+    async fn remove_label(&self, issue: u64, label: &str) -> Result<(), ForgeError>;
+
+    /// Those that we were the last to put on the issue.
+    async fn own_labels_on(&self, issue: u64) -> Result<Vec<String>, ForgeError>;
+
     async fn was_ever_labelled(&self, issue: u64) -> Result<bool, ForgeError>;
 
     async fn closing(&self, issue: u64) -> Result<Closing, ForgeError>;
@@ -195,4 +211,7 @@ pub trait Repository: Send + Sync {
     fn attachments(&self, markdown: &str) -> Vec<Attachment>;
 
     async fn download(&self, issue: u64, url: &Url) -> Result<Vec<u8>, Unread>;
+
+    /// Of a run of this repository's CI.
+    async fn failed_logs(&self, run: &CiRun) -> Result<Vec<JobLog>, Unread>;
 }

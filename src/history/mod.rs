@@ -21,5 +21,5 @@ pub use self::issue::{EarlierIssue, Ending, issue_path, numbers_in};
 pub use self::past::{Gap, Past};
 pub use self::release::Shipped;
 pub use self::show::Diffs;
-pub use self::undoing::{Undoing, undone_by};
+pub use self::undoing::{Undoing, WholeChange, undone_by};
 pub use self::words::{CLOSE, Words, nearest};

@@ -97,12 +97,12 @@ impl Project {
     fn undone(&self, path: &str, new: &str) -> Vec<(Oid, Undoing)> {
         let codebase = self.open(&[]);
         let file = codebase.snapshot().find(path).unwrap();
-        undone_by(
-            &codebase,
-            file,
-            &codebase.snapshot().read(file).unwrap(),
-            new,
-        )
+        let (old, mut whole) = (
+            codebase.snapshot().read(file).unwrap(),
+            WholeChange::default(),
+        );
+        whole.add(&old, new);
+        undone_by(&codebase, file, &old, new, &whole)
     }
 }
 
@@ -186,6 +186,9 @@ fn a_change_undoes_a_commit_only_by_putting_back_what_was_there() {
         ),
         []
     );
+
+    let moved = format!("{PLAIN}\n\ndef check(amount):\n    if amount < 0:\n        raise Refund(amount, 'negative')\n");
+    assert!(!project.undone("a.py", &moved).contains(&(guard, Undoing::Reverses)));
 
     let (old, new) = ("round(amount*rate, 2)", "exact(amount*rate)");
     let exact = project.commit("Be exact", &[("a.py", &REFORMATTED.replace(old, new))]);

@@ -11,6 +11,8 @@ use crate::repo::snapshot::{FileId, Lines};
 const MIN_RESTORED_CHARS: usize = 8;
 /// The same where only a part of what a commit took out comes back.
 const MIN_PART_CHARS: usize = 30;
+/// Code that moves may lose a keyword or a receiver on its way.
+const MIN_KEPT_SHARE: f32 = 0.75;
 /// How comments and imports start. They come and go with whatever code is near.
 const ASIDES: [&str; 10] = [
     "#", "//", "/*", "*", "--", "\"\"\"", "import", "from", "use", "using",
@@ -24,8 +26,45 @@ pub enum Undoing {
     Rewrites,
 }
 
+/// All that a change adds and removes, in whichever file. What it only moves is in both.
+#[derive(Default)]
+pub struct WholeChange {
+    added: String,
+    removed: String,
+}
+
+impl WholeChange {
+    pub fn add(&mut self, old: &str, new: &str) {
+        let (old, new) = (Version::new(old), Version::new(new));
+        for hunk in old.hunks_to(&new) {
+            self.removed += &old.lines[hunk.old].concat();
+            self.added += &new.lines[hunk.new].concat();
+        }
+    }
+
+    /// Whether the words that a commit brought are written again, or else those that it dropped
+    /// only come from elsewhere.
+    fn keeps(&self, taken_out: &[String], put_in: &[String]) -> bool {
+        let share = |lines: &[String], beyond: &[String], within: &str| {
+            let (lines, beyond) = (lines.join(" "), beyond.concat());
+            let words = lines.split(|c: char| !c.is_alphanumeric() && c != '_');
+            let own: foldhash::HashSet<_> = words.filter(|word| !beyond.contains(word)).collect();
+            let found = own.iter().filter(|word| within.contains(**word)).count();
+            (!own.is_empty()).then(|| found as f32 / own.len() as f32)
+        };
+        let kept = share(put_in, taken_out, &self.added);
+        kept.or_else(|| share(taken_out, put_in, &self.removed)) >= Some(MIN_KEPT_SHARE)
+    }
+}
+
 /// Newest first, with each commit once. `old` is the file's text today, and `new` what it would become.
-pub fn undone_by(codebase: &Codebase, file: FileId, old: &str, new: &str) -> Vec<(Oid, Undoing)> {
+pub fn undone_by(
+    codebase: &Codebase,
+    file: FileId,
+    old: &str,
+    new: &str,
+    whole: &WholeChange,
+) -> Vec<(Oid, Undoing)> {
     let is_code = |text: &str| {
         let asides = text
             .lines()
@@ -56,7 +95,7 @@ pub fn undone_by(codebase: &Codebase, file: FileId, old: &str, new: &str) -> Vec
         for hunk in hunks.iter().filter(|_| !touch.is_edge) {
             let (removed, added) = (&old.lines[hunk.old.clone()], &new.lines[hunk.new.clone()]);
             let is_replaced = || old.numbers[hunk.old.clone()].contains(&touch.line);
-            if is_reversed(&touch, removed, added, &asides) {
+            if is_reversed(&touch, removed, added, &asides, whole) {
                 undone.insert(touch.commit, Undoing::Reverses);
             } else if touch.is_last && is_replaced() && !read_alike(removed, added) {
                 undone.entry(touch.commit).or_insert(Undoing::Rewrites);
@@ -79,6 +118,7 @@ fn is_reversed(
     removed: &[String],
     added: &[String],
     asides: &foldhash::HashSet<String>,
+    whole: &WholeChange,
 ) -> bool {
     let code = |lines: &[String]| -> Vec<String> {
         // Of an old comment that is gone by now, only the squeezed line is left to judge.
@@ -107,5 +147,7 @@ fn is_reversed(
     let restores_a_part = part.len() >= MIN_PART_CHARS
         && letters(&taken_out).contains(&part)
         && !letters(&put_in).contains(&part);
-    !read_alike(&taken_out, &put_in) && (restores || restores_a_part || deletes || mirrors)
+    !read_alike(&taken_out, &put_in)
+        && !whole.keeps(&taken_out, &put_in)
+        && (restores || restores_a_part || deletes || mirrors)
 }

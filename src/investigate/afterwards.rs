@@ -10,7 +10,8 @@ use super::proving::{Proving, plan, subject};
 use super::request::Request;
 use crate::diagnosis::{Origin, Policy, Proof, Record};
 use crate::history::Landed;
-use crate::prove::{Plan, Prover};
+use crate::prove::{Claim, Plan, Prover};
+use crate::report::Report;
 use crate::util::blocking;
 use crate::util::progress::Progress;
 
@@ -94,6 +95,23 @@ impl Code {
         Ok(prover
             .try_plan(&subject(self, &checkout, plan, &progress), file)
             .await)
+    }
+
+    /// For diffs that come with no diagnosis.
+    pub async fn prove(
+        &self,
+        prover: &Prover,
+        policy: &Policy,
+        plan: &Plan,
+        claim: &Claim<'_>,
+        report: &Report,
+    ) -> Result<Proof, RunError> {
+        let progress = Progress::on_stderr();
+        let checkout = self.open(policy, None, &NoHooks, &progress).await?;
+        let subject = subject(self, &checkout, plan, &progress);
+        let attempt = prover.prove(&subject, claim, report).await;
+        progress.finish();
+        Ok(attempt.proof)
     }
 }
 

@@ -112,7 +112,7 @@ impl<'a> Proving<'a> {
             prover, subject, ..
         } = self;
         let (diagnosis, report) = (bug_in(record)?, &record.report);
-        let mut attempt = prover.prove(subject, diagnosis, report).await;
+        let mut attempt = prover.prove(subject, &diagnosis.into(), report).await;
         let proof = &mut attempt.proof;
         if proof.status == ProofStatus::NotReproduced
             && let Some((tag, commit)) = self.reported.clone()

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use git2::Oid;
 
+use super::claim::Claim;
 use super::copy::Edits;
 use super::output::{Output, Symptom};
 use super::prover::{Prover, Subject};
@@ -166,19 +167,18 @@ impl<'a> Search<'a> {
     /// Where the test's diff does not fit an earlier file, today's file goes there whole.
     async fn run(&mut self, files: &Files, with_test: bool) -> Option<Output> {
         let (subject, diagnosis) = (self.rig.subject, self.diagnosis);
-        let test = diagnosis.regression_test.as_ref()?;
-        let on =
-            |files: &Files| Edits::default().and(&test.patch, diagnosis, files.snapshot(subject));
-        let file = &test.change.proposal.path;
+        let claim = Claim::from(diagnosis);
+        let (file, test) = claim.test?;
+        let on = |files: &Files| Edits::default().and(test, &claim, files.snapshot(subject));
         // But not a file that has the code under test as well.
         let is_apart = !diagnosis
             .affected_files
             .iter()
-            .any(|cited| cited.place.path == *file)
+            .any(|cited| cited.place.path == file)
             && !diagnosis
                 .proposed_changes
                 .iter()
-                .any(|change| change.proposal.path == *file);
+                .any(|change| change.proposal.path == file);
         let edits = match with_test {
             true => on(files).or_else(|| on(&Files::Today).filter(|_| is_apart))?,
             false => Edits::default(),

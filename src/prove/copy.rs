@@ -4,11 +4,12 @@
 use std::collections::BTreeMap;
 use std::io;
 
-use diffy::patch_set::{FileOperation, ParseOptions, PatchSet};
 use tar::{Builder, EntryType, Header};
 
-use crate::diagnosis::{Diagnosis, NotRun, Patch};
+use super::claim::Claim;
+use crate::diagnosis::NotRun;
 use crate::repo::export::Exported;
+use crate::repo::patch;
 use crate::repo::snapshot::Snapshot;
 
 /// The new content of files, by their paths.
@@ -17,35 +18,18 @@ pub struct Edits(BTreeMap<String, Vec<u8>>);
 
 impl Edits {
     /// `None` where the patch does not fit.
-    pub fn and(
-        mut self,
-        patch: &Patch,
-        diagnosis: &Diagnosis,
-        snapshot: &Snapshot,
-    ) -> Option<Self> {
-        if patch.is_altered {
-            return None;
-        }
-        for file in PatchSet::parse(&patch.text, ParseOptions::gitdiff()) {
-            let file = file.ok()?;
-            let (FileOperation::Create(name) | FileOperation::Modify { modified: name, .. }) =
-                file.operation()
-            else {
-                return None;
-            };
-            // The patch names files from the top of the repository, of which this may be a folder.
-            let paths = diagnosis.changes().map(|change| &change.proposal.path);
-            let path = (paths.filter(|path| name.ends_with(&format!("/{path}"))))
-                .max_by_key(|path| path.len())?;
+    pub fn and(mut self, diff: &str, claim: &Claim, snapshot: &Snapshot) -> Option<Self> {
+        for file in patch::files(diff)? {
+            let name = format!("/{}", file.path);
+            let paths = claim
+                .paths()
+                .filter(|path| name.ends_with(&format!("/{path}")));
+            let path = paths.max_by_key(|path| path.len())?;
             let old = match (self.0.remove(path), snapshot.find(path)) {
-                (Some(edited), _) => edited,
-                (None, Some(_)) if file.operation().is_create() => return None,
-                (None, Some(id)) => snapshot.read_bytes(id).ok()?,
-                (None, None) => Vec::new(),
+                (None, Some(id)) => Some(snapshot.read_bytes(id).ok()?),
+                (edited, _) => edited,
             };
-            let hunks = file.patch().as_text()?.to_bytes();
-            let new = diffy::apply_bytes(&old, &diffy::Patch::from_bytes(&hunks).ok()?).ok()?;
-            self.0.insert(path.clone(), new);
+            self.0.insert(path.into(), file.apply(old.as_deref())?);
         }
         Some(self)
     }

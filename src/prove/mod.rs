@@ -6,6 +6,7 @@
 
 mod bisect;
 mod bubblewrap;
+mod claim;
 mod command;
 mod container;
 mod copy;
@@ -17,6 +18,7 @@ mod prover;
 mod rig;
 mod steps;
 
+pub use self::claim::Claim;
 pub use self::command::TestCommand;
 pub use self::container::Containers;
 pub use self::limits::ProofLimits;

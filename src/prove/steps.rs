@@ -5,11 +5,12 @@ use std::time::Instant;
 
 use indexmap::IndexSet;
 
+use super::claim::Claim;
 use super::copy::Edits;
 use super::output::{Output, Symptom};
 use super::prover::{Prover, Subject};
 use super::rig::{Files, Rig};
-use crate::diagnosis::{Diagnosis, NotRun, Proof, ProofStatus, ProofStep};
+use crate::diagnosis::{NotRun, Proof, ProofStatus, ProofStep};
 use crate::explore::nearest_tests;
 use crate::repo::role::Role;
 use crate::report::Report;
@@ -30,20 +31,15 @@ pub struct Attempt {
 
 struct Steps<'a> {
     rig: Rig<'a>,
-    diagnosis: &'a Diagnosis,
+    claim: &'a Claim<'a>,
     attempt: Attempt,
 }
 
 impl Prover {
-    pub async fn prove(
-        &self,
-        subject: &Subject,
-        diagnosis: &Diagnosis,
-        report: &Report,
-    ) -> Attempt {
+    pub async fn prove(&self, subject: &Subject, claim: &Claim<'_>, report: &Report) -> Attempt {
         let mut steps = Steps {
             rig: Rig::new(self, subject).await,
-            diagnosis,
+            claim,
             attempt: Attempt {
                 symptom: Symptom::of(report),
                 proof: Proof::default(),
@@ -106,13 +102,12 @@ impl Prover {
 
 impl Steps<'_> {
     async fn take(&mut self) -> Result<ProofStatus, NotRun> {
-        let (subject, diagnosis) = (self.rig.subject, self.diagnosis);
+        let (subject, claim) = (self.rig.subject, self.claim);
         let snapshot = subject.codebase.snapshot();
-        let apply = |edits: Edits, patch| edits.and(patch, diagnosis, snapshot);
-        let test = diagnosis.regression_test.as_ref().ok_or(NotRun::NoTest)?;
-        let file = &*test.change.proposal.path;
-        let test_alone = apply(Edits::default(), &test.patch).ok_or(NotRun::NoTest)?;
-        let Some(before) = self.reproduce(file, &test_alone, &test.patch.text).await? else {
+        let apply = |edits: Edits, diff| edits.and(diff, claim, snapshot);
+        let (file, test) = claim.test.ok_or(NotRun::NoTest)?;
+        let test_alone = apply(Edits::default(), test).ok_or(NotRun::NoTest)?;
+        let Some(before) = self.reproduce(file, &test_alone, test).await? else {
             return Ok(ProofStatus::NotReproduced);
         };
 
@@ -122,11 +117,11 @@ impl Steps<'_> {
         } else {
             Ok(ProofStatus::Reproduced)
         };
-        let Some(patch) = &diagnosis.patch else {
+        let Some(patch) = claim.change else {
             return unmended;
         };
         let change = apply(Edits::default(), patch).ok_or(NotRun::NoTest)?;
-        let both = apply(change.clone(), &test.patch).ok_or(NotRun::NoTest)?;
+        let both = apply(change.clone(), test).ok_or(NotRun::NoTest)?;
         let is_test = |&file: &usize| subject.codebase.role(file) == Role::Test;
         self.attempt.proof.edited_tests = (self.changed_files().into_iter().filter(is_test))
             .map(|file| snapshot.path(file).to_owned())
@@ -236,9 +231,8 @@ impl Steps<'_> {
 
     fn changed_files(&self) -> IndexSet<usize> {
         let snapshot = self.rig.subject.codebase.snapshot();
-        (self.diagnosis.proposed_changes.iter())
-            .filter(|change| change.is_in_patch)
-            .filter_map(|change| snapshot.find(&change.proposal.path))
+        (self.claim.changed.iter())
+            .filter_map(|path| snapshot.find(path))
             .collect()
     }
 

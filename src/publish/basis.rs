@@ -110,6 +110,11 @@ impl Basis {
         (words != ["own"]).then(|| words.join(" "))
     }
 
+    /// Whether the issue's own repository, which has this name, is among those read.
+    pub(super) fn is_at_home_in(&self, name: &str) -> bool {
+        self.homes.contains(&Home::Own) || self.homes.contains(&Home::other(name))
+    }
+
     pub fn other_repositories(&self) -> impl Iterator<Item = &str> {
         let homes = self
             .homes

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::basis::{Basis, Home};
+use crate::config::Labels;
 use crate::diagnosis::Policy;
 use crate::forge::{Audience, Circle, Issue, IssueState};
 use crate::render::Phrases;
@@ -13,6 +14,8 @@ pub struct Circumstances {
     /// `None` while the configuration has a mistake.
     pub policy: Option<Policy>,
     pub wants_review: bool,
+    /// `None` while the configuration has a mistake.
+    pub labels: Option<Labels>,
     /// By their names in lower case. One that we cannot see is missing.
     pub others: BTreeMap<String, Terms>,
 }
@@ -104,7 +107,14 @@ impl Circumstances {
         };
         let others = (self.others.iter())
             .map(|(name, terms)| (name, terms.readers, terms.agrees, limits(&terms.policy)));
-        serde_json::json!([self.audience, limits(&self.policy), Vec::from_iter(others)]).to_string()
+        let digest =
+            serde_json::json!([self.audience, limits(&self.policy), Vec::from_iter(others)]);
+        let labels = self
+            .labels
+            .iter()
+            .flatten()
+            .map(|label| format!("{label:?}"));
+        format!("{digest}{}", labels.collect::<String>())
     }
 
     fn may_quote(&self, home: &Home) -> bool {

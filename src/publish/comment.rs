@@ -5,6 +5,7 @@
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 
 use super::basis::Basis;
+use super::beside::{self, Beside};
 use super::status::HELD;
 use crate::render::Phrases;
 use crate::trigger::{Cause, Trigger};
@@ -91,7 +92,25 @@ impl OurComment {
     }
 
     pub fn status(&self) -> &str {
-        self.halves().1
+        self.ending().0
+    }
+
+    pub(super) fn beside(&self) -> Beside {
+        Beside::from_words(self.ending().1)
+    }
+
+    /// The status lines, and the words of the marker that may follow them.
+    fn ending(&self) -> (&str, &str) {
+        let all = self.halves().1;
+        let mut markers = all
+            .rmatch_indices(beside::MARKER)
+            .map(|(start, _)| all.split_at(start));
+        let found = markers.find(|(status, _)| status.is_empty() || status.ends_with('\n'));
+        let (status, rest) = found.unwrap_or((all, ""));
+        (
+            status.trim(),
+            marker_at(rest, beside::MARKER).map_or("", |(words, _)| words),
+        )
     }
 
     /// Whether it stands for a held result, or has one that outsiders must not read.

@@ -43,6 +43,7 @@ pub struct Entry {
     pub exposure: Exposure,
     /// Whether the forge has confirmed a comment with this content.
     pub is_written: bool,
+    pub posted_at: Option<jiff::Timestamp>,
 }
 
 /// Who waits for a word.
@@ -91,6 +92,7 @@ impl Entry {
             held_for: None,
             exposure: Exposure::Never,
             is_written: false,
+            posted_at: None,
         }
     }
 }

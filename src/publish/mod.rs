@@ -3,6 +3,8 @@
 //! the difference, so order and repetition do no harm. Nothing outside this folder writes to a forge.
 
 mod basis;
+mod beside;
+mod chat;
 mod circumstances;
 mod comment;
 mod exit;
@@ -11,7 +13,11 @@ pub mod filed;
 mod history;
 mod issues_before;
 mod journal;
+mod labels;
 mod passing;
+mod proposal;
+mod pull;
+mod refusal;
 mod status;
 mod stored;
 #[cfg(test)]
@@ -21,6 +27,7 @@ mod tracker;
 mod wanted;
 
 pub use self::basis::Basis;
+pub use self::chat::{Chat, Notifier};
 pub use self::circumstances::{Circumstances, IssueNow};
 pub use self::comment::{OurComment, Posted, Slot, without_markers};
 pub use self::exit::EarlyExit;
@@ -29,6 +36,9 @@ pub use self::history::{Asker, Content};
 pub use self::issues_before::IssuesBefore;
 pub use self::journal::Pace;
 pub use self::passing::{Passing, with_retries};
+pub use self::proposal::{Proposal, branch_for};
+pub use self::pull::FixCommand;
+pub use self::refusal::Refusal;
 pub use self::status::{MAX_NOTE_CHARS, Status};
 pub use self::stored::Stored;
 pub use self::thread::{Published, Thread};

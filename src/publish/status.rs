@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::refusal::Refusal;
 use crate::diagnosis::CapScope;
 use crate::render::{self, Phrases, inert};
 use crate::store::{MAX_NOTES, Note};
@@ -52,6 +53,13 @@ pub enum Status {
     NoNotesKept,
     /// Nothing was forgotten, so the notes are listed.
     Notes,
+    /// The pull request has the change with this digest. `effect` is for comparing it with what is merged.
+    Proposed {
+        number: u64,
+        digest: String,
+        effect: Option<String>,
+    },
+    NotProposed(Refusal),
 }
 
 impl Status {
@@ -77,7 +85,8 @@ impl Status {
     /// In the first comment.
     pub fn line(&self, notes: &[Note], phrases: &Phrases) -> Option<String> {
         Some(match self {
-            Self::Dismissed | Self::Published | Self::Done => return None,
+            Self::Dismissed | Self::Published | Self::Done | Self::Proposed { .. } => return None,
+            Self::NotProposed(refusal) => refusal.line(phrases),
             Self::Failure(cause) => phrases.fill(
                 "**The latest run failed.** {} Comment `/diagnose` to run it again.",
                 &[&phrases.translate(cause)],
@@ -94,11 +103,11 @@ impl Status {
             Self::Rejected => phrases
                 .say("**Withdrawn.** A maintainer has rejected the result, and another run follows.")
                 .into(),
-            Self::Help(None) => phrases.say(HELP).into(),
+            Self::Help(None) => help(phrases),
             Self::Help(Some(words)) => {
                 let words = inert::code(&text::clip(words, 60));
                 let mistake = phrases.fill("**The command was not understood** at {}.", &[&words]);
-                format!("{mistake} {}", phrases.say(HELP))
+                format!("{mistake} {}", help(phrases))
             }
             Self::NothingToPublish => phrases
                 .say("**There is nothing to publish.** No result is held for this issue.")
@@ -125,6 +134,20 @@ impl Status {
             Self::Waiting(_) => self.line(&[], phrases),
             _ => None,
         }
+    }
+}
+
+fn help(phrases: &Phrases) -> String {
+    let fix = phrases
+        .say("`/bugsleuth fix` opens a draft pull request with the change, where they allow it.");
+    format!("{} {fix}", phrases.say(HELP))
+}
+
+pub fn pull_request(number: u64, is_current: bool, phrases: &Phrases) -> String {
+    let number = format!("#{number}");
+    match is_current {
+        true => phrases.fill("**Pull request** {} has this change.", &[&number]),
+        false => phrases.fill("**Pull request** {} has an earlier change.", &[&number]),
     }
 }
 

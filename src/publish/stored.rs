@@ -17,7 +17,7 @@ use super::status::Status;
 use super::wanted::Wanted;
 use crate::forge::RepositoryRef;
 use crate::investigate::{Retry, RunError};
-use crate::store::{Decision, DecisionKind, IssueKey, Job, Lease, Review, Store};
+use crate::store::{Decision, DecisionKind, IssueKey, Job, Lease, News, Notice, Review, Store};
 use crate::trigger::Cause;
 
 pub struct Stored {
@@ -67,6 +67,33 @@ impl Stored {
         store.observe(repository, &now.digest(), is_suspect).await
     }
 
+    /// Before the decision is stored, so that no crash loses the notice.
+    async fn announce(&self, id: i64, kind: DecisionKind) -> sqlx::Result<()> {
+        let news = match kind {
+            DecisionKind::Posted => News::Diagnosis,
+            DecisionKind::Held => News::Held,
+            _ => return Ok(()),
+        };
+        let Some(job) = self.store.job(id).await? else {
+            return Ok(());
+        };
+        let is_diagnosis = Content::of_job(&job).is_some_and(|content| content.is_diagnosis());
+        let is_posted = job
+            .decision
+            .is_some_and(|it| it.kind == DecisionKind::Posted);
+        if news == News::Diagnosis && (is_posted || !is_diagnosis) {
+            return Ok(());
+        }
+        let notice = Notice {
+            news,
+            subject: format!("job {id}"),
+            issue: Some((self.issue, self.repository.name.clone())),
+            job: Some(id),
+            words: job.title.filter(|_| news != News::Held),
+        };
+        self.store.add_notice(&notice).await
+    }
+
     async fn save_fate(&self, job: i64, fate: &Fate) -> sqlx::Result<()> {
         let known = self
             .known
@@ -92,6 +119,7 @@ impl Stored {
             decided == decision || (*fate == Fate::Withdrawn && is_final)
         });
         if !stands {
+            self.announce(job, kind).await?;
             self.store.decide(job, &decision, state).await?;
         }
         Ok(())
@@ -169,6 +197,7 @@ fn entry(job: &Job) -> Option<Entry> {
         held_for: held.map(|held| held.reason.trim_start_matches(HELD_FOR).into()),
         exposure: job.exposure,
         is_written: job.written.is_some(),
+        posted_at: (job.posted_at).and_then(|time| jiff::Timestamp::from_millisecond(time).ok()),
         ..Entry::new(Slot::for_trigger(trigger), asker, content)
     })
 }

@@ -12,7 +12,7 @@ use super::circumstances::{Circumstances, IssueNow};
 use super::comment::{OurComment, Slot};
 use super::exit::EarlyExit;
 use super::fate::Fate;
-use super::history::Asker;
+use super::history::{Asker, Entry};
 use super::journal::Journal;
 use super::status::Status;
 use super::tracker::{Tracker, our_comments};
@@ -40,6 +40,8 @@ pub struct Published {
     pub wanted: Wanted,
     /// As they were before it.
     pub ours: Vec<OurComment>,
+    /// The entry that `wanted.result` names.
+    pub(super) result: Option<Entry>,
 }
 
 enum Write<'a> {
@@ -141,7 +143,7 @@ impl Thread {
 
     /// Does the work with the issue's lock, in a task of its own: an attempt that is cut off must
     /// not part a write from the note that it has to be looked at.
-    async fn alone<T, Work>(
+    pub(super) async fn alone<T, Work>(
         &self,
         work: impl FnOnce(Self) -> Work + Send + 'static,
     ) -> Result<T, EarlyExit>
@@ -183,6 +185,7 @@ impl Thread {
         if self.is_shadow {
             return Ok(seen);
         }
+        self.bring_labels_up_to_date(&seen).await?;
         let mut is_second_pass = false;
         while !difference(&seen).is_empty() {
             self.journal.wait_for_turn().await?;
@@ -232,6 +235,7 @@ impl Thread {
             derived = wanted(&history, &ours, &state, &now);
         }
         Ok(Published {
+            result: (history.entries.into_iter()).find(|entry| Some(entry.id) == derived.result),
             wanted: derived,
             issue,
             now,

@@ -86,6 +86,7 @@ impl Tracker {
             audience: self.repository.audience().await?,
             policy: config.map(RepoConfig::policy),
             wants_review: config.is_some_and(|config| config.review),
+            labels: config.map(|config| config.labels.clone()),
             others: BTreeMap::new(),
         };
         let code = config.map_or(&[][..], RepoConfig::code);

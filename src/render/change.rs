@@ -14,6 +14,15 @@ const MAX_DIFF_BYTES: usize = 16_000;
 /// A longer one is folded, so that the assessment stays in sight.
 const MAX_OPEN_LINES: usize = 60;
 
+/// A posted comment is read back by these.
+pub const TEST: &str = "Regression test";
+pub const UNRUN_TEST: &str = "Regression test (not run)";
+pub const INCOMPLETE: [&str; 3] = [PARTIAL, TOO_LONG, ALTERED];
+const PARTIAL: &str = "**The diff is partial.** The rest is to be done by hand.";
+const TOO_LONG: &str = "The diff is too long to show here.";
+const ALTERED: &str =
+    "Some of these lines cannot be shown as they are, so make this change by hand.";
+
 pub fn proposal(diagnosis: &Diagnosis, links: &Links, phrases: &Phrases) -> Vec<String> {
     let target = |Change { proposal, .. }: &Change| match proposal.new_file {
         Some(_) => phrases.fill("a new file, {}", &[&inert::code(&proposal.path)]),
@@ -49,11 +58,7 @@ pub fn proposal(diagnosis: &Diagnosis, links: &Links, phrases: &Phrases) -> Vec<
         }
     };
     if diagnosis.has_partial_patch() {
-        blocks.push(
-            phrases
-                .say("**The diff is partial.** The rest is to be done by hand.")
-                .into(),
-        );
+        blocks.push(phrases.say(PARTIAL).into());
     }
     if let Some(patch) = &diagnosis.patch {
         let shown = diffs(patch, links, phrases);
@@ -77,8 +82,8 @@ pub fn regression_test(diagnosis: &Diagnosis, links: &Links, phrases: &Phrases) 
     ];
     blocks.extend(warnings(std::slice::from_ref(&test.change), links, phrases));
     let heading = match diagnosis.has_run_its_test() {
-        true => phrases.say("Regression test"),
-        false => phrases.say("Regression test (not run)"),
+        true => phrases.say(TEST),
+        false => phrases.say(UNRUN_TEST),
     };
     Some(inert::folded(heading, &blocks.join("\n\n")))
 }
@@ -107,7 +112,7 @@ fn warnings(changes: &[Change], links: &Links, phrases: &Phrases) -> Option<Stri
 /// One for each repository, since none would apply in two.
 fn diffs(patch: &Patch, links: &Links, phrases: &Phrases) -> String {
     if patch.text.len() > MAX_DIFF_BYTES {
-        return phrases.say("The diff is too long to show here.").into();
+        return phrases.say(TOO_LONG).into();
     }
     let mut patches = patch.by_repository(links.parts);
     // The one with no heading must not stand under another's.
@@ -122,7 +127,7 @@ fn diffs(patch: &Patch, links: &Links, phrases: &Phrases) -> String {
 
 fn diff(patch: &Patch, phrases: &Phrases) -> String {
     let note = if patch.is_altered {
-        phrases.say("Some of these lines cannot be shown as they are, so make this change by hand.")
+        phrases.say(ALTERED)
     } else if patch.text.contains("\r\n") {
         phrases.say(
             "These lines end in CRLF. If copying drops that, use `git apply --ignore-whitespace`.",

@@ -8,9 +8,26 @@ use regex::Regex;
 use crate::diagnosis::Patch;
 use crate::util::{secrets, text};
 
+const MAX_TITLE_CHARS: usize = 150;
+const TO_FULL_WIDTH: u32 = 0xfee0;
+
 /// [`text`] for a table, where a bar would end the cell.
 pub fn cell(foreign: &str) -> String {
     text(&foreign.replace('|', "¦"))
+}
+
+/// For where nothing can be escaped, as in a title or a chat. What would mention, link or refer
+/// gives way to a sign that looks like it.
+pub fn title(foreign: &str) -> String {
+    let line = secrets::withhold(text::one_line(foreign)).replace("://", "：//");
+    let wide = |sign: char| match "@#![]<>&".contains(sign) {
+        true => char::from_u32(u32::from(sign) + TO_FULL_WIDTH).unwrap_or(' '),
+        false => sign,
+    };
+    text::clip(&line, MAX_TITLE_CHARS)
+        .chars()
+        .map(wide)
+        .collect()
 }
 
 /// One line of prose. Its code spans are kept, and words that GitHub would act on become such spans,

@@ -16,12 +16,13 @@ mod transcript;
 mod wording;
 
 pub use self::brief::brief;
+pub use self::change::{INCOMPLETE, TEST, UNRUN_TEST};
 pub use self::earlier::{earlier_result, earlier_result_in, is_by_a_model_at};
 pub use self::json::json;
 pub use self::markdown::{markdown, no_answer, reply};
 pub use self::phrases::Phrases;
 pub use self::proof::{trial, what_went_wrong};
-pub use self::terminal::terminal;
+pub use self::terminal::{proof_alone, terminal};
 pub use self::transcript::transcript;
 pub use self::wording::{
     TOO_VAGUE, Venue, WHAT_WOULD_HELP, cap_name, effort_and_cost, why_inconclusive,

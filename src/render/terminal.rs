@@ -49,6 +49,12 @@ pub fn terminal(record: &Record) -> String {
     screen.0
 }
 
+pub fn proof_alone(proof: &Proof, has_patch: bool) -> String {
+    let mut screen = Screen::default();
+    screen.proof(proof, has_patch);
+    screen.0
+}
+
 /// A line that was worded for the comment, without its emphasis and escapes.
 fn as_text(markdown: &str) -> String {
     let pieces = Parser::new(markdown).filter_map(|event| match event {

@@ -8,9 +8,9 @@ use git2::{Delta, DiffOptions, Repository};
 use jiff::Timestamp;
 use regex::Regex;
 
-use super::history;
 use super::role::Role;
 use super::snapshot::Lines;
+use super::{history, patch};
 
 pub struct Fix {
     pub commit: String,
@@ -65,6 +65,30 @@ impl Fix {
             time: Timestamp::from_second(last.time().seconds())?,
             lines,
         })
+    }
+
+    /// As [`patch::effect`] gives it.
+    pub fn effect(&self, mirror: &Path) -> Option<String> {
+        let repository = Repository::open(mirror).ok()?;
+        let tree = |commit: &str| {
+            repository
+                .find_commit(commit.parse().ok()?)
+                .ok()?
+                .tree()
+                .ok()
+        };
+        let (old, new) = (tree(&self.base)?, tree(&self.commit)?);
+        let mut options = DiffOptions::new();
+        let diff = repository
+            .diff_tree_to_tree(Some(&old), Some(&new), Some(options.context_lines(0)))
+            .ok()?;
+        let mut text = String::new();
+        for file in 0..diff.deltas().len() {
+            text += &String::from_utf8_lossy(
+                &git2::Patch::from_diff(&diff, file).ok()??.to_buf().ok()?,
+            );
+        }
+        patch::effect(&text)
     }
 
     /// Whether `commit` has the fix already.

@@ -13,6 +13,8 @@ pub mod mirror;
 pub mod owners;
 mod packs;
 pub mod parts;
+pub mod patch;
+pub mod push;
 pub mod releases;
 pub mod remote;
 pub mod role;
@@ -20,5 +22,6 @@ pub mod snapshot;
 pub mod submodules;
 mod transport;
 pub mod web;
+pub mod work_tree;
 
 pub use git::{SnapshotError, read_top_file};

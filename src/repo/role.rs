@@ -53,6 +53,17 @@ pub fn deciding_folder(folder: &str) -> Option<&str> {
     starts.find(|start| Folder::from_path(&format!("{start}/")).role("code.c") != Role::Source)
 }
 
+/// Whether a forge, a CI service or bugsleuth itself may act on the file. Nearly all of them look
+/// under a name that starts with a dot.
+pub fn steers_tools(path: &str) -> bool {
+    const NAMES: &str = "ci jenkinsfile azure-pipelines bitbucket-pipelines appveyor buildspec cloudbuild \
+        codemagic bitrise codeowners action.yml action.yaml bugsleuth.yml bugsleuth.yaml";
+    path.to_lowercase().split('/').any(|name| {
+        let stem = name.split('.').next().unwrap_or_default();
+        stem.is_empty() || NAMES.split(' ').any(|known| known == stem || known == name)
+    })
+}
+
 /// Whether it lists dependencies, or locks their versions.
 pub fn is_manifest(path: &str) -> bool {
     (MANIFESTS.split(' ')).any(|name| {

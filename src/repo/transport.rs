@@ -110,7 +110,7 @@ impl Origin {
                 .post(url)
                 .header(
                     header::CONTENT_TYPE,
-                    "application/x-git-upload-pack-request",
+                    format!("application/x-{path}-request"),
                 )
                 .body(body),
             None => client.get(url),
@@ -138,6 +138,11 @@ impl Origin {
                 status => return Err(HttpError::Status(status)),
             }
         }
+    }
+
+    pub(super) async fn post(&self, service: &str, body: Vec<u8>) -> Result<String, HttpError> {
+        let response = self.send(self.request(service, Some(body))?).await?;
+        response.text().await.map_err(network)
     }
 
     async fn advertisement(&self) -> Result<Vec<u8>, HttpError> {

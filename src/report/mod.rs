@@ -14,6 +14,7 @@ pub mod version;
 pub mod vocabulary;
 
 use self::follow_up::FollowUp;
+pub use self::log::Sieve;
 use std::ops::Range;
 use std::sync::LazyLock;
 

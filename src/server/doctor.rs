@@ -114,6 +114,13 @@ async fn repositories(
         checks.push(("Audience", audiences(forge, &installed).await));
     }
     for own in &installed {
+        if own.config.as_ref().is_ok_and(|config| config.pull_requests) {
+            let found = pull_requests(own).await;
+            checks.push((
+                "Pull requests",
+                found.with_context(|| format!("in {}", own.name)),
+            ));
+        }
         if let (Some(prover), Ok(config)) = (prover, &own.config)
             && let Some(plan) = config.test()
         {
@@ -130,6 +137,14 @@ async fn repositories(
         }
     }
     checks
+}
+
+async fn pull_requests(own: &Installed) -> anyhow::Result<Finding> {
+    own.repository.pulls().await?;
+    Ok(Finding::Good(format!(
+        "the bot may open them in {}",
+        own.name
+    )))
 }
 
 async fn audiences(forge: &Arc<dyn Forge>, installed: &[Installed]) -> anyhow::Result<Finding> {

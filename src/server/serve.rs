@@ -17,6 +17,7 @@ use super::{admin, connections, routes};
 use crate::bot::Workers;
 use crate::bot::jobs::{self, JobContext};
 use crate::forge::Webhook;
+use crate::publish::{Chat, Notifier};
 use crate::store::{Intake, Step};
 
 /// How long stopping may take once the time for the jobs is up.
@@ -38,6 +39,7 @@ pub struct Server {
     pub context: Arc<JobContext>,
     pub webhook: Arc<dyn Webhook>,
     pub settings: ServerSettings,
+    pub chat: Option<Chat>,
 }
 
 impl Server {
@@ -100,7 +102,15 @@ impl Server {
             store: context.store.clone(),
             write_interval: context.settings.pace.write_interval,
         };
+        let notifier = Notifier {
+            chat: self.chat.clone(),
+            store: context.store.clone(),
+            site: context.forge.site().clone(),
+            first_wait: context.settings.retry_wait,
+            interval: context.settings.pace.write_interval,
+        };
         let mut tasks = JoinSet::new();
+        tasks.spawn(notifier.work());
         tasks.spawn(jobs::group::keep_queueing(context.clone(), queue_changed));
         tasks.spawn(janitor.work(context.disk_changed.clone(), context.settings.lease));
         tasks.spawn(redelivery.work(self.settings.redeliver_every));

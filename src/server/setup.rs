@@ -30,6 +30,7 @@ pub struct NewApp {
     pub name: Option<String>,
     pub org: Option<String>,
     pub webhook: Option<Url>,
+    pub opens_pull_requests: bool,
     /// Where its credentials go.
     pub file: PathBuf,
     /// Whether they may take the place of others there.
@@ -117,19 +118,23 @@ async fn offer(State(setup): State<Arc<Setup>>, headers: HeaderMap) -> Response 
     }
     let mut action = setup.app.api.hosts().new_app_url(setup.app.org.as_deref());
     action.query_pairs_mut().append_pair("state", &setup.state);
+    let mut manifest = manifest::for_server(&setup.name, setup.app.webhook.as_ref(), back.as_str());
+    if setup.app.opens_pull_requests {
+        manifest = manifest::allow_pull_requests(manifest);
+    }
     let body = html! {
         h1 { "Set up bugsleuth" }
         p {
             "This registers the GitHub App " b { (setup.name) } " on " (setup.app.api.hosts().site().host()) " for "
             @match &setup.app.org { Some(org) => { "the organisation " b { (org) } }, None => "your own account" } ". It can:"
         }
-        ul { li { "read the code of the repositories that you install it on" } li { "read their issues, and comment on them" } }
+        ul { li { "read the code of the repositories that you install it on" } li { "read their issues, and comment on them" } @if setup.app.opens_pull_requests { li { "push branches and open pull requests, when a maintainer asks" } } }
         @match &setup.app.webhook {
             Some(webhook) => p { "GitHub will send its events to " code { (webhook) } "." },
             None => p.bad { "No --url was given, so its webhook starts switched off." },
         }
         form method="post" action=(action) {
-            input type="hidden" name="manifest" value=(manifest::for_server(&setup.name, setup.app.webhook.as_ref(), back.as_str()));
+            input type="hidden" name="manifest" value=(manifest);
             button { "Register the App" }
         }
     };

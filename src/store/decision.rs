@@ -77,6 +77,7 @@ impl Store {
     pub async fn decide(&self, job: i64, decision: &Decision, state: &str) -> sqlx::Result<()> {
         let query = sqlx::query("
             UPDATE jobs SET decision = $2, decision_reason = $3,
+                posted_at = CASE WHEN $2 = 'posted' THEN coalesce(posted_at, $5) END,
                 review = CASE WHEN $2 = 'draft' THEN coalesce(review, 'required') ELSE review END,
                 error = CASE WHEN finished_at IS NULL OR status IS NOT NULL THEN error WHEN $2 = 'silent' THEN $3 END,
                 state = CASE WHEN finished_at IS NULL OR status IS NOT NULL THEN state ELSE $4 END
@@ -85,7 +86,8 @@ impl Store {
             .bind(job)
             .bind(<&str>::from(decision.kind))
             .bind(storable(&decision.reason))
-            .bind(state);
+            .bind(state)
+            .bind(now());
         query.execute(&self.pool).await.map(drop)
     }
 

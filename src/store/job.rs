@@ -33,6 +33,8 @@ pub struct Job {
     /// The whole comment that last told of it.
     pub written: Option<String>,
     pub exposure: Exposure,
+    /// When its content was first known to stand in a comment.
+    pub posted_at: Option<i64>,
     /// Whether it began by rejecting or dismissing all that came before it.
     pub withdraws: bool,
     pub decision: Option<Decision>,
@@ -161,6 +163,7 @@ impl Job {
             status: row.try_get("status")?,
             written: row.try_get("written")?,
             exposure: word(row, "exposure")?,
+            posted_at: row.try_get("posted_at")?,
             withdraws: number(row, "withdraws")? != 0,
             old_answer: row.try_get("answer")?,
             record: row.try_get("finding")?,

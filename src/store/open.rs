@@ -43,6 +43,10 @@ const SQLITE: &[(&str, &str)] = &[
         include_str!("migrations/sqlite/0009_publishing.sql"),
     ),
     ("proof", include_str!("migrations/sqlite/0010_proof.sql")),
+    (
+        "pull requests",
+        include_str!("migrations/sqlite/0011_pull_requests.sql"),
+    ),
 ];
 const POSTGRES: &[(&str, &str)] = &[
     (
@@ -78,6 +82,10 @@ const POSTGRES: &[(&str, &str)] = &[
         include_str!("migrations/postgres/0008_publishing.sql"),
     ),
     ("proof", include_str!("migrations/postgres/0009_proof.sql")),
+    (
+        "pull requests",
+        include_str!("migrations/postgres/0010_pull_requests.sql"),
+    ),
 ];
 
 /// Well inside the ten seconds that GitHub waits for a webhook's answer.

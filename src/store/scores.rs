@@ -27,6 +27,15 @@ pub struct Score {
     pub rejected: i64,
     /// The issues, by the status of the proof in their latest posted result.
     pub proofs: BTreeMap<String, i64>,
+    pub pull_requests: PullScore,
+}
+
+/// The issues that have one of ours, those that it has closed, and those of them where nobody had altered it.
+#[derive(Default, Serialize)]
+pub struct PullScore {
+    pub opened: i64,
+    pub merged: i64,
+    pub merged_unchanged: i64,
 }
 
 #[derive(Default)]
@@ -40,7 +49,7 @@ pub struct DaySpend {
 }
 
 impl Score {
-    pub const HEADINGS: [&str; 9] = [
+    pub const HEADINGS: [&str; 10] = [
         "Repository",
         "With a result",
         "Posted",
@@ -50,9 +59,10 @@ impl Score {
         "Thumbs",
         "Rejected",
         "Proofs",
+        "Pull requests",
     ];
 
-    pub fn cells(&self) -> [String; 9] {
+    pub fn cells(&self) -> [String; 10] {
         let proofs: Vec<_> = (self.proofs.iter())
             .map(|(status, count)| format!("{count} {status}"))
             .collect();
@@ -69,6 +79,14 @@ impl Score {
                 "–".into()
             } else {
                 proofs.join(", ")
+            },
+            match self.pull_requests {
+                PullScore { opened: 0, .. } => "–".into(),
+                PullScore {
+                    opened,
+                    merged,
+                    merged_unchanged,
+                } => format!("{merged} of {opened} merged, {merged_unchanged} unchanged"),
             },
         ]
     }
@@ -133,6 +151,42 @@ impl Store {
             .execute(&self.pool)
             .await
             .map(drop)
+    }
+
+    /// One that is merged stays in the score, unless another is opened.
+    pub async fn record_pull(
+        &self,
+        trigger: &Trigger,
+        number: u64,
+        effect: Option<&str>,
+    ) -> sqlx::Result<()> {
+        let query = on_issue(
+            trigger,
+            "UPDATE scores SET pull_merged = CASE WHEN pull_number = $3 THEN pull_merged END, pull_number = $3, pull_effect = $4
+             WHERE repository_id = $1 AND number = $2",
+        );
+        let query = query
+            .bind(number.cast_signed())
+            .bind(effect.unwrap_or_default());
+        query.execute(&self.pool).await.map(drop)
+    }
+
+    /// The pull request with this number has closed the issue. It need not be ours.
+    pub async fn record_merge(
+        &self,
+        trigger: &Trigger,
+        number: u64,
+        effect: Option<&str>,
+    ) -> sqlx::Result<()> {
+        let query = on_issue(
+            trigger,
+            "UPDATE scores SET pull_merged = CASE WHEN pull_effect = $4 THEN 'unchanged' ELSE 'changed' END
+             WHERE repository_id = $1 AND number = $2 AND pull_number = $3",
+        );
+        let query = query
+            .bind(number.cast_signed())
+            .bind(effect.unwrap_or("unknown"));
+        query.execute(&self.pool).await.map(drop)
     }
 
     pub async fn forget_fix(&self, trigger: &Trigger) -> sqlx::Result<()> {
@@ -204,6 +258,17 @@ impl Store {
     pub async fn scores(&self) -> sqlx::Result<Vec<Score>> {
         let proofs = "SELECT repository_id, proof, count(*) FROM scores WHERE proof IS NOT NULL GROUP BY 1, 2";
         let proofs: Vec<(i64, String, i64)> = sqlx::query_as(proofs).fetch_all(&self.pool).await?;
+        let pulls = "SELECT repository_id, count(*), count(pull_merged), count(CASE WHEN pull_merged = 'unchanged' THEN 1 END)
+            FROM scores WHERE pull_number IS NOT NULL GROUP BY 1";
+        let pulls: Vec<(i64, i64, i64, i64)> = sqlx::query_as(pulls).fetch_all(&self.pool).await?;
+        let pulls_in = |repository: i64| {
+            let own = pulls.iter().find(|(id, ..)| *id == repository);
+            own.map(|&(_, opened, merged, merged_unchanged)| PullScore {
+                opened,
+                merged,
+                merged_unchanged,
+            })
+        };
         let proofs_in = |repository: i64| {
             let own = proofs.iter().filter(|(id, ..)| *id == repository);
             own.map(|(_, status, count)| (status.clone(), *count))
@@ -239,6 +304,7 @@ impl Store {
             rejected,
             posted,
             proofs: proofs_in(id),
+            pull_requests: pulls_in(id).unwrap_or_default(),
         };
         Ok(query
             .fetch_all(&self.pool)

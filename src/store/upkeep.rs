@@ -8,14 +8,15 @@ use super::{Store, millis, now, sqlite_file};
 use crate::forge::{Grant, RepositoryRef};
 
 /// Each with its column for the issue.
-const TABLES_OF_ISSUES: [(&str, &str); 5] = [
+const TABLES_OF_ISSUES: [(&str, &str); 6] = [
+    ("notices", "number"),
     ("rejections", "number"),
     ("notes", "number"),
     ("scores", "number"),
     ("jobs", "issue_number"),
     ("issues", "number"),
 ];
-/// The caps read one day's spend, however soon runs expire.
+/// The caps read one day's spend, and a notice is tried for a day, however soon runs expire.
 const MIN_SPEND_AGE: Duration = Duration::from_hours(48);
 
 impl Store {
@@ -117,6 +118,7 @@ impl Store {
                 AND (group_id IS NULL OR NOT EXISTS (SELECT 1 FROM feedback_groups WHERE id = group_id))",
                 age,
             ),
+            ("DELETE FROM notices WHERE created_at < $1", age.max(MIN_SPEND_AGE)),
             ("DELETE FROM spend WHERE at < $1", age.max(MIN_SPEND_AGE)),
         ] {
             sqlx::query(sql)

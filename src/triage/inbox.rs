@@ -9,7 +9,10 @@ use super::trend::Status;
 use super::view::{GroupView, Totals};
 use super::{Sorted, digest, fingerprint};
 use crate::forge::RepositoryInfo;
-use crate::store::{Due, GroupRow, Store};
+use crate::store::{Due, GroupRow, News, Notice, Store};
+
+/// Of one poll, the most urgent first. A first import must not flood the chat.
+const MAX_NOTICES: usize = 10;
 
 pub struct Inbox {
     pub store: Store,
@@ -34,14 +37,18 @@ impl Inbox {
         knows_issues: bool,
     ) -> anyhow::Result<()> {
         let mut stored = self.store.group_digests(&self.watch).await?;
-        let mut changed = Vec::new();
+        let (mut changed, mut notices) = (Vec::new(), Vec::new());
         for (rank, group) in groups.iter().enumerate() {
             let key = key(group, &memory.items, &stored);
             let earlier = stored.remove(&key);
             let row = self.row(key, rank, group, memory, tracker.as_ref())?;
             if earlier.is_none_or(|digest| knows_issues && digest != row.digest) {
+                notices.extend(notice_of(group, &memory.items));
                 changed.push(row);
             }
+        }
+        for notice in notices.iter().take(MAX_NOTICES) {
+            self.store.add_notice(notice).await?;
         }
         self.store.save_groups(&self.watch, &changed).await?;
         self.store
@@ -125,6 +132,25 @@ impl Inbox {
         }
         Ok(())
     }
+}
+
+fn notice_of(group: &Group, items: &[Sorted]) -> Option<Notice> {
+    group.crash.as_ref()?;
+    let (news, subject) = match group.status {
+        Status::New => (News::NewCrash, group.id.clone()),
+        Status::Back => (
+            News::ReturningCrash,
+            format!("{} in {:?}", group.id, group.versions.last()),
+        ),
+        _ => return None,
+    };
+    Some(Notice {
+        news,
+        subject,
+        issue: None,
+        job: None,
+        words: Some(GroupView::new(group, items, None).title),
+    })
 }
 
 /// A complaint's id changes as its group grows. So its row is named after one of its items, and

@@ -375,10 +375,10 @@ fn on_gitea_a_label_proves_the_bundled_bug_and_the_comment_shows_in_chromium() {
         .collect();
     scene.repository.commit(&files);
     scene.configure(&format!(
-        "test:\n  run: {UNITTEST}\n  image: {}\n",
+        "pull_requests: true\ntest:\n  run: {UNITTEST}\n  image: {}\n",
         engine::image()
     ));
-    let gitea = Gitea::with_suffix("-demo", scene.repository.path());
+    let gitea = Gitea::with_suffix("-demo", scene.repository.path()).with_push_scope();
     gitea.make_public();
     let report = std::fs::read_to_string(demo.join("report.md")).unwrap();
     let (title, body) = report.split_once('\n').unwrap();
@@ -413,10 +413,21 @@ fn on_gitea_a_label_proves_the_bundled_bug_and_the_comment_shows_in_chromium() {
         Reply::text("`month_period` in timecard/periods.py keeps the year."),
         Reply::text(draft),
     ]);
-    stage.label("bug");
+    let (browser, page) = (Browser::start(), stage.gitea.issue_url(stage.issue));
+    browser.open(&format!("{}/user/login", stage.gitea.url));
+    browser.type_into("#user_name", "maintainer");
+    browser.type_into(
+        "#password",
+        &format!("{}\n", crate::support::gitea::PASSWORD),
+    );
+    eventually(|| browser.text().contains("Pull Requests").then_some(()));
+    browser.open(&page);
+    let labels = ".issue-sidebar-combo[data-update-url*='/labels']";
+    browser.click(&format!("{labels} .ui.dropdown"));
+    browser.click(&format!("{labels} .scrolling.menu > .item"));
+    browser.click("#issue-title-display h1");
     stage.server.wait_for("done", 1);
-    let browser = Browser::start();
-    browser.open(&stage.gitea.issue_url(stage.issue));
+    browser.open(&page);
     browser.sees_within(
         "gitea",
         &format!(
@@ -426,4 +437,18 @@ fn on_gitea_a_label_proves_the_bundled_bug_and_the_comment_shows_in_chromium() {
         "def month_period",
     );
     assert!(stage.our_comment().contains("It passes with the change."));
+
+    browser.type_into("#comment-form textarea", "/bugsleuth fix");
+    browser.click("#comment-button");
+    stage.server.wait_for("done", 2);
+    eventually(|| (stage.gitea.list("/pulls")[0]["mergeable"] == false).then_some(()));
+    browser.open(&page);
+    browser.click(".comment-body .markup a.ref-issue");
+    browser.sees("pull", "It passes with the change.");
+    browser.click(".toggle-wip, [data-global-init='initPullRequestWipToggle']");
+    browser.click("#pull-request-merge-form .merge-button > button");
+    browser.click("#pull-request-merge-form form button[name=do]");
+    stage.server.wait_for("done", 3);
+    browser.open(&stage.server.admin_url("/admin"));
+    browser.sees("merged", "1 of 1 merged, 1 unchanged");
 }

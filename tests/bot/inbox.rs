@@ -15,7 +15,7 @@ use crate::support::server::{ADMIN_TOKEN, Server, eventually};
 const CAUSE: &str = "`apply_discount` subtracts the percentage as an amount, so a large coupon makes a small total negative.";
 
 /// As Sentry exports them.
-fn crashes(count: u64, day: i64, version: &str) -> String {
+pub fn crashes(count: u64, day: i64, version: &str) -> String {
     let frames = [("shop/cart.py", "cart_total", 5), ("shop/discount.py", "apply_discount", 3)].map(|(path, function, line)| json!({"filename": path, "function": function, "lineno": line, "in_app": true}));
     let event = |number: u64| {
         json!({
@@ -63,7 +63,7 @@ fn reviews() -> String {
 }
 
 /// As a download arrives: whole, under its final name.
-fn drop_file(scene: &Scene, name: &str, content: &str) {
+pub fn drop_file(scene: &Scene, name: &str, content: &str) {
     std::fs::write(scene.path("arriving"), content).unwrap();
     std::fs::rename(scene.path("arriving"), scene.path("in").join(name)).unwrap();
 }

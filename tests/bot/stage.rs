@@ -28,6 +28,10 @@ pub trait Stage {
     fn files_url(&self) -> String;
     /// As `maintainer`.
     fn label(&self, name: &str);
+    /// As `maintainer`, with a label that starts no run.
+    fn set_label(&self, name: &str, is_on: bool);
+    /// In the order of the alphabet.
+    fn labels(&self) -> Vec<String>;
     /// Returns the comment's id.
     fn say(&self, user: &str, text: &str) -> u64;
     fn attach(&self, name: &str, content: impl AsRef<[u8]>)
@@ -131,7 +135,26 @@ impl OnGitHub {
     }
 }
 
+fn names(labels: &[Value]) -> Vec<String> {
+    let mut names = Vec::from_iter(
+        labels
+            .iter()
+            .map(|label| label["name"].as_str().unwrap().to_owned()),
+    );
+    names.sort();
+    names
+}
+
 impl Stage for OnGitHub {
+    fn set_label(&self, name: &str, is_on: bool) {
+        (self.scene.github.world()).set_label(ISSUE, name, is_on, "maintainer");
+    }
+
+    fn labels(&self) -> Vec<String> {
+        let labels = self.scene.github.world().issues[&ISSUE].fields["labels"].clone();
+        names(labels.as_array().map_or(&[], Vec::as_slice))
+    }
+
     fn owner(&self) -> String {
         "acme".into()
     }
@@ -354,6 +377,24 @@ impl OnGitea {
 }
 
 impl Stage for OnGitea {
+    fn set_label(&self, name: &str, is_on: bool) {
+        if is_on {
+            return self.label(name);
+        }
+        let path = format!("/issues/{}/labels", self.issue);
+        let label = self
+            .gitea
+            .list(&path)
+            .into_iter()
+            .find(|label| label["name"] == name);
+        let path = format!("{path}/{}", label.unwrap()["id"]);
+        self.gitea.call("maintainer", "DELETE", &path, Value::Null);
+    }
+
+    fn labels(&self) -> Vec<String> {
+        names(&self.gitea.list(&format!("/issues/{}/labels", self.issue)))
+    }
+
     fn owner(&self) -> String {
         self.gitea.org.clone()
     }

@@ -78,7 +78,7 @@ impl Drop for Client {
 }
 
 #[test]
-fn six_read_only_tools_are_listed_and_answer() {
+fn the_read_only_tools_are_listed_and_answer() {
     let shop = Shop::new();
     let mut client = Client::start(shop.command("mcp"));
     let listed = client.ask("tools/list", json!({}));
@@ -92,7 +92,8 @@ fn six_read_only_tools_are_listed_and_answer() {
             "list_dir",
             "find_symbol",
             "locate",
-            "map"
+            "map",
+            "get_diagnosis"
         ]
     );
     assert!(

@@ -108,6 +108,14 @@ impl Browser {
     }
 
     pub fn click(&self, selector: &str) {
+        self.act_on(selector, "click", json!({}));
+    }
+
+    pub fn type_into(&self, selector: &str, text: &str) {
+        self.act_on(selector, "value", json!({"text": text}));
+    }
+
+    fn act_on(&self, selector: &str, action: &str, body: Value) {
         let found = self.send(
             "POST",
             "/element",
@@ -121,7 +129,7 @@ impl Browser {
             .unwrap()
             .as_str()
             .unwrap();
-        self.send("POST", &format!("/element/{element}/click"), json!({}));
+        self.send("POST", &format!("/element/{element}/{action}"), body);
     }
 
     /// What a click on the element puts on the clipboard.

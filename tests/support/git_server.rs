@@ -47,6 +47,19 @@ pub fn upload_pack(repository: &Path, request: &str) -> Vec<u8> {
     answer
 }
 
+/// The answer to `POST git-receive-pack`, as git gives it.
+pub fn receive_pack(repository: &Path, request: &[u8]) -> Vec<u8> {
+    let mut child = Command::new("git")
+        .args(["receive-pack", "--stateless-rpc"])
+        .arg(repository)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .expect("the tests need git");
+    child.stdin.take().unwrap().write_all(request).unwrap();
+    child.wait_with_output().unwrap().stdout
+}
+
 /// Either answer, as `git upload-pack` gives it.
 pub fn run_git(repository: &Path, protocol: Option<&str>, request: Option<&str>) -> Vec<u8> {
     let mut child = Command::new("git")

@@ -13,7 +13,7 @@ use super::repository::run;
 use super::server::WEBHOOK_SECRET;
 
 /// `.ci/with-gitea` gives it to `maintainer` and `reporter` too.
-const PASSWORD: &str = "only-for-a-test";
+pub const PASSWORD: &str = "only-for-a-test";
 
 /// To whom Settings > Public Access opens a part of a repository.
 #[derive(Clone, Copy)]
@@ -288,14 +288,23 @@ impl Gitea {
         self.push_to(&self.repository(), code, branch);
     }
 
+    /// With the right to push.
+    pub fn git_address(&self, repository: &str) -> String {
+        let with_token = (self.url).replace("://", &format!("://operator:{}@", self.admin_token));
+        format!("{with_token}/{repository}.git")
+    }
+
+    /// The bot's token may then open pull requests.
+    pub fn with_push_scope(mut self) -> Self {
+        self.bot_token = self.token_with(&["write:issue", "write:repository", "read:user"]);
+        self
+    }
+
     fn push_to(&self, repository: &str, code: &Path, branch: &str) {
-        let with_token = self
-            .url
-            .replace("://", &format!("://operator:{}@", self.admin_token));
         let mut git = Command::new("git");
         git.current_dir(code).env("no_proxy", "*").arg("push");
         let output = run(git.args([
-            format!("{with_token}/{repository}.git"),
+            self.git_address(repository),
             format!("HEAD:refs/heads/{branch}"),
         ]));
         assert!(output.status.success(), "{output:?}");

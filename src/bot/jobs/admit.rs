@@ -61,7 +61,7 @@ pub async fn run(context: &JobContext, job: &Job) -> Result<JobResult, EarlyExit
             });
         }
         Admission::Obey(command) => {
-            commands::obey(&thread, trigger, command, Some((store, job))).await?;
+            commands::obey(&thread, trigger, command, Some((store, job)), &context.data).await?;
             return Ok(JobResult::Done);
         }
     };

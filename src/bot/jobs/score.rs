@@ -33,6 +33,13 @@ pub(in crate::bot) async fn run(context: &JobContext, job: &Job) -> Result<JobRe
     let mirror = remote
         .fetch(Refs::DefaultBranch, &context.data, &Progress::hidden())
         .await?;
+    if let Some(pull) = &closing.pull_request {
+        let (closing, folder) = (closing.clone(), mirror.dirs.mirror.clone());
+        let effect = blocking::run(move || closing.fix(&folder, issue).ok()?.effect(&folder)).await;
+        store
+            .record_merge(&job.trigger, pull.number, effect.as_deref())
+            .await?;
+    }
     let (commit, rank) = blocking::run(move || {
         let dirs = mirror.dirs;
         let fix = closing

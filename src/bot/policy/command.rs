@@ -11,8 +11,8 @@ const NAMES: [(&str, CommandForm); 2] = [
     ("/diagnose", CommandForm::Diagnose),
     ("/bugsleuth", CommandForm::Bugsleuth),
 ];
-const VERBS: [&str; 8] = [
-    "ask", "diagnose", "dismiss", "forget", "help", "publish", "remember", "wrong",
+const VERBS: [&str; 9] = [
+    "ask", "diagnose", "dismiss", "fix", "forget", "help", "publish", "remember", "wrong",
 ];
 /// Phones turn two dashes into a long one.
 const REF_OPTION: [&str; 3] = ["--ref", "—ref", "–ref"];
@@ -27,6 +27,7 @@ pub enum SlashCommand<'a> {
     Help,
     Dismiss,
     Publish,
+    Fix,
     Ask(&'a str),
     /// With the reason, which may be empty.
     Wrong(&'a str),
@@ -64,6 +65,8 @@ impl<'a> SlashCommand<'a> {
             .trim();
         match &*verb.to_lowercase() {
             "ask" if !rest.is_empty() => Self::Ask(rest),
+            // With more words it would seem to heed them, and it asks no model.
+            "fix" if line[verb.len()..].trim_matches([' ', '.', '!']).is_empty() => Self::Fix,
             "wrong" => Self::Wrong(rest),
             "remember" if !rest.is_empty() => Self::Remember(rest),
             "forget" => Self::Forget(first_line(rest)),

@@ -132,6 +132,8 @@ impl Prose<'_> {
             SlashCommand::Remember(_) | SlashCommand::Forget(_) if has_question_mark(after) => None,
             // "Dismiss this" is the bare command, and "forget it" names no note.
             SlashCommand::Unknown(_) | SlashCommand::Forget(_) if is_bare => Some(verb),
+            // "Fix the rounding too?" asks something.
+            SlashCommand::Unknown(_) if verb.eq_ignore_ascii_case("fix") => None,
             _ => Some(text),
         }
     }

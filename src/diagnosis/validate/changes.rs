@@ -12,6 +12,7 @@ use crate::diagnosis::matching::{FileText, Span};
 use crate::diagnosis::patch::{EditedFile, Patch};
 use crate::diagnosis::warnings;
 use crate::explore::Shown;
+use crate::history::WholeChange;
 use crate::index::Codebase;
 use crate::index::symbols::adds_syntax_errors;
 use crate::repo::snapshot::{Snapshot, tidy_path};
@@ -136,6 +137,12 @@ pub(super) fn make_patches(
 ) -> (Option<Patch>, Option<Patch>) {
     let snapshot = codebase.snapshot();
     let count = changes.len();
+    let mut whole = WholeChange::default();
+    for change in changes.iter().filter(|change| change.has_code()) {
+        for file in edited_files(&[change], snapshot) {
+            whole.add(file.old.as_deref().unwrap_or_default(), &file.new);
+        }
+    }
     let mut all: Vec<_> = changes.iter_mut().chain(test).collect();
     for index in 0..all.len() {
         let (earlier, rest) = all.split_at_mut(index);
@@ -158,7 +165,7 @@ pub(super) fn make_patches(
         {
             change.keep_only_words();
         } else if index < count {
-            change.undoes = undone(codebase, file).unwrap_or_default();
+            change.undoes = undone(codebase, file, &whole).unwrap_or_default();
         }
     }
     let edited = |changes: &[&mut Change]| {

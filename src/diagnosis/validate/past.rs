@@ -11,7 +11,9 @@ use crate::diagnosis::draft::Level;
 use crate::diagnosis::patch::EditedFile;
 use crate::diagnosis::vulnerability;
 use crate::explore::Shown;
-use crate::history::{self, EarlierIssue, Ending, Landed, NamedCommit, Past, Undoing, issue_path};
+use crate::history::{
+    self, EarlierIssue, Ending, Landed, NamedCommit, Past, Undoing, WholeChange, issue_path,
+};
 use crate::index::Codebase;
 use crate::util::text;
 
@@ -99,12 +101,16 @@ impl Facts<'_> {
     }
 }
 
-pub(super) fn undone(codebase: &Codebase, edited: &EditedFile) -> Option<Vec<Undone>> {
+pub(super) fn undone(
+    codebase: &Codebase,
+    edited: &EditedFile,
+    whole: &WholeChange,
+) -> Option<Vec<Undone>> {
     let (ancestors, file) = (
         codebase.ancestors()?,
         codebase.snapshot().find(&edited.path)?,
     );
-    let found = history::undone_by(codebase, file, edited.old.as_deref()?, &edited.new);
+    let found = history::undone_by(codebase, file, edited.old.as_deref()?, &edited.new, whole);
     let undone = found.into_iter().filter_map(|(id, undoing)| {
         let purpose = Purpose::of(&ancestors.describe(id)?.1);
         let is_reversed = undoing == Undoing::Reverses;
@@ -125,16 +131,21 @@ impl Purpose {
     fn of(message: &str) -> Self {
         static WORDS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
             [
-                r"(?i-u)\b(security|insecure|unsanitized|sanitiz\w+ (user|input|html)|timing attack)\b",
+                r"(?i-u)\b(security|unsanitized|sanitiz\w+ (user|input|html)|timing attack)\b",
                 r"(?i-u)\b(\w*fix(e[sd]|ing)?|bugs?|prevent\w*|avoid\w*|guard\w*|crash\w*|regression|correct(ed|s|ly)?|clos(es?|ed) #|resolve[sd]? #)\b",
             ]
             .map(|pattern| Regex::new(pattern).unwrap())
         });
         // A squashed feature lists every small commit that went into it.
         let own_words = message.split("\n* ").next().unwrap_or_default();
-        if WORDS[0].is_match(message.lines().next().unwrap_or_default())
-            || vulnerability::sign_in(own_words).is_some()
-        {
+        let subject = message.lines().next().unwrap_or_default();
+        // A new feature's message may well say what it is not vulnerable to.
+        let telling = if WORDS[1].is_match(subject) {
+            own_words
+        } else {
+            subject
+        };
+        if WORDS[0].is_match(subject) || vulnerability::sign_in(telling).is_some() {
             Self::SecurityFix
         } else if WORDS[1].is_match(own_words) {
             Self::Fix

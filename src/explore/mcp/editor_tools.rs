@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::{LOCATE, MAP, Toolbox, cut_to_cap, within_client_caps};
+use super::{GET_DIAGNOSIS, LOCATE, MAP, Toolbox, cut_to_cap, within_client_caps};
 use crate::explore::briefing::{caveats, list_files};
 use crate::explore::tools::{ToolRequest, Tools};
 use crate::explore::{Limits, Shown};
@@ -23,15 +23,24 @@ const LISTED_SUSPECTS: usize = 10;
 /// Gives the files as they are now, and their cache folder.
 type OpenSnapshot = dyn Fn() -> anyhow::Result<(Snapshot, PathBuf)> + Send;
 
+/// Gives the result that is posted on the issue with this address or number.
+type GetDiagnosis = dyn Fn(&str) -> anyhow::Result<String> + Send;
+
 pub struct EditorTools {
+    get_diagnosis: Box<GetDiagnosis>,
     open_snapshot: Box<OpenSnapshot>,
     codebase: Option<Arc<Codebase>>,
     limits: Limits,
 }
 
 impl EditorTools {
-    pub fn new(open_snapshot: Box<OpenSnapshot>, limits: &Limits) -> Self {
+    pub fn new(
+        open_snapshot: Box<OpenSnapshot>,
+        get_diagnosis: Box<GetDiagnosis>,
+        limits: &Limits,
+    ) -> Self {
         Self {
+            get_diagnosis,
             open_snapshot,
             codebase: None,
             limits: within_client_caps(limits),
@@ -55,7 +64,7 @@ impl EditorTools {
 
 impl Toolbox for EditorTools {
     fn instructions(&self) -> String {
-        "Read-only tools for one repository. For a bug, give its report to `locate` first.".into()
+        "Read-only tools for one repository. For a bug with an issue, try `get_diagnosis` first. Otherwise give its report to `locate`.".into()
     }
 
     fn locate_spec(&self) -> ToolSpec {
@@ -70,9 +79,20 @@ impl Toolbox for EditorTools {
         }
     }
 
+    fn further_specs(&self) -> Vec<ToolSpec> {
+        let issue = json!({"type": "string", "description": "Its address, or its number."});
+        vec![ToolSpec {
+            name: GET_DIAGNOSIS,
+            description: "Get the diagnosis that bugsleuth has posted on an issue: the cause, the checked lines, the patch and its test.",
+            parameters: json!({"type": "object", "properties": {"issue": issue}, "required": ["issue"]}),
+        }]
+    }
+
     fn call(&mut self, call: &ToolCall, _: &dyn Fn() -> bool) -> Result<String, String> {
         let codebase = self.current().map_err(|error| format!("{error:#}"))?;
         let mut text = match call.name.as_str() {
+            GET_DIAGNOSIS => (self.get_diagnosis)(&issue_in(&call.arguments)?)
+                .map_err(|error| format!("{error:#}"))?,
             LOCATE => list(&locate(&codebase, &report_in(&call.arguments)?)),
             MAP => map::render(&codebase, None, self.limits.map_tokens).text,
             tool => {
@@ -83,6 +103,14 @@ impl Toolbox for EditorTools {
         };
         cut_to_cap(&mut text, &mut Shown::default());
         Ok(text)
+    }
+}
+
+fn issue_in(arguments: &str) -> Result<String, String> {
+    match &serde_json::from_str::<Value>(arguments).unwrap_or_default()["issue"] {
+        Value::String(text) => Ok(text.trim().into()),
+        Value::Number(number) => Ok(number.to_string()),
+        _ => Err("The argument `issue` is required: its address, or its number.".into()),
     }
 }
 

@@ -25,6 +25,7 @@ use crate::util::blocking;
 
 const LOCATE: &str = "locate";
 const MAP: &str = "map";
+const GET_DIAGNOSIS: &str = "get_diagnosis";
 
 /// Clients cut long results without telling us; Grok Build, the strictest, does so at 20,000 bytes.
 /// The margin is for the note that announces a change of phase.
@@ -37,6 +38,10 @@ pub trait Toolbox: Send + 'static {
     fn instructions(&self) -> String;
 
     fn locate_spec(&self) -> ToolSpec;
+
+    fn further_specs(&self) -> Vec<ToolSpec> {
+        Vec::new()
+    }
 
     /// The error is also text for the model. `is_wanted` says whether the client still waits.
     fn call(&mut self, call: &ToolCall, is_wanted: &dyn Fn() -> bool) -> Result<String, String>;
@@ -68,7 +73,8 @@ impl<T: Toolbox> Server<T> {
         };
         let specs = tools::specs()
             .into_iter()
-            .chain([toolbox.locate_spec(), map]);
+            .chain([toolbox.locate_spec(), map])
+            .chain(toolbox.further_specs());
         Self {
             config: ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
                 .with_server_info(Implementation::new("bugsleuth", env!("CARGO_PKG_VERSION")))
@@ -132,7 +138,7 @@ fn read_only_tool(spec: ToolSpec) -> Tool {
     let annotations = ToolAnnotations::new()
         .read_only(true)
         .destructive(false)
-        .open_world(false);
+        .open_world(spec.name == GET_DIAGNOSIS);
     Tool::new(spec.name, spec.description, schema).with_annotations(annotations)
 }
 

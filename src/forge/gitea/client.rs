@@ -110,7 +110,7 @@ impl Gitea {
         Ok(all)
     }
 
-    fn url(&self, path: &[&str]) -> Url {
+    pub(super) fn url(&self, path: &[&str]) -> Url {
         self.site.join(&[&["api", "v1"], path].concat())
     }
 

@@ -62,6 +62,7 @@ impl Reader<'_> {
 
     pub fn comment(self, comment: CommentJson) -> Comment {
         Comment {
+            created_at: comment.created_at,
             changed_at: comment.updated_at,
             id: comment.id,
             author: self.user(comment.user.as_ref()),
@@ -184,6 +185,7 @@ pub struct CommentJson {
     pub id: u64,
     pub user: Option<UserJson>,
     pub body: String,
+    pub created_at: Option<jiff::Timestamp>,
     updated_at: Option<Timestamp>,
     #[serde(default, deserialize_with = "those_readable")]
     assets: Vec<AssetJson>,

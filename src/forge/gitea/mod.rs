@@ -2,11 +2,13 @@
 
 mod audience;
 mod checks;
+mod ci;
 mod client;
 mod event;
 mod hooks;
 mod json;
 mod lists;
+mod pulls;
 mod repository;
 mod service;
 #[cfg(test)]

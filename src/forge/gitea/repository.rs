@@ -15,12 +15,13 @@ use super::client::Gitea;
 use super::json::{LabelJson, Reader, RepositoryJson, UserJson};
 use super::lists::{Hiding, readable, unreadable};
 use super::timeline;
-use crate::forge::issue::is_same_label;
+use crate::forge::issue::{is_same_label, last_put_on_by_us};
 use crate::forge::repository::is_commit_id;
 use crate::forge::site::{RepositoryName, Site};
 use crate::forge::{
-    Attachment, Audience, Closing, Comment, FileContent, ForgeError, Issue, IssueFilter,
-    IssueState, Permission, Reaction, Repository, RepositoryInfo, Unread, User, attachments, rest,
+    Attachment, Audience, CiRun, Closing, Comment, FileContent, ForgeError, Issue, IssueFilter,
+    IssueState, JobLog, Permission, Pulls, Reaction, Repository, RepositoryInfo, Unread, User,
+    attachments, rest,
 };
 use crate::repo::mirror::Origin;
 use crate::repo::remote::Remote;
@@ -31,7 +32,7 @@ const CONFIG_FOLDERS: [&str; 3] = [".forgejo", ".gitea", ".github"];
 const NEW_LABEL_COLOUR: &str = "#ededed";
 
 pub struct GiteaRepository {
-    gitea: Gitea,
+    pub(super) gitea: Gitea,
     name: RepositoryName,
     info: RepositoryInfo,
     survey: Survey,
@@ -57,15 +58,20 @@ impl GiteaRepository {
         }
     }
 
-    fn path<'a>(&'a self, below: &[&'a str]) -> Vec<&'a str> {
+    pub(super) fn path<'a>(&'a self, below: &[&'a str]) -> Vec<&'a str> {
         [&self.name.api_path(), below].concat()
     }
 
-    async fn get<T: DeserializeOwned>(&self, below: &[&str]) -> Result<T, ForgeError> {
+    pub(super) async fn get<T: DeserializeOwned>(&self, below: &[&str]) -> Result<T, ForgeError> {
         self.gitea.get(&self.path(below)).await
     }
 
-    async fn write(&self, method: Method, below: &[&str], body: Value) -> Result<(), ForgeError> {
+    pub(super) async fn write(
+        &self,
+        method: Method,
+        below: &[&str],
+        body: Value,
+    ) -> Result<(), ForgeError> {
         let body = Some(body).filter(|body| !body.is_null());
         self.gitea
             .call::<IgnoredAny>(method, &self.path(below), body)
@@ -83,6 +89,31 @@ impl GiteaRepository {
             site: &self.gitea.site,
             own_login,
         })
+    }
+
+    /// Only a repository's admin may ask for a role. Anyone may ask who can be assigned, and those
+    /// count as the lowest role.
+    pub(super) async fn role(&self, login: &str) -> Result<Option<Permission>, ForgeError> {
+        match self
+            .get::<Value>(&["collaborators", login, "permission"])
+            .await
+        {
+            Ok(access) => Ok(match access["permission"].as_str() {
+                Some("owner" | "admin") => Some(Permission::Admin),
+                Some("write") => Some(Permission::Write),
+                _ => None,
+            }),
+            Err(error) if error.is_gone() => Ok(None),
+            Err(error) if error.status() == Some(StatusCode::FORBIDDEN) => {
+                let assignees: Vec<UserJson> =
+                    self.gitea.list(&self.path(&["assignees"]), &[]).await?;
+                let is_among = assignees
+                    .iter()
+                    .any(|user| user.login.eq_ignore_ascii_case(login));
+                Ok(is_among.then_some(Permission::Triage))
+            }
+            Err(error) => Err(error),
+        }
     }
 
     async fn own_labels(&self) -> Result<Vec<LabelJson>, ForgeError> {
@@ -216,33 +247,21 @@ impl Repository for GiteaRepository {
         }
     }
 
-    /// Only a repository's admin may ask for a role. Anyone may ask who can be assigned, and those
-    /// count as the lowest role.
     async fn permission(&self, login: &str) -> Result<Option<Permission>, ForgeError> {
         // Our own label is a guess from a stranger's words, and must not count as a maintainer's.
         if login.eq_ignore_ascii_case(self.gitea.login().await?) {
             return Ok(None);
         }
-        match self
-            .get::<Value>(&["collaborators", login, "permission"])
-            .await
-        {
-            Ok(access) => Ok(match access["permission"].as_str() {
-                Some("owner" | "admin") => Some(Permission::Admin),
-                Some("write") => Some(Permission::Write),
-                _ => None,
-            }),
-            Err(error) if error.is_gone() => Ok(None),
-            Err(error) if error.status() == Some(StatusCode::FORBIDDEN) => {
-                let assignees: Vec<UserJson> =
-                    self.gitea.list(&self.path(&["assignees"]), &[]).await?;
-                let is_among = assignees
-                    .iter()
-                    .any(|user| user.login.eq_ignore_ascii_case(login));
-                Ok(is_among.then_some(Permission::Triage))
-            }
-            Err(error) => Err(error),
-        }
+        self.role(login).await
+    }
+
+    async fn may_push(&self, login: &str) -> Result<bool, ForgeError> {
+        self.is_writer(login).await
+    }
+
+    async fn pulls(&self) -> Result<Box<dyn Pulls + '_>, ForgeError> {
+        self.check_pull_access().await?;
+        Ok(Box::new(self))
     }
 
     async fn own_login(&self) -> Result<String, ForgeError> {
@@ -329,6 +348,28 @@ impl Repository for GiteaRepository {
             labels,
         )
         .await
+    }
+
+    async fn remove_label(&self, issue: u64, label: &str) -> Result<(), ForgeError> {
+        let path = ["issues", &issue.to_string(), "labels"];
+        let present: Vec<LabelJson> = self.gitea.list(&self.path(&path), &[]).await?;
+        for found in present.iter().filter(|it| is_same_label(&it.name, label)) {
+            let id = found.id.to_string();
+            self.write(Method::DELETE, &[&path[..], &[&id]].concat(), Value::Null)
+                .await?;
+        }
+        Ok(())
+    }
+
+    async fn own_labels_on(&self, issue: u64) -> Result<Vec<String>, ForgeError> {
+        let own = self.gitea.login().await?;
+        let entries = timeline::read(&self.gitea, &self.name, issue, None).await?;
+        let additions = entries.into_iter().filter(timeline::Entry::is_addition);
+        Ok(last_put_on_by_us(additions.filter_map(|entry| {
+            let is_ours =
+                (entry.comment.user).is_some_and(|user| user.login.eq_ignore_ascii_case(own));
+            Some((entry.label?.name, is_ours))
+        })))
     }
 
     async fn was_ever_labelled(&self, issue: u64) -> Result<bool, ForgeError> {
@@ -429,5 +470,9 @@ impl Repository for GiteaRepository {
             target.origin() == origin
         })
         .await
+    }
+
+    async fn failed_logs(&self, run: &CiRun) -> Result<Vec<JobLog>, Unread> {
+        self.logs_of(run).await
     }
 }

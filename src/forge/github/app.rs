@@ -18,6 +18,7 @@ use url::Url;
 
 use super::api::{self, Api, ApiResponse};
 use super::hosts::Hosts;
+use super::installation::TokenKey;
 use super::json::Numbered;
 use super::rate_limit::Pauses;
 use crate::forge::error::ForgeError;
@@ -33,8 +34,7 @@ pub struct App {
     pub(super) api: Api,
     id: String,
     key: Arc<EncodingKey>,
-    /// By installation and repository.
-    pub(super) tokens: Arc<Mutex<HashMap<(u64, u64), Token>>>,
+    pub(super) tokens: Arc<Mutex<HashMap<TokenKey, Token>>>,
     pub(super) pauses: Arc<Pauses>,
 }
 

@@ -9,6 +9,7 @@ use url::Url;
 use super::api::{self, PAGE_SIZE};
 use super::caller::Caller;
 use super::identity::Identity;
+use super::installation::{Installation, Purpose};
 use super::json::RepositoryJson;
 use crate::forge::audience::Circle;
 use crate::forge::error::ForgeError;
@@ -40,6 +41,22 @@ impl RepositoryClient {
             info,
             identity: OnceCell::new(),
         }
+    }
+
+    /// The same repository with another token, if the App has been given its permissions.
+    pub(super) async fn for_purpose(&self, purpose: Purpose) -> Result<Self, ForgeError> {
+        let caller = match self.caller.clone() {
+            Caller::Installation(own) => Caller::Installation(Installation { purpose, ..own }),
+            caller => caller,
+        };
+        caller.token().await?;
+        Ok(Self {
+            caller,
+            name: self.name.clone(),
+            info: self.info.clone(),
+            readers: self.readers,
+            identity: OnceCell::new(),
+        })
     }
 
     pub async fn identity(&self) -> Result<&Identity, ForgeError> {
@@ -126,7 +143,7 @@ impl RepositoryClient {
         Ok(data.pointer("/repository/issue").cloned())
     }
 
-    fn url(&self, path: &[&str]) -> Url {
+    pub(super) fn url(&self, path: &[&str]) -> Url {
         self.caller
             .hosts()
             .api_url(&[&self.name.api_path(), path].concat())

@@ -23,6 +23,30 @@ pub(super) struct Installation {
     pub app: App,
     pub id: u64,
     pub repository_id: u64,
+    pub purpose: Purpose,
+}
+
+/// A token has the permissions that its purpose needs, and no others.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Purpose {
+    Issues,
+    PullRequests,
+    Logs,
+}
+
+/// The installation, the repository and the purpose.
+pub(super) type TokenKey = (u64, u64, Purpose);
+
+impl Purpose {
+    pub fn permissions(self) -> Value {
+        match self {
+            Self::Issues => json!({"contents": "read", "issues": "write", "metadata": "read"}),
+            Self::PullRequests => {
+                json!({"contents": "write", "pull_requests": "write", "metadata": "read"})
+            }
+            Self::Logs => json!({"actions": "read", "metadata": "read"}),
+        }
+    }
 }
 
 impl Installation {
@@ -38,7 +62,7 @@ impl Installation {
         }
         let scope = json!({
             "repository_ids": [self.repository_id],
-            "permissions": {"contents": "read", "issues": "write", "metadata": "read"},
+            "permissions": self.purpose.permissions(),
         });
         let token = self.app.grant(self.id, scope).await?;
         self.with_tokens(|tokens, key| tokens.insert(key, token.clone()));
@@ -96,11 +120,8 @@ impl Installation {
         send().await
     }
 
-    fn with_tokens<T>(
-        &self,
-        work: impl FnOnce(&mut HashMap<(u64, u64), Token>, (u64, u64)) -> T,
-    ) -> T {
+    fn with_tokens<T>(&self, work: impl FnOnce(&mut HashMap<TokenKey, Token>, TokenKey) -> T) -> T {
         let mut tokens = self.app.tokens.lock().expect("no panic under this lock");
-        work(&mut tokens, (self.id, self.repository_id))
+        work(&mut tokens, (self.id, self.repository_id, self.purpose))
     }
 }

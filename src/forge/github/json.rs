@@ -147,6 +147,7 @@ pub struct CommentJson {
     pub id: u64,
     user: Option<UserJson>,
     body: Option<String>,
+    created_at: Option<jiff::Timestamp>,
     updated_at: Option<jiff::Timestamp>,
     #[serde(default)]
     pub reactions: Thumbs,
@@ -167,6 +168,7 @@ impl From<CommentJson> for Comment {
             id: comment.id,
             author: author(comment.user),
             text: comment.body.unwrap_or_default(),
+            created_at: comment.created_at,
             changed_at: comment.updated_at,
             files: Vec::new(),
         }

@@ -6,6 +6,7 @@ use serde_json::Value;
 use url::Url;
 
 use super::api::Api;
+use super::installation::Purpose;
 use crate::forge::ForgeError;
 
 #[derive(Deserialize)]
@@ -20,6 +21,15 @@ pub struct Registered {
 pub fn template() -> Value {
     serde_saphyr::from_str(include_str!("../../../app-manifest.yml"))
         .expect("a test registers with it")
+}
+
+/// What `/bugsleuth fix` takes besides.
+pub fn allow_pull_requests(mut manifest: Value) -> Value {
+    let more = Purpose::PullRequests.permissions();
+    for (name, level) in more.as_object().into_iter().flatten() {
+        manifest["default_permissions"][name] = level.clone();
+    }
+    manifest
 }
 
 /// With no public address, the webhook is registered switched off.

@@ -10,13 +10,17 @@ use url::Url;
 use super::api::PAGE_SIZE;
 use super::caller::Caller;
 use super::client::RepositoryClient;
+use super::installation::Purpose;
 use super::json::{Access, CommentJson, IssueJson};
-use super::{attachments, closing, service};
+use super::pulls::GitHubPulls;
+use super::{attachments, ci, closing, service};
+use crate::forge::issue::last_put_on_by_us;
 use crate::forge::repository::is_commit_id;
 use crate::forge::site::Site;
 use crate::forge::{
-    Attachment, Audience, Circle, Closing, Comment, FileContent, ForgeError, Issue, IssueFilter,
-    IssueState, Permission, Reaction, Repository, RepositoryInfo, Unread, User, rest,
+    Attachment, Audience, CiRun, Circle, Closing, Comment, FileContent, ForgeError, Issue,
+    IssueFilter, IssueState, JobLog, Permission, Pulls, Reaction, Repository, RepositoryInfo,
+    Unread, User, rest,
 };
 use crate::repo::mirror::Origin;
 use crate::repo::remote::Remote;
@@ -113,6 +117,14 @@ impl Repository for RepositoryClient {
         }
     }
 
+    async fn pulls(&self) -> Result<Box<dyn Pulls + '_>, ForgeError> {
+        let remedy = "give the App write access to Contents and to Pull requests under Permissions & events, and accept that on its installation";
+        let client = self.for_purpose(Purpose::PullRequests).await;
+        Ok(Box::new(GitHubPulls(
+            client.map_err(|error| error.with_remedy(remedy))?,
+        )))
+    }
+
     async fn own_login(&self) -> Result<String, ForgeError> {
         Ok(self.identity().await?.login().into())
     }
@@ -188,6 +200,29 @@ impl Repository for RepositoryClient {
         let path = ["issues", &issue.to_string(), "labels"];
         self.write(Method::POST, &path, Some(json!({"labels": [label]})))
             .await
+    }
+
+    async fn remove_label(&self, issue: u64, label: &str) -> Result<(), ForgeError> {
+        let path = ["issues", &issue.to_string(), "labels", label];
+        self.write(Method::DELETE, &path, None).await
+    }
+
+    async fn own_labels_on(&self, issue: u64) -> Result<Vec<String>, ForgeError> {
+        let (events, identity) = (
+            closing::timeline(self, issue).await?,
+            self.identity().await?,
+        );
+        let additions = events.iter().filter(|event| event["event"] == "labeled");
+        Ok(last_put_on_by_us(additions.filter_map(|event| {
+            let actor = User {
+                login: event["actor"]["login"].as_str().unwrap_or_default().into(),
+                is_bot: event["actor"]["type"] == "Bot",
+            };
+            Some((
+                event["label"]["name"].as_str()?.into(),
+                identity.includes(&actor),
+            ))
+        })))
     }
 
     async fn was_ever_labelled(&self, issue: u64) -> Result<bool, ForgeError> {
@@ -278,6 +313,10 @@ impl Repository for RepositoryClient {
             }
         }
         downloaded
+    }
+
+    async fn failed_logs(&self, run: &CiRun) -> Result<Vec<JobLog>, Unread> {
+        ci::failed_logs(self, run).await
     }
 }
 

@@ -11,7 +11,7 @@ use super::app::App;
 use super::caller::Caller;
 use super::client::RepositoryClient;
 use super::hosts::Hosts;
-use super::installation::Installation;
+use super::installation::{Installation, Purpose};
 use super::json::{Numbered, RepositoryJson};
 use crate::forge::site::{RepositoryName, Site};
 use crate::forge::{Forge, ForgeError, Grant, Repository, RepositoryRef};
@@ -129,6 +129,7 @@ async fn open_as(
         app: app.clone(),
         id: installation_id,
         repository_id,
+        purpose: Purpose::Issues,
     });
     caller.token().await?;
     let found = match caller.get::<RepositoryJson>(&name.api_path()).await {

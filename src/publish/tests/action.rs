@@ -106,7 +106,8 @@ impl Action {
         let journal = Passing::new(Slot::First, PACE);
         let thread = journal.thread(self.forge.tracker(), ISSUE);
         let command = SlashCommand::from_trigger(&trigger);
-        let obeyed = with_retries(|| commands::obey(&thread, &trigger, command, None));
+        let data = super::unused_data_dir();
+        let obeyed = with_retries(|| commands::obey(&thread, &trigger, command, None, &data));
         obeyed.await.map_err(fatal)?;
         self.end(&journal, &trigger).await?;
         self.check_at_rest().await

@@ -284,6 +284,7 @@ impl Repository for Fake {
 
     async fn comments(&self, _: u64) -> Result<Vec<Comment>, ForgeError> {
         let comment = |ours: &Written| Comment {
+            created_at: None,
             changed_at: None,
             id: ours.id,
             author: user("bot"),
@@ -321,6 +322,10 @@ impl Repository for Fake {
     async fn edit_issue(&self, _: u64, _: &str) -> Result<(), ForgeError> { unreachable!() }
     async fn close_issue(&self, _: u64, _: &str) -> Result<(), ForgeError> { unreachable!() }
     async fn add_label(&self, _: u64, _: &str) -> Result<(), ForgeError> { unreachable!() }
+    async fn pulls(&self) -> Result<Box<dyn Pulls + '_>, ForgeError> { unreachable!() }
+    async fn remove_label(&self, _: u64, _: &str) -> Result<(), ForgeError> { unreachable!() }
+    async fn own_labels_on(&self, _: u64) -> Result<Vec<String>, ForgeError> { unreachable!() }
+    async fn failed_logs(&self, _: &CiRun) -> Result<Vec<JobLog>, Unread> { unreachable!() }
     async fn was_ever_labelled(&self, _: u64) -> Result<bool, ForgeError> { unreachable!() }
     async fn closing(&self, _: u64) -> Result<Closing, ForgeError> { unreachable!() }
     async fn was_edited_after(&self, _: u64, _: Timestamp) -> Option<bool> { unreachable!() }

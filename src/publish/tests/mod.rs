@@ -124,3 +124,8 @@ fn rare_histories_hold_too() {
     let failures = Vec::from_iter(histories.iter().filter_map(fails));
     assert!(failures.is_empty(), "{}", failures.join("\n\n"));
 }
+
+/// Only `fix` writes there, and no history has that command.
+fn unused_data_dir() -> crate::util::data_dir::DataDir {
+    crate::util::data_dir::DataDir::open(std::env::temp_dir()).unwrap()
+}

@@ -21,6 +21,7 @@ fn public(wants_review: bool) -> Circumstances {
         },
         policy: Some(Policy::default()),
         wants_review,
+        labels: Some(Default::default()),
         others: Default::default(),
     }
 }

@@ -219,7 +219,14 @@ impl Server {
             let attempt = async {
                 let command = SlashCommand::from_trigger(trigger);
                 if !command.needs_a_run() {
-                    commands::obey(&thread, trigger, command, Some((&self.store, &job))).await?;
+                    commands::obey(
+                        &thread,
+                        trigger,
+                        command,
+                        Some((&self.store, &job)),
+                        &super::unused_data_dir(),
+                    )
+                    .await?;
                     return Ok(JobResult::Done);
                 }
                 if let SlashCommand::Wrong(why) = command {

@@ -3,9 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::scene::{Run, Scene, WantedComment};
+use crate::config::Labels;
+use crate::publish::beside::{self, Beside};
 use crate::publish::comment::{self, OurComment, Posted, Slot};
 use crate::publish::fate::{self, Fate};
 use crate::publish::history::{Asker, Entry};
+use crate::publish::proposal::Proposal;
 use crate::publish::status::{self, Status};
 use crate::store::{Exposure, Review};
 
@@ -33,6 +36,8 @@ pub struct First<'a> {
     command_line: Option<Line>,
     is_tainted: bool,
     is_removed: bool,
+    /// The thread's own, until the history has a later pull request.
+    beside: Beside,
 }
 
 impl<'a> First<'a> {
@@ -64,6 +69,7 @@ impl<'a> First<'a> {
             command_line: None,
             is_tainted: false,
             is_removed,
+            beside: present.map(OurComment::beside).unwrap_or_default(),
         }
     }
 
@@ -105,6 +111,9 @@ impl<'a> First<'a> {
             return;
         }
         let fate = if self.may_speak(entry) { fate } else { REMOVED };
+        if let Status::Proposed { number, digest, .. } = status {
+            self.beside.pull = Some((*number, digest.clone()));
+        }
         let scene = self.scene;
         // Where there was no comment, a rejection has nothing to withdraw.
         let is_needless = *status == Status::Rejected && scene.present(Slot::First).is_none();
@@ -227,6 +236,33 @@ impl<'a> First<'a> {
                 || (scene.now.audience.has_outsiders() && !scene.thread.iter().any(is_reply)))
     }
 
+    /// A closed issue keeps those that it has, and so does any while the configuration has a mistake.
+    pub fn labels(&self) -> Labels {
+        let (scene, present) = (self.scene, &self.beside.labels);
+        if self.is_silenced || !self.has_result() {
+            return Labels::new();
+        }
+        let Some(mapped) = scene.now.labels.as_ref().filter(|_| !scene.issue.is_closed) else {
+            return present.clone();
+        };
+        let record = self.shown().and_then(|entry| entry.content.record());
+        let outcomes = record.map_or_else(|| present.keys().copied().collect(), beside::outcomes);
+        let with_label = |outcome| Some((outcome, mapped.get(&outcome)?.clone()));
+        outcomes.into_iter().filter_map(with_label).collect()
+    }
+
+    /// The marker, and the line on the pull request.
+    fn beside_lines(&self, result: Option<&str>) -> impl Iterator<Item = String> {
+        let pull = self.beside.pull.clone();
+        let line = pull.as_ref().map(|(number, digest)| {
+            let is_current =
+                result.is_some_and(|text| Proposal::in_result(text).digest() == *digest);
+            status::pull_request(*number, is_current, &self.scene.phrases)
+        });
+        let labels = self.labels();
+        Beside { pull, labels }.marker().into_iter().chain(line)
+    }
+
     pub fn comment(&self) -> WantedComment {
         let scene = self.scene;
         let mut first = WantedComment {
@@ -264,7 +300,11 @@ impl<'a> First<'a> {
             }
         });
         let result = (self.result.as_ref()).map(|result| scene.rendered(result, Slot::First));
-        first.text = comment::compose(Slot::First, result.or(kept).as_deref(), &lines);
+        let result = result.or(kept);
+        if result.is_some() || !lines.is_empty() {
+            lines.extend(self.beside_lines(result.as_deref()));
+        }
+        first.text = comment::compose(Slot::First, result.as_deref(), &lines);
         let results = self.shown().into_iter().chain(self.latest);
         first.shows = results.map(|entry| entry.id).collect();
         let waiting = self.waiting.filter(|_| self.tells_of_waiting);

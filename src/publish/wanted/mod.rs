@@ -14,6 +14,7 @@ use super::comment::{OurComment, Slot};
 use super::fate::{self, Fate};
 use super::history::{Content, History};
 use super::status::Status;
+use crate::config::Labels;
 use crate::diagnosis::{Record, vulnerability};
 use crate::store::Review;
 
@@ -27,6 +28,8 @@ pub struct Wanted {
     /// The entry whose result stands in the first comment, and whether that asks the reporter something.
     pub result: Option<i64>,
     pub is_asking: bool,
+    /// For the outcome of that result.
+    pub labels: Labels,
 }
 
 /// `thread` holds our comments, oldest first.
@@ -93,6 +96,7 @@ pub fn wanted(
     let shown = first.shown();
     let record = shown.and_then(|entry| entry.content.record());
     Wanted {
+        labels: first.labels(),
         comments,
         is_silenced: first.is_silenced,
         result: shown.map(|entry| entry.id),

@@ -2,9 +2,10 @@
 
 use axum::extract::Query;
 use maud::{Markup, html};
+use serde_json::json;
 
 use super::decide::{self, Choice, button};
-use super::frame::{Admin, Page, Params, State, framed};
+use super::frame::{Admin, Page, Params, State, WantsJson, as_json, framed};
 use super::standing::{self, Draft, Standing};
 use crate::diagnosis::{Level, ProofStatus, ReportKind};
 use crate::render::{self, html};
@@ -114,7 +115,7 @@ fn sections(drafts: Vec<Draft>) -> Vec<(String, Vec<Draft>)> {
         .collect()
 }
 
-pub async fn page(admin: State, Query(params): Query<Params>) -> Page {
+pub async fn page(admin: State, Query(params): Query<Params>, wants: WantsJson) -> Page {
     let store = &admin.store;
     let repository = params.text("repository");
     let pile = match params.text("pile") {
@@ -135,6 +136,15 @@ pub async fn page(admin: State, Query(params): Query<Params>) -> Page {
     let repositories = store.repository_names().await?;
     let drafts = store.drafts(pile, repository, skip, DRAFTS).await?;
     let drafts = standing::look_up(&admin.context, drafts).await;
+    if wants.0 {
+        let entry = |draft: &Draft| {
+            let trigger = &draft.job.trigger;
+            json!({"id": draft.id(), "repository": trigger.repository.name, "issue": trigger.issue, "title": draft.record.report.title, "doubt": draft.standing.words()})
+        };
+        let next = (skip + DRAFTS < total)
+            .then(|| format!("/admin/drafts{}", params.paged("skip", skip + DRAFTS)));
+        return as_json(json!({"drafts": Vec::from_iter(drafts.iter().map(entry)), "next": next}));
+    }
     let ids: Vec<_> = drafts.iter().map(Draft::id).collect();
     let other_pile = |name| {
         Params::default()

@@ -1,10 +1,14 @@
 //! What all the operator's pages share: their state, their menu, their queries and their errors.
 
 use std::collections::BTreeMap;
+use std::convert::Infallible;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use axum::http::StatusCode;
+use axum::Json;
+use axum::extract::FromRequestParts;
+use axum::http::request::Parts;
+use axum::http::{StatusCode, header};
 use axum::response::{Html, IntoResponse, Response};
 use maud::{Markup, html};
 use tokio::sync::Notify;
@@ -33,7 +37,7 @@ pub struct Admin {
 }
 
 pub type State = axum::extract::State<Arc<Admin>>;
-pub type Page = Result<Html<String>, PageError>;
+pub type Page = Result<Response, PageError>;
 
 impl Admin {
     pub fn issue_link(&self, repository: &str, issue: u64) -> Markup {
@@ -51,7 +55,30 @@ pub fn framed(section: &str, title: &str, body: Markup) -> Page {
         h1 { (title) }
         (body)
     };
-    Ok(Html(html::page(title, body)))
+    Ok(Html(html::page(title, body)).into_response())
+}
+
+pub fn as_json(value: serde_json::Value) -> Page {
+    Ok(Json(value).into_response())
+}
+
+/// Whether a program asks, by `Accept` or by `?format=json`.
+pub struct WantsJson(pub bool);
+
+impl<S: Sync> FromRequestParts<S> for WantsJson {
+    type Rejection = Infallible;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Infallible> {
+        let accepts = parts
+            .headers
+            .get(header::ACCEPT)
+            .and_then(|kinds| kinds.to_str().ok());
+        let mut query = parts.uri.query().unwrap_or_default().split('&');
+        Ok(Self(
+            accepts.is_some_and(|kinds| kinds.starts_with("application/json"))
+                || query.any(|pair| pair == "format=json"),
+        ))
+    }
 }
 
 /// A form sends its empty fields too, and those count as absent.

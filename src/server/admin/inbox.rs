@@ -2,8 +2,9 @@
 
 use axum::extract::{Path, Query};
 use maud::{Markup, html};
+use serde_json::json;
 
-use super::frame::{Admin, Page, PageError, Params, State, framed};
+use super::frame::{Admin, Page, PageError, Params, State, WantsJson, as_json, framed};
 use crate::render::{self, Venue, html};
 use crate::store::{self, DAY_MS, GroupFilter, StoredGroup};
 use crate::triage::item::Kind;
@@ -13,7 +14,7 @@ use crate::util::text::counted;
 
 const GROUPS: u32 = 30;
 
-pub async fn page(admin: State, Query(params): Query<Params>) -> Page {
+pub async fn page(admin: State, Query(params): Query<Params>, wants: WantsJson) -> Page {
     let skip = params.parsed("skip")?.unwrap_or(0);
     let filter = GroupFilter {
         app: params.text("app"),
@@ -24,6 +25,12 @@ pub async fn page(admin: State, Query(params): Query<Params>) -> Page {
             .map(|days| store::now() - i64::from(days) * DAY_MS),
     };
     let groups = admin.store.groups(&filter, skip, GROUPS + 1).await?;
+    if wants.0 {
+        let next = (groups.len() > GROUPS as usize)
+            .then(|| format!("/admin/inbox{}", params.paged("skip", skip + GROUPS)));
+        let listed = groups.iter().take(GROUPS as usize).filter_map(entry);
+        return as_json(json!({"groups": Vec::from_iter(listed), "next": next}));
+    }
     let watches = admin.store.watch_totals().await?;
     let totals = watches
         .iter()
@@ -54,6 +61,14 @@ pub async fn page(admin: State, Query(params): Query<Params>) -> Page {
     framed("Inbox", "Inbox", body)
 }
 
+fn entry(group: &StoredGroup) -> Option<serde_json::Value> {
+    let view: GroupView = serde_json::from_str(&group.view).ok()?;
+    Some(json!({
+        "id": group.id, "title": view.title, "kind": view.kind, "status": view.status, "count": view.count,
+        "first": view.first, "last": view.last, "issue_url": view.issue_url, "job": group.job,
+    }))
+}
+
 fn cause(group: &StoredGroup) -> Markup {
     html! {
         @if let Some(record) = &group.record { (render::brief(record)) }
@@ -63,10 +78,15 @@ fn cause(group: &StoredGroup) -> Markup {
     }
 }
 
-pub async fn group_page(admin: State, Path(id): Path<i64>) -> Page {
+pub async fn group_page(admin: State, Path(id): Path<i64>, wants: WantsJson) -> Page {
     const GONE: PageError =
         PageError::NotFound("There is no such group. It may have merged into another.");
     let group = admin.store.group(id).await?.ok_or(GONE)?;
+    if wants.0 {
+        let mut entry = entry(&group).ok_or(GONE)?;
+        entry["result"] = group.record.as_ref().map(render::json).into();
+        return as_json(entry);
+    }
     let view: GroupView = serde_json::from_str(&group.view).map_err(|_| GONE)?;
     let body = html! {
         p { (pages::facts(&view)) span.faint { " · " (counted(view.count, "item")) @if let Some(first) = view.first { " since " (html::time(first)) } } }

@@ -40,6 +40,7 @@ pub fn router(token: SecretString, context: Arc<JobContext>, queue_changed: Arc<
         .route("/admin/drafts", get(drafts::page).post(decide::decide))
         .route("/admin/runs", get(runs::page))
         .route("/admin/runs/{id}", get(run::page))
+        .route("/admin/runs/{id}/patch", get(run::patch))
         .route_layer(middleware::from_fn_with_state(guard, guard::require_token))
         .with_state(Arc::new(admin))
 }

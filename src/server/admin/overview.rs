@@ -2,8 +2,9 @@
 
 use axum::extract::Query;
 use maud::{Markup, html};
+use serde_json::json;
 
-use super::frame::{Page, Params, State, framed};
+use super::frame::{Page, Params, State, WantsJson, as_json, framed};
 use super::runs::{self, seconds};
 use crate::render::html::{self, Bar, date};
 use crate::store::{self, Attention, DAY_MS, DaySpend, Note, Score};
@@ -11,12 +12,17 @@ use crate::util::text::counted;
 
 const PERIODS: i64 = 7;
 
-pub async fn page(admin: State, Query(params): Query<Params>) -> Page {
+pub async fn page(admin: State, Query(params): Query<Params>, wants: WantsJson) -> Page {
     let store = &admin.store;
     let today = store::now() / DAY_MS;
     let depth = store.depth().await?;
     let attention = store.attention(store::now() - PERIODS * DAY_MS).await?;
     let scores = store.scores().await?;
+    if wants.0 {
+        return as_json(
+            json!({"running": depth.running, "waiting": depth.waiting, "scores": scores}),
+        );
+    }
     let spend = store.spend_by_day(today - PERIODS + 1).await?;
     let hits = store.hits_by_day(today - 7 * PERIODS + 1).await?;
     let notes = store.notes(None).await?;
@@ -78,7 +84,7 @@ fn needs_you(attention: &Attention, capped: i64) -> Markup {
     }
 }
 
-fn score_row(score: &Score) -> [Markup; 9] {
+fn score_row(score: &Score) -> [Markup; 10] {
     score.cells().map(|cell| html! { (cell) })
 }
 

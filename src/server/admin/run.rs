@@ -1,15 +1,18 @@
 //! One run, from the map to the comment.
 
 use axum::extract::{Path, Query};
+use axum::http::header;
+use axum::response::IntoResponse;
 use maud::{Markup, html};
+use serde_json::json;
 use url::Url;
 
 use super::decide::{self, Choice};
 use super::exploration::explored;
-use super::frame::{Admin, Page, PageError, Params, State, framed};
+use super::frame::{Admin, Page, PageError, Params, State, WantsJson, as_json, framed};
 use super::runs::{self, outcome, took};
 use super::{drafts, standing};
-use crate::diagnosis::{CapScope, Record};
+use crate::diagnosis::{CapScope, Diagnosis, Patch, Record};
 use crate::explore::Exploration;
 use crate::publish::{self, Content, Fate, Status};
 use crate::render::{self, html};
@@ -18,7 +21,12 @@ use crate::trigger::Cause;
 
 const OTHER_RUNS: u32 = 20;
 
-pub async fn page(admin: State, Path(id): Path<i64>, Query(params): Query<Params>) -> Page {
+pub async fn page(
+    admin: State,
+    Path(id): Path<i64>,
+    Query(params): Query<Params>,
+    wants: WantsJson,
+) -> Page {
     let found = admin
         .store
         .job(id)
@@ -27,6 +35,17 @@ pub async fn page(admin: State, Path(id): Path<i64>, Query(params): Query<Params
     let (job, listed) = found.ok_or(PageError::NotFound(
         "There is no such run. It may have expired.",
     ))?;
+    if wants.0 {
+        let mut run = json!(listed);
+        run["result"] = job
+            .record()
+            .ok()
+            .flatten()
+            .as_ref()
+            .map(render::json)
+            .into();
+        return as_json(run);
+    }
     let same = JobFilter {
         repository: Some(&listed.repository),
         issue: Some(listed.issue),
@@ -83,6 +102,11 @@ pub async fn page(admin: State, Path(id): Path<i64>, Query(params): Query<Params
                 @for part in [&report.discussion, &report.logs] { @if !part.is_empty() { pre { (part) } } }
             }
         }
+        @if let Some(record) = record {
+            @for (place, (repository, _)) in patches(record).iter().enumerate() {
+                p { a href={ "/admin/runs/" (id) "/patch?part=" (place) } { "Download the patch" @if let Some(name) = repository { " for " (name) } } }
+            }
+        }
         (posted(&job, admin.site.url()))
         @if !others.is_empty() { h2 { "Its other runs" } (runs::table(&others)) }
         @if let Some(exploration) = &exploration { (explored(exploration)) }
@@ -93,6 +117,37 @@ pub async fn page(admin: State, Path(id): Path<i64>, Query(params): Query<Params
         @if let Err(error) = &stored { p.bad { "The record cannot be read: " (error) } }
     };
     framed("Runs", &title.unwrap_or_else(|| listed.subject()), body)
+}
+
+/// The change and its test, for each repository.
+fn patches(record: &Record) -> Vec<(Option<&str>, Patch)> {
+    let whole = record.diagnosis().and_then(Diagnosis::whole_patch);
+    Vec::from_iter(
+        whole
+            .iter()
+            .flat_map(|patch| patch.by_repository(&record.parts)),
+    )
+}
+
+pub async fn patch(admin: State, Path(id): Path<i64>, Query(params): Query<Params>) -> Page {
+    let record = admin
+        .store
+        .job(id)
+        .await?
+        .and_then(|job| job.record().ok()?);
+    let part = params.parsed("part")?.unwrap_or(0);
+    let found = record
+        .as_ref()
+        .and_then(|record| patches(record).into_iter().nth(part));
+    let (_, patch) = found.ok_or(PageError::NotFound("There is no such patch."))?;
+    let headers = [
+        (header::CONTENT_TYPE, "text/x-diff; charset=utf-8".into()),
+        (
+            header::CONTENT_DISPOSITION,
+            format!("attachment; filename=\"run-{id}.patch\""),
+        ),
+    ];
+    Ok((headers, patch.text).into_response())
 }
 
 fn who_asked(job: &Job) -> String {

@@ -3,15 +3,27 @@
 use axum::extract::Query;
 use clap::ValueEnum;
 use maud::{Markup, html};
+use serde_json::json;
 
-use super::frame::{Admin, Page, PageError, Params, State, framed};
+use super::frame::{Admin, Page, PageError, Params, State, WantsJson, as_json, framed};
 use crate::render::html;
 use crate::store::{self, JobFilter, JobSummary};
 use crate::util::text;
 
 const RUNS: u32 = 50;
 
-pub async fn page(admin: State, Query(params): Query<Params>) -> Page {
+pub async fn page(admin: State, Query(params): Query<Params>, wants: WantsJson) -> Page {
+    if wants.0 {
+        let Found {
+            mut runs,
+            has_older,
+            ..
+        } = search(&admin, &params).await?;
+        let older = (runs.first().filter(|_| has_older))
+            .map(|oldest| format!("/admin/runs{}", params.paged("before", oldest.id)));
+        runs.reverse();
+        return as_json(json!({"runs": runs, "next": older}));
+    }
     let repositories = admin.store.repository_names().await?;
     let states = store::State::value_variants()
         .iter()
@@ -29,8 +41,14 @@ pub async fn page(admin: State, Query(params): Query<Params>) -> Page {
     framed("Runs", "Runs", body)
 }
 
-/// The runs that fit the query, newest first, with links to the newer and the older ones.
-pub async fn list(admin: &Admin, params: &Params) -> Result<Markup, PageError> {
+struct Found {
+    /// Oldest first.
+    runs: Vec<JobSummary>,
+    has_newer: bool,
+    has_older: bool,
+}
+
+async fn search(admin: &Admin, params: &Params) -> Result<Found, PageError> {
     // People paste an issue's address, `#12` or `OWNER/REPO#12` into the first field that they see.
     let named = params.text("q").and_then(|words| {
         let address = admin.site.parse_issue_url(words).ok();
@@ -76,6 +94,20 @@ pub async fn list(admin: &Admin, params: &Params) -> Result<Markup, PageError> {
     } else {
         (filter.before.is_some(), has_more)
     };
+    Ok(Found {
+        runs,
+        has_newer,
+        has_older,
+    })
+}
+
+/// The runs that fit the query, newest first, with links to the newer and the older ones.
+pub async fn list(admin: &Admin, params: &Params) -> Result<Markup, PageError> {
+    let Found {
+        runs,
+        has_newer,
+        has_older,
+    } = search(admin, params).await?;
     Ok(html! {
         @if let Some((oldest, newest)) = runs.first().zip(runs.last()) {
             (table(&runs))

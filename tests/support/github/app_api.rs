@@ -69,8 +69,22 @@ impl World {
             || self
                 .other_by_id(&id.to_string())
                 .is_some_and(|name| self.is_installed_in(&name));
-        if !is_installed || scope["repository_ids"] != json!([id]) || scope["permissions"] != least
-        {
+        let purposes = [
+            least,
+            json!({"contents": "write", "pull_requests": "write", "metadata": "read"}),
+            json!({"actions": "read", "metadata": "read"}),
+        ];
+        let (wanted, own) = (&scope["permissions"], shapes::app(&self.app));
+        let has = |(name, level): (&String, &Value)| {
+            [level, &json!("write")].contains(&&own["permissions"][name])
+        };
+        if *wanted != purposes[0] && !wanted.as_object().unwrap().iter().all(has) {
+            return error(
+                422,
+                "The permissions requested are not granted to this installation.",
+            );
+        }
+        if !is_installed || scope["repository_ids"] != json!([id]) || !purposes.contains(wanted) {
             return error(
                 422,
                 "The token is not narrowed to the repository and least permissions",
@@ -79,6 +93,8 @@ impl World {
         self.tokens
             .push(format!("ghs_{APP_ID}_test.token.{}.end", self.tokens.len()));
         self.token_repositories.push(id);
+        let token = self.tokens.last().unwrap().clone();
+        self.token_permissions.insert(token, wanted.clone());
         self.last_grant = Some(Instant::now());
         created(json!({"token": self.tokens.last(), "expires_at": expires_at}))
     }

@@ -3,6 +3,7 @@
 
 mod app_api;
 mod others;
+mod pulls;
 mod repository_api;
 pub mod shapes;
 pub mod traffic;
@@ -45,6 +46,7 @@ pub struct Comment {
     pub author: String,
     pub body: String,
     pub reactions: Vec<String>,
+    pub created_at: jiff::Timestamp,
     pub updated_at: jiff::Timestamp,
 }
 
@@ -130,6 +132,12 @@ pub struct World {
     pub tokens: Vec<String>,
     /// For each token, the repository that it is narrowed to.
     token_repositories: Vec<u64>,
+    token_permissions: BTreeMap<String, Value>,
+    pub pulls: Vec<Value>,
+    /// By the job's id.
+    pub job_logs: BTreeMap<String, String>,
+    /// Each with its issue.
+    label_events: Vec<(u64, Value)>,
     /// As `METHOD path`.
     pub requests: Vec<String>,
     pub has_seen_credentials: bool,
@@ -216,7 +224,7 @@ impl Comment {
                 .count()
         };
         shapes::comment(
-            &json!({"id": self.id, "body": self.body, "user": {"login": self.author}, "updated_at": self.updated_at,
+            &json!({"id": self.id, "body": self.body, "user": {"login": self.author}, "created_at": self.created_at, "updated_at": self.updated_at,
                "reactions": {"+1": count("+1"), "-1": count("-1")}}),
         )
     }
@@ -227,13 +235,19 @@ async fn handle(
     method: Method,
     uri: Uri,
     headers: HeaderMap,
-    body: String,
+    bytes: axum::body::Bytes,
 ) -> Response {
+    let body = String::from_utf8_lossy(&bytes).into_owned();
     let fault = world.lock().unwrap().note(&method, &uri, &headers);
     let path = uri.to_string();
-    let request = (method.clone(), uri.clone(), body.clone());
+    let request = (method.clone(), uri.clone(), body);
     let watched = world.clone();
-    let answer = move || world.lock().unwrap().answer(&method, &uri, &headers, &body);
+    let answer = move || {
+        world
+            .lock()
+            .unwrap()
+            .answer(&method, &uri, &headers, &bytes)
+    };
     let response = match fault {
         None => answer(),
         Some(Fault::Status(status)) => error(status, "Something is wrong"),
@@ -330,10 +344,22 @@ impl World {
             author: author.into(),
             body: body.into(),
             reactions: vec![],
+            created_at: jiff::Timestamp::now(),
             updated_at: jiff::Timestamp::now(),
         };
         self.comments.push(comment.clone());
         comment
+    }
+
+    pub fn set_label(&mut self, issue: u64, name: &str, is_on: bool, by: &str) {
+        let fields = &mut self.issues.get_mut(&issue).unwrap().fields;
+        let mut labels = fields["labels"].as_array().cloned().unwrap_or_default();
+        labels.retain(|label| label["name"] != name);
+        labels.extend(is_on.then(|| json!({"name": name})));
+        fields["labels"] = labels.into();
+        let event = if is_on { "labeled" } else { "unlabeled" };
+        let event = json!({"event": event, "label": {"name": name}, "actor": {"login": by}});
+        self.label_events.push((issue, event));
     }
 
     fn note(&mut self, method: &Method, uri: &Uri, headers: &HeaderMap) -> Option<Fault> {
@@ -360,7 +386,14 @@ impl World {
             .or_else(|| self.chaos.as_mut()?())
     }
 
-    fn answer(&mut self, method: &Method, uri: &Uri, headers: &HeaderMap, body: &str) -> Response {
+    fn answer(
+        &mut self,
+        method: &Method,
+        uri: &Uri,
+        headers: &HeaderMap,
+        bytes: &[u8],
+    ) -> Response {
+        let body = &*String::from_utf8_lossy(bytes);
         let authorization = headers
             .get(header::AUTHORIZATION)
             .map(|value| value.to_str().unwrap());
@@ -375,7 +408,7 @@ impl World {
         let Some(path) = uri.path().strip_prefix("/api/v3/") else {
             return self
                 .web(uri, token, body)
-                .unwrap_or_else(|| self.git(uri.path(), headers, body));
+                .unwrap_or_else(|| self.git(uri.path(), headers, bytes));
         };
         if !headers.contains_key(header::USER_AGENT) {
             return error(403, "No User-Agent");
@@ -418,7 +451,8 @@ impl World {
             .map(String::as_str)
     }
 
-    fn git(&mut self, path: &str, headers: &HeaderMap, body: &str) -> Response {
+    fn git(&mut self, path: &str, headers: &HeaderMap, bytes: &[u8]) -> Response {
+        let body = &*String::from_utf8_lossy(bytes);
         let [authorization, protocol] = ["authorization", "git-protocol"]
             .map(|name| Some(headers.get(name)?.to_str().unwrap()));
         self.has_served_git_anonymously |= authorization.is_none();
@@ -443,6 +477,12 @@ impl World {
         if !may_read {
             let challenge = [(header::WWW_AUTHENTICATE, r#"Basic realm="GitHub""#)];
             return (StatusCode::UNAUTHORIZED, challenge).into_response();
+        }
+        if service == "git-receive-pack" {
+            return match self.permits(token, "contents", "write") {
+                true => git_server::receive_pack(&git_dir, bytes).into_response(),
+                false => error(403, "Write access to repository not granted"),
+            };
         }
         let (kind, answer) =
             match Some(service).filter(|_| name == self.name || git_dir != self.git_dir) {

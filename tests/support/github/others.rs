@@ -78,8 +78,10 @@ impl World {
 
 pub(super) fn commit_in(git_dir: &Path, id: &str) -> Option<Value> {
     let repository = git2::Repository::open(git_dir).unwrap();
-    repository.find_commit(id.parse().ok()?).ok()?;
-    Some(shapes::commit(&json!({"sha": id})))
+    let commit = repository.find_commit(id.parse().ok()?).ok()?;
+    let mut found = shapes::commit(&json!({"sha": id}));
+    found["committer"]["email"] = String::from_utf8_lossy(commit.committer().email_bytes()).into();
+    Some(found)
 }
 
 pub(super) fn file_in(git_dir: &Path, path: &[&str]) -> Option<Value> {

@@ -38,10 +38,32 @@ impl World {
         }
         let author = owner_of(request.token);
         let value = match (request.method, path) {
+            (_, ["actions", ..]) if !self.permits(request.token, "actions", "read") => {
+                return Some(error(403, "Resource not accessible by integration"));
+            }
+            ("GET", ["actions", "jobs", id, "logs"]) => {
+                // As on GitHub, the log is on another host, which must get no token.
+                let log = self.job_logs.get(*id)?.clone();
+                let storage =
+                    model::serve(Router::new().fallback(async move |headers: HeaderMap| {
+                        assert!(!headers.contains_key(header::AUTHORIZATION));
+                        log
+                    }));
+                return Some((StatusCode::FOUND, [(header::LOCATION, storage)]).into_response());
+            }
+            (_, ["pulls", rest @ ..]) if request.method != "GET" || rest.is_empty() => {
+                return self.pulls_api(request, rest);
+            }
             ("GET", _) if self.answers.contains_key(&path.join("/")) => {
                 shapes::answer(path, &self.answers[&path.join("/")])
             }
-            ("GET", ["issues", _, "timeline"]) => json!([]),
+            ("GET", ["issues", number, "timeline"]) => {
+                let own = self
+                    .label_events
+                    .iter()
+                    .filter(|(issue, _)| issue.to_string() == *number);
+                shapes::answer(path, &own.map(|(_, event)| event.clone()).collect())
+            }
             ("POST", ["issues"]) => {
                 let number = self.issues.keys().last().map_or(1, |last| last + 1);
                 let labels: Vec<_> = request.body["labels"]
@@ -71,9 +93,14 @@ impl World {
                 self.issue_json(number.parse().ok()?)?
             }
             ("POST", ["issues", number, "labels"]) => {
-                self.issues.get_mut(&number.parse().ok()?)?.fields["labels"] =
-                    json!([{"name": request.body["labels"][0]}]);
-                self.issue_json(number.parse().ok()?)?["labels"].take()
+                let number = number.parse().ok()?;
+                self.set_label(number, request.body["labels"][0].as_str()?, true, author);
+                self.issue_json(number)?["labels"].take()
+            }
+            ("DELETE", ["issues", number, "labels", name]) => {
+                let number = number.parse().ok()?;
+                self.set_label(number, &name.replace("%20", " "), false, author);
+                self.issue_json(number)?["labels"].take()
             }
             ("GET", ["issues"]) => {
                 let all = self

@@ -154,7 +154,7 @@ pub fn comment(given: &Value) -> Value {
     with_parts(comment, &[("/user", user), ("/reactions", reactions)])
 }
 
-fn pull_request(given: &Value) -> Value {
+pub fn pull_request(given: &Value) -> Value {
     let links = "comments commits diff html issue patch review_comment review_comments statuses";
     let related = "comments commits html issue review_comment review_comments self statuses";
     let related = related
@@ -179,6 +179,17 @@ fn pull_request(given: &Value) -> Value {
             ("/head", branch),
         ],
     )
+}
+
+/// Of a run of GitHub Actions.
+pub fn job(given: &Value) -> Value {
+    let usual = json!({
+        "run_id": 1, "name": "test", "status": "completed", "conclusion": "failure", "head_sha": SHA,
+        "head_branch": "main", "workflow_name": "CI", "labels": [], "created_at": LONG_AGO,
+        "started_at": LONG_AGO, "completed_at": LONG_AGO, "runner_id": null, "runner_name": null,
+        "runner_group_id": null, "runner_group_name": null,
+    });
+    object("check_run html run", usual, given)
 }
 
 fn branch(given: &Value) -> Value {

@@ -1,0 +1,26 @@
+-- When the job's result was first known to stand in a comment.
+ALTER TABLE jobs ADD COLUMN posted_at BIGINT;
+
+-- The issue's pull request, a digest of what it does, and whether it was merged: changed or unchanged.
+ALTER TABLE scores ADD COLUMN pull_number BIGINT;
+ALTER TABLE scores ADD COLUMN pull_effect TEXT;
+ALTER TABLE scores ADD COLUMN pull_merged TEXT;
+CREATE INDEX scores_with_pulls ON scores (repository_id, pull_merged) WHERE pull_number IS NOT NULL;
+
+-- For the outgoing webhook. A number is 0 and a text empty where there is none, and `due_at` is
+-- null once the notice is sent or given up.
+CREATE TABLE notices (
+    id              INTEGER PRIMARY KEY AUTOINCREMENT,
+    news            TEXT NOT NULL,
+    subject         TEXT NOT NULL,
+    repository_id   BIGINT NOT NULL,
+    number          BIGINT NOT NULL,
+    repository_name TEXT NOT NULL,
+    job             BIGINT NOT NULL,
+    words           TEXT NOT NULL,
+    created_at      BIGINT NOT NULL,
+    due_at          BIGINT,
+    attempts        BIGINT NOT NULL DEFAULT 0,
+    UNIQUE (news, subject)
+);
+CREATE INDEX notices_due ON notices (due_at) WHERE due_at IS NOT NULL;
