@@ -42,6 +42,13 @@ pub async fn admit<'a>(
     if !admit::is_for_us(trigger, &config) {
         return Ok(Admission::Ignore);
     }
+    // A label that we have put on for an outcome may have lost its place in the configuration by now.
+    if let (Cause::Labeled, Some(login)) = (trigger.cause, &trigger.login_to_check)
+        && !config.labels_new_issues()
+        && login.eq_ignore_ascii_case(&thread.repository().own_login().await?)
+    {
+        return Ok(Admission::Ignore);
+    }
     let role = match &trigger.login_to_check {
         Some(login) => thread.repository().permission(login).await?,
         // Labelling someone else's issue takes that role.

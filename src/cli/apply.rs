@@ -54,8 +54,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let fallback = git2::Signature::now("bugsleuth", "applied@noreply.invalid")?;
     let tip = tree.prepare(&branch, &commits, &fallback)?;
 
-    let diffs =
-        text::printable(&format!("{}{}", proposal.test, proposal.change).replace("\r\n", "\n"));
+    let diffs = text::printable(&proposal.diffs().replace("\r\n", "\n"));
     print(&format!(
         "From the comment by {author} on {name}#{number}:\n\n{diffs}"
     ))?;

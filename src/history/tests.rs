@@ -187,8 +187,14 @@ fn a_change_undoes_a_commit_only_by_putting_back_what_was_there() {
         []
     );
 
-    let moved = format!("{PLAIN}\n\ndef check(amount):\n    if amount < 0:\n        raise Refund(amount, 'negative')\n");
-    assert!(!project.undone("a.py", &moved).contains(&(guard, Undoing::Reverses)));
+    let moved = format!(
+        "{PLAIN}\n\ndef check(amount):\n    if amount < 0:\n        raise Refund(amount, 'negative')\n"
+    );
+    assert!(
+        !project
+            .undone("a.py", &moved)
+            .contains(&(guard, Undoing::Reverses))
+    );
 
     let (old, new) = ("round(amount*rate, 2)", "exact(amount*rate)");
     let exact = project.commit("Be exact", &[("a.py", &REFORMATTED.replace(old, new))]);

@@ -67,6 +67,10 @@ impl Proposal {
         proposal
     }
 
+    pub fn diffs(&self) -> String {
+        format!("{}{}", self.test, self.change)
+    }
+
     /// The same for two that a forge would show alike.
     pub fn digest(&self) -> String {
         let diffs = format!("{}\0{}", self.test, self.change).replace('\r', "");

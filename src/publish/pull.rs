@@ -88,7 +88,7 @@ impl Thread {
         let repository = self.repository();
         let (result, proposal) = standing(seen, &repository.info().reference.name)?;
         let digest = proposal.digest();
-        let diffs = format!("{}{}", proposal.test, proposal.change);
+        let diffs = proposal.diffs();
         let proposed = |number| Status::Proposed {
             number,
             digest: digest.clone(),
@@ -327,7 +327,8 @@ fn standing(seen: &Published, own_name: &str) -> Result<(Posted, Proposal), Stop
         fate::objection(&result.basis, sign, &wider).is_some(),
         Refusal::Held,
     )?;
-    let files = patch::files(&format!("{}{}", proposal.test, proposal.change));
+    let diffs = proposal.diffs();
+    let files = patch::files(&diffs);
     let files = files.ok_or(Stop::Refused(Refusal::Partial))?;
     refuse_if(
         files.iter().any(|file| role::steers_tools(&file.path)),

@@ -8,15 +8,15 @@ use git2::{FileMode, Oid, Repository, Signature, Tree};
 use sha2::{Digest, Sha256};
 
 /// What a diff does to one file.
-pub struct FilePatch {
+pub struct FilePatch<'a> {
     /// From the top of the repository.
     pub path: String,
     pub is_new: bool,
-    hunks: Vec<u8>,
+    hunks: diffy::Patch<'a, str>,
 }
 
 /// `None` for a text that does more than to change files and add them.
-pub fn files(diff: &str) -> Option<Vec<FilePatch>> {
+pub fn files(diff: &str) -> Option<Vec<FilePatch<'_>>> {
     let files = PatchSet::parse(diff, ParseOptions::gitdiff()).map(|file| {
         let file = file.ok()?;
         let (FileOperation::Create(name) | FileOperation::Modify { modified: name, .. }) =
@@ -27,16 +27,17 @@ pub fn files(diff: &str) -> Option<Vec<FilePatch>> {
         Some(FilePatch {
             path: name.strip_prefix("b/")?.into(),
             is_new: file.operation().is_create(),
-            hunks: file.patch().as_text()?.to_bytes(),
+            hunks: file.patch().as_text()?.clone(),
         })
     });
     files.collect()
 }
 
-impl FilePatch {
+impl FilePatch<'_> {
     /// Bytes in and out, so that the rest of the file keeps its encoding and its line ends.
     pub fn apply(&self, old: Option<&[u8]>) -> Option<Vec<u8>> {
-        let hunks = diffy::Patch::from_bytes(&self.hunks).ok()?;
+        let bytes = self.hunks.to_bytes();
+        let hunks = diffy::Patch::from_bytes(&bytes).ok()?;
         (self.is_new == old.is_none()).then_some(())?;
         diffy::apply_bytes(old.unwrap_or_default(), &hunks).ok()
     }
@@ -87,15 +88,14 @@ fn patched<'a>(repository: &'a Repository, mut tree: Tree<'a>, diff: &str) -> Op
 pub fn effect(diff: &str) -> Option<String> {
     let mut counts = BTreeMap::<_, i32>::new();
     for file in files(diff)? {
-        let hunks = diffy::Patch::from_bytes(&file.hunks).ok()?;
-        for line in hunks.hunks().iter().flat_map(|hunk| hunk.lines()) {
+        for line in file.hunks.hunks().iter().flat_map(|hunk| hunk.lines()) {
             let (text, step) = match line {
                 diffy::Line::Insert(text) => (text, 1),
                 diffy::Line::Delete(text) => (text, -1),
                 diffy::Line::Context(_) => continue,
             };
             *counts
-                .entry((file.path.clone(), text.to_vec()))
+                .entry((file.path.clone(), text.to_string()))
                 .or_default() += step;
         }
     }

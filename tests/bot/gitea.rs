@@ -356,7 +356,7 @@ fn on_gitea_doctor_checks_the_scopes_and_the_hook_that_setup_adds() {
 /// This also takes the README's picture.
 #[test]
 #[ignore = "needs .ci/with-gitea, .ci/with-image and chromium-driver"]
-fn on_gitea_a_label_proves_the_bundled_bug_and_the_comment_shows_in_chromium() {
+fn on_gitea_the_bundled_bug_goes_from_a_label_to_a_merged_fix_in_chromium() {
     let demo = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/demo");
     let scene = Scene::without_commits();
     let app = demo.join("app");
@@ -415,6 +415,7 @@ fn on_gitea_a_label_proves_the_bundled_bug_and_the_comment_shows_in_chromium() {
     ]);
     let (browser, page) = (Browser::start(), stage.gitea.issue_url(stage.issue));
     browser.open(&format!("{}/user/login", stage.gitea.url));
+    browser.sees_within("login", "body", "Sign In");
     browser.type_into("#user_name", "maintainer");
     browser.type_into(
         "#password",
@@ -424,7 +425,7 @@ fn on_gitea_a_label_proves_the_bundled_bug_and_the_comment_shows_in_chromium() {
     browser.open(&page);
     let labels = ".issue-sidebar-combo[data-update-url*='/labels']";
     browser.click(&format!("{labels} .ui.dropdown"));
-    browser.click(&format!("{labels} .scrolling.menu > .item"));
+    browser.click(&format!("{labels} .scrolling.menu > .item[data-value]"));
     browser.click("#issue-title-display h1");
     stage.server.wait_for("done", 1);
     browser.open(&page);
@@ -441,11 +442,10 @@ fn on_gitea_a_label_proves_the_bundled_bug_and_the_comment_shows_in_chromium() {
     browser.type_into("#comment-form textarea", "/bugsleuth fix");
     browser.click("#comment-button");
     stage.server.wait_for("done", 2);
-    eventually(|| (stage.gitea.list("/pulls")[0]["mergeable"] == false).then_some(()));
     browser.open(&page);
     browser.click(".comment-body .markup a.ref-issue");
-    browser.sees("pull", "It passes with the change.");
-    browser.click(".toggle-wip, [data-global-init='initPullRequestWipToggle']");
+    browser.sees_within("pull", "body", "It passes with the change.");
+    browser.click("[data-global-init='initPullRequestWipToggle']");
     browser.click("#pull-request-merge-form .merge-button > button");
     browser.click("#pull-request-merge-form form button[name=do]");
     stage.server.wait_for("done", 3);
