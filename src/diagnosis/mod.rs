@@ -13,6 +13,7 @@ mod proof;
 mod record;
 mod remarks;
 mod second_opinion;
+mod signs;
 mod structure;
 mod validate;
 pub mod vulnerability;

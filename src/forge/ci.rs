@@ -8,7 +8,6 @@ use url::Url;
 
 use super::attachments::{self, Unread};
 use super::error::ForgeError;
-use super::repository::Repository;
 use super::site::Site;
 
 const MAX_JOBS: usize = 2;
@@ -46,19 +45,6 @@ pub(super) fn runs_in(site: &Site, markdown: &str) -> Vec<CiRun> {
     attachments::addresses_in(markdown)
         .filter_map(run)
         .collect()
-}
-
-/// A log shows code, and our token may open more than the readers can.
-pub(super) async fn read(repository: &dyn Repository, run: &CiRun) -> Result<Vec<JobLog>, Unread> {
-    if !(run.repository).eq_ignore_ascii_case(&repository.info().reference.name) {
-        return Err(Unread::OtherRepository);
-    }
-    let audience = repository.audience().await?;
-    if !audience.may_see(audience.code) {
-        return Err(Unread::Private);
-    }
-    let logs = repository.failed_logs(run).await?;
-    (!logs.is_empty()).then_some(logs).ok_or(Unread::NoFailure)
 }
 
 /// The ids and names of those worth reading, the linked one first. Both forges list them alike.

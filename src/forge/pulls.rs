@@ -9,6 +9,7 @@ pub struct Pull {
     pub number: u64,
     pub body: String,
     pub is_open: bool,
+    pub base: String,
 }
 
 pub struct Draft<'a> {
@@ -28,7 +29,7 @@ pub trait Pulls: Send + Sync {
     /// The e-mail address.
     async fn committer_of(&self, commit: &str) -> Result<String, ForgeError>;
 
-    /// The newest from this branch of the repository itself, open or not.
+    /// The open one from this branch of the repository itself, or else the newest.
     async fn latest_from(&self, branch: &str) -> Result<Option<Pull>, ForgeError>;
 
     /// Returns its number. A forge refuses a second open one from the same branch.
@@ -45,6 +46,7 @@ impl Pull {
             number: pull["number"].as_u64()?,
             body: pull["body"].as_str().unwrap_or_default().into(),
             is_open: pull["state"] == "open",
+            base: pull["base"]["ref"].as_str()?.into(),
         })
     }
 }

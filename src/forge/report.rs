@@ -4,7 +4,7 @@ use indexmap::{IndexMap, IndexSet};
 use url::Url;
 
 use super::attachments::{Attachment, Unread};
-use super::ci;
+use super::ci::{self, CiRun, JobLog};
 use super::evidence::evidence;
 use super::issue::IssueText;
 use super::repository::Repository;
@@ -82,7 +82,7 @@ pub async fn read_report(
     runs = runs.split_off(runs.len().saturating_sub(2 * MAX_CI_RUNS));
     for (count, run) in runs.iter().rev().enumerate() {
         let logs = match count < MAX_CI_RUNS {
-            true => ci::read(repository, run).await,
+            true => read_ci(repository, run).await,
             false => Err(Unread::TooMany),
         };
         let name = format!("CI run {}", run.number);
@@ -109,6 +109,19 @@ pub async fn read_report(
             count => Some(format!("{count} images or videos")),
         });
     Ok(report)
+}
+
+/// A log shows code, and our token may open more than the issue's readers can.
+async fn read_ci(repository: &dyn Repository, run: &CiRun) -> Result<Vec<JobLog>, Unread> {
+    if !(run.repository).eq_ignore_ascii_case(&repository.info().reference.name) {
+        return Err(Unread::OtherRepository);
+    }
+    let audience = repository.audience().await?;
+    if !audience.may_see(audience.code) {
+        return Err(Unread::Private);
+    }
+    let logs = repository.failed_logs(run).await?;
+    (!logs.is_empty()).then_some(logs).ok_or(Unread::NoFailure)
 }
 
 /// The newest, in the order of the thread.

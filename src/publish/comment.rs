@@ -91,6 +91,10 @@ impl OurComment {
         })
     }
 
+    pub(super) fn rests_on_own_code_alone(&self) -> bool {
+        !self.marked_result().contains(BASIS_MARKER)
+    }
+
     pub fn status(&self) -> &str {
         self.ending().0
     }

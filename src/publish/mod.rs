@@ -4,6 +4,7 @@
 
 mod basis;
 mod beside;
+mod branch;
 mod chat;
 mod circumstances;
 mod comment;

@@ -1,33 +1,35 @@
 //! The issue's one draft pull request.
 //!
-//! Nothing of it is stored before it is done. The branch is known by its name, our commits by their
-//! committer, and the pull request by its marker. So an attempt that follows a crash, a lost reply
-//! or a second command finds what is there, and does the rest.
+//! Nothing of it is stored before it is done. It is known by its branch and its marker, so an
+//! attempt that follows a crash, a lost reply or a second command finds what is there, and does the rest.
 
-use git2::{Oid, Signature};
 use jiff::Timestamp;
 
+use super::branch::Commits;
 use super::comment::{OurComment, Posted, Slot};
 use super::exit::EarlyExit;
 use super::fate::{self, Fate};
 use super::proposal::{Proposal, branch_for};
-use super::refusal::Refusal;
+use super::refusal::{Refusal, Stop, or_refused, refuse_if};
 use super::status::{self, Status};
 use super::thread::{Published, Thread};
-use crate::forge::{Draft, ForgeError, Pull, Pulls};
+use crate::forge::{Draft, Pull};
 use crate::investigate::{Retry, RunError};
 use crate::render::{self, Phrases, inert};
-use crate::repo::mirror::{self, Refs};
-use crate::repo::push::Push;
-use crate::repo::remote::Remote;
 use crate::repo::{patch, role};
-use crate::util::blocking;
 use crate::util::data_dir::DataDir;
-use crate::util::progress::Progress;
 
-/// Whoever amends, rebases or adds a commit becomes the committer of the tip.
-const COMMITTER: &str = "bugsleuth@noreply.invalid";
 const MARKER: &str = "<!-- bugsleuth:fix ";
+const END_MARKER: &str = "<!-- bugsleuth:end -->";
+
+/// What a pull request says of itself.
+struct Marker {
+    digest: String,
+    /// The comment that it answers.
+    command: u64,
+    /// A checksum of the name of the branch to which we have directed it.
+    base: u32,
+}
 
 /// A `/bugsleuth fix`, from someone who may give it.
 pub struct FixCommand {
@@ -35,34 +37,6 @@ pub struct FixCommand {
     /// By our own clock, where there is a queue.
     pub received_at: Option<Timestamp>,
     pub data: DataDir,
-}
-
-enum Stop {
-    Refused(Refusal),
-    Exit(EarlyExit),
-}
-
-impl<E: Into<RunError>> From<E> for Stop {
-    fn from(error: E) -> Self {
-        Self::Exit(error.into().into())
-    }
-}
-
-fn refuse_if(is_so: bool, refusal: Refusal) -> Result<(), Stop> {
-    match is_so {
-        true => Err(Stop::Refused(refusal)),
-        false => Ok(()),
-    }
-}
-
-fn or_refused<T>(result: Result<T, ForgeError>) -> Result<T, Stop> {
-    result.map_err(|error| match error.is_transient() {
-        true => error.into(),
-        false => {
-            tracing::warn!("no pull request: {error}");
-            Stop::Refused(Refusal::Access)
-        }
-    })
 }
 
 impl Thread {
@@ -97,30 +71,54 @@ impl Thread {
         let pulls = or_refused(repository.pulls().await)?;
         let branch = branch_for(self.issue);
         let latest = or_refused(pulls.latest_from(&branch).await)?;
-        if let Some(pull) = &latest {
-            match marker_of(pull) {
-                // One that a person has closed is opened anew only by a later command.
-                Some((of, by)) if of == digest && (pull.is_open || by >= command.comment) => {
-                    return Ok(proposed(pull.number));
-                }
-                marker => refuse_if(marker.is_none() && pull.is_open, Refusal::Taken)?,
-            }
+        let marker = latest.as_ref().and_then(Marker::of);
+        let same = marker.as_ref().filter(|marker| marker.digest == digest);
+        // One that a person has closed is opened anew only by a later command.
+        if let Some(pull) = latest
+            .as_ref()
+            .filter(|_| same.is_some_and(|it| it.command >= command.comment))
+        {
+            return Ok(proposed(pull.number));
         }
-        self.check_it_was_read(seen, &command).await?;
+        let open = latest.filter(|pull| pull.is_open);
+        if same.is_none() || open.is_none() {
+            self.check_it_was_read(seen, &command).await?;
+        }
 
-        let record = seen.result.as_ref().and_then(|it| it.content.record());
-        let reference = record.and_then(|record| record.reference.clone());
-        let base = self
-            .push(&*pulls, &proposal, reference, &command.data)
-            .await?;
+        let entry = seen.result.as_ref();
+        let is_redirected = |pull: &&Pull| {
+            marker
+                .as_ref()
+                .is_none_or(|it| it.base != checksum(&pull.base))
+        };
+        let redirected = open
+            .as_ref()
+            .filter(is_redirected)
+            .map(|pull| pull.base.clone());
+        let time = entry
+            .and_then(|entry| entry.posted_at)
+            .or(seen.issue.created_at);
+        let commits = Commits {
+            proposal: proposal.clone(),
+            reference: (redirected.clone())
+                .or(entry.and_then(|it| it.content.record()?.reference.clone())),
+            time: time.unwrap_or_default().as_second(),
+        };
+        let base = self.push(&*pulls, commits, &command.data).await?;
+        let marker = Marker {
+            digest: digest.clone(),
+            command: command.comment,
+            base: redirected.map_or(checksum(&base), |_| 0),
+        };
+        let text = self.pull_text(seen, &result, &proposal, &marker);
         let draft = Draft {
             branch: &branch,
             base: &base,
             title: &format!("Fix: {}", inert::title(&seen.issue.title)),
-            body: &self.pull_text(seen, &result, &proposal, command.comment),
+            body: &with_our_text(open.as_ref().map_or("", |pull| &pull.body), &text),
         };
         self.wait_to_write().await?;
-        let number = match latest.filter(|pull| pull.is_open) {
+        let number = match open {
             Some(pull) => (pulls.edit_pull(pull.number, &draft).await).map(|()| pull.number),
             None => pulls.open_pull(&draft).await,
         };
@@ -152,132 +150,60 @@ impl Thread {
         refuse_if(!is_untouched && !was_posted_before, Refusal::Replaced)
     }
 
-    /// Returns the branch that the commits rest on: the one that was diagnosed, or else the default one.
-    async fn push(
-        &self,
-        pulls: &dyn Pulls,
-        proposal: &Proposal,
-        reference: Option<String>,
-        data: &DataDir,
-    ) -> Result<String, Stop> {
-        let remote = self.repository().remote().await?;
-        let mirror = (remote.fetch(Refs::DefaultBranch, data, &Progress::hidden())).await?;
-        let (folder, branch) = (mirror.dirs.mirror.clone(), branch_for(self.issue));
-        let (old, other) = blocking::run({
-            let (folder, branch) = (folder.clone(), branch.clone());
-            move || branches(&folder, &remote, &branch, reference)
-        })
-        .await?;
-        if let Some(old) = old {
-            let committer = pulls.committer_of(&old.to_string()).await?;
-            refuse_if(committer != COMMITTER, Refusal::Taken)?;
-        }
-        let (base, tip, read) = match other {
-            Some((name, tip)) => (name, tip, None),
-            None => (
-                pulls.default_branch().await?,
-                mirror.head.clone(),
-                proposal.commit.clone(),
-            ),
-        };
-        let (login, proposal, issue) = (
-            self.repository().own_login().await?,
-            proposal.clone(),
-            self.issue,
-        );
-        let push = blocking::run(move || {
-            let repository = git2::Repository::open(folder)?;
-            let tip = tip.parse()?;
-            let has = |commit: Oid| {
-                commit == tip || repository.graph_descendant_of(tip, commit) == Ok(true)
-            };
-            if read.is_some_and(|commit| !commit.parse().is_ok_and(has)) {
-                return Ok(None);
-            }
-            let author = Signature::now(&login, COMMITTER)?;
-            let new = patch::commit_all(&repository, tip, &author, &proposal.commits(issue))?;
-            new.map(|new| Push::new(&repository, &branch, old, [tip, new]))
-                .transpose()
-        });
-        let push = push
-            .await
-            .map_err(|error| RunError::internal(Retry::Service, error))?;
-        let push = push.ok_or(Stop::Refused(Refusal::Outdated))?;
-        let origin = or_refused(pulls.remote().await)?.origin;
-        self.wait_to_write().await?;
-        let Err(why) = push.send(&origin).await? else {
-            return Ok(base);
-        };
-        let (folder, name) = (
-            mirror.dirs.mirror.clone(),
-            format!("refs/heads/{}", branch_for(issue)),
-        );
-        let listed = blocking::run(move || mirror::list(&folder, &origin)).await;
-        if listed.is_ok_and(|listed| listed.get(&name) != old.as_ref()) {
-            return Err(
-                RunError::internal(Retry::Service, "the branch has moved meanwhile").into(),
-            );
-        }
-        tracing::warn!("the push was refused: {why:?}");
-        Err(Stop::Refused(Refusal::Access))
-    }
-
-    /// It fails if another worker has taken the issue over meanwhile.
-    async fn wait_to_write(&self) -> Result<(), RunError> {
-        self.journal.wait_for_turn().await?;
-        self.journal.before_write(&[], None).await
-    }
-
     fn pull_text(
         &self,
         seen: &Published,
         result: &Posted,
         proposal: &Proposal,
-        command: u64,
+        Marker {
+            digest,
+            command,
+            base,
+        }: &Marker,
     ) -> String {
         let phrases = seen.now.phrases();
         let is_unrun = Phrases::is_said_in(&result.text, render::UNRUN_TEST);
         let blocks = [
-            Some(format!("{MARKER}{} {command} -->", proposal.digest())),
+            Some(format!("{MARKER}{digest} {command} {base} -->")),
             Some(proposal.account.clone()),
             is_unrun.then(|| phrases.say("The test has not been run.").into()),
             Some(phrases.say("**A model wrote this change.** A maintainer asked bugsleuth to propose it. Review it as you would a stranger's.").into()),
             // Forges know the word in English only.
             Some(format!("Fixes #{}", self.issue)),
+            Some(END_MARKER.into()),
         ];
         Vec::from_iter(blocks.into_iter().flatten()).join("\n\n")
     }
-}
-
-/// The tip of our branch, and the diagnosed branch with its own. Blocks.
-fn branches(
-    folder: &std::path::Path,
-    remote: &Remote,
-    ours: &str,
-    diagnosed: Option<String>,
-) -> Result<(Option<Oid>, Option<(String, String)>), RunError> {
-    let listed = mirror::list(folder, &remote.origin)?;
-    let full = |branch: &str| format!("refs/heads/{branch}");
-    let other = diagnosed.filter(|name| name != ours).and_then(|name| {
-        let tip = mirror::fetch_one(
-            folder,
-            &remote.origin,
-            &full(&name),
-            *listed.get(&full(&name))?,
-        );
-        Some(tip.map(|tip| (name, tip)))
-    });
-    Ok((listed.get(&full(ours)).copied(), other.transpose()?))
 }
 
 fn first_comment(seen: &Published) -> Option<&OurComment> {
     seen.ours.iter().find(|ours| ours.slot == Slot::First)
 }
 
-/// The digest of its change, and the command that it answers.
-fn marker_of(pull: &Pull) -> Option<(&str, u64)> {
-    let mut words = pull.body.split_once(MARKER)?.1.split(' ');
-    Some((words.next()?, words.next()?.parse().ok()?))
+impl Marker {
+    fn of(pull: &Pull) -> Option<Self> {
+        let mut words = pull.body.split_once(MARKER)?.1.split(' ');
+        Some(Self {
+            digest: words.next()?.into(),
+            command: words.next()?.parse().ok()?,
+            base: words.next()?.parse().ok()?,
+        })
+    }
+}
+
+fn checksum(branch: &str) -> u32 {
+    crc32fast::hash(branch.as_bytes())
+}
+
+/// What people have written around our markers stays, and so does all of a text that has lost them.
+fn with_our_text(body: &str, ours: &str) -> String {
+    let around = body
+        .split_once(MARKER)
+        .and_then(|(before, rest)| Some((before, rest.split_once(END_MARKER)?.1)));
+    match around {
+        Some((before, after)) => format!("{before}{ours}{after}"),
+        None => format!("{ours}\n\n{body}").trim_end().into(),
+    }
 }
 
 /// The result that is in the comment and should be there, if its change may be pushed.
@@ -299,7 +225,11 @@ fn standing(seen: &Published, own_name: &str) -> Result<(Posted, Proposal), Stop
         }
         .result()
     });
-    let result = wanted.ok_or(Stop::Refused(Refusal::NoChange))?;
+    let mut result = wanted.ok_or(Stop::Refused(Refusal::NoChange))?;
+    // The comment's links have the name that the repository had then.
+    if let Some(basis) = seen.result.as_ref().and_then(|entry| entry.content.basis()) {
+        result.basis.homes = basis.homes;
+    }
     let proposal = Proposal::in_result(&result.text);
     refuse_if(proposal.is_partial, Refusal::Partial)?;
     refuse_if(proposal.change.is_empty(), Refusal::NoChange)?;
@@ -315,7 +245,9 @@ fn standing(seen: &Published, own_name: &str) -> Result<(Posted, Proposal), Stop
         }));
     }
     refuse_if(
-        proposal.is_elsewhere || !result.basis.is_at_home_in(own_name),
+        proposal.is_elsewhere
+            || !(result.basis.is_at_home_in(own_name)
+                || present.is_some_and(OurComment::rests_on_own_code_alone)),
         Refusal::Elsewhere,
     )?;
 

@@ -2,6 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::exit::EarlyExit;
+use crate::forge::ForgeError;
+use crate::investigate::RunError;
 use crate::render::Phrases;
 
 /// It is stored.
@@ -40,4 +43,33 @@ impl Refusal {
         });
         phrases.fill("**Nothing was proposed.** {}", &[why])
     }
+}
+
+/// How the work on a pull request ends early.
+pub(super) enum Stop {
+    Refused(Refusal),
+    Exit(EarlyExit),
+}
+
+impl<E: Into<RunError>> From<E> for Stop {
+    fn from(error: E) -> Self {
+        Self::Exit(error.into().into())
+    }
+}
+
+pub(super) fn refuse_if(is_so: bool, refusal: Refusal) -> Result<(), Stop> {
+    match is_so {
+        true => Err(Stop::Refused(refusal)),
+        false => Ok(()),
+    }
+}
+
+pub(super) fn or_refused<T>(result: Result<T, ForgeError>) -> Result<T, Stop> {
+    result.map_err(|error| match error.is_transient() {
+        true => error.into(),
+        false => {
+            tracing::warn!("no pull request: {error}");
+            Stop::Refused(Refusal::Access)
+        }
+    })
 }

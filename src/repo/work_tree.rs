@@ -80,7 +80,12 @@ impl WorkTree {
     /// It writes over no file that git does not track, not even an ignored one.
     pub fn switch_to_new(&self, branch: &str, tip: Oid) -> anyhow::Result<()> {
         let (repository, tip) = (&self.0, self.0.find_commit(tip)?);
-        let mut created = repository.branch(branch, &tip, false)?;
+        let mut created = (repository.branch(branch, &tip, false)).map_err(|error| {
+            anyhow::anyhow!(
+                "cannot make the branch {branch} ({}); name another with --branch",
+                error.message()
+            )
+        })?;
         let mut options = CheckoutBuilder::new();
         if let Err(error) = repository.checkout_tree(
             tip.as_object(),

@@ -30,7 +30,7 @@ pub struct Score {
     pub pull_requests: PullScore,
 }
 
-/// The issues that have one of ours, those that it has closed, and those of them where nobody had altered it.
+/// Ours, those of them that have closed their issue, and those of these that nobody had altered.
 #[derive(Default, Serialize)]
 pub struct PullScore {
     pub opened: i64,
@@ -153,7 +153,6 @@ impl Store {
             .map(drop)
     }
 
-    /// One that is merged stays in the score, unless another is opened.
     pub async fn record_pull(
         &self,
         trigger: &Trigger,
@@ -162,8 +161,8 @@ impl Store {
     ) -> sqlx::Result<()> {
         let query = on_issue(
             trigger,
-            "UPDATE scores SET pull_merged = CASE WHEN pull_number = $3 THEN pull_merged END, pull_number = $3, pull_effect = $4
-             WHERE repository_id = $1 AND number = $2",
+            "INSERT INTO pull_requests (repository_id, number, pull, effect) VALUES ($1, $2, $3, $4)
+             ON CONFLICT (repository_id, pull) DO UPDATE SET effect = $4",
         );
         let query = query
             .bind(number.cast_signed())
@@ -180,8 +179,8 @@ impl Store {
     ) -> sqlx::Result<()> {
         let query = on_issue(
             trigger,
-            "UPDATE scores SET pull_merged = CASE WHEN pull_effect = $4 THEN 'unchanged' ELSE 'changed' END
-             WHERE repository_id = $1 AND number = $2 AND pull_number = $3",
+            "UPDATE pull_requests SET merged = CASE WHEN effect = $4 THEN 'unchanged' ELSE 'changed' END
+             WHERE repository_id = $1 AND number = $2 AND pull = $3",
         );
         let query = query
             .bind(number.cast_signed())
@@ -258,8 +257,8 @@ impl Store {
     pub async fn scores(&self) -> sqlx::Result<Vec<Score>> {
         let proofs = "SELECT repository_id, proof, count(*) FROM scores WHERE proof IS NOT NULL GROUP BY 1, 2";
         let proofs: Vec<(i64, String, i64)> = sqlx::query_as(proofs).fetch_all(&self.pool).await?;
-        let pulls = "SELECT repository_id, count(*), count(pull_merged), count(CASE WHEN pull_merged = 'unchanged' THEN 1 END)
-            FROM scores WHERE pull_number IS NOT NULL GROUP BY 1";
+        let pulls = "SELECT repository_id, count(*), count(merged), count(CASE WHEN merged = 'unchanged' THEN 1 END)
+            FROM pull_requests GROUP BY 1";
         let pulls: Vec<(i64, i64, i64, i64)> = sqlx::query_as(pulls).fetch_all(&self.pool).await?;
         let pulls_in = |repository: i64| {
             let own = pulls.iter().find(|(id, ..)| *id == repository);

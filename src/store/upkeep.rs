@@ -8,7 +8,8 @@ use super::{Store, millis, now, sqlite_file};
 use crate::forge::{Grant, RepositoryRef};
 
 /// Each with its column for the issue.
-const TABLES_OF_ISSUES: [(&str, &str); 6] = [
+const TABLES_OF_ISSUES: [(&str, &str); 7] = [
+    ("pull_requests", "number"),
     ("notices", "number"),
     ("rejections", "number"),
     ("notes", "number"),

@@ -151,7 +151,7 @@ fn one_pull_request_follows_the_diagnosis_until_a_person_takes_it_over(stage: &i
     ] {
         assert!(body.contains(words), "{body}");
     }
-    assert!(body.ends_with(&format!("Fixes #{}", stage.number())) && pull["draft"] == true);
+    assert!(body.contains(&format!("\nFixes #{}\n", stage.number())) && pull["draft"] == true);
     assert_eq!(stage.scene().model.requests().len(), asked);
     let clone = stage.clone_branch();
     let log = git(
@@ -374,6 +374,46 @@ fn modes_line_ends_and_encodings_survive_and_a_branch_gets_its_own_fix() {
         expected
     );
     assert!(git(clone.path(), &["ls-tree", "HEAD", FAULTY_FILE]).starts_with("100755"));
+}
+
+#[test]
+fn what_people_have_done_to_the_pull_request_and_the_repository_is_kept() {
+    let stage = on_github();
+    let (scene, folder) = (stage.scene(), stage.scene().repository.path());
+    let tip = || git(folder, &["rev-parse", "bugsleuth/issue-7"]);
+    let edit = |field: &str, value: Value| {
+        *scene.github.world().pulls[0].pointer_mut(field).unwrap() = value
+    };
+    stage.diagnose_with(draft_with(RIGHT));
+    scene.github.world().name = "acme/store".into();
+    assert!(stage.give_fix().ends_with("has this change."));
+    let first = tip();
+    stage.give_fix();
+    assert_eq!(tip(), first);
+    stage.commit(&[("NEWS", "More.\n")]);
+    edit("/body", "My own words.".into());
+    stage.give_fix();
+    assert_ne!(tip(), first);
+
+    stage.branch("stable");
+    edit("/base/ref", "stable".into());
+    stage.diagnose_with(draft_with("    return price * 0.9"));
+    stage.give_fix();
+    let pull = stage.pulls().remove(0);
+    let body = pull["body"].as_str().unwrap();
+    assert!(
+        pull["base"]["ref"] == "stable"
+            && body.ends_with("My own words.")
+            && body.matches("Fixes").count() == 1
+    );
+
+    stage.close(&pull);
+    stage.give_fix();
+    stage.close(&pull);
+    edit("/state", "open".into());
+    assert!(stage.give_fix().ends_with("#5000 has this change."));
+    git(folder, &["branch", "-D", "stable"]);
+    assert!(stage.give_fix().contains("no longer applies"));
 }
 
 #[test]

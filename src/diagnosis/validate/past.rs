@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::quotes::Citation;
 use crate::diagnosis::draft::Level;
 use crate::diagnosis::patch::EditedFile;
-use crate::diagnosis::vulnerability;
+use crate::diagnosis::signs::sign_in;
 use crate::explore::Shown;
 use crate::history::{
     self, EarlierIssue, Ending, Landed, NamedCommit, Past, Undoing, WholeChange, issue_path,
@@ -145,7 +145,7 @@ impl Purpose {
         } else {
             subject
         };
-        if WORDS[0].is_match(subject) || vulnerability::sign_in(telling).is_some() {
+        if WORDS[0].is_match(subject) || sign_in(telling).is_some() {
             Self::SecurityFix
         } else if WORDS[1].is_match(own_words) {
             Self::Fix

@@ -34,15 +34,20 @@ impl Pulls for &GiteaRepository {
 
     /// The route that takes a branch gives the oldest.
     async fn latest_from(&self, branch: &str) -> Result<Option<Pull>, ForgeError> {
-        let query = [("state", "all"), ("poster", self.gitea.login().await?)];
         let if_it_fits = |pull: Value| {
             let head = &pull["head"];
             let fits = head["label"] == branch && head["repo_id"] == pull["base"]["repo_id"];
             Pull::from_json(&pull).filter(|_| fits)
         };
         let path = self.path(&["pulls"]);
-        let found = (self.gitea).list_with(&path, &query, Hiding::BeforePaging, 1, if_it_fits);
-        Ok(found.await?.into_iter().max_by_key(|pull| pull.number))
+        for state in ["open", "closed"] {
+            let query = [("state", state), ("poster", self.gitea.login().await?)];
+            let found = (self.gitea).list_with(&path, &query, Hiding::BeforePaging, 1, if_it_fits);
+            if let Some(pull) = found.await?.into_iter().max_by_key(|pull| pull.number) {
+                return Ok(Some(pull));
+            }
+        }
+        Ok(None)
     }
 
     /// Gitea knows a draft by its title.

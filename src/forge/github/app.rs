@@ -18,8 +18,8 @@ use url::Url;
 
 use super::api::{self, Api, ApiResponse};
 use super::hosts::Hosts;
-use super::installation::TokenKey;
 use super::json::Numbered;
+use super::purpose::TokenKey;
 use super::rate_limit::Pauses;
 use crate::forge::error::ForgeError;
 use crate::forge::repository::Grant;

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::api::PAGE_SIZE;
 use super::client::RepositoryClient;
-use super::installation::Purpose;
+use super::purpose::Purpose;
 use crate::forge::ci::{self, CiRun, JobLog};
 use crate::forge::{ForgeError, Unread, attachments};
 

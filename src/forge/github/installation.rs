@@ -12,6 +12,7 @@ use url::Url;
 
 use super::api::ApiResponse;
 use super::app::{App, Token};
+use super::purpose::{Purpose, TokenKey};
 use crate::forge::error::ForgeError;
 
 /// A token that is handed out must outlast the longest fetch.
@@ -24,29 +25,6 @@ pub(super) struct Installation {
     pub id: u64,
     pub repository_id: u64,
     pub purpose: Purpose,
-}
-
-/// A token has the permissions that its purpose needs, and no others.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Purpose {
-    Issues,
-    PullRequests,
-    Logs,
-}
-
-/// The installation, the repository and the purpose.
-pub(super) type TokenKey = (u64, u64, Purpose);
-
-impl Purpose {
-    pub fn permissions(self) -> Value {
-        match self {
-            Self::Issues => json!({"contents": "read", "issues": "write", "metadata": "read"}),
-            Self::PullRequests => {
-                json!({"contents": "write", "pull_requests": "write", "metadata": "read"})
-            }
-            Self::Logs => json!({"actions": "read", "metadata": "read"}),
-        }
-    }
 }
 
 impl Installation {

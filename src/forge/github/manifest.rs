@@ -6,7 +6,7 @@ use serde_json::Value;
 use url::Url;
 
 use super::api::Api;
-use super::installation::Purpose;
+use super::purpose::Purpose;
 use crate::forge::ForgeError;
 
 #[derive(Deserialize)]

@@ -16,6 +16,7 @@ mod installation;
 mod json;
 pub mod manifest;
 mod pulls;
+mod purpose;
 mod rate_limit;
 mod repository;
 mod service;

@@ -37,7 +37,10 @@ impl Pulls for GitHubPulls {
         let head = format!("{}:{branch}", self.0.name.owner());
         let query = [("head", &*head), ("state", "all")];
         let pulls: Vec<Value> = self.0.pages(&["pulls"], &query, 1).await?;
-        Ok(pulls.iter().find_map(Pull::from_json))
+        Ok(pulls
+            .iter()
+            .filter_map(Pull::from_json)
+            .max_by_key(|pull| (pull.is_open, pull.number)))
     }
 
     async fn open_pull(&self, draft: &Draft<'_>) -> Result<u64, ForgeError> {

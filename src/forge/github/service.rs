@@ -11,8 +11,9 @@ use super::app::App;
 use super::caller::Caller;
 use super::client::RepositoryClient;
 use super::hosts::Hosts;
-use super::installation::{Installation, Purpose};
+use super::installation::Installation;
 use super::json::{Numbered, RepositoryJson};
+use super::purpose::Purpose;
 use crate::forge::site::{RepositoryName, Site};
 use crate::forge::{Forge, ForgeError, Grant, Repository, RepositoryRef};
 

@@ -1,11 +1,15 @@
 -- When the job's result was first known to stand in a comment.
 ALTER TABLE jobs ADD COLUMN posted_at BIGINT;
 
--- The issue's pull request, a digest of what it does, and whether it was merged: changed or unchanged.
-ALTER TABLE scores ADD COLUMN pull_number BIGINT;
-ALTER TABLE scores ADD COLUMN pull_effect TEXT;
-ALTER TABLE scores ADD COLUMN pull_merged TEXT;
-CREATE INDEX scores_with_pulls ON scores (repository_id, pull_merged) WHERE pull_number IS NOT NULL;
+-- Ours, each with its issue, a digest of what it does, and how it was merged: changed or unchanged.
+CREATE TABLE pull_requests (
+    repository_id BIGINT NOT NULL,
+    pull          BIGINT NOT NULL,
+    number        BIGINT NOT NULL,
+    effect        TEXT NOT NULL,
+    merged        TEXT,
+    PRIMARY KEY (repository_id, pull)
+);
 
 -- For the outgoing webhook. A number is 0 and a text empty where there is none, and `due_at` is
 -- null once the notice is sent or given up.
