@@ -71,11 +71,7 @@ impl FiledGroup {
             .filter(|word| other.keywords.contains(word))
             .count();
         let has_one_subject = words > 0 && self.keywords[0] == other.keywords[0];
-        let says_the_same = if is_closed {
-            words >= 2 && has_one_subject
-        } else {
-            words >= 2 || has_one_subject
-        };
+        let says_the_same = words >= 2 && (has_one_subject || !is_closed);
         (items * 3 >= self.seen.len().min(other.seen.len()).max(1) || says_the_same)
             .then_some(items + words)
     }
@@ -299,6 +295,8 @@ impl Filer {
         }
         let filed_group = FiledGroup::default().joined_by(&FiledGroup::from_group(group, items));
         self.has_created = true;
+        let excerpted = (!with_logs).then(|| group.excerpted());
+        let group = excerpted.as_ref().unwrap_or(group);
         let created = self.issues.create(NewIssue {
             title: &group.title,
             facts: filed_group.to_facts(),
@@ -339,14 +337,14 @@ mod tests {
     }
 
     #[test]
-    fn one_keyword_joins_an_open_issue_and_no_closed_one() {
+    fn one_keyword_joins_no_issue() {
         let about = |items, words: [&str; 2]| FiledGroup {
             keywords: words.map(Into::into).into(),
             ..filed_group(items)
         };
         let filed = about(0..5, ["photo", "upload"]);
         let other = about(5..9, ["photo", "blurry"]);
-        assert!(filed.likeness(&other, false).is_some() && filed.likeness(&other, true).is_none());
+        assert!(filed.likeness(&other, false).is_none() && filed.likeness(&other, true).is_none());
         assert!(
             filed
                 .likeness(&about(5..9, ["photo", "upload"]), true)

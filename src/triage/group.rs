@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::item::{Crash, Kind};
 use super::trend::{self, Period, Status, version_order};
-use super::{Sorted, cluster, digest, topics};
+use super::{Sorted, cluster, digest, privacy, topics};
 use crate::diagnosis::Record;
 use crate::index::terms::{Analyzer, Term};
 use crate::report::Report;
@@ -35,7 +35,7 @@ pub enum GroupNote {
 }
 
 /// The fields that are not skipped make up one element of `groups` in the JSON output.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Group {
     pub id: String,
     pub kind: Kind,
@@ -137,8 +137,13 @@ fn signature(crash: &Crash, sorted: &Sorted) -> String {
         .frames
         .iter()
         .take(SIGNATURE_FRAMES)
-        .map(|frame| match &frame.function {
-            Some(function) if function.contains(['.', ':']) => function.clone(),
+        .enumerate()
+        .map(|(depth, frame)| match &frame.function {
+            Some(function)
+                if function.contains(['.', ':']) && (depth > 0 || is_a_name(function)) =>
+            {
+                function.clone()
+            }
             function => format!(
                 "{} {}",
                 file_name(frame.path.as_deref().unwrap_or_default()),
@@ -161,6 +166,19 @@ fn signature(crash: &Crash, sorted: &Sorted) -> String {
         crash.exception,
         frames.collect::<Vec<_>>()
     )
+}
+
+/// Such as `Object.<anonymous>` and Python's `<module>` are the same in every file.
+fn is_a_name(function: &str) -> bool {
+    ![
+        "<anonymous>",
+        "<module>",
+        "<main>",
+        "{closure}",
+        "<top (required)>",
+    ]
+    .iter()
+    .any(|end| function.ends_with(end))
 }
 
 impl Group {
@@ -203,10 +221,9 @@ impl Group {
             .expect("a group has members")
             .1
             .clone();
-        let place = crash
-            .frames
-            .first()
-            .and_then(|frame| frame.function.as_deref().or(frame.path.as_deref()));
+        let place = crash.frames.first().and_then(|frame| {
+            (frame.function.as_deref().filter(|name| is_a_name(name))).or(frame.path.as_deref())
+        });
         let tail = |name: &str, dots| {
             name.rmatch_indices('.')
                 .nth(dots)
@@ -311,6 +328,16 @@ impl Group {
         self.is_defect()
             && self.status != Status::Closed
             && (rank < limit || self.crash.is_some() || self.is_urgent())
+    }
+
+    /// For the public. A whole review can be searched for, and so gives its author away.
+    pub fn excerpted(&self) -> Self {
+        let mut group = self.clone();
+        if self.crash.is_none() {
+            let texts = group.examples.iter_mut().chain([&mut group.title]);
+            texts.for_each(|text| *text = privacy::excerpt(text));
+        }
+        group
     }
 
     /// The group as one bug report.

@@ -1,10 +1,21 @@
 //! Tells the items that the built-in classifier cannot read, since it knows only English.
 
 use unicode_normalization::UnicodeNormalization;
+use whatlang::{Detector, Lang};
 
 use super::item::Item;
 use crate::util::text::{self, WordList};
 
+const MIN_DETECTED_WORDS: usize = 5;
+const LATIN: [Lang; 7] = [
+    Lang::Por,
+    Lang::Spa,
+    Lang::Ita,
+    Lang::Fra,
+    Lang::Deu,
+    Lang::Nld,
+    Lang::Ind,
+];
 static ENGLISH: WordList = WordList::new(
     "the and it this that with for not you my when but have very to can cant doesn please good great nice love \
     best bad work works working fix fails",
@@ -39,8 +50,24 @@ pub fn is_unreadable(item: &Item) -> bool {
             .count()
     };
     let foreign = count(&FOREIGN);
-    let has_sign = states_other_language(item) || odd * 40 > all || foreign >= 2;
+    let has_sign = states_other_language(item)
+        || odd * 40 > all
+        || foreign >= 2
+        || (count(&ENGLISH) == 0 && reads_as_foreign(&text));
     all > 0 && (odd * 3 > all || (has_sign && count(&ENGLISH) < foreign.max(1)))
+}
+
+/// In a few words the detector cannot tell which language it is, but it can that it is not English.
+fn reads_as_foreign(text: &str) -> bool {
+    let is_prose = text
+        .chars()
+        .all(|c| c.is_alphabetic() || " \n.,!?'-".contains(c));
+    let is_long_enough = text.split_whitespace().count() >= MIN_DETECTED_WORDS;
+    let beats_english = |&language: &Lang| {
+        let found = Detector::with_allowlist(vec![Lang::Eng, language]).detect(text);
+        found.is_some_and(|found| found.lang() == language && found.confidence() >= 1.0)
+    };
+    is_prose && is_long_enough && LATIN.iter().any(beats_english)
 }
 
 fn states_other_language(item: &Item) -> bool {

@@ -50,6 +50,10 @@ impl Sorted {
 pub fn sort(items: Vec<Item>, mapping: Option<&read::Mappings>) -> Vec<Sorted> {
     let sort_one = |mut item: Item| {
         (item.title, item.text) = (text::plain(&item.title), text::plain(&item.text));
+        // A pasted trace belongs with the logs of the same crash.
+        if item.crash.is_none() && item.text.contains('\n') {
+            item.crash = read::pasted_crash(&item.text, mapping);
+        }
         let verdict = match item.crash {
             Some(_) => classifier::Classification {
                 kind: Kind::Crash,
@@ -57,20 +61,6 @@ pub fn sort(items: Vec<Item>, mapping: Option<&read::Mappings>) -> Vec<Sorted> {
             },
             None => classifier::classify(item.source, &item.title, &item.text, item.rating),
         };
-        // A pasted trace belongs with the logs of the same crash.
-        if verdict.kind == Kind::Crash && item.text.contains('\n') {
-            let pasted = read::file(
-                "",
-                item.text.as_bytes(),
-                &read::Options {
-                    source: None,
-                    mapping,
-                },
-            );
-            item.crash = pasted
-                .ok()
-                .and_then(|batch| batch.items.into_iter().find_map(|item| item.crash));
-        }
         privacy::scrub(&mut item);
         // A trace, or the word "crash", means the same in any language.
         let is_unread = verdict.kind != Kind::Crash && language::is_unreadable(&item);

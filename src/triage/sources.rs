@@ -10,11 +10,10 @@ use rayon::prelude::*;
 
 use super::item::{Item, Source};
 use super::memory::Memory;
-use super::read::{self, Batch, Mappings};
+use super::read::{self, Batch, MAX_FILE_BYTES, Mappings};
 use super::stores::Feed;
 use crate::util::text;
 
-const MAX_FILE_BYTES: u64 = 512 << 20;
 const FILES_AT_ONCE: usize = 256;
 /// A file that is newer than this may still be being written.
 const SETTLING: Duration = Duration::from_secs(1);

@@ -17,6 +17,12 @@ use crate::util::text;
 
 /// Play allows 200 requests an hour, and `--watch` polls four times an hour by default.
 const MAX_PAGES: usize = 50;
+/// Sentry gives ten events to a page, and a page a second.
+const MAX_SENTRY_PAGES: usize = 2_000;
+/// An app sends a crash at its next start, and Sentry lists it by when it happened.
+const LATENESS: jiff::SignedDuration = jiff::SignedDuration::from_hours(72);
+const RATE_LIMIT_WAITS: u32 = 5;
+const MAX_RATE_LIMIT_WAIT: Duration = Duration::from_secs(60);
 const TIMEOUT: Duration = Duration::from_secs(60);
 
 pub struct Feed {
@@ -137,7 +143,8 @@ impl Feed {
         })
     }
 
-    /// Reads the newest reviews first, and stops at a page that has nothing new.
+    /// Reads the newest reviews first, and stops at a page that has nothing new. What it has read
+    /// is kept if a later page fails.
     pub async fn pull(
         &self,
         mapping: Option<&read::Mappings>,
@@ -147,8 +154,23 @@ impl Feed {
         let token = self.token(&client).await?;
         let mut all = Batch::default();
         let mut url = self.first_page.clone();
-        for _ in 0..MAX_PAGES {
-            let (page, links) = self.send(client.get(url).bearer_auth(&token)).await?;
+        let is_sentry = matches!(self.account, StoreAccount::Sentry { .. });
+        let max_pages = if is_sentry {
+            MAX_SENTRY_PAGES
+        } else {
+            MAX_PAGES
+        };
+        let mut newest_seen = None;
+        for number in 1..=max_pages {
+            let (page, links) = match self.send(client.get(url).bearer_auth(&token)).await {
+                Err(error) if number > 1 => {
+                    all.problems.push(format!(
+                        "{error:#}; page {number} and the rest are left out"
+                    ));
+                    return Ok(all);
+                }
+                answer => answer?,
+            };
             let mut batch = match self.account {
                 StoreAccount::Sentry { .. } => read::events(self.name, &page, mapping)?,
                 _ => read::reviews(self.name, &page)?,
@@ -156,7 +178,16 @@ impl Feed {
             for item in &mut batch.items {
                 item.app.get_or_insert_with(|| self.app.clone());
             }
-            let is_old = !batch.items.is_empty() && batch.items.iter().all(&has_seen);
+            let is_old = |item: &Item| {
+                let is_seen = has_seen(item);
+                newest_seen = newest_seen.max(item.date.filter(|_| is_seen));
+                let age = item
+                    .date
+                    .zip(newest_seen)
+                    .map(|(date, newest)| date.duration_until(newest));
+                is_seen && (!is_sentry || age.is_none_or(|age| age > LATENESS))
+            };
+            let is_old = !batch.items.is_empty() && batch.items.iter().all(is_old);
             all.items.extend(batch.items);
             all.problems.extend(batch.problems);
             let Some(next) = self.next_page(&page, &links).filter(|_| !is_old) else {
@@ -165,7 +196,7 @@ impl Feed {
             url = next;
         }
         all.problems.push(format!(
-            "{}: only the newest {MAX_PAGES} pages were read",
+            "{}: only the newest {max_pages} pages were read",
             self.name
         ));
         Ok(all)
@@ -235,10 +266,25 @@ impl Feed {
 
     /// The answer, and its `Link` header.
     async fn send(&self, request: RequestBuilder) -> anyhow::Result<(Value, String)> {
-        let response = request
-            .send()
-            .await
-            .with_context(|| format!("cannot reach {}", self.name))?;
+        let mut waits = 0;
+        let response = loop {
+            let attempt = request
+                .try_clone()
+                .expect("the body is no stream")
+                .send()
+                .await;
+            let response = attempt.with_context(|| format!("cannot reach {}", self.name))?;
+            if response.status() != 429 || waits == RATE_LIMIT_WAITS {
+                break response;
+            }
+            let told = (response.headers().get(header::RETRY_AFTER))
+                .and_then(|value| value.to_str().ok()?.parse().ok());
+            tokio::time::sleep(
+                Duration::from_secs(told.unwrap_or(2 << waits)).min(MAX_RATE_LIMIT_WAIT),
+            )
+            .await;
+            waits += 1;
+        };
         let status = response.status();
         let remedy = match status.as_u16() {
             400 | 401 | 403 => {

@@ -34,12 +34,24 @@ impl Status {
     }
 }
 
-/// Orders 1.10 after 1.9.
+/// Orders 1.10 after 1.9, and 2.3.0 after its betas.
 pub fn version_order(version: &str) -> Vec<u64> {
-    version
-        .split(|c: char| !c.is_ascii_digit())
-        .filter_map(|number| number.parse().ok())
-        .collect()
+    const STAGES: [&str; 6] = ["dev", "snapshot", "alpha", "beta", "pre", "rc"];
+    const RELEASE_NUMBERS: usize = 6;
+    let numbers = |text: &str| {
+        Vec::from_iter(
+            text.split(|c: char| !c.is_ascii_digit())
+                .flat_map(str::parse::<u64>),
+        )
+    };
+    let version = version.to_lowercase();
+    let stage = (0..)
+        .zip(STAGES)
+        .find_map(|(rank, word)| Some((rank, version.split_once(word)?)));
+    let (rank, (release, rest)) = stage.unwrap_or((STAGES.len() as u64, (&version, "")));
+    let mut order = numbers(release);
+    order.resize(RELEASE_NUMBERS.max(order.len()), 0);
+    [order, vec![rank], numbers(rest)].concat()
 }
 
 /// What all the items together cover.
@@ -113,6 +125,22 @@ impl Period {
 mod tests {
     use super::*;
     use crate::triage::item::{Item, Kind};
+
+    #[test]
+    fn a_release_comes_after_its_betas() {
+        let versions = [
+            "1.9",
+            "1.10",
+            "2.3.0-alpha.2",
+            "2.3.0-beta1",
+            "2.3.0-beta2",
+            "2.3.0 RC1",
+            "2.3.0",
+            "2.3.0 (45)",
+            "2.3.1",
+        ];
+        assert!(versions.map(version_order).is_sorted_by(|a, b| a < b));
+    }
 
     #[test]
     fn a_group_is_new_rising_back_or_ongoing() {

@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex};
 
 use aws_lc_rs::signature::{ECDSA_P256_SHA256_FIXED_SIGNING, EcdsaKeyPair, KeyPair};
-use axum::http::{HeaderMap, Uri};
+use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::{Json, Router};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use jsonwebtoken::{Algorithm, DecodingKey, Validation};
@@ -395,6 +395,49 @@ fn with_no_model_what_cannot_be_read_is_unsorted() {
             .iter()
             .all(|item| item["kind"] == "unsorted")
     );
+}
+
+#[test]
+fn a_pull_from_sentry_outlasts_a_limit_and_finds_late_native_crashes() {
+    use std::sync::atomic::{AtomicUsize, Ordering};
+    static REQUESTS: AtomicUsize = AtomicUsize::new(0);
+    const PAGES: usize = 60;
+    let url = model::serve(Router::new().fallback(async |uri: Uri| {
+        let request = REQUESTS.fetch_add(1, Ordering::SeqCst);
+        let page = uri.query().unwrap().split_once("cursor=").map_or(0, |(_, page)| page.parse().unwrap());
+        // Each start of the app loads its code at another address.
+        let event = |id: usize| {
+            let frame = json!({"instructionAddr": format!("{:#x}", (id << 20) + 64), "package": "Shop", "inApp": true});
+            json!({"eventID": id.to_string(), "dateCreated": "2026-01-02T10:00:00Z", "release": "2.1", "entries": [
+                {"type": "exception", "data": {"values": [{"type": "SIGSEGV", "stacktrace": {"frames": [frame]}}]}},
+                {"type": "debugmeta", "data": {"images": [{"image_addr": format!("{:#x}", id << 20)}]}},
+            ]})
+        };
+        let late = (request > PAGES && page == 5).then(|| event(1_000));
+        let status = match request {
+            3 => StatusCode::TOO_MANY_REQUESTS,
+            _ if request > PAGES && page == 9 => StatusCode::BAD_GATEWAY,
+            _ => StatusCode::OK,
+        };
+        let link = format!(r#"<answer:next>; rel="next"; results="{}"; cursor="{}""#, page + 1 < PAGES, page + 1);
+        let events = Vec::from_iter([event(page + 1)].into_iter().chain(late));
+        (status, [("link", link), ("retry-after", "0".into())], Json(events))
+    }));
+    let (folder, mut command) = triage(&[]);
+    command
+        .args([
+            "--sentry-project",
+            "acme/shop",
+            "--sentry-url",
+            &url,
+            "--state",
+        ])
+        .arg(folder.path().join("state"))
+        .env("BUGSLEUTH_SENTRY_TOKEN", "token");
+    assert_eq!(json_of(&mut command)["groups"][0]["count"], PAGES);
+    let second = json_of(&mut command);
+    assert_eq!(second["groups"][0]["count"], PAGES + 1);
+    assert!(second["problems"][0].as_str().unwrap().contains("page 10"));
 }
 
 #[test]

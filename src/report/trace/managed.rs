@@ -21,6 +21,20 @@ pub(super) fn frame(text: &str) -> Option<FrameMatch> {
     Some(FrameMatch::new(TraceFormat::Managed, frame))
 }
 
+/// `Cart.Tip () (at Assets/Cart.cs:31)`. Below a plain log message the name has a colon, and that is no crash.
+pub(super) fn unity(text: &str) -> Option<FrameMatch> {
+    let (call, place) = text.strip_suffix(')')?.rsplit_once(") (at ")?;
+    let name = call.split_once(" (")?.0;
+    if !name.contains('.') || name.contains([':', ' ']) {
+        return None;
+    }
+    let frame = match position(place).filter(|place| !place.path.starts_with('<')) {
+        Some(place) => Frame::new(place.path, name, Some(place.line)),
+        None => Frame::new("", name, None),
+    };
+    Some(FrameMatch::new(TraceFormat::Managed, Ok(frame)))
+}
+
 fn after_at(text: &str) -> Option<&str> {
     // .NET translates the word.
     const WORDS: [&str; 8] = ["at ", "at\t", "bei ", "à ", "en ", "в ", "在 ", "場所 "];

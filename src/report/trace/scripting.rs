@@ -12,7 +12,11 @@ pub(super) fn ruby(text: &str) -> Option<FrameMatch> {
         .split_once(": from ")
         .filter(|(number, _)| is_number(number));
     let place = numbered.map_or(place.trim_start_matches("from "), |(_, place)| place);
-    let place = position(place)?;
+    // Rails tags each line with its request.
+    let untagged = place
+        .strip_prefix('[')
+        .and_then(|place| place.rsplit_once("] "));
+    let place = position(untagged.map_or(place, |(_, place)| place.trim_start()))?;
     let rest = rest.strip_prefix(['`', '\'']).unwrap_or(rest);
     let (function, rest) = rest.split_once('\'')?;
     let thrown = rest.strip_prefix(": ").map(|error| {
@@ -39,7 +43,9 @@ pub(super) fn php(text: &str) -> Option<FrameMatch> {
     } else {
         let (place, call) = rest.split_once("): ")?;
         let (path, line) = place.rsplit_once('(')?;
-        Frame::new(path, call.split('(').next()?, Some(line.parse().ok()?))
+        // A log may hold the trace as JSON does, with each backslash doubled.
+        let function = call.split('(').next()?.replace("\\\\", "\\");
+        Frame::new(path, &function, Some(line.parse().ok()?))
     };
     Some(FrameMatch::new(TraceFormat::Php, Ok(frame)).numbered(number))
 }

@@ -76,6 +76,7 @@ fn read(gap: &[CleanLine], lines: &[CleanLine]) -> Option<FrameMatch> {
         .or_else(|| native::debugger(lines))
         .or_else(|| native::valgrind(text))
         .or_else(|| native::apple(text))
+        .or_else(|| managed::unity(text))
         .or_else(|| javascript::v8(text))
         .or_else(|| managed::frame(text))
         .or_else(|| javascript::firefox(text))

@@ -46,7 +46,27 @@ pub(super) fn above(lines: &[CleanLine]) -> Vec<Thrown> {
 }
 
 pub(super) fn on(text: &str) -> Option<Thrown> {
-    crash(text).or_else(|| exception(text))
+    crash(text)
+        .or_else(|| laravel(text))
+        .or_else(|| rails(text))
+        .or_else(|| exception(text))
+}
+
+/// `[object] (Kind(code: 0): message`, within JSON.
+fn laravel(text: &str) -> Option<Thrown> {
+    let (kind, rest) = text.split_once("[object] (")?.1.split_once("(code: ")?;
+    Some(Thrown::new(
+        &kind.replace("\\\\", "\\"),
+        rest.split_once("): ")?.1,
+    ))
+}
+
+/// `Kind (message):`, perhaps after a request's tags.
+fn rails(text: &str) -> Option<Thrown> {
+    let (before, message) = text.strip_suffix("):")?.split_once(" (")?;
+    let (tags, kind) = before.rsplit_once(' ').unwrap_or(("]", before));
+    let is_kind = is_error_name(kind) || (kind.contains("::") && is_type_name(kind));
+    (is_kind && tags.trim_end().ends_with([']', ':'])).then(|| Thrown::new(kind, message))
 }
 
 fn crash(text: &str) -> Option<Thrown> {

@@ -39,10 +39,10 @@ impl CrashFrame {
     /// A frame of any language that names its source.
     pub fn source(path: &str, function: &str, line: Option<u32>) -> Self {
         let is_library = pattern!(
-            r"site-packages|dist-packages|node_modules|^node:|^internal/|^<frozen|/[Ll]ib/python|/Python\d+/Lib/|/vendor/|/gems/|/lib/ruby/|/rustc/|\.cargo/|/pkg/mod/|/go/src/(runtime|net|testing|reflect|sync)/|^dart:|^package:flutter/|^/usr/(lib|include)/"
+            r"site-packages|dist-packages|node_modules|^node:|^internal/|^<frozen|/[Ll]ib/python|/Python\d+/Lib/|/vendor/|/gems/|/lib/ruby/|/rustc/|\.cargo/|/pkg/mod/|/go/src/(runtime|net|testing|reflect|sync)/|^dart:|^package:flutter/|^/usr/(lib|include)/|^vendor/|^[\w-]+ \([0-9][^)]*\) |^Library/PackageCache/|^<anonymous>$"
         )
         .is_match(&path.replace('\\', "/"))
-            || pattern!(r"^<?(System\.|Microsoft\.|runtime\.|std::|core::|alloc::|tokio::|__rust|rust_begin_unwind$|panic$)")
+            || pattern!(r"^<?(System\.|Microsoft\.|Unity(Engine|Editor)\.|Npgsql\.|runtime\.|std::|core::|alloc::|tokio::|__rust|rust_begin_unwind$|panic$)")
                 .is_match(function);
         let path = tail(path);
         let function = one_line(function);

@@ -6,11 +6,13 @@ use serde_json::{Deserializer, Value};
 use super::nested;
 use super::pattern::pattern;
 use super::rows::{Columns, ItemField, Rows, TEXT_HINT};
-use super::{Mappings, sentry, stores};
+use super::{Mappings, records, sentry, stores};
 
 /// A log may start with a bracket too, and JSON Lines with a bad line.
 pub(super) fn starts(text: &str) -> bool {
-    pattern!(r#"^\s*(?:\[\s*)*(?:\{\s*["}]|\]\s*$)"#).is_match(text) || is_lines(text)
+    pattern!(r#"^\s*(?:(?:\[\s*)*(?:\{\s*["}]|\]\s*$)|\[\s*"(?:[^"\\]|\\.)*"\s*[,\]])"#)
+        .is_match(text)
+        || is_lines(text)
 }
 
 fn is_lines(text: &str) -> bool {
@@ -27,6 +29,7 @@ pub(super) fn read(text: &str, mapping: Option<&Mappings>, rows: &mut Rows) -> R
         mapping,
         rows,
         has_known: false,
+        has_log_lines: false,
         unknown: None,
     };
     if is_lines(text) && text.trim().contains('\n') {
@@ -56,7 +59,9 @@ pub(super) fn read(text: &str, mapping: Option<&Mappings>, rows: &mut Rows) -> R
             }
         }
     }
-    if let Some(keys) = reader.unknown.filter(|_| !reader.has_known) {
+    if reader.has_log_lines && !reader.has_known {
+        reader.rows.warn_of_file("the log holds no crash");
+    } else if let Some(keys) = reader.unknown.filter(|_| !reader.has_known) {
         bail!("the JSON has no text field, only {keys}; {TEXT_HINT}");
     }
     Ok(())
@@ -66,6 +71,7 @@ struct JsonReader<'a, 'b> {
     mapping: Option<&'a Mappings>,
     rows: &'a mut Rows<'b>,
     has_known: bool,
+    has_log_lines: bool,
     /// The keys of the first record that has no text.
     unknown: Option<String>,
 }
@@ -77,7 +83,15 @@ impl JsonReader<'_, '_> {
                 .iter()
                 .for_each(|member| self.value(member, numbers));
         }
-        if let Some(records) = nested::records(value) {
+        if let Value::String(text) = value {
+            return self.value(&serde_json::json!({"text": text}), numbers);
+        }
+        let is_known_format = stores::is_review(value) || sentry::is_event(value);
+        let crash = (!is_known_format)
+            .then(|| records::crash_in(value, self.mapping))
+            .flatten();
+        let is_log_line = !is_known_format && records::is_log_line(value);
+        if let Some(records) = nested::records(value).filter(|_| crash.is_none() && !is_log_line) {
             return records
                 .into_iter()
                 .for_each(|record| self.value(record, numbers));
@@ -90,10 +104,22 @@ impl JsonReader<'_, '_> {
             stores::read(value, row, self.rows);
         } else if sentry::is_event(value) {
             self.rows.push_crash(row, sentry::read(value, self.mapping));
+        } else if let Some(item) = crash
+            .clone()
+            .filter(|_| is_log_line || !is_written_by_a_person(fields.clone()))
+        {
+            self.rows.push_crash(row, Ok(item));
+        } else if is_log_line {
+            self.has_log_lines = true;
+            return;
         } else if columns.has_text() || columns.has(ItemField::Rating) {
             let cell = |position| fields.clone().nth(position).map(|(_, cell)| cell.clone());
-            self.rows
-                .push_record(row, &columns, |position| cell(position).unwrap_or_default());
+            self.rows.push_record(
+                row,
+                &columns,
+                crash.and_then(|item| item.crash),
+                |position| cell(position).unwrap_or_default(),
+            );
             // A rating with no text is an item, but a file of nothing else has its text elsewhere.
             if !columns.has_text() {
                 self.unknown.get_or_insert_with(|| keys(value));
@@ -105,6 +131,14 @@ impl JsonReader<'_, '_> {
         }
         self.has_known = true;
     }
+}
+
+/// A reporter's event has a message at most.
+fn is_written_by_a_person<'a>(mut fields: impl Iterator<Item = (&'a String, &'a Value)>) -> bool {
+    fields.any(|(key, value)| {
+        let is_text = Columns::new([key.as_str()].into_iter()).has(ItemField::Text);
+        is_text && value.is_string() && !key.eq_ignore_ascii_case("message")
+    })
 }
 
 fn keys(value: &Value) -> String {
@@ -119,8 +153,16 @@ fn keys(value: &Value) -> String {
 
 /// The values in an array, a store's page or a wrapper such as `{"issues": […]}`.
 fn members(value: &Value) -> Option<&[Value]> {
-    const WRAPPERS: [&str; 7] = [
-        "reviews", "issues", "items", "data", "results", "events", "rows",
+    const WRAPPERS: [&str; 9] = [
+        "reviews",
+        "issues",
+        "items",
+        "data",
+        "results",
+        "events",
+        "rows",
+        "crashDiagnostics",
+        "instances",
     ];
     if let Some(members) = value.as_array() {
         return Some(members);

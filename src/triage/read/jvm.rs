@@ -14,8 +14,12 @@ const LIBRARIES: &str = "java. javax. jakarta. jdk. sun. com.sun. android. andro
     io.reactivex. rx. dagger. com.google. com.bumptech. coil. coil3. io.ktor. io.netty. io.sentry. \
     io.flutter. com.facebook. org.apache. org.json. org.junit. org.springframework. org.hibernate. \
     org.koin. org.chromium. com.fasterxml. j$. _COROUTINE. com.bugsnag. com.crashlytics. \
-    io.fabric. org.acra. com.microsoft.appcenter. net.hockeyapp. com.instabug. com.tencent.bugly. com.github.anrwatchdog.";
-const UNKNOWN: &str = "unknown";
+    io.fabric. org.acra. com.microsoft.appcenter. net.hockeyapp. com.instabug. com.tencent.bugly. com.github.anrwatchdog. \
+    org.postgresql. com.mysql. org.mariadb. oracle. com.microsoft.sqlserver. org.sqlite. org.h2. com.zaxxer. \
+    com.mongodb. redis.clients. io.lettuce. org.jooq. org.mybatis. org.jetbrains.exposed. io.r2dbc. io.realm. \
+    org.eclipse.jetty. org.glassfish. org.jboss. io.undertow. io.quarkus. io.micronaut. io.vertx. io.grpc. \
+    reactor. feign. akka. software.amazon. com.amazonaws. com.azure.";
+pub(super) const UNKNOWN: &str = "unknown";
 /// How far above its first frame an exception with a long message may start.
 const MESSAGE_LINES: usize = 30;
 
@@ -255,11 +259,39 @@ pub(super) fn crash(
         };
         (error, crash_frames(throwable, package, mapping))
     });
-    let mut crash = crash::from_causes(causes.collect());
+    let mut causes: Vec<_> = causes.collect();
+    if causes.len() > 1 {
+        disown_thrower(&mut causes);
+    }
+    let mut crash = crash::from_causes(causes);
     crash.is_obscured |= thrown
         .last()
         .is_some_and(|root| restored(&root.class).is_none() && is_renamed(&root.class, true));
     crash
+}
+
+/// No list knows every library. Where an organisation's code has thrown an exception of its own,
+/// which was wrapped on its way to another's code that may be the app's, the first is a library.
+fn disown_thrower(causes: &mut [(Thrown, Vec<CrashFrame>)]) {
+    let kind = &causes[0].0.kind;
+    let Some(thrower) = kind
+        .match_indices('.')
+        .nth(1)
+        .map(|(at, _)| kind[..=at].to_owned())
+    else {
+        return;
+    };
+    let is_throwers = |call: &CrashFrame| {
+        (call.frame.function.as_ref()).is_some_and(|name| name.starts_with(&thrower))
+    };
+    let calls = causes.iter_mut().flat_map(|(_, calls)| calls);
+    let mut unknown: Vec<_> = calls.filter(|call| call.owner == Owner::Unknown).collect();
+    let own = unknown.iter().take_while(|call| is_throwers(call)).count();
+    if own < unknown.len() && !unknown[own..].iter().any(|call| is_throwers(call)) {
+        unknown[..own]
+            .iter_mut()
+            .for_each(|call| call.owner = Owner::Library);
+    }
 }
 
 /// The frames under their original names, without those that the compiler generated.

@@ -4,15 +4,19 @@ mod apple;
 mod crash;
 mod crashlytics;
 mod date;
+#[cfg(test)]
+mod export_tests;
 mod header;
 mod json;
 mod jvm;
 mod logcat;
 mod mappings;
 mod nested;
+mod packed;
 mod pattern;
 mod plain;
 mod r8;
+mod records;
 mod rows;
 mod scripts;
 mod sentry;
@@ -30,9 +34,10 @@ use serde_json::Value;
 
 use self::crash::Crashes;
 pub use self::mappings::Mappings;
+pub use self::packed::MAX_FILE_BYTES;
 pub use self::rows::Batch;
 use self::rows::Rows;
-use super::item::Source;
+use super::item::{Crash, Source};
 
 #[derive(Default)]
 pub struct Options<'a> {
@@ -43,11 +48,39 @@ pub struct Options<'a> {
 
 /// Reads the items of one file. An error and each of the batch's problems start with `name`.
 pub fn file(name: &str, bytes: &[u8], options: &Options) -> Result<Batch> {
-    let text = crate::util::text::decode(bytes);
     let mut rows = Rows::new(name);
-    let read = read(&text, options, &mut rows);
+    let read = packed::unzipped(bytes).and_then(|bytes| match packed::is_zip(&bytes) {
+        true => read_sheets(&bytes, options, &mut rows),
+        false => read(&crate::util::text::decode(&bytes), options, &mut rows),
+    });
     read.map_err(|cause| anyhow::anyhow!("{name}: {cause}"))?;
     Ok(rows.finish(options.source))
+}
+
+/// The first trace in what someone has written.
+pub fn pasted_crash(text: &str, mapping: Option<&Mappings>) -> Option<Crash> {
+    let crashes = log(text, mapping)?.into_iter();
+    crashes.filter_map(|(_, item)| item.ok()?.crash).next()
+}
+
+/// A sheet with no text column is taken for a summary or a chart.
+fn read_sheets(bytes: &[u8], options: &Options, rows: &mut Rows) -> Result<()> {
+    let mut has_table = false;
+    for (name, text) in packed::sheets(bytes)? {
+        match table::Header::find(&text) {
+            Some(header) => {
+                table::read(&text, &header, options.mapping, rows);
+                has_table = true;
+            }
+            None if text.is_empty() => {}
+            None => rows.warn_of_file(format!(
+                "the sheet {} has no text column",
+                rows::quoted(&name)
+            )),
+        }
+    }
+    ensure!(has_table, "no sheet has a text column; {}", rows::TEXT_HINT);
+    Ok(())
 }
 
 /// One page of Sentry's events. Those that are only messages are passed over.
@@ -92,7 +125,7 @@ fn read(text: &str, options: &Options, rows: &mut Rows) -> Result<()> {
     }
     let header = table::Header::find(text);
     if let Some(header) = header.as_ref().filter(|header| header.is_certain) {
-        table::read(text, header, rows);
+        table::read(text, header, options.mapping, rows);
     } else if let Some(crashes) = log(text, options.mapping) {
         if crashes.is_empty() {
             rows.warn_of_file("the log holds no crash");
@@ -101,7 +134,7 @@ fn read(text: &str, options: &Options, rows: &mut Rows) -> Result<()> {
             rows.push_crash(line, item);
         }
     } else if let Some(header) = header {
-        table::read(text, &header, rows);
+        table::read(text, &header, options.mapping, rows);
     } else if let Some(cause) = other_format(text) {
         bail!(cause);
     } else if table::has_columns(text) {
@@ -129,10 +162,6 @@ fn without_fence(text: &str) -> &str {
 
 fn other_format(text: &str) -> Option<&'static str> {
     Some(match text.trim_start() {
-        text if text.starts_with("PK\u{3}") => {
-            "it is a zip archive or a spreadsheet; unpack it, or save it as CSV"
-        }
-        text if text.starts_with('\u{1f}') => "it is compressed with gzip; unpack it",
         text if text.starts_with("%PDF") => "it is a PDF; export CSV or JSON instead",
         text if text.contains('\0') => {
             "it is binary, or UTF-16 with no byte-order mark; save it as UTF-8"

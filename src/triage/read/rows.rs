@@ -11,11 +11,13 @@ use serde_json::Value;
 use super::date::{self, ParsedDate};
 use super::pattern::pattern;
 use super::value::scalar;
-use crate::triage::item::{Item, Source};
+use crate::triage::item::{Crash, Item, Source};
 use crate::util::text::{clip, one_line};
 
 pub(super) const TEXT_HINT: &str =
     "name one `text`, `body`, `review`, `content`, `comment` or `description`";
+
+const MIN_ROWS_OF_ONE_TITLE: usize = 3;
 
 #[derive(Debug, Default)]
 pub struct Batch {
@@ -35,11 +37,12 @@ pub(super) enum ItemField {
     Date,
     Language,
     App,
+    Trace,
 }
 
 /// The column names of each field, in the order of `ItemField`.
 /// Where a file has several names of one field, the earliest wins.
-const NAMES: [&str; 9] = [
+const NAMES: [&str; 10] = [
     "id reviewid issueid ticketid feedbackid issuekey number key",
     "reviewlink",
     "title reviewtitle issuetitle subject summary headline",
@@ -52,6 +55,7 @@ const NAMES: [&str; 9] = [
      submitted timestamp datetime at time updatedat updated lastmodified",
     "language reviewerlanguage lang languagecode locale",
     "packagename bundleid appid app appname",
+    "stacktrace traceback backtrace stack trace exception",
 ];
 
 /// Where each field is in a row.
@@ -59,6 +63,7 @@ const NAMES: [&str; 9] = [
 pub(super) struct Columns {
     /// For each field, the rank of its column's name in `NAMES`, and the column's position.
     found: [Option<(usize, usize)>; NAMES.len()],
+    has_review: bool,
 }
 
 impl Columns {
@@ -76,6 +81,7 @@ impl Columns {
         for (position, name) in names.enumerate() {
             let mut name = name.to_ascii_lowercase();
             name.retain(char::is_alphanumeric);
+            columns.has_review |= ["review", "reviewtext", "reviewbody"].contains(&&*name);
             if let Some(&(field, rank)) = KNOWN.get(name.as_str())
                 && columns.found[field].is_none_or(|(best, _)| rank < best)
             {
@@ -120,6 +126,8 @@ pub(super) struct Rows<'a> {
     unsourced: Vec<usize>,
     has_rating: bool,
     has_title: bool,
+    /// Whether the text's column is named as a review's.
+    has_review: bool,
     ambiguous_dates: Vec<AmbiguousDate>,
     first_ambiguous: Option<(usize, String)>,
     has_day_first: bool,
@@ -157,7 +165,14 @@ impl<'a> Rows<'a> {
     }
 
     /// A row of a table or an object of JSON, whose `cell`s are asked for by position.
-    pub fn push_record(&mut self, row: usize, columns: &Columns, cell: impl Fn(usize) -> Value) {
+    pub fn push_record(
+        &mut self,
+        row: usize,
+        columns: &Columns,
+        crash: Option<Crash>,
+        cell: impl Fn(usize) -> Value,
+    ) {
+        self.has_review |= columns.has_review;
         self.has_rating |= columns.has(ItemField::Rating);
         self.has_title |= columns.has(ItemField::Title);
         let is_from_play = columns.has(ItemField::Link) && columns.has(ItemField::Rating);
@@ -167,6 +182,9 @@ impl<'a> Rows<'a> {
         self.push_review(row, |field| {
             columns.position(field).map_or(Value::Null, &cell)
         });
+        if let Some(item) = self.batch.items.last_mut() {
+            item.crash = crash;
+        }
     }
 
     pub fn push_review(&mut self, row: usize, cell: impl Fn(ItemField) -> Value) {
@@ -258,7 +276,17 @@ impl<'a> Rows<'a> {
     }
 
     pub fn finish(mut self, source: Option<Source>) -> Batch {
-        let are_issues = self.has_title && !self.has_rating;
+        // A title that all share is the product's name.
+        let items = &mut self.batch.items;
+        let has_one_title = items.len() >= MIN_ROWS_OF_ONE_TITLE
+            && items
+                .iter()
+                .all(|item| item.title == items[0].title && !item.text.is_empty())
+            && items.iter().any(|item| item.text != items[0].text);
+        if has_one_title {
+            items.iter_mut().for_each(|item| item.title.clear());
+        }
+        let are_issues = self.has_title && !has_one_title && !self.has_rating && !self.has_review;
         let guess = if are_issues {
             Source::Issues
         } else {

@@ -190,7 +190,11 @@ fn call(event: &Value, frame: &Value, mapping: Option<&Mappings>) -> CrashFrame 
     let path = text(frame, &["filename", "abs_path", "absPath", "module"]);
     if let Some(at) = address(frame, &["instruction_addr", "instructionAddr"]) {
         let package = text(frame, &["package"]);
-        let images = list(&event["debug_meta"]["images"]).iter();
+        let entry = list(&event["entries"])
+            .iter()
+            .find(|entry| entry["type"] == "debugmeta");
+        let images =
+            list(&entry.map_or(&event["debug_meta"], |entry| &entry["data"])["images"]).iter();
         let starts = images
             .chain([frame])
             .filter_map(|image| address(image, &["image_addr", "imageAddr"]));

@@ -6,7 +6,9 @@ use std::io::{Cursor, SeekFrom};
 use csv::{Position, Reader, ReaderBuilder, StringRecord};
 use serde_json::Value;
 
+use super::Mappings;
 use super::rows::{Columns, ItemField, Rows, TEXT_HINT};
+use crate::triage::item::Crash;
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 const BREAKS: [char; 2] = ['\r', '\n'];
@@ -92,7 +94,7 @@ fn reader(text: &str, separator: u8) -> Reader<Cursor<&str>> {
 }
 
 /// Rows are numbered as a spreadsheet shows them.
-pub(super) fn read(text: &str, header: &Header, rows: &mut Rows) {
+pub(super) fn read(text: &str, header: &Header, mapping: Option<&Mappings>, rows: &mut Rows) {
     let mut row = 1 + text[..header.end].matches('\n').count();
     let text = &text[header.end..];
     if text.trim().is_empty() {
@@ -136,12 +138,24 @@ pub(super) fn read(text: &str, header: &Header, rows: &mut Rows) {
                 );
             }
         } else if !record.iter().all(is_blank) {
-            push(&record, is_too_wide, row, header, rows);
+            let trace = header
+                .columns
+                .position(ItemField::Trace)
+                .and_then(|position| record.get(position));
+            let crash = trace.and_then(|trace| super::pasted_crash(trace, mapping));
+            push(&record, is_too_wide, row, header, crash, rows);
         }
     }
 }
 
-fn push(record: &StringRecord, is_too_wide: bool, row: usize, header: &Header, rows: &mut Rows) {
+fn push(
+    record: &StringRecord,
+    is_too_wide: bool,
+    row: usize,
+    header: &Header,
+    crash: Option<Crash>,
+    rows: &mut Rows,
+) {
     let columns = &header.columns;
     let text = columns
         .position(ItemField::Text)
@@ -168,7 +182,7 @@ fn push(record: &StringRecord, is_too_wide: bool, row: usize, header: &Header, r
     let is_header = |names: Columns| names.positions().eq(columns.positions());
     let is_short = text.is_some_and(|text| record[text].len() < 16);
     if !(is_short && header.width > 1 && is_header(Columns::new(record.iter()))) {
-        rows.push_record(row, columns, cell);
+        rows.push_record(row, columns, crash, cell);
     }
 }
 
