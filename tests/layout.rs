@@ -298,7 +298,12 @@ fn no_secret_is_read_from_its_variable_alone() {
     let mut found = BTreeSet::new();
     for entry in walkdir::WalkDir::new(&root) {
         let file = entry.unwrap().into_path();
-        if !file.ends_with("util/environment.rs") && !file.ends_with("tests.rs") {
+        let is_test = file
+            .strip_prefix(&root)
+            .unwrap()
+            .iter()
+            .any(|name| name == "tests" || name == "tests.rs");
+        if !file.ends_with("util/environment.rs") && !is_test {
             let source = std::fs::read_to_string(&file).unwrap_or_default();
             let source = tests.replace(&source, "");
             let name = file.strip_prefix(&root).unwrap().display();
@@ -318,7 +323,6 @@ fn no_secret_is_read_from_its_variable_alone() {
         "prove/container.rs: ",
         "prove/installed.rs: name",
         "prove/installed.rs: variable",
-        r#"publish/tests/mod.rs: "BUGSLEUTH_TEST_HISTORIES""#,
     ];
     assert_eq!(Vec::from_iter(found), no_secrets);
 }

@@ -6,6 +6,8 @@ use whatlang::{Detector, Lang};
 use super::item::Item;
 use crate::util::text::{self, WordList};
 
+const SURE: f64 = 0.9;
+const LIKELY: f64 = 0.4;
 const MIN_DETECTED_WORDS: usize = 5;
 const LATIN: [Lang; 7] = [
     Lang::Por,
@@ -28,6 +30,15 @@ static FOREIGN: WordList = WordList::new(
 /// Whether its words are surely not English. A store gives the language of the reviewer's phone,
 /// and many write English on any phone.
 pub fn is_unreadable(item: &Item) -> bool {
+    is_foreign(item, SURE)
+}
+
+/// Less will do for one among items that are mostly foreign.
+pub fn is_unreadable_among_others(item: &Item) -> bool {
+    is_foreign(item, LIKELY)
+}
+
+fn is_foreign(item: &Item, confidence: f64) -> bool {
     let text = format!(
         "{} {}",
         text::clip(&item.title, 200),
@@ -53,19 +64,19 @@ pub fn is_unreadable(item: &Item) -> bool {
     let has_sign = states_other_language(item)
         || odd * 40 > all
         || foreign >= 2
-        || (count(&ENGLISH) == 0 && reads_as_foreign(&text));
+        || (count(&ENGLISH) == 0 && reads_as_foreign(&text, confidence));
     all > 0 && (odd * 3 > all || (has_sign && count(&ENGLISH) < foreign.max(1)))
 }
 
 /// In a few words the detector cannot tell which language it is, but it can that it is not English.
-fn reads_as_foreign(text: &str) -> bool {
+fn reads_as_foreign(text: &str, confidence: f64) -> bool {
     let is_prose = text
         .chars()
         .all(|c| c.is_alphabetic() || " \n.,!?'-".contains(c));
     let is_long_enough = text.split_whitespace().count() >= MIN_DETECTED_WORDS;
     let beats_english = |&language: &Lang| {
         let found = Detector::with_allowlist(vec![Lang::Eng, language]).detect(text);
-        found.is_some_and(|found| found.lang() == language && found.confidence() >= 1.0)
+        found.is_some_and(|found| found.lang() == language && found.confidence() >= confidence)
     };
     is_prose && is_long_enough && LATIN.iter().any(beats_english)
 }

@@ -76,7 +76,15 @@ pub fn sort(items: Vec<Item>, mapping: Option<&read::Mappings>) -> Vec<Sorted> {
             seen_at: None,
         }
     };
-    items.into_par_iter().map(sort_one).collect()
+    let mut all: Vec<_> = items.into_par_iter().map(sort_one).collect();
+    if all.iter().filter(|it| it.kind == Kind::Unsorted).count() * 2 > all.len() {
+        for sorted in all.iter_mut().filter(|it| it.kind != Kind::Crash) {
+            if language::is_unreadable_among_others(&sorted.item) {
+                (sorted.kind, sorted.confidence) = (Kind::Unsorted, 0.0);
+            }
+        }
+    }
+    all
 }
 
 /// Names an item from one run to the next, and gives nothing of it away.

@@ -61,7 +61,7 @@ fn each_group_is_filed_once_and_then_kept_up_to_date() {
         (
             4,
             "1.10",
-            "The login fails, it gives an error. Please fix this bug",
+            "The login fails with an error, support. Please fix this bug",
         ),
     ];
     assert!(
@@ -121,6 +121,25 @@ fn a_public_repository_needs_a_flag_and_gets_no_log() {
     assert_fails(&file(&scene, &rows, &[]), &["--allow-public"]);
     assert!(file(&scene, &rows, &["--allow-public"]).status.success());
     assert!(!bodies(&scene)[0].contains("RAW LOG"));
+    assert!(
+        file(&scene, &[(2, "1.0", LOGIN)], &["--allow-public"])
+            .status
+            .success()
+    );
+    let filed = scene
+        .github
+        .world()
+        .issues
+        .values()
+        .last()
+        .cloned()
+        .unwrap();
+    for text in [filed.title, filed.body.unwrap()] {
+        assert!(
+            text.contains("Login fails with") && !text.contains("this bug"),
+            "{text}"
+        );
+    }
 }
 
 #[test]

@@ -160,7 +160,10 @@ impl Stack {
         if next.thrown.is_some() && !self.is_outermost_first {
             return Some(match self.format {
                 TraceFormat::Ruby if gap.is_empty() => Relation::Cause,
-                TraceFormat::Php if gap.len() <= 1 => Relation::Secondary,
+                // Laravel closes its JSON after each error.
+                TraceFormat::Php if gap.len() <= 1 && gap.iter().all(|line| line.text != "\"}") => {
+                    Relation::Secondary
+                }
                 _ => Relation::Unrelated,
             });
         }

@@ -158,9 +158,13 @@ fn bare_texts_and_rows_under_the_products_name_are_reviews() {
 #[test]
 fn a_short_issue_with_no_accent_is_still_not_english() {
     let issues = json!([
+        {"title": "Modo escuro na agenda", "body": "Adicionar tema escuro"},
+        {"title": "Lembretes por email", "body": "Enviar lembretes semanais"},
+        {"title": "Erro ao salvar cadastro", "body": "Tela de clientes"},
         {"title": "Exportar tarefas em PDF", "body": "Permitir exportar tarefas"},
         {"title": "Export tasks as PDF", "body": "Allow exporting tasks"},
     ]);
     let sorted = sort(read(issues.to_string()).items, None);
-    assert!(sorted[0].kind == Kind::Unsorted && sorted[1].kind != Kind::Unsorted);
+    let is_unsorted = Vec::from_iter(sorted.iter().map(|it| it.kind == Kind::Unsorted));
+    assert_eq!(is_unsorted, [true, true, true, true, false]);
 }

@@ -9,6 +9,7 @@ mod export_tests;
 mod header;
 mod json;
 mod jvm;
+mod log;
 mod logcat;
 mod mappings;
 mod nested;
@@ -32,12 +33,12 @@ mod wrapper;
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
-use self::crash::Crashes;
+pub use self::log::pasted_crash;
 pub use self::mappings::Mappings;
 pub use self::packed::MAX_FILE_BYTES;
 pub use self::rows::Batch;
 use self::rows::Rows;
-use super::item::{Crash, Source};
+use super::item::Source;
 
 #[derive(Default)]
 pub struct Options<'a> {
@@ -55,12 +56,6 @@ pub fn file(name: &str, bytes: &[u8], options: &Options) -> Result<Batch> {
     });
     read.map_err(|cause| anyhow::anyhow!("{name}: {cause}"))?;
     Ok(rows.finish(options.source))
-}
-
-/// The first trace in what someone has written.
-pub fn pasted_crash(text: &str, mapping: Option<&Mappings>) -> Option<Crash> {
-    let crashes = log(text, mapping)?.into_iter();
-    crashes.filter_map(|(_, item)| item.ok()?.crash).next()
 }
 
 /// A sheet with no text column is taken for a summary or a chart.
@@ -126,7 +121,7 @@ fn read(text: &str, options: &Options, rows: &mut Rows) -> Result<()> {
     let header = table::Header::find(text);
     if let Some(header) = header.as_ref().filter(|header| header.is_certain) {
         table::read(text, header, options.mapping, rows);
-    } else if let Some(crashes) = log(text, options.mapping) {
+    } else if let Some(crashes) = log::crashes(text, options.mapping) {
         if crashes.is_empty() {
             rows.warn_of_file("the log holds no crash");
         }
@@ -174,15 +169,4 @@ fn other_format(text: &str) -> Option<&'static str> {
         }
         _ => return None,
     })
-}
-
-fn log(text: &str, mapping: Option<&Mappings>) -> Option<Crashes> {
-    // A log is often copied from a terminal or a web page.
-    let text = &crate::util::text::plain(text);
-    let found = |crashes: Crashes| (!crashes.is_empty()).then_some(crashes);
-    found(crashlytics::find(text, mapping))
-        .or_else(|| found(apple::reports(text, mapping)))
-        .or_else(|| found(tombstone::find(text)))
-        .or_else(|| logcat::find(text, mapping))
-        .or_else(|| found(plain::find(text, mapping)))
 }

@@ -57,7 +57,7 @@ pub(super) fn read(review: &Value, row: usize, rows: &mut Rows) {
             // The language is the original's, and `text` is then its translation.
             ItemField::Language if comment["originalText"].is_string() => Value::Null,
             ItemField::Language => comment["reviewerLanguage"].clone(),
-            ItemField::Link | ItemField::App => Value::Null,
+            ItemField::Link | ItemField::App | ItemField::Trace => Value::Null,
         });
     } else if let attributes @ Value::Object(_) = &review["attributes"] {
         rows.push_review(row, |field| match field {
@@ -66,9 +66,11 @@ pub(super) fn read(review: &Value, row: usize, rows: &mut Rows) {
             ItemField::Text => attributes["body"].clone(),
             ItemField::Rating => attributes["rating"].clone(),
             ItemField::Date => attributes["createdDate"].clone(),
-            ItemField::Link | ItemField::Version | ItemField::Language | ItemField::App => {
-                Value::Null
-            }
+            ItemField::Link
+            | ItemField::Version
+            | ItemField::Language
+            | ItemField::App
+            | ItemField::Trace => Value::Null,
         });
     } else if review["im:rating"].is_object() {
         rows.push_review(row, |field| {
@@ -87,7 +89,7 @@ fn feed_name(field: ItemField) -> Option<&'static str> {
         ItemField::Rating => Some("im:rating"),
         ItemField::Version => Some("im:version"),
         ItemField::Date => Some("updated"),
-        ItemField::Link | ItemField::Language | ItemField::App => None,
+        ItemField::Link | ItemField::Language | ItemField::App | ItemField::Trace => None,
     }
 }
 

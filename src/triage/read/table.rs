@@ -6,7 +6,8 @@ use std::io::{Cursor, SeekFrom};
 use csv::{Position, Reader, ReaderBuilder, StringRecord};
 use serde_json::Value;
 
-use super::Mappings;
+use super::log::pasted_crash;
+use super::mappings::Mappings;
 use super::rows::{Columns, ItemField, Rows, TEXT_HINT};
 use crate::triage::item::Crash;
 
@@ -142,7 +143,7 @@ pub(super) fn read(text: &str, header: &Header, mapping: Option<&Mappings>, rows
                 .columns
                 .position(ItemField::Trace)
                 .and_then(|position| record.get(position));
-            let crash = trace.and_then(|trace| super::pasted_crash(trace, mapping));
+            let crash = trace.and_then(|trace| pasted_crash(trace, mapping));
             push(&record, is_too_wide, row, header, crash, rows);
         }
     }
