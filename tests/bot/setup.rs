@@ -53,6 +53,23 @@ fn only_its_own_state_finishes_it_and_nothing_is_overwritten() {
     );
 }
 
+#[test]
+fn the_app_asks_to_write_code_only_with_the_flag() {
+    let asked = |flags: &[&str]| {
+        let (scene, _) = Scene::new();
+        let setup = Server::announced_by("browser: ", scene.command("setup").args(flags));
+        let page = setup.get("/").1.replace("&quot;", "\"");
+        [
+            r#""contents":"read""#,
+            r#""contents":"write""#,
+            r#""pull_requests":"write""#,
+        ]
+        .map(|permission| page.contains(permission))
+    };
+    assert_eq!(asked(&[]), [true, false, false]);
+    assert_eq!(asked(&["--pull-requests"]), [false, true, true]);
+}
+
 /// The process, and the path to which GitHub sends the browser back.
 fn start(scene: &Scene) -> (Server, String) {
     scene.github.world().manifest = serde_json::json!({});
