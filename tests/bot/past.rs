@@ -6,6 +6,7 @@ use crate::scene::{
     DISCOUNT, FAULTY_FILE, FAULTY_LINE, ISSUE, Scene, draft, label, label_issue, whole_run,
 };
 use crate::stage::{Stage, on_both_forges};
+use crate::support::github::Fault;
 use crate::support::github::USER_TOKEN;
 use crate::support::model::Reply;
 use crate::support::repository::run;
@@ -189,11 +190,8 @@ fn a_held_result_and_a_tracker_that_fails_cost_the_next_issue_nothing() {
             briefing.contains(words) && !briefing.contains("attacker"),
             "{briefing}"
         );
-        scene
-            .github
-            .world()
-            .answers
-            .insert("issues".into(), "No list".into());
+        let refusal = ("GET /api/v3/repos/acme/shop/issues?", Fault::Status(422));
+        scene.github.world().faults.push_back(refusal);
     }
 }
 

@@ -149,7 +149,7 @@ pub struct World {
     pub closers: BTreeMap<u64, u64>,
     /// The type of the error that GraphQL gives for `viewer`, such as `FORBIDDEN`. `RATE_LIMITED` passes at once.
     pub viewer_error: Option<&'static str>,
-    /// Each is used up by the next request that contains its text.
+    /// Each is used up by the next request that contains its text. A `?` stands for the path's end.
     pub faults: VecDeque<(&'static str, Fault)>,
 }
 
@@ -367,7 +367,7 @@ impl World {
         let fault = self
             .faults
             .iter()
-            .position(|(text, _)| request.contains(text));
+            .position(|(text, _)| format!("{request}?").contains(text));
         self.requests.push(request);
         self.times.push(Instant::now());
         self.has_seen_credentials |= headers.contains_key(header::AUTHORIZATION);
