@@ -18,7 +18,7 @@ use crate::publish::Chat;
 use crate::server::Server;
 use crate::store::Store;
 use crate::triage::memory::Memory;
-use crate::triage::pipeline::Pipeline;
+use crate::triage::pipeline::{Pipeline, Polls};
 
 #[derive(clap::Args)]
 #[command(
@@ -96,7 +96,9 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    let server_settings = args.limits.server_settings(given(&args.admin_token))?;
+    let server_settings = args
+        .limits
+        .server_settings(given(&args.admin_token), args.triage.every)?;
     let chat = chat(&args)?;
     let data = args.data.open()?;
     let access = args.app.load(&data)?;
@@ -130,7 +132,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         metrics: Arc::new(Metrics::new()),
         disk_changed: Arc::default(),
     };
-    start_watching(&args, &context).await?;
+    start_watching(&args, &context)?;
     let server = Server {
         context: context.into(),
         webhook: access.webhook,
@@ -160,7 +162,7 @@ fn chat(args: &Args) -> Result<Option<Chat>, BadUsage> {
     }))
 }
 
-async fn start_watching(args: &Args, context: &JobContext) -> anyhow::Result<()> {
+fn start_watching(args: &Args, context: &JobContext) -> anyhow::Result<()> {
     // A blank variable is one that is not set.
     let Some(paths) = args
         .watch
@@ -174,27 +176,34 @@ async fn start_watching(args: &Args, context: &JobContext) -> anyhow::Result<()>
         !paths.is_empty() || args.sources.has_feeds(),
         BadUsage("give --watch a folder, or set up a store or Sentry".into())
     );
-    let watch = args.sources.key(&paths, None);
+    let watch = args.sources.earlier_watch(&paths, None);
     let sources = args.sources.open(paths)?;
-    let memory =
-        Memory::in_database(context.store.clone(), &watch, context.data.root(), None).await?;
+    let polls = Polls {
+        memory: Memory::Inbox(
+            args.triage
+                .inbox(context.store.clone(), sources.origins(), &watch),
+        ),
+        name: "serve".into(),
+        sources,
+        every: Some(args.triage.every),
+        copy: None,
+        earlier_state: Some(context.data.earlier_state(&watch)),
+        show: None,
+    };
     let pipeline = Pipeline {
         store: Some(context.store.clone()),
         filing: args
             .triage
             .filing(context.forge.clone(), context.settings.pace, false)
             .filter(|_| !context.settings.is_shadow),
-        inbox: Some(args.triage.inbox(context.store.clone(), watch)),
         ..args
             .triage
             .pipeline(context.investigator.clone(), context.settings.caps)
     };
-    let (runtime, every) = (tokio::runtime::Handle::current(), args.triage.every);
+    let runtime = tokio::runtime::Handle::current();
     // Grouping takes seconds at a time, which would hold up deliveries on one of the runtime's threads.
     std::thread::spawn(move || {
-        if let Err(error) =
-            runtime.block_on(pipeline.run(sources, memory, Some(every), |_, _, _| Ok(())))
-        {
+        if let Err(error) = runtime.block_on(pipeline.run(polls)) {
             tracing::error!("the watch has stopped: {error:#}");
         }
     });

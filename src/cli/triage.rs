@@ -8,8 +8,11 @@ use super::settings::{
     AppArgs, CapArgs, DatabaseArgs, ModelArgs, PaceArgs, SourceArgs, TriageArgs,
 };
 use crate::store::Store;
+use crate::triage::group::Listing;
+use crate::triage::local::StateFile;
 use crate::triage::memory::Memory;
-use crate::triage::{classifier, pages, render};
+use crate::triage::pipeline::Polls;
+use crate::triage::{classifier, one_file, render};
 
 /// Sort reviews, crash logs and issues into a few groups, and locate each bug
 #[derive(clap::Args)]
@@ -96,29 +99,42 @@ pub async fn run(mut args: Args) -> anyhow::Result<()> {
         pipeline.store = Some(Store::open(&args.database.address(&data()?)?).await?);
     }
     let state = args.state.as_deref();
-    let memory = match pipeline.store.clone().filter(|_| feeds_inbox) {
-        Some(store) => {
-            let watch = args.sources.key(&args.paths, state);
-            pipeline.inbox = Some(args.triage.inbox(store.clone(), watch.clone()));
-            Memory::in_database(store, &watch, data()?.root(), state).await?
-        }
-        None => state.map_or_else(|| Ok(Memory::default()), Memory::open)?,
-    };
-    let tracker = pipeline.tracker_page();
+    let earlier_watch = args.sources.earlier_watch(&args.paths, state);
     let sources = args.sources.open(args.paths)?;
-    pipeline
-        .run(
-            sources,
-            memory,
-            args.watch.then_some(args.triage.every),
-            |memory, groups, problems| match args.format {
-                TriageFormat::Json => print_json(&render::json(&memory.items, groups, problems)),
-                TriageFormat::Markdown => print(&render::markdown(&memory.items, groups)),
-                TriageFormat::Text => print(&render::terminal(&memory.items, groups)),
-                TriageFormat::Html => print(&pages::one_file(groups, memory, tracker.as_ref())),
-            },
-        )
-        .await
+    let store = pipeline.store.clone().filter(|_| feeds_inbox);
+    let inbox = store.map(|store| args.triage.inbox(store, sources.origins(), &earlier_watch));
+    let (memory, copy, earlier_state) = match inbox {
+        Some(inbox) if args.dry_run => (Memory::Local(inbox.to_local().await?, None), None, None),
+        Some(inbox) => (
+            Memory::Inbox(inbox),
+            state.map(StateFile::lock).transpose()?,
+            Some(data()?.earlier_state(&earlier_watch)),
+        ),
+        None => (Memory::local(state, args.dry_run)?, None, None),
+    };
+    if let Some(filing) = pipeline
+        .filing
+        .as_mut()
+        .filter(|_| !feeds_inbox && state.is_none())
+    {
+        filing.ledgers = Some(data()?.root().into());
+    }
+    let mut show = |listing: &Listing| match args.format {
+        TriageFormat::Json => print_json(&render::json(listing)),
+        TriageFormat::Markdown => print(&render::markdown(listing)),
+        TriageFormat::Text => print(&render::terminal(listing)),
+        TriageFormat::Html => print(&one_file::page(listing)),
+    };
+    let polls = Polls {
+        name: format!("triage {:?}", sources.origins()),
+        sources,
+        memory,
+        every: args.watch.then_some(args.triage.every),
+        copy,
+        earlier_state,
+        show: Some(&mut show),
+    };
+    pipeline.run(polls).await
 }
 
 /// Cross-validate the classifier of `triage`, and write new weights
@@ -131,9 +147,6 @@ pub struct TrainArgs {
     issues: PathBuf,
     /// Reviews, likewise
     reviews: PathBuf,
-    /// A word and its vector on each line, for the reviews
-    #[arg(long, value_name = "FILE")]
-    word_vectors: Option<PathBuf>,
     /// Where to write the weights
     #[arg(long, value_name = "FILE")]
     weights: Option<PathBuf>,
@@ -143,7 +156,6 @@ pub fn train(args: TrainArgs) -> anyhow::Result<()> {
     print(&classifier::train(
         &args.issues,
         &args.reviews,
-        args.word_vectors.as_deref(),
         args.weights.as_deref(),
     )?)
 }

@@ -15,6 +15,7 @@ const END: &str = "<!-- bugsleuth:end -->";
 /// The bot gets the issue's event before the filer's comment is there. In an earlier release's issue, the
 /// diagnosis itself follows.
 const DIAGNOSED: &str = "<!-- bugsleuth:diagnosed -->";
+const DOUBLE: &str = "Duplicate of #";
 const MAX_ISSUES: u32 = 10_000;
 
 pub fn is_filed(issue: &Issue) -> bool {
@@ -24,6 +25,15 @@ pub fn is_filed(issue: &Issue) -> bool {
 /// Whether whoever has filed the issue had its diagnosis, so that the bot need not pay for another.
 pub fn has_diagnosis(issue: &Issue) -> bool {
     issue.has_label(LABEL) && issue.body.contains(DIAGNOSED)
+}
+
+/// The issue that we have closed this one as a double of.
+pub fn original_of(issue: &Issue) -> Option<u64> {
+    let rest = issue
+        .body
+        .strip_prefix(DOUBLE)
+        .filter(|_| issue.has_label(LABEL))?;
+    rest.split_once('.')?.0.parse().ok()
 }
 
 /// What the issue stands for, as triage has encoded it.
@@ -98,7 +108,7 @@ impl FiledIssues {
                 continue;
             };
             let (before, after) = around_facts(&issue.body);
-            let body = format!("Duplicate of #{}.\n\n{before}{after}", original.number);
+            let body = format!("{DOUBLE}{}.\n\n{before}{after}", original.number);
             self.wait_for_turn().await;
             self.repository.close_issue(issue.number, &body).await?;
             tracing::warn!(

@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::redeliver::Redelivery;
 use super::tasks::janitor::Janitor;
-use super::tasks::warm;
+use super::tasks::{inbox, warm};
 use super::webhook::Receiver;
 use super::{admin, connections, routes};
 use crate::bot::Workers;
@@ -31,6 +31,8 @@ pub struct ServerSettings {
     pub keep_runs: Duration,
     pub redeliver_every: Duration,
     pub drain: Duration,
+    /// The time between looks at the issues that people have filed or linked on the inbox's page.
+    pub poll_every: Duration,
     /// Turns the operator's pages on.
     pub admin_token: Option<SecretString>,
 }
@@ -61,6 +63,11 @@ impl Server {
         let (to_warm, waiting) = warm::queue();
         let receiver = self.receiver(&workers, to_warm);
         let _tasks = self.start_tasks(waiting, receiver.clone());
+        inbox::start(
+            self.context.clone(),
+            self.settings.poll_every,
+            workers.stopping.clone(),
+        );
         let closing = CancellationToken::new();
         let router = self.router(&workers, receiver);
         let server = tokio::spawn(connections::serve(listener, router, closing.clone()));

@@ -7,7 +7,6 @@ use sqlx::query::Query;
 
 use super::database::{Store, now, storable};
 use super::decision::Review;
-use super::groups::DueGroup;
 use crate::diagnosis::Record;
 use crate::forge::RepositoryRef;
 use crate::trigger::Cause;
@@ -19,7 +18,10 @@ pub struct BacklogIssue {
 
 /// It adds nothing for an issue that has a job under way or a result. `$5` is the issue, `$6` the
 /// group, `$7` the title and `$8` the review.
-fn insert(repository: &RepositoryRef, cause: Cause) -> Query<'static, Any, AnyArguments> {
+pub(super) fn insert(
+    repository: &RepositoryRef,
+    cause: Cause,
+) -> Query<'static, Any, AnyArguments> {
     let sql = format!("
         INSERT INTO jobs (created_at, run_at, installation_id, repository_id, repository_name, issue_number, group_id, title, review,
             cause, priority, labels, step, state)
@@ -38,43 +40,7 @@ const HAS_WORK: &str = "step = 'diagnose' AND cause <> 'question'
     AND (state IN ('waiting', 'running', 'done', 'held', 'draft') OR state = 'silent' AND by_maintainer = 1 AND finding IS NOT NULL)";
 
 impl Store {
-    /// Gives the group a job, or its issue if that is open. Of several replicas, one does.
-    pub async fn queue_group(
-        &self,
-        group: &DueGroup,
-        repository: &RepositoryRef,
-    ) -> sqlx::Result<()> {
-        self.register(repository).await?;
-        let mut transaction = self.exclusively().await?;
-        let take = sqlx::query(
-            "UPDATE feedback_groups SET queued = $2, repository_id = $3, error = NULL WHERE id = $1 AND queued <> $2",
-        );
-        let taken = take
-            .bind(group.id)
-            .bind(group.due.to_string())
-            .bind(repository.id.cast_signed())
-            .execute(&mut *transaction)
-            .await?;
-        if taken.rows_affected() > 0 {
-            let issue = group.open_issue();
-            let query = insert(
-                repository,
-                if issue.is_some() {
-                    Cause::Filed
-                } else {
-                    Cause::Group
-                },
-            )
-            .bind(issue.unwrap_or(0).cast_signed())
-            .bind(issue.is_none().then_some(group.id))
-            .bind(None::<String>)
-            .bind(None::<String>);
-            query.execute(&mut *transaction).await?;
-        }
-        transaction.commit().await
-    }
-
-    /// Gives an issue that triage has just filed the record that was paid for before, as a finished job.
+    /// Gives an issue that triage has filed its group's diagnosis, as a finished job.
     pub async fn adopt(
         &self,
         repository: &RepositoryRef,
@@ -86,7 +52,7 @@ impl Store {
             INSERT INTO jobs (created_at, finished_at, run_at, installation_id, repository_id, repository_name, issue_number, title,
                 finding, outcome, cited_path, cause, priority, labels, step, state)
             SELECT $1, $1, 0, $2, $3, $4, $5, $6, $7, $8, $9, 'filed', 1, '', 'diagnose', 'silent'
-            WHERE NOT EXISTS (SELECT 1 FROM jobs WHERE repository_id = $3 AND issue_number = $5 AND finding IS NOT NULL)");
+            WHERE NOT EXISTS (SELECT 1 FROM jobs WHERE repository_id = $3 AND issue_number = $5 AND finding = $7)");
         let query = query
             .bind(now())
             .bind(repository.grant.0.cast_signed())

@@ -27,6 +27,11 @@ impl Conditions {
         self.add(clause, value.map(|text| Value::Text(storable(text))));
     }
 
+    /// Puts all the conditions so far where `clause` has `{}`.
+    pub fn nest(&mut self, clause: &str) {
+        self.clauses = vec![clause.replace("{}", &self.clauses.join(" AND "))];
+    }
+
     fn add(&mut self, clause: &str, value: Option<Value>) {
         if let Some(value) = value {
             self.values.push(value);

@@ -1,5 +1,5 @@
 //! The database. Queries go through sqlx's `Any` driver and keep to SQL that SQLite and
-//! PostgreSQL share; only the migrations are written for one of them.
+//! PostgreSQL share; only some migrations are written for one of them.
 //!
 //! Nearly every change is one statement, so a replica that stalls holds no lock.
 
@@ -10,9 +10,8 @@ mod conditions;
 mod database;
 mod decision;
 mod drafts;
-mod feedback;
 mod gaps;
-mod groups;
+pub mod inbox;
 mod intake;
 mod issue_key;
 mod issues;
@@ -38,8 +37,6 @@ pub use self::database::{DAY_MS, Store, now};
 use self::database::{after, millis, storable};
 pub use self::decision::{Decision, DecisionKind, Exposure, Review};
 pub use self::drafts::{Pile, StoredDraft};
-pub use self::feedback::{GroupRow, StoredItem};
-pub use self::groups::{Due, GroupFilter, StoredGroup};
 pub use self::intake::{Intake, Receipt};
 pub use self::issue_key::IssueKey;
 pub use self::issues::LastRun;

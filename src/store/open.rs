@@ -47,6 +47,7 @@ const SQLITE: &[(&str, &str)] = &[
         "pull requests",
         include_str!("migrations/sqlite/0011_pull_requests.sql"),
     ),
+    ("inbox", include_str!("migrations/both/inbox.sql")),
 ];
 const POSTGRES: &[(&str, &str)] = &[
     (
@@ -86,6 +87,7 @@ const POSTGRES: &[(&str, &str)] = &[
         "pull requests",
         include_str!("migrations/postgres/0010_pull_requests.sql"),
     ),
+    ("inbox", include_str!("migrations/both/inbox.sql")),
 ];
 
 /// Well inside the ten seconds that GitHub waits for a webhook's answer.

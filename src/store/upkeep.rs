@@ -107,7 +107,7 @@ impl Store {
     }
 
     /// Deletes the jobs that ended more than `age` ago, apart from those that wait for a person or for a
-    /// later look, and those of groups that are still in the inbox. Old copies of the database go too.
+    /// later look, and the diagnoses of the inbox's groups. Old copies of the database go too.
     pub async fn expire(&self, age: Duration) -> sqlx::Result<()> {
         if let Some(file) = &self.sqlite_file {
             sqlite_file::expire_copies(file);
@@ -116,7 +116,9 @@ impl Store {
             (
                 "DELETE FROM jobs WHERE finished_at < $1 AND state NOT IN ('draft', 'held')
                 AND NOT EXISTS (SELECT 1 FROM issues WHERE issues.repository_id = jobs.repository_id AND number = issue_number AND look_at IS NOT NULL)
-                AND (group_id IS NULL OR NOT EXISTS (SELECT 1 FROM feedback_groups WHERE id = group_id))",
+                AND group_id IS NULL
+                AND NOT (finding IS NOT NULL AND EXISTS (
+                    SELECT 1 FROM inbox_groups AS g WHERE g.issue_repository_id = jobs.repository_id AND g.issue_number = jobs.issue_number))",
                 age,
             ),
             ("DELETE FROM notices WHERE created_at < $1", age.max(MIN_SPEND_AGE)),

@@ -26,6 +26,7 @@ pub enum Source {
     Serialize,
     Deserialize,
     schemars::JsonSchema,
+    strum::EnumString,
     strum::IntoStaticStr,
 )]
 #[serde(rename_all = "lowercase")]
@@ -51,6 +52,9 @@ pub struct Item {
     /// How many items just like it came before it in its file.
     #[serde(default)]
     pub twin: u32,
+    /// A log's time and process, where they give no date but still tell one event from another.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stamp: Option<String>,
     pub source: Source,
     /// The package or the bundle id.
     #[serde(default)]

@@ -1,19 +1,19 @@
-//! The groups as HTML: the parts that the inbox and `triage --format html` share, and that one file.
+//! The parts of HTML that the inbox and `triage --format html` share.
 
 use std::collections::BTreeMap;
 
 use maud::{Markup, html};
 use url::Url;
 
-use super::group::Group;
-use super::memory::{Memory, Paid};
+use super::group::{Group, Totals};
+use super::render::time;
+use super::standing::{LinkState, Tie};
 use super::trend::Status;
-use super::view::{GroupView, Totals};
+use super::versions::{self, version_order};
 use crate::diagnosis::Record;
-use crate::publish::Content;
 use crate::render::html::{self, Bar};
 use crate::render::{self, Venue};
-use crate::store::DAY_MS;
+use crate::store::inbox::Figures;
 use crate::util::text::counted;
 
 /// What the filters offer, as values and their names.
@@ -30,17 +30,16 @@ pub const PERIODS: [(&str, &str); 4] = [
     ("90", "90 days"),
 ];
 
-const TREND_DAYS: i64 = 14;
+pub const TREND_DAYS: i64 = 14;
 const HISTORY_DAYS: i64 = 60;
 const MAX_VERSIONS: usize = 12;
-/// A browser is slow with more.
-const MAX_GROUPS_IN_A_FILE: usize = 1_000;
+const MAX_APPS: usize = 3;
 
 pub fn overview(totals: &Totals) -> Markup {
     html! {
         p.faint {
-            (counted(totals.items, "item")) " in " (counted(totals.groups, "group")) ", the most urgent first."
-            @if let Some(newest) = totals.newest { " The newest is of " (html::time(newest)) "." }
+            "In all, " (counted(totals.items, "item")) " in " (counted(totals.groups, "group")) ". The most urgent come first."
+            @if let Some(newest) = time(totals.period.newest) { " The newest item is of " (html::time(newest)) "." }
         }
         @if totals.unsorted > 0 {
             details {
@@ -52,78 +51,108 @@ pub fn overview(totals: &Totals) -> Markup {
     }
 }
 
-/// `link` leads to the group's page, if it has one.
-pub fn row(view: &GroupView, link: Option<&str>, cause: Markup, totals: &Totals) -> Markup {
-    let last_day = totals
-        .newest
-        .or(view.last)
-        .map_or(0, |time| time.as_millisecond() / DAY_MS);
+/// What stands in a group's row. `figures` are of the items that the filters have left.
+pub fn row(
+    group: &Group,
+    figures: &Figures,
+    title: Markup,
+    cause: Markup,
+    last_day: i64,
+) -> Markup {
     html! {
-        .row {
-            .main {
-                @if let Some(link) = link { a.title href=(link) { (view.title) } } @else { span.title { (view.title) } }
-                .facts { (facts(view)) }
-                .cause { (cause) }
-            }
-            @if !view.by_day.is_empty() { (chart(&view.by_day, last_day, TREND_DAYS)) }
-            .count { (view.count) }
-        }
+        .main { (title) .facts { (facts(group, figures)) } .cause { (cause) } }
+        @if figures.last_at().is_some() { (chart(&figures.by_day, last_day, TREND_DAYS)) }
     }
 }
 
-pub fn facts(view: &GroupView) -> Markup {
-    let is_news = view.status.is_news();
+pub fn facts(group: &Group, figures: &Figures) -> Markup {
+    let status = group.status();
+    let apps = versions::by_app(&figures.tallies);
+    let is_in_latest = group.is_defect() && !status.is_set_aside();
     html! {
-        @if view.status != Status::Ongoing { span.badge.bad[is_news].faint[!is_news] { (<&str>::from(view.status)) } " " }
+        @if status != Status::Ongoing { span.badge.bad[status.is_news()].faint[!status.is_news()] { (<&str>::from(status)) } " " }
+        @if let Some(version) = group.new_in.as_ref().filter(|_| is_in_latest) { span.badge.bad { "new in " (version) } " " }
         span.faint {
-            (<&str>::from(view.kind))
-            @for app in view.apps.iter().take(2) { " · " (app) }
-            @match &*view.by_version {
-                [] => {}
-                [(only, _)] => { " · " (only) }
-                [(first, _), .., (last, _)] => { " · " (first) " to " (last) }
+            (<&str>::from(group.kind()))
+            @for (app, versions) in apps.iter().filter(|(app, versions)| !app.is_empty() || !versions.is_empty()).take(MAX_APPS) {
+                " · " (app)
+                @match &versions[..] {
+                    [] => {}
+                    [only] => { " " (only) }
+                    [first, .., last] => { " " (first) " to " (last) }
+                }
             }
-            @if let Some(last) = view.last { " · " span.unbroken { "last " (last.strftime("%b %-d")) } }
-            @if let Some(number) = view.issue {
-                " · "
-                @if let Some(url) = &view.issue_url { a href=(url) { "issue " (number) } } @else { "issue " (number) }
+            @if let Some(last) = time(figures.last_at()) { " · " span.unbroken { "last " (last.strftime("%b %-d")) } }
+            @match &group.standing.tie {
+                Tie::None | Tie::LeftUnfiled => {}
+                Tie::Asked { repository, .. } => { " · waiting to be filed in " (repository) }
+                Tie::Issue(link) => {
+                    " · "
+                    @match link.url.as_ref().filter(|_| link.state != LinkState::Deleted) {
+                        Some(url) => { a href=(url) { "issue " (link.number) } }
+                        None => { "issue " (link.number) }
+                    }
+                    @match link.state {
+                        LinkState::Open => {}
+                        LinkState::Fixed | LinkState::Back | LinkState::Declined => { " was closed" }
+                        LinkState::Deleted => { " was deleted" }
+                    }
+                }
             }
         }
+        @if let Some(refusal) = &group.standing.refusal { " " span.bad { (refusal) "." } }
     }
 }
 
 /// All of a group below its title. `diagnosis` says why there is none, where there is none.
-pub fn details(view: &GroupView, diagnosis: Markup) -> Markup {
-    let versions = || view.by_version.iter().rev().take(MAX_VERSIONS);
-    let most = versions().map(|(_, count)| *count).max().unwrap_or(1);
+pub fn details(group: &Group, diagnosis: Markup) -> Markup {
+    let Figures { tallies, by_day } = &group.figures;
+    let mut versions = Vec::from_iter(tallies);
+    versions
+        .sort_by_cached_key(|tally| (&tally.app, std::cmp::Reverse(version_order(&tally.version))));
+    let apps = Vec::from_iter(versions.chunk_by(|a, b| a.app == b.app));
+    let most = tallies.iter().map(|tally| tally.items).max().unwrap_or(1);
+    let bars = apps
+        .iter()
+        .flat_map(|own| own.iter().take(MAX_VERSIONS))
+        .map(|tally| Bar {
+            name: format!(
+                "{} {}",
+                if apps.len() > 1 { &tally.app } else { "" },
+                if tally.version.is_empty() {
+                    "unknown"
+                } else {
+                    &tally.version
+                }
+            )
+            .trim()
+            .into(),
+            share: tally.items as f64 / most as f64,
+            figure: tally.items.to_string(),
+        });
     html! {
-        @if let Some(note) = &view.note { p { (note) } }
+        @if let Some(note) = &group.summary.note { p { (note) } }
         .columns {
-            @if let Some((&last, (&first, _))) = view.by_day.keys().next_back().zip(view.by_day.first_key_value()) {
+            @if let Some((&last, (&first, _))) = by_day.keys().next_back().zip(by_day.first_key_value()) {
                 @let days = (last - first + 1).clamp(TREND_DAYS, HISTORY_DAYS);
                 div {
                     h2 { "By day" }
-                    (chart(&view.by_day, last, days))
+                    (chart(by_day, last, days))
                     .ends.faint {
                         span { (html::date(last - days + 1)) }
-                        span { "at most " (view.by_day.range(last - days + 1..).map(|(_, count)| count).max().unwrap_or(&0)) " a day" }
+                        span { "at most " (by_day.range(last - days + 1..).map(|(_, count)| count).max().unwrap_or(&0)) " a day" }
                         span { (html::date(last)) " (UTC)" }
                     }
                 }
             }
-            @if !view.by_version.is_empty() {
-                div {
-                    h2 { "By version" }
-                    (html::bars(versions().map(|(version, count)| Bar { name: version.clone(), share: *count as f64 / most as f64, figure: count.to_string() })))
-                }
-            }
+            @if apps.len() > 1 || tallies.iter().any(|tally| !tally.version.is_empty()) { div { h2 { "By version" } (html::bars(bars)) } }
         }
         (diagnosis)
-        @if !view.examples.is_empty() {
+        @if !group.summary.examples.is_empty() {
             h2 { "Examples" }
-            ul { @for example in &view.examples { li { (example) } } }
+            ul { @for example in &group.summary.examples { li { (example) } } }
         }
-        @if let Some(trace) = &view.trace { h2 { "Trace" } pre { (trace) } }
+        @if let Some(crash) = &group.summary.crash { h2 { "Trace" } pre { (crate::util::text::clip(&crash.trace, 12_000)) } }
     }
 }
 
@@ -146,89 +175,4 @@ fn chart(by_day: &BTreeMap<i64, usize>, last: i64, days: i64) -> Markup {
             }
         }
     }
-}
-
-/// A choice in one of the file's filters.
-struct Choice<'a> {
-    filter: &'static str,
-    name: &'a str,
-    fits: Box<dyn Fn(&GroupView) -> bool + 'a>,
-}
-
-fn choices(totals: &Totals) -> Vec<Choice<'_>> {
-    let mut choices = Vec::new();
-    for app in &totals.apps {
-        choices.push(Choice {
-            filter: "App",
-            name: app,
-            fits: Box::new(|view| view.apps.contains(app)),
-        });
-    }
-    for (kind, name) in KINDS {
-        choices.push(Choice {
-            filter: "Kind",
-            name,
-            fits: Box::new(move |view| <&str>::from(view.kind) == kind),
-        });
-    }
-    for version in &totals.versions {
-        choices.push(Choice {
-            filter: "Version",
-            name: version,
-            fits: Box::new(move |view| view.by_version.iter().any(|(own, _)| own == version)),
-        });
-    }
-    for (days, name) in PERIODS {
-        let since = totals
-            .newest
-            .zip(days.parse::<i64>().ok())
-            .map(|(newest, days)| newest.as_millisecond() - days * DAY_MS);
-        choices.extend(since.map(|since| Choice {
-            filter: "Period",
-            name,
-            fits: Box::new(move |view| {
-                view.last.is_some_and(|last| last.as_millisecond() >= since)
-            }),
-        }));
-    }
-    choices
-}
-
-/// The page has no script. Each choice is a class of the groups that fit it, and a style hides the others.
-pub fn one_file(groups: &[Group], memory: &Memory, tracker: Option<&Url>) -> String {
-    let items = &memory.items;
-    let totals = Totals::new(items, groups);
-    let choices: Vec<_> = choices(&totals).into_iter().enumerate().collect();
-    let body = html! {
-        style { @for (number, _) in &choices { "body:has(#c" (number) ":checked) .group:not(.c" (number) ") { display: none; }\n" } }
-        h1 { "Inbox" }
-        (overview(&totals))
-        .controls {
-            @for filter in choices.chunk_by(|(_, a), (_, b)| a.filter == b.filter) {
-                label {
-                    (filter[0].1.filter)
-                    select { option { "All" } @for (number, choice) in filter { option id={ "c" (number) } { (choice.name) } } }
-                }
-            }
-        }
-        @for group in groups.iter().take(MAX_GROUPS_IN_A_FILE) {
-            @let view = GroupView::new(group, items, tracker);
-            @let site = group.record.as_ref().and_then(|record| record.web.as_ref()).map(|web| &web.url);
-            details class={ "group" @for (number, choice) in &choices { @if (choice.fits)(&view) { " c" (number) } } } {
-                summary { (row(&view, None, group.record.as_ref().map(render::brief).unwrap_or_default(), &totals)) }
-                (details(&view, html! {
-                    @match (memory.diagnosis_of(group).and_then(Paid::content), &group.record) {
-                        (Some(Content::Run(record)), _) => { (result(&record, site, Venue::CommandLine)) }
-                        (Some(text), _) => { h2 { "Diagnosis" } (html::comment(&text.to_markdown(), site)) }
-                        (None, Some(record)) => { (result(record, site, Venue::CommandLine)) }
-                        (None, None) => {}
-                    }
-                }))
-            }
-        }
-        @if groups.len() > MAX_GROUPS_IN_A_FILE {
-            p.faint { "Left out: the " (groups.len() - MAX_GROUPS_IN_A_FILE) " least urgent groups. The JSON has them all." }
-        }
-    };
-    html::page("Inbox", body)
 }

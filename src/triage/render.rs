@@ -2,13 +2,15 @@
 
 use std::fmt::Write;
 
+use foldhash::HashMap;
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::Sorted;
-use super::group::Group;
+use super::group::{Group, Listing};
 use super::item::Kind;
+use super::sorted::Entry;
+use super::summary::Summary;
 use super::trend::Status;
 use crate::diagnosis::Record;
 use crate::render::{self, Venue, inert};
@@ -35,46 +37,70 @@ struct ItemJson<'a> {
 
 #[derive(Serialize)]
 struct GroupJson<'a> {
-    #[serde(flatten)]
-    group: &'a Group,
+    id: &'a str,
+    kind: Kind,
+    title: &'a str,
+    count: usize,
+    versions: Vec<String>,
+    first_date: Option<Timestamp>,
+    last_date: Option<Timestamp>,
+    examples: &'a [String],
+    keywords: &'a [String],
+    note: Option<String>,
+    status: Status,
+    new_in: Option<&'a str>,
+    issue: Option<u64>,
     #[serde(flatten)]
     record: Option<Value>,
 }
 
-pub fn json<'a>(items: &'a [Sorted], groups: &'a [Group], problems: &'a [String]) -> Json<'a> {
-    let entry = |sorted: &'a Sorted| ItemJson {
+pub fn time(millisecond: Option<i64>) -> Option<Timestamp> {
+    Timestamp::from_millisecond(millisecond?).ok()
+}
+
+pub fn json<'a>(listing: &Listing<'a>) -> Json<'a> {
+    let names = HashMap::from_iter(listing.groups.iter().map(|group| (group.id, &*group.name)));
+    let item = |Entry { group, sorted, .. }: &'a Entry| ItemJson {
         id: &sorted.item.id,
         kind: sorted.kind,
         confidence: sorted.confidence,
-        group: None,
+        group: names.get(group).copied(),
     };
-    let mut items: Vec<_> = items.iter().map(entry).collect();
-    for group in groups {
-        group
-            .members
-            .iter()
-            .for_each(|&position| items[position].group = Some(&group.id));
-    }
     let parts = |record: &Record| {
         let all = render::json(record);
         json!({"outcome": all["outcome"], "commit": all["commit"], "suspects": all["suspects"], "diagnosis": all["diagnosis"]})
     };
-    let groups = groups
-        .iter()
-        .map(|group| GroupJson {
-            group,
-            record: group.record.as_ref().map(parts),
-        })
-        .collect();
+    let group = |group: &'a Group| GroupJson {
+        id: &group.name,
+        kind: group.kind(),
+        title: &group.summary.title,
+        count: group.count(),
+        versions: group.versions(),
+        first_date: time(group.figures.first_at()),
+        last_date: time(group.figures.last_at()),
+        examples: &group.summary.examples,
+        keywords: &group.summary.keywords,
+        note: group.summary.note.map(|note| note.to_string()),
+        status: group.status(),
+        new_in: group.new_in.as_deref(),
+        issue: group.issue(),
+        record: group.record.as_ref().map(parts),
+    };
     Json {
         version: 1,
-        items,
-        groups,
-        problems,
+        items: listing.entries.iter().map(item).collect(),
+        groups: listing.groups.iter().map(group).collect(),
+        problems: listing.problems,
     }
 }
 
-fn totals(items: &[Sorted], groups: &[Group]) -> String {
+fn totals(
+    Listing {
+        entries: items,
+        groups,
+        ..
+    }: &Listing,
+) -> String {
     let kinds = [
         Kind::Crash,
         Kind::Bug,
@@ -85,13 +111,16 @@ fn totals(items: &[Sorted], groups: &[Group]) -> String {
     .map(|kind| {
         format!(
             "{} {}",
-            items.iter().filter(|sorted| sorted.kind == kind).count(),
+            items
+                .iter()
+                .filter(|entry| entry.sorted.kind == kind)
+                .count(),
             <&str>::from(kind)
         )
     });
     let unsorted = match items
         .iter()
-        .filter(|sorted| sorted.kind == Kind::Unsorted)
+        .filter(|entry| entry.sorted.kind == Kind::Unsorted)
         .count()
     {
         0 => String::new(),
@@ -138,40 +167,46 @@ pub fn facts(
 }
 
 fn heading(group: &Group) -> String {
-    let status = Some(group.status)
+    let status = Some(group.status())
         .filter(|&status| status != Status::Ongoing)
         .map(|status| format!("{} ", <&str>::from(status)));
     format!(
-        "{}{} · {}",
+        "{}{} · {}{}",
         status.unwrap_or_default(),
-        <&str>::from(group.kind),
+        <&str>::from(group.kind()),
         facts(
-            group.count,
-            &group.versions,
-            group.first_date,
-            group.last_date
-        )
+            group.count(),
+            &group.versions(),
+            time(group.figures.first_at()),
+            time(group.figures.last_at())
+        ),
+        if group.new_in.is_some() && group.is_defect() {
+            " · new in the latest release"
+        } else {
+            ""
+        }
     )
 }
 
-pub fn terminal(items: &[Sorted], groups: &[Group]) -> String {
+pub fn terminal(listing: &Listing) -> String {
     let bold = anstyle::Style::new().bold();
     let faint = anstyle::Style::new().dimmed();
-    let mut screen = totals(items, groups) + "\n";
-    for (rank, group) in (1..).zip(groups.iter().take(SHOWN_GROUPS)) {
+    let mut screen = totals(listing) + "\n";
+    for (rank, group) in (1..).zip(listing.groups.iter().take(SHOWN_GROUPS)) {
         let _ = writeln!(
             screen,
             "\n{bold}{rank}. {}{bold:#}\n   {faint}{}{faint:#}",
-            group.title,
+            group.summary.title,
             heading(group)
         );
         let mut lines: Vec<_> = group
+            .summary
             .examples
             .iter()
-            .filter(|text| **text != group.title)
+            .filter(|text| **text != group.summary.title)
             .map(|text| format!("“{}”", text::clip(text, 120)))
             .collect();
-        lines.extend(group.note.map(|note| note.to_string()));
+        lines.extend(group.summary.note.map(|note| note.to_string()));
         match &group.record {
             Some(record) if record.main_citation().is_some() => {
                 lines.extend(render::terminal(record).lines().map(Into::into))
@@ -189,46 +224,46 @@ pub fn terminal(items: &[Sorted], groups: &[Group]) -> String {
             })),
             None => {}
         }
-        lines.extend(group.issue.map(|number| format!("Issue {number}")));
+        lines.extend(group.issue().map(|number| format!("Issue {number}")));
         screen.extend(lines.iter().map(|line| format!("   {line}\n")));
     }
     screen
 }
 
-pub fn markdown(items: &[Sorted], groups: &[Group]) -> String {
+pub fn markdown(listing: &Listing) -> String {
     let section = |(rank, group): (usize, &Group)| {
         let record = group
             .record
             .as_ref()
             .map(|record| render::markdown(record, Venue::CommandLine));
-        let title = inert::text(&group.title);
+        let title = inert::text(&group.summary.title);
         format!(
             "\n\n## {rank}. {title}\n\n{}{}\n\n{}",
             inert::text(&heading(group)),
-            evidence(group, true),
+            evidence(&group.summary, true),
             record.unwrap_or_default().trim_end()
         )
     };
-    totals(items, groups)
+    totals(listing)
         + &(1..)
-            .zip(groups.iter().take(SHOWN_GROUPS))
+            .zip(listing.groups.iter().take(SHOWN_GROUPS))
             .map(section)
             .collect::<String>()
 }
 
 /// Blocks of Markdown, each after an empty line.
-pub(super) fn evidence(group: &Group, with_logs: bool) -> String {
-    let mut blocks: Vec<_> = group
+pub(super) fn evidence(summary: &Summary, with_logs: bool) -> String {
+    let mut blocks: Vec<_> = summary
         .note
-        .map(|note| inert::text(note.into()))
+        .map(|note| inert::text(&note.to_string()))
         .into_iter()
         .collect();
-    match &group.crash {
+    match &summary.crash {
         Some(crash) => {
             blocks.extend(with_logs.then(|| inert::block("text", &text::clip(&crash.trace, 6_000))))
         }
         None => blocks.extend(
-            group
+            summary
                 .examples
                 .iter()
                 .map(|example| format!("> {}", inert::text(example))),
@@ -239,8 +274,10 @@ pub(super) fn evidence(group: &Group, with_logs: bool) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::super::item::Item;
     use super::*;
+    use crate::triage::item::Item;
+    use crate::triage::local::Local;
+    use crate::triage::sorted::Sorted;
 
     #[test]
     fn a_review_stays_text() {
@@ -253,16 +290,20 @@ mod tests {
                     version: Some(text.into()),
                     ..Item::default()
                 };
-                let items = [Sorted {
-                    item,
-                    kind: Kind::Bug,
-                    confidence: 1.0,
-                    gist: None,
-                    seen_at: None,
-                }];
-                let groups = super::super::group::build(&items);
-                crate::util::testing::assert_inert(&markdown(&items, &groups), "no link at all");
-                assert!(!terminal(&items, &groups).contains("\u{1b}[2J"));
+                let mut local = Local::default();
+                local.items.push(Entry {
+                    id: 1,
+                    group: 1,
+                    sorted: Sorted::new(item, Kind::Bug, 1.0),
+                });
+                local.groups.insert(1, Default::default());
+                let listing = Listing {
+                    entries: &local.items,
+                    groups: &local.to_groups(),
+                    problems: &[],
+                };
+                crate::util::testing::assert_inert(&markdown(&listing), "no link at all");
+                assert!(!terminal(&listing).contains("\u{1b}[2J"));
             },
         );
     }

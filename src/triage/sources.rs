@@ -1,22 +1,27 @@
 //! Where feedback comes from: files, folders and the stores.
 
+use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, ensure};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
-use super::item::{Item, Source};
+use super::identity::{digest, folder_names};
+use super::intake::Haul;
+use super::item::Source;
 use super::memory::Memory;
 use super::read::{self, Batch, MAX_FILE_BYTES, Mappings};
 use super::stores::Feed;
+use crate::store::inbox::Problems;
 use crate::util::text;
 
-const FILES_AT_ONCE: usize = 256;
 /// A file that is newer than this may still be being written.
 const SETTLING: Duration = Duration::from_secs(1);
+/// Of one source, for the page.
+const MAX_PROBLEMS: usize = 20;
 
 pub struct Sources {
     paths: Vec<PathBuf>,
@@ -26,38 +31,40 @@ pub struct Sources {
     feeds: Vec<Feed>,
     /// The app of the items that name none.
     app: Option<String>,
-    /// When each file was last changed as we read it.
-    read: HashMap<PathBuf, Option<SystemTime>>,
+    /// The files whose items are stored, as they were then.
+    stored: HashMap<PathBuf, FileState>,
+    /// What went wrong when each file or store was last read, with its origin.
+    problems: BTreeMap<String, (u64, Vec<String>)>,
+    has_read_any: bool,
 }
+
+/// When it was last changed, and its size.
+pub type FileState = (SystemTime, u64);
 
 #[derive(Default)]
-pub struct PollResult {
-    pub items: Vec<Item>,
+pub struct Polled {
+    pub hauls: Vec<Haul>,
+    /// Those that the last poll did not have.
     pub problems: Vec<String>,
-    /// Files and stores that could not be read at all.
-    pub failures: Vec<String>,
-    pub sources_read: usize,
+    pub files: Vec<(PathBuf, FileState)>,
 }
 
-impl PollResult {
-    fn add(&mut self, name: &str, batch: anyhow::Result<Batch>, memory: &mut Memory) {
-        match batch {
-            Ok(batch) => {
-                let count = batch.items.len();
-                let new = memory.keep_new(batch.items);
-                self.problems.extend(batch.problems);
-                if new.len() < count && memory.items.is_empty() {
-                    self.problems.push(format!(
-                        "{name}: {} counted once, since another source has the same",
-                        text::counted(count - new.len(), "item")
-                    ));
-                }
-                self.items.extend(new);
-                self.sources_read += 1;
-            }
-            Err(error) => self.failures.push(format!("{error:#}")),
-        }
-    }
+/// One spelling for a path, also while it or its folder is missing.
+fn real_path(path: &Path) -> PathBuf {
+    let path = std::path::absolute(path).unwrap_or(path.into());
+    let known = path.ancestors().find_map(|known| {
+        Some(
+            known
+                .canonicalize()
+                .ok()?
+                .join(path.strip_prefix(known).ok()?),
+        )
+    });
+    known.unwrap_or(path.clone()).components().collect()
+}
+
+fn origin_of(path: &Path) -> u64 {
+    digest(&real_path(path).to_string_lossy())
 }
 
 impl Sources {
@@ -93,49 +100,182 @@ impl Sources {
             paths,
             source,
             feeds,
-            read: HashMap::default(),
+            stored: HashMap::default(),
+            problems: BTreeMap::new(),
+            has_read_any: false,
         })
     }
 
-    /// What has not been seen before.
-    pub async fn poll(&mut self, memory: &mut Memory, is_watching: bool) -> PollResult {
-        let mut polled = PollResult::default();
+    /// A digest of each path and store, however it is spelled.
+    pub fn origins(&self) -> Vec<u64> {
+        self.paths
+            .iter()
+            .map(|path| origin_of(path))
+            .chain(self.feeds.iter().map(Feed::origin))
+            .collect()
+    }
+
+    pub fn has_read_any(&self) -> bool {
+        self.has_read_any
+    }
+
+    /// One for each source.
+    pub fn problems(&self) -> Vec<Problems> {
+        let of = |origin| {
+            let own = self.problems.values().filter(|(own, _)| *own == origin);
+            let all = Vec::from_iter(own.flat_map(|(_, lines)| lines));
+            let mut lines = Vec::from_iter(
+                all.iter()
+                    .take(MAX_PROBLEMS)
+                    .map(|line| text::one_line(line)),
+            );
+            lines.extend(
+                (all.len() > lines.len())
+                    .then(|| format!("and {} more of that source", all.len() - MAX_PROBLEMS)),
+            );
+            Problems { origin, lines }
+        };
+        self.origins().into_iter().map(of).collect()
+    }
+
+    /// They are not read again until they change.
+    pub fn note_stored(&mut self, files: Vec<(PathBuf, FileState)>) {
+        self.stored.extend(files);
+    }
+
+    /// The files that have changed, and what the stores have that is new.
+    pub async fn poll(&mut self, memory: &Memory, is_watching: bool) -> Polled {
+        let mut polled = Polled::default();
+        let mut batches = self.read_files(is_watching, &mut polled);
+        for feed in &self.feeds {
+            let haul = Haul {
+                origin: feed.origin(),
+                name: feed.name.into(),
+                folders: Vec::new(),
+                items: Vec::new(),
+            };
+            batches.push((haul, feed.pull(self.mapping.as_ref(), memory).await));
+        }
+        for (mut haul, batch) in batches {
+            self.has_read_any |= batch.is_ok();
+            let Batch { items, problems } = batch.unwrap_or_else(|error| Batch {
+                items: Vec::new(),
+                problems: vec![format!("{error:#}")],
+            });
+            if self
+                .problems
+                .remove(&haul.name)
+                .is_none_or(|(_, told)| told != problems)
+            {
+                polled.problems.extend(problems.iter().cloned());
+            }
+            if !problems.is_empty() {
+                self.problems
+                    .insert(haul.name.clone(), (haul.origin, problems));
+            }
+            haul.items = items;
+            for item in haul.items.iter_mut().filter(|item| item.app.is_none()) {
+                item.app.clone_from(&self.app);
+            }
+            polled.hauls.push(haul);
+        }
+        polled
+    }
+
+    fn read_files(
+        &mut self,
+        is_watching: bool,
+        polled: &mut Polled,
+    ) -> Vec<(Haul, anyhow::Result<Batch>)> {
+        let folder_of = |path: &PathBuf| {
+            real_path(if path.is_dir() {
+                path
+            } else {
+                path.parent()
+                    .filter(|parent| *parent != "")
+                    .unwrap_or(".".as_ref())
+            })
+        };
+        let folders = Vec::from_iter(
+            self.paths
+                .iter()
+                .map(folder_of)
+                .map(|folder| folder_names(&folder)),
+        );
+        // What lies above the folder that holds all the paths says nothing of a file, and differs from machine to machine.
+        let is_shared = |depth: &usize| {
+            folders
+                .iter()
+                .all(|names| names.len() > *depth && names[*depth] == folders[0][*depth])
+        };
+        let above = (0..)
+            .take_while(|depth| !folders.is_empty() && is_shared(depth))
+            .last()
+            .unwrap_or(0);
+
+        let (mut changed, mut names) = (
+            Vec::new(),
+            HashSet::from_iter(self.feeds.iter().map(|feed| feed.name.to_owned())),
+        );
+        for (path, folder) in self.paths.iter().zip(&folders) {
+            let origin = origin_of(path);
+            for file in files_in(path) {
+                let name = file.display().to_string();
+                let state = file
+                    .metadata()
+                    .and_then(|metadata| Ok((metadata.modified()?, metadata.len())))
+                    .ok();
+                let is_settling = is_watching
+                    && state
+                        .is_some_and(|(time, _)| time.elapsed().is_ok_and(|age| age < SETTLING));
+                if names.insert(name.clone())
+                    && !is_settling
+                    && state.is_none_or(|state| self.stored.get(&file) != Some(&state))
+                {
+                    let below = file
+                        .strip_prefix(path)
+                        .ok()
+                        .and_then(Path::parent)
+                        .map(folder_names)
+                        .unwrap_or_default();
+                    let mut folders = [&folder[above.min(folder.len())..], &below].concat();
+                    // Run by run, one path at a time may be given, and then only its typed folders tell it from the others.
+                    let typed = file
+                        .parent()
+                        .filter(|typed| typed.is_relative())
+                        .map(folder_names)
+                        .unwrap_or_default();
+                    if typed.len() > folders.len() || file == Path::new("-") {
+                        folders = typed;
+                    }
+                    changed.push((
+                        file,
+                        state,
+                        Haul {
+                            origin,
+                            name,
+                            folders,
+                            items: Vec::new(),
+                        },
+                    ));
+                }
+            }
+        }
+        self.problems.retain(|name, _| names.contains(name));
         let options = read::Options {
             source: self.source,
             mapping: self.mapping.as_ref(),
         };
-        let mut changed_files = Vec::new();
-        for file in self.paths.iter().flat_map(|path| files_in(path)) {
-            let changed = file
-                .metadata()
-                .and_then(|metadata| metadata.modified())
-                .ok();
-            let is_settling = is_watching
-                && changed.is_some_and(|time| time.elapsed().is_ok_and(|age| age < SETTLING));
-            if !is_settling && self.read.insert(file.clone(), changed) != Some(changed) {
-                changed_files.push(file);
-            }
-        }
-        for files in changed_files.chunks(FILES_AT_ONCE) {
-            let read = |file: &PathBuf| {
-                let name = file.display().to_string();
-                let batch = read_file(file).and_then(|bytes| read::file(&name, &bytes, &options));
-                (name, batch)
-            };
-            for (name, batch) in files.par_iter().map(read).collect::<Vec<_>>() {
-                polled.add(&name, batch, memory);
-            }
-        }
-        for feed in &self.feeds {
-            let batch = feed
-                .pull(options.mapping, |item| memory.has_seen(item))
-                .await;
-            polled.add(feed.name, batch, memory);
-        }
-        for item in polled.items.iter_mut().filter(|item| item.app.is_none()) {
-            item.app.clone_from(&self.app);
-        }
-        polled
+        let read = |(file, state, haul): (PathBuf, Option<FileState>, Haul)| {
+            let bytes = read_file(&file);
+            // One that could not be opened is tried again, since its rights may change while its time does not.
+            let stored = state.filter(|_| bytes.is_ok()).map(|state| (file, state));
+            let batch = bytes.and_then(|bytes| read::file(&haul.name, &bytes, &options));
+            (stored, (haul, batch))
+        };
+        let (stored, batches): (Vec<_>, _) = changed.into_par_iter().map(read).unzip();
+        polled.files = stored.into_iter().flatten().collect();
+        batches
     }
 }
 

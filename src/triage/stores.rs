@@ -11,7 +11,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use url::Url;
 
+use super::identity::{digest, fingerprint};
 use super::item::Item;
+use super::memory::Memory;
 use super::read::{self, Batch};
 use crate::util::text;
 
@@ -148,7 +150,7 @@ impl Feed {
     pub async fn pull(
         &self,
         mapping: Option<&read::Mappings>,
-        has_seen: impl Fn(&Item) -> bool,
+        memory: &Memory,
     ) -> anyhow::Result<Batch> {
         let client = crate::util::http::builder().timeout(TIMEOUT).build()?;
         let token = self.token(&client).await?;
@@ -178,8 +180,11 @@ impl Feed {
             for item in &mut batch.items {
                 item.app.get_or_insert_with(|| self.app.clone());
             }
+            let known = memory
+                .known_marks(&Vec::from_iter(batch.items.iter().map(fingerprint)))
+                .await?;
             let is_old = |item: &Item| {
-                let is_seen = has_seen(item);
+                let is_seen = known.contains_key(&fingerprint(item));
                 newest_seen = newest_seen.max(item.date.filter(|_| is_seen));
                 let age = item
                     .date
@@ -200,6 +205,10 @@ impl Feed {
             self.name
         ));
         Ok(all)
+    }
+
+    pub fn origin(&self) -> u64 {
+        digest(&format!("{} {}", self.name, self.app))
     }
 
     /// Only the cursor is taken from an answer, so that none can send the token elsewhere.

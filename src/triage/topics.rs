@@ -6,7 +6,7 @@ use crate::util::text::WordList;
 /// Only this many terms are taken, because a long text names its subject at the start.
 const MAX_TERMS: usize = 24;
 
-static FILLER: WordList = WordList::new(
+pub(super) static FILLER: WordList = WordList::new(
     "a about absolutely after again all almost also always am an and annoying any anymore anything app application apps are \
      as asap at awful back bad be because been before being best broke broken bug buggy bugs but by can cannot cant constantly \
      could couldn crash crashed crashes crashing day days did didn do does doesn doesnt doing don dont down error errors even ever \
@@ -21,7 +21,7 @@ static FILLER: WordList = WordList::new(
 );
 
 /// How often, how badly and on which device it happens does not say what is broken.
-static CIRCUMSTANCE: WordList = WordList::new(
+pub(super) static CIRCUMSTANCE: WordList = WordList::new(
     "able actually ago ahead already although amazing android annoyed another around awesome awhile barely basically become \
      becomes bit came certain come comes complaint complaints completely concept consistently continually continue continues \
      continuously couple currently definitely device devices difficult disappointed disappointing either else enjoy enough \
@@ -33,9 +33,9 @@ static CIRCUMSTANCE: WordList = WordList::new(
      several should simply started sucks sure tablet things think though totally twice two u ugh unfortunately upgrade upon \
      usually versions wasn weeks whole without wonderful wouldn yet",
 );
-static PRAISE: WordList =
+pub(super) static PRAISE: WordList =
     WordList::new("love loved loving like great good nice awesome amazing enjoy favorite best");
-static TURN: WordList = WordList::new("but however except although though");
+pub(super) static TURN: WordList = WordList::new("but however except although though");
 
 /// In "I love the filters, but sharing fails" the subject comes after the turn.
 fn without_praise<'a>(words: &'a [&'a str]) -> &'a [&'a str] {
@@ -54,7 +54,7 @@ fn without_praise<'a>(words: &'a [&'a str]) -> &'a [&'a str] {
 }
 
 /// People name the same few things in several ways.
-fn usual_name(previous: &str, word: &str, next: &str) -> Option<&'static str> {
+pub(super) fn usual_name(previous: &str, word: &str, next: &str) -> Option<&'static str> {
     if matches!(
         previous,
         "on" | "upon" | "at" | "not" | "t" | "wont" | "cant" | "cannot"

@@ -39,6 +39,11 @@ impl DataDir {
         self.0.join("bugsleuth.db")
     }
 
+    /// Where the first release's `triage --watch` kept what it had seen.
+    pub fn earlier_state(&self, watch: &str) -> PathBuf {
+        self.root().join(format!("triage-{watch}.json"))
+    }
+
     /// Blocks while the folder is being deleted.
     pub fn remote(&self, host: &str, repository_id: u64) -> io::Result<RemoteDirs> {
         let folder = self.remote_folder(host, repository_id);

@@ -13,7 +13,7 @@ use crate::support::model::Reply;
 use crate::support::repository::run;
 use crate::support::server::{ADMIN_TOKEN, Server, eventually};
 
-fn fixture(path: &str) -> PathBuf {
+pub fn fixture(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR"))
         .join("fixtures")
         .join(path)
@@ -24,14 +24,14 @@ fn read(path: &str) -> String {
 }
 
 /// Returns the value for `BUGSLEUTH_DATABASE_URL`, which is empty for SQLite.
-fn load_sqlite(scene: &Scene, sample: &Path) -> String {
+pub fn load_sqlite(scene: &Scene, sample: &Path) -> String {
     std::fs::create_dir(scene.path("data")).unwrap();
     std::fs::copy(sample, scene.path("data/bugsleuth.db")).unwrap();
     String::new()
 }
 
 /// Returns the database's address.
-fn load_postgres(sample: &Path) -> String {
+pub fn load_postgres(sample: &Path) -> String {
     let url = database::create(&database::postgres_server());
     database::execute(&url, &std::fs::read_to_string(sample).unwrap());
     url

@@ -9,6 +9,7 @@ mod confinement;
 mod demo;
 mod eval;
 mod funnel;
+mod grouping;
 mod history;
 mod mcp;
 mod models;

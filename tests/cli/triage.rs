@@ -18,7 +18,7 @@ use crate::model::{self, Reply, ScriptedModel};
 use crate::repository::{bugsleuth, run};
 use crate::shop::json_of;
 
-fn triage(files: &[(&str, &str)]) -> (TempDir, Command) {
+pub fn triage(files: &[(&str, &str)]) -> (TempDir, Command) {
     let folder = TempDir::new().unwrap();
     std::fs::create_dir(folder.path().join("in")).unwrap();
     files

@@ -88,7 +88,7 @@ impl Browser {
         )
     }
 
-    fn evaluate(&self, expression: &str) -> Value {
+    pub fn evaluate(&self, expression: &str) -> Value {
         self.send(
             "POST",
             "/execute/sync",

@@ -143,6 +143,11 @@ impl Server {
 
     /// Sends the form of the drafts' page with these fields, and returns the status.
     pub fn decide(&self, fields: &str, headers: &[(&str, &str)]) -> u16 {
+        self.submit("/admin/drafts", fields, headers).0
+    }
+
+    /// In the fields, `TOKEN` stands for that of the pages' forms.
+    pub fn submit(&self, path: &str, fields: &str, headers: &[(&str, &str)]) -> (u16, String) {
         let page = self.page("/admin/drafts");
         let token = page
             .split(r#"name="token" value=""#)
@@ -152,9 +157,9 @@ impl Server {
             .next()
             .unwrap();
         let authorization = format!("Bearer {ADMIN_TOKEN}");
-        self.request(
+        self.exchange(
             "POST",
-            "/admin/drafts",
+            path,
             &[headers, &[("authorization", &authorization)]].concat(),
             &fields.replace("TOKEN", token),
         )

@@ -1,4 +1,4 @@
-//! Diagnosing a triage group that has no open issue. Its result is for the inbox, and is posted nowhere.
+//! Diagnosing a triage group that has no open issue. Its result is for the inbox, until the group is filed.
 
 use std::sync::Arc;
 
@@ -12,7 +12,7 @@ use super::caps;
 use super::context::JobContext;
 use super::hooks::JobHooks;
 use super::task::{POLL, persist};
-use crate::forge::RepositoryRef;
+use crate::forge::Repository;
 use crate::investigate::{Payer, Request, Revision, Start};
 use crate::publish::EarlyExit;
 use crate::report::Report;
@@ -43,7 +43,10 @@ async fn queue_due(context: &JobContext) -> sqlx::Result<bool> {
     match find(context, name).await {
         Ok(repository) => {
             for group in groups.iter().filter(|group| group.repository == *name) {
-                context.store.queue_group(group, &repository).await?;
+                context
+                    .store
+                    .queue_group(group, &repository.info().reference)
+                    .await?;
             }
         }
         Err(error) => {
@@ -58,7 +61,8 @@ async fn queue_due(context: &JobContext) -> sqlx::Result<bool> {
     Ok(true)
 }
 
-async fn find(context: &JobContext, name: &str) -> anyhow::Result<RepositoryRef> {
+/// By a name that the operator has given.
+pub async fn find(context: &JobContext, name: &str) -> anyhow::Result<Arc<dyn Repository>> {
     let found = context
         .forge
         .find(&context.forge.site().parse_repository(name)?)
@@ -67,7 +71,7 @@ async fn find(context: &JobContext, name: &str) -> anyhow::Result<RepositoryRef>
         context.settings.serves(&found.info().reference),
         "its owner is not in BUGSLEUTH_OWNERS"
     );
-    Ok(found.info().reference.clone())
+    Ok(found)
 }
 
 pub(in crate::bot) async fn run(
@@ -76,13 +80,14 @@ pub(in crate::bot) async fn run(
     group: i64,
 ) -> Result<JobResult, EarlyExit> {
     if job.has_result() {
+        context.store.note_diagnosed(group).await?;
         return Ok(JobResult::Done);
     }
     let store = &context.store;
     let report = store
         .group_report(group)
         .await?
-        .ok_or(EarlyExit::Skip("the group has merged into another"))?;
+        .ok_or(EarlyExit::Skip("the group has no report"))?;
     let mut report: Report = serde_json::from_str(&report)?;
     store.save_title(job.lease, &report.title).await?;
     let notes = store.notes(Some(job.trigger.repository.id)).await?;
@@ -119,5 +124,6 @@ pub(in crate::bot) async fn run(
     }
     context.metrics.count_outcome(record.outcome.name());
     persist(|| store.save_record(job.lease, &record, None)).await?;
+    store.note_diagnosed(group).await?;
     Ok(JobResult::Done)
 }

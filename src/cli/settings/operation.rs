@@ -236,7 +236,11 @@ impl LimitArgs {
         })
     }
 
-    pub fn server_settings(&self, admin_token: Option<&str>) -> Result<ServerSettings, BadUsage> {
+    pub fn server_settings(
+        &self,
+        admin_token: Option<&str>,
+        poll_every: Duration,
+    ) -> Result<ServerSettings, BadUsage> {
         if admin_token.is_some_and(|token| token.chars().count() < MIN_ADMIN_TOKEN_CHARS) {
             return Err(BadUsage(format!(
                 "BUGSLEUTH_ADMIN_TOKEN is shorter than {MIN_ADMIN_TOKEN_CHARS} characters, and could be guessed: set it to the output of `openssl rand -hex 32`"
@@ -249,6 +253,7 @@ impl LimitArgs {
             keep_runs: self.keep_runs,
             redeliver_every: self.timing.redeliver_every,
             drain: self.timing.drain,
+            poll_every,
             admin_token: admin_token.map(Into::into),
         })
     }

@@ -129,8 +129,8 @@ impl SourceArgs {
         Sources::open(paths, self.source, &self.mapping, self.app.clone(), feeds)
     }
 
-    /// The same for the same sources, so that a monitor finds its own state again.
-    pub fn key(&self, paths: &[PathBuf], state: Option<&Path>) -> String {
+    /// The name under which earlier releases kept what these sources had.
+    pub fn earlier_watch(&self, paths: &[PathBuf], state: Option<&Path>) -> String {
         let paths: Vec<_> = paths
             .iter()
             .filter_map(|path| std::path::absolute(path).ok())

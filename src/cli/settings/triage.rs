@@ -8,9 +8,9 @@ use crate::forge::Forge;
 use crate::investigate::Investigator;
 use crate::publish::Pace;
 use crate::store::{Caps, Store};
+use crate::triage::filing::{Filing, Mandate};
 use crate::triage::inbox::Inbox;
 use crate::triage::pipeline::Pipeline;
-use crate::triage::tracker::Filing;
 
 #[derive(clap::Args)]
 pub struct TriageArgs {
@@ -23,7 +23,7 @@ pub struct TriageArgs {
     /// How many of the worst bugs get a diagnosis. With --repo and a model, also the most in one round
     #[arg(long, value_name = "N", default_value_t = 3)]
     diagnose: usize,
-    /// How many doubtful items the structurer may decide in one round
+    /// How many doubtful items, and how many doubtful pairs, the structurer may decide in one round
     #[arg(long, value_name = "N", default_value_t = 1_000)]
     max_model_items: usize,
     /// Open an issue for each bug and crash group, with the user's token or as the bot
@@ -47,9 +47,9 @@ impl TriageArgs {
             code: None,
             max_located: 0,
             max_diagnosed: self.diagnose,
+            max_handed_over: self.diagnose,
             max_model_items: self.max_model_items,
             filing: None,
-            inbox: None,
         }
     }
 
@@ -59,19 +59,17 @@ impl TriageArgs {
             repository: self.file_issues.clone()?,
             is_dry_run,
             pace,
-            allows_public: self.allow_public,
-            max_issues: self.max_issues,
+            mandate: Mandate::Worst {
+                max_issues: self.max_issues,
+                allows_public: self.allow_public,
+            },
+            ledgers: None,
         })
     }
 
-    pub fn inbox(&self, store: Store, watch: String) -> Inbox {
+    pub fn inbox(&self, store: Store, mut origins: Vec<u64>, earlier_watch: &str) -> Inbox {
         let repository = given(&self.diagnose_in).or(self.file_issues.as_deref());
-        Inbox {
-            store,
-            watch,
-            has_the_issues: repository == self.file_issues.as_deref(),
-            repository: repository.map(Into::into),
-            max_diagnosed: self.diagnose,
-        }
+        origins.push(Inbox::earlier_origin(earlier_watch));
+        Inbox::new(store, origins, repository.map(Into::into))
     }
 }

@@ -7,7 +7,7 @@ use axum::response::Redirect;
 use maud::{Markup, html};
 use strum::{EnumString, IntoStaticStr};
 
-use super::frame::{Admin, PageError, Params, State};
+use super::frame::{Admin, Form, PageError, Params, State};
 use super::standing::{self, Standing};
 use crate::util::text::counted;
 
@@ -26,9 +26,7 @@ pub enum Choice {
 pub fn form(admin: &Admin, params: &Params, fields: Markup) -> Markup {
     html! {
         form method="post" action="/admin/drafts" {
-            // Enter presses a form's first button, which must not publish anything.
-            button hidden disabled {}
-            input type="hidden" name="token" value=(admin.guard.form_token);
+            (Form::start(admin))
             @for name in PLACE { @if let Some(value) = params.text(name) { input type="hidden" name=(name) value=(value); } }
             (fields)
         }
@@ -95,20 +93,11 @@ pub async fn decide(
     headers: HeaderMap,
     body: Bytes,
 ) -> Result<Redirect, PageError> {
-    let fields: Vec<_> = url::form_urlencoded::parse(&body).collect();
-    let values = |wanted: &'static str| {
-        let fields = fields.iter().filter(move |(name, _)| name == wanted);
-        fields.map(|(_, value)| &**value)
-    };
-    if !admin
-        .guard
-        .is_our_form(&headers, values("token").next().unwrap_or_default())
-    {
-        return Err(PageError::Forged);
-    }
-    let mut choices = fields
-        .iter()
-        .filter_map(|(name, ids)| Some((name.parse::<Choice>().ok()?, &**ids)));
+    let form = Form::ours(&admin, &headers, &body)?;
+    let values = |name: &'static str| form.values(name);
+    let mut choices = form
+        .fields()
+        .filter_map(|(name, ids)| Some((name.parse::<Choice>().ok()?, ids)));
     let (Some((choice, named)), None) = (choices.next(), choices.next()) else {
         return Err(PageError::BadRequest(
             "Say either `publish` or `discard`.".into(),

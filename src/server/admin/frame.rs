@@ -8,7 +8,7 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
-use axum::http::{StatusCode, header};
+use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{Html, IntoResponse, Response};
 use maud::{Markup, html};
 use tokio::sync::Notify;
@@ -139,15 +139,58 @@ impl Params {
     }
 }
 
+/// The fields of a form that one of our pages has sent.
+pub struct Form(Vec<(String, String)>);
+
+impl Form {
+    /// What every form starts with.
+    pub fn start(admin: &Admin) -> Markup {
+        html! {
+            // Enter presses a form's first button, which must not change anything.
+            button hidden disabled {}
+            input type="hidden" name="token" value=(admin.guard.form_token);
+        }
+    }
+
+    pub fn ours(admin: &Admin, headers: &HeaderMap, body: &[u8]) -> Result<Self, PageError> {
+        let form = Self(url::form_urlencoded::parse(body).into_owned().collect());
+        let is_ours = admin
+            .guard
+            .is_our_form(headers, form.text("token").unwrap_or_default());
+        is_ours.then_some(form).ok_or(PageError::Forged)
+    }
+
+    pub fn fields(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(name, value)| (&**name, value.trim()))
+    }
+
+    pub fn values(&self, wanted: &str) -> impl Iterator<Item = &str> {
+        self.fields()
+            .filter(move |(name, _)| *name == wanted)
+            .map(|(_, value)| value)
+    }
+
+    /// An empty field counts as absent.
+    pub fn text(&self, name: &str) -> Option<&str> {
+        self.values(name).find(|value| !value.is_empty())
+    }
+}
+
 pub enum PageError {
     NotFound(&'static str),
     BadRequest(String),
     Forged,
-    Database(sqlx::Error),
+    Database(anyhow::Error),
 }
 
 impl From<sqlx::Error> for PageError {
     fn from(error: sqlx::Error) -> Self {
+        Self::Database(error.into())
+    }
+}
+
+impl From<anyhow::Error> for PageError {
+    fn from(error: anyhow::Error) -> Self {
         Self::Database(error)
     }
 }

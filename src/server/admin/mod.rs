@@ -35,7 +35,7 @@ pub fn router(token: SecretString, context: Arc<JobContext>, queue_changed: Arc<
     Router::new()
         .route("/admin", get(overview::page))
         .route("/admin/", get(overview::page))
-        .route("/admin/inbox", get(inbox::page))
+        .route("/admin/inbox", get(inbox::page).post(inbox::decide))
         .route("/admin/inbox/{id}", get(inbox::group_page))
         .route("/admin/drafts", get(drafts::page).post(decide::decide))
         .route("/admin/runs", get(runs::page))

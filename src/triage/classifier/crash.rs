@@ -41,7 +41,8 @@ pub fn mention(tokens: &[&str], at: usize) -> Option<Mention> {
     }
 }
 
-fn phrase_length(before: &[&str], rest: &[&str]) -> Option<usize> {
+/// How many words at the start of `rest` tell of a crash or a freeze, if any do.
+pub fn phrase_length(before: &[&str], rest: &[&str]) -> Option<usize> {
     let word = |at: usize| rest.get(at).copied().unwrap_or_default();
     let previous = before.last().copied().unwrap_or_default();
     match (word(0), word(1)) {

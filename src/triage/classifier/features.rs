@@ -31,20 +31,6 @@ fn review(title: &str, text: &str) -> Features {
     out
 }
 
-/// A review's words once more, for the weights that come from word vectors.
-pub fn meanings(title: &str, text: &str) -> Features {
-    let all = normalize(&format!("{title} {text}"));
-    let mut words = tokens(&all);
-    words.retain(|word| !super::words::is_mark(word));
-    let mut out = Features::new();
-    add(&mut out, "meaning", 1.0, singles(&words));
-    out
-}
-
-pub fn meaning_hash(word: &str) -> u32 {
-    hash([word]) ^ hash(["meaning"])
-}
-
 fn issue(title: &str, text: &str) -> Features {
     let title = normalize(title);
     let title = tokens(&title);

@@ -64,7 +64,7 @@ pub fn fit(examples: &[(&Features, usize)], settings: &FitSettings) -> Vec<(u32,
 }
 
 /// What an example of each class weighs.
-pub fn balance(examples: &[(&Features, usize)]) -> PerClass {
+fn balance(examples: &[(&Features, usize)]) -> PerClass {
     from_fn(|class| {
         let size = examples.iter().filter(|example| example.1 == class).count();
         (examples.len() as f32 / (CLASSES * size.max(1)) as f32).powf(BALANCE)

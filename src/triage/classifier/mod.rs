@@ -7,7 +7,6 @@ mod crash;
 mod cues;
 mod features;
 mod fit;
-mod meanings;
 mod model;
 mod predict;
 #[cfg(test)]
@@ -15,5 +14,6 @@ mod tests;
 mod train;
 mod words;
 
+pub(super) use self::crash::phrase_length as crash_phrase_length;
 pub use self::predict::{Classification, SURE_BUG, classify};
 pub use self::train::train;

@@ -73,10 +73,7 @@ pub(super) fn classify_with(
         };
     }
 
-    let mut features = features::extract(source, title, text);
-    if source == Source::Reviews {
-        features.extend(features::meanings(title, text));
-    }
+    let features = features::extract(source, title, text);
     let probabilities = given_rating(
         model.probabilities(&features),
         rating.filter(|_| source == Source::Reviews),

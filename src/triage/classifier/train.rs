@@ -7,7 +7,6 @@ use serde::Deserialize;
 
 use super::features::{self, Features};
 use super::fit::{FitSettings, fit, shuffled};
-use super::meanings::WordVectors;
 use super::model::{CLASSES, LinearModel};
 use super::predict::{Classification, SURE_BUG, classify_with, cut, kinds};
 use crate::triage::item::{Kind, Source};
@@ -15,8 +14,6 @@ use crate::util::text;
 
 const FOLDS: usize = 5;
 const SEED: usize = 0;
-/// The part of a review's score that comes from word vectors.
-const MEANINGS_SHARE: f32 = 0.5;
 
 #[derive(Deserialize)]
 struct LabelledJson {
@@ -30,7 +27,6 @@ struct TrainingExample {
     text: String,
     class: usize,
     features: Features,
-    meanings: Features,
 }
 
 /// An example's true class, and how a model that never saw it classified it.
@@ -38,23 +34,17 @@ type Prediction = (usize, Classification);
 
 /// Cross-validates on both files and returns the figures. With `weights`, also writes there what
 /// was learnt from all of the examples.
-pub fn train(
-    issues: &Path,
-    reviews: &Path,
-    vectors: Option<&Path>,
-    weights: Option<&Path>,
-) -> Result<String> {
-    let vectors = vectors.map(WordVectors::read).transpose()?;
+pub fn train(issues: &Path, reviews: &Path, weights: Option<&Path>) -> Result<String> {
     let issues = read(Source::Issues, issues)?;
     let reviews = read(Source::Reviews, reviews)?;
     if let Some(path) = weights {
         let mut bytes = Vec::new();
-        learn(Source::Issues, None, issues.iter()).encode(&mut bytes);
-        learn(Source::Reviews, vectors.as_ref(), reviews.iter()).encode(&mut bytes);
+        learn(Source::Issues, issues.iter()).encode(&mut bytes);
+        learn(Source::Reviews, reviews.iter()).encode(&mut bytes);
         crate::util::file::replace(path, bytes)?;
     }
-    let issues = cross_validate(Source::Issues, None, &issues);
-    let reviews = cross_validate(Source::Reviews, vectors.as_ref(), &reviews);
+    let issues = cross_validate(Source::Issues, &issues);
+    let reviews = cross_validate(Source::Reviews, &reviews);
     let (precision, recall) = precision_and_recall(Source::Issues, &issues, 0, SURE_BUG);
     Ok(format!(
         "Issues: macro F1 {:.3} ({} examples, {FOLDS}-fold cross-validation)\n\
@@ -101,7 +91,6 @@ fn parse(source: Source, line: &str) -> Result<TrainingExample> {
     let text = body.unwrap_or_default();
     let features = features::extract(source, cut(&title), cut(&text));
     Ok(TrainingExample {
-        meanings: features::meanings(cut(&title), cut(&text)),
         title,
         text,
         class,
@@ -118,11 +107,7 @@ fn class_of(source: Source, kind: Kind) -> Option<usize> {
     kinds(source).iter().position(|&known| known == kind)
 }
 
-fn learn<'a>(
-    source: Source,
-    vectors: Option<&WordVectors>,
-    examples: impl Iterator<Item = &'a TrainingExample>,
-) -> LinearModel {
+fn learn<'a>(source: Source, examples: impl Iterator<Item = &'a TrainingExample>) -> LinearModel {
     let settings = match source {
         Source::Issues => FitSettings {
             min_examples: 3.0,
@@ -133,31 +118,11 @@ fn learn<'a>(
             rate: 0.16,
         },
     };
-    let (by_words, by_meanings): (Vec<_>, Vec<_>) = examples
-        .map(|one| ((&one.features, one.class), (&one.meanings, one.class)))
-        .unzip();
-    let weights = fit(&by_words, &settings).into_iter();
-    let Some(vectors) = vectors else {
-        return LinearModel::new(weights);
-    };
-    let scaled = |factor: f32| {
-        move |(hash, row): (u32, [f32; CLASSES])| (hash, row.map(|weight| weight * factor))
-    };
-    LinearModel::new(
-        weights.map(scaled(1.0 - MEANINGS_SHARE)).chain(
-            vectors
-                .fit(&by_meanings)
-                .into_iter()
-                .map(scaled(MEANINGS_SHARE)),
-        ),
-    )
+    let examples: Vec<_> = examples.map(|one| (&one.features, one.class)).collect();
+    LinearModel::new(fit(&examples, &settings).into_iter())
 }
 
-fn cross_validate(
-    source: Source,
-    vectors: Option<&WordVectors>,
-    examples: &[TrainingExample],
-) -> Vec<Prediction> {
+fn cross_validate(source: Source, examples: &[TrainingExample]) -> Vec<Prediction> {
     let order = shuffled(examples.len(), SEED);
     let mut ordered: Vec<_> = order.into_iter().map(|at| &examples[at]).collect();
     // The folds take examples in turn, so sorting by class gives each fold its share of each class.
@@ -168,7 +133,7 @@ fn cross_validate(
             .iter()
             .enumerate()
             .filter(|(at, _)| at % FOLDS != fold);
-        let model = learn(source, vectors, others.map(|(_, &example)| example));
+        let model = learn(source, others.map(|(_, &example)| example));
         let held_out = ordered.iter().skip(fold).step_by(FOLDS);
         predictions.extend(held_out.map(|one| {
             (
@@ -231,7 +196,7 @@ mod tests {
         std::fs::write(&issues, labelled("question")).unwrap();
         std::fs::write(&reviews, labelled("other")).unwrap();
         let run = || {
-            let figures = train(&issues, &reviews, None, Some(&weights)).unwrap();
+            let figures = train(&issues, &reviews, Some(&weights)).unwrap();
             (figures, std::fs::read(&weights).unwrap())
         };
         let first = run();
@@ -243,7 +208,7 @@ mod tests {
     fn a_bad_line_is_named() {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, labelled("praise")).unwrap();
-        let error = train(file.path(), file.path(), None, None).unwrap_err();
+        let error = train(file.path(), file.path(), None).unwrap_err();
         assert!(error.to_string().ends_with("line 3"), "{error}");
     }
 }

@@ -23,6 +23,7 @@ struct LogcatLine<'a> {
 struct LoggedCrash<'a> {
     row: usize,
     time: &'a str,
+    pid: &'a str,
     lines: Vec<&'a str>,
     version: Option<String>,
 }
@@ -98,6 +99,7 @@ pub(super) fn find(text: &str, mapping: Option<&Mappings>) -> Option<Crashes> {
             crashes.push(LoggedCrash {
                 row,
                 time: logged.time,
+                pid: logged.pid,
                 lines: Vec::new(),
                 version,
             });
@@ -179,6 +181,8 @@ impl LoggedCrash<'_> {
         let stated = lines.iter().take(5).find_map(|line| header::version(line));
         Ok(Item {
             app: app.map(Into::into).or(item.app),
+            stamp: (!has_year && !self.time.is_empty())
+                .then(|| format!("{} {}", self.time, self.pid)),
             version: stated.or_else(|| self.version.clone()),
             date: item
                 .date

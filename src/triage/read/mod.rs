@@ -4,8 +4,6 @@ mod apple;
 mod crash;
 mod crashlytics;
 mod date;
-#[cfg(test)]
-mod export_tests;
 mod header;
 mod json;
 mod jvm;

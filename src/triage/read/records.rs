@@ -116,6 +116,11 @@ pub(super) fn crash_in(record: &Value, mapping: Option<&Mappings>) -> Option<Ite
         return None;
     }
     let in_app = |names| field(record, "app application").and_then(|app| text(app, names));
+    // Logstash's `@version` and GELF's `version` are those of their formats.
+    let is_apps_version = record
+        .get("@version")
+        .or(record.get("short_message"))
+        .is_none();
     let app = in_app("id").or_else(|| {
         text_within(
             record,
@@ -143,9 +148,10 @@ pub(super) fn crash_in(record: &Value, mapping: Option<&Mappings>) -> Option<Ite
                 record,
                 "displayversion appversion codeversion versionname release",
             )
+            .or_else(|| text(record, "version").filter(|_| is_apps_version))
         }),
         date: time.and_then(|time| date::certain(&time)),
-        app,
+        app: app.or_else(|| text(record, "appid app appname application")),
         ..crash::item(crash)
     })
 }

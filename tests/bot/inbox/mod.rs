@@ -1,5 +1,12 @@
 //! From a watched folder to a diagnosed group on the operator's page.
 
+mod counts;
+mod decisions;
+mod desk;
+mod issues;
+mod upgrade;
+mod week;
+
 use std::path::Path;
 use std::process::Command;
 
@@ -130,10 +137,25 @@ fn in_a_browser_a_dropped_export_is_found_diagnosed_also_after_a_kill() {
     std::fs::write(scene.path("page.html"), output.stdout).unwrap();
     browser.open(&format!("file://{}", scene.path("page.html").display()));
     browser.sees("one-file", "dark mode");
-    browser.click("label:nth-last-child(3) option:nth-child(2)");
+    browser.click("#Kind1");
     browser.click("details.group summary");
     browser.sees("one-file-filtered", "the total is negative");
     assert!(!browser.text().contains("dark mode"));
+
+    // Its filters count, too.
+    browser.click("#Kind0");
+    browser.click("#Version2");
+    assert_eq!(week::counts_shown(&browser), [8, 26]);
+    browser.click("#Period2");
+    let in_a_week = |count, days| {
+        (0..count)
+            .filter(|number| number * number % days <= 7)
+            .count()
+    };
+    assert_eq!(
+        week::counts_shown(&browser),
+        [in_a_week(8, 40), in_a_week(26, 30)]
+    );
 }
 
 fn triage(scene: &Scene, database: &str, flags: &[&str]) {

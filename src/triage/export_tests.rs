@@ -2,9 +2,11 @@
 
 use serde_json::json;
 
-use super::{Batch, Options, file};
+use super::read::{Batch, Options, file};
+use crate::triage::assign::group_name;
 use crate::triage::item::{Kind, Source};
-use crate::triage::{group, sort};
+use crate::triage::sorted::sort;
+use crate::triage::summary::Summary;
 
 fn read(bytes: impl AsRef<[u8]>) -> Batch {
     file("f", bytes.as_ref(), &Options::default()).unwrap()
@@ -21,8 +23,15 @@ fn fixture(name: &str) -> Vec<u8> {
 fn titles(bytes: impl AsRef<[u8]>) -> Vec<String> {
     let batch = read(bytes);
     assert!(batch.problems.is_empty(), "{:?}", batch.problems);
-    let groups = group::build(&sort(batch.items, None)).into_iter();
-    let mut titles = Vec::from_iter(groups.map(|group| group.title));
+    let items = sort(batch.items, None);
+    let groups = std::collections::BTreeMap::from_iter(
+        items.iter().map(|sorted| (group_name(sorted), sorted)),
+    );
+    let mut titles = Vec::from_iter(
+        groups
+            .values()
+            .map(|sorted| Summary::of(&[sorted], &mut Default::default()).title),
+    );
     titles.sort();
     titles
 }
@@ -167,4 +176,13 @@ fn a_short_issue_with_no_accent_is_still_not_english() {
     let sorted = sort(read(issues.to_string()).items, None);
     let is_unsorted = Vec::from_iter(sorted.iter().map(|it| it.kind == Kind::Unsorted));
     assert_eq!(is_unsorted, [true, true, true, true, false]);
+}
+
+#[test]
+fn a_flat_record_keeps_its_app_and_its_version_but_not_that_of_its_format() {
+    let stack = "TypeError: no\n    at total (/srv/cart.js:4:7)\n";
+    let item = |record: serde_json::Value| read(record.to_string()).items.remove(0);
+    let own = item(json!({"app": "shop", "version": "2.1", "stack": stack}));
+    assert_eq!([own.app, own.version].map(Option::unwrap), ["shop", "2.1"]);
+    assert_eq!(item(json!({"@version": "1", "stack": stack})).version, None);
 }

@@ -1,14 +1,12 @@
-//! Filing the groups in a repository, and publishing the diagnoses that were paid for before.
+//! The repository that groups are filed in, and publishing their diagnoses there.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 
-use super::filing::Filer;
-use super::group::Group;
-use super::memory::Memory;
+use super::filer::Filer;
 use crate::config::RepoConfig;
-use crate::diagnosis::vulnerability;
 use crate::forge::{Circle, Forge, ForgeError, Repository};
 use crate::investigate::{Code, LocalCode};
 use crate::publish::{
@@ -17,50 +15,80 @@ use crate::publish::{
 };
 use crate::repo::parts::Part;
 use crate::store::Store;
+use crate::triage::group::Group;
 use crate::util::data_dir::DataDir;
-use crate::util::text::counted;
 
 pub struct Filing {
     pub forge: Arc<dyn Forge>,
     pub repository: String,
     pub is_dry_run: bool,
-    pub allows_public: bool,
-    pub max_issues: usize,
+    pub mandate: Mandate,
     pub pace: Pace,
+    /// Where a run that keeps no groups notes what it has filed.
+    pub ledgers: Option<PathBuf>,
+}
+
+/// Which groups get an issue.
+#[derive(Clone, Copy)]
+pub enum Mandate {
+    Worst {
+        max_issues: usize,
+        allows_public: bool,
+    },
+    /// Those that a person has asked for on the page.
+    Asked,
 }
 
 /// The repository that issues are filed in, as it is now.
 pub struct OpenFiling<'a> {
-    settings: &'a Filing,
-    tracker: Tracker,
+    pub(super) settings: &'a Filing,
+    pub(super) tracker: Tracker,
     pub config: RepoConfig,
-    pub filer: Filer,
+    pub(super) filer: Filer,
     /// The bot's, where triage feeds its inbox.
-    store: Option<&'a Store>,
+    store: Option<Store>,
 }
 
 impl Filing {
-    pub async fn open<'a>(&'a self, store: Option<&'a Store>) -> anyhow::Result<OpenFiling<'a>> {
+    pub async fn open(&self, store: Option<&Store>) -> anyhow::Result<OpenFiling<'_>> {
+        if let Some(store) = store {
+            store.tie_to(self.forge.name()).await?;
+        }
         let name = self.forge.site().parse_repository(&self.repository)?;
         let tracker = Tracker::new(self.forge.clone(), self.forge.find(&name).await?);
         ensure!(
-            !tracker.repository.audience().await?.has_outsiders() || self.allows_public,
+            !tracker.repository.audience().await?.has_outsiders()
+                || !matches!(
+                    self.mandate,
+                    Mandate::Worst {
+                        allows_public: false,
+                        ..
+                    }
+                ),
             "its issues are public, or open to people who are not its developers; add --allow-public to file these reports without logs"
         );
         let config = tracker.config().await?.clone()?;
         let label = config.bug_label(&*tracker.repository).await?;
+        let id = tracker.repository.info().reference.id;
+        let ledger = (self.ledgers.as_ref()).map(|folder| {
+            folder.join(format!(
+                "filed-{}-{id}.json",
+                self.forge.site().host().replace(':', "-")
+            ))
+        });
         Ok(OpenFiling {
             filer: Filer::open(
                 tracker.repository.clone(),
                 label,
                 self.pace,
                 self.is_dry_run,
+                ledger,
             )
             .await?,
             settings: self,
             tracker,
             config,
-            store,
+            store: store.cloned(),
         })
     }
 }
@@ -117,8 +145,8 @@ impl OpenFiling<'_> {
     }
 
     /// One that was made for another repository, or for none, is of code that this one may not have.
-    fn diagnosis_of(&self, group: &Group, memory: &Memory) -> Option<Content> {
-        let mut content = memory.diagnosis_of(group)?.content()?;
+    pub(super) fn diagnosis_of(&self, group: &Group) -> Option<Content> {
+        let mut content = group.diagnosis.clone()?;
         if let Content::Run(record) = &mut content
             && record
                 .web
@@ -131,111 +159,8 @@ impl OpenFiling<'_> {
         Some(content)
     }
 
-    /// Returns whether an issue was asked for, which calls for a later look.
-    pub async fn file(
-        &mut self,
-        groups: &mut [Group],
-        memory: &mut Memory,
-    ) -> anyhow::Result<bool> {
-        // Diagnosing takes minutes, and someone else may have filed meanwhile.
-        if groups.iter().any(|group| {
-            group
-                .record
-                .as_ref()
-                .is_some_and(|record| record.explorer.is_some())
-        }) {
-            self.tracker = self.tracker.reopen().await?;
-            self.filer.reload().await?;
-        }
-        let filed = self.file_each(groups, memory).await;
-        let has_created = self.filer.has_created();
-        if has_created {
-            self.filer.reload().await?;
-        }
-        for group in groups.iter_mut().filter(|group| group.issue.is_some()) {
-            if has_created {
-                group.issue = self.filer.issue_of(group, &memory.items).or(group.issue);
-            }
-            let is_due = memory
-                .diagnosis_of(group)
-                .is_some_and(|paid| paid.is_to_be_published);
-            if let Some(number) = group.issue.filter(|_| is_due && !self.settings.is_dry_run)
-                && let Some(diagnosis) = self.diagnosis_of(group, memory)
-            {
-                self.publish(number, diagnosis)
-                    .await
-                    .with_context(|| format!("cannot post the diagnosis of issue {number}"))?;
-                memory.set_to_be_published(group, false).await?;
-            }
-        }
-        filed.map(|()| has_created)
-    }
-
-    async fn file_each(&mut self, groups: &mut [Group], memory: &mut Memory) -> anyhow::Result<()> {
-        let mut passed_over = 0;
-        let mut issues_left = self.settings.max_issues;
-        for (rank, group) in groups.iter_mut().enumerate() {
-            // An issue that was opened a moment ago may stand for this group as well.
-            if group.issue.is_none() {
-                self.filer.link(group, &memory.items);
-            }
-            let done = match group.issue {
-                Some(number) => self.filer.update(number, group, &memory.items).await,
-                None if issues_left > 0 && group.is_due(rank, self.settings.max_issues) => {
-                    let created = self.create(group, memory).await;
-                    issues_left -= usize::from(group.issue.is_some() || self.settings.is_dry_run);
-                    created.map(Some)
-                }
-                None => {
-                    passed_over += 1;
-                    continue;
-                }
-            };
-            if let Some(done) = done.with_context(|| format!("cannot file group {}", group.id))? {
-                anstream::eprintln!("{done}");
-            }
-        }
-        if passed_over > 0 {
-            anstream::eprintln!(
-                "Past --max-issues, and not filed: {}.",
-                counted(passed_over, "group")
-            );
-        }
-        Ok(())
-    }
-
-    /// Opens an issue for the group if that is safe, and says what it did.
-    async fn create(&mut self, group: &mut Group, memory: &mut Memory) -> anyhow::Result<String> {
-        let has_outsiders = self.repository().audience().await?.has_outsiders();
-        let is_sensitive = memory
-            .diagnosis_of(group)
-            .is_some_and(|paid| paid.is_sensitive)
-            || (group.report()).is_some_and(|report| vulnerability::in_report(&report).is_some());
-        if is_sensitive && has_outsiders {
-            return Ok(format!(
-                "Not filed in public, as a possible vulnerability: {}",
-                group.title
-            ));
-        }
-        let has_diagnosis = match self.diagnosis_of(group, memory) {
-            Some(diagnosis) => self.refusal(&diagnosis).await?.is_none(),
-            None => false,
-        };
-        if !self.settings.is_dry_run {
-            memory.set_to_be_published(group, true).await?;
-        }
-        group.issue = self
-            .filer
-            .create(group, &memory.items, !has_outsiders, has_diagnosis)
-            .await?;
-        Ok(match group.issue {
-            Some(number) => format!("Filed issue {number}: {}", group.title),
-            None => format!("Would file: {}", group.title),
-        })
-    }
-
     /// Why the diagnosis would be neither posted nor kept for review. A bot then makes one of its own.
-    async fn refusal(&self, diagnosis: &Content) -> Result<Option<String>, ForgeError> {
+    pub(super) async fn refusal(&self, diagnosis: &Content) -> Result<Option<String>, ForgeError> {
         let now = self
             .tracker
             .circumstances_of(diagnosis.basis().as_slice())
@@ -248,14 +173,14 @@ impl OpenFiling<'_> {
                 &now,
             ) {
                 Fate::Posted(_) => None,
-                Fate::Draft if self.store.and(diagnosis.record()).is_some() => None,
+                Fate::Draft if self.store.as_ref().and(diagnosis.record()).is_some() => None,
                 Fate::Draft => Some("the repository has `review: true`".into()),
                 fate => Some(fate.reason()),
             },
         )
     }
 
-    async fn publish(&self, number: u64, diagnosis: Content) -> anyhow::Result<()> {
+    pub(super) async fn publish(&self, number: u64, diagnosis: Content) -> anyhow::Result<()> {
         if let Some(reason) = self.refusal(&diagnosis).await? {
             anstream::eprintln!("The diagnosis of issue {number} is not posted: {reason}.");
             return Ok(());
@@ -263,7 +188,7 @@ impl OpenFiling<'_> {
         let pace = self.settings.pace;
         let reference = &self.repository().info().reference;
         let published = async {
-            let Some((store, record)) = self.store.zip(diagnosis.record()) else {
+            let Some((store, record)) = self.store.as_ref().zip(diagnosis.record()) else {
                 let journal = Passing::new(Slot::First, pace);
                 journal.set_asker(Asker::Operator);
                 let thread = journal.thread(self.tracker.clone(), number);
