@@ -76,8 +76,8 @@ def main() -> None:
     result = triage(options.binary, reviews)
     items = {item["id"]: item for item in result["items"]}
     groups = {group["id"]: group for group in result["groups"]}
-    print('| | Pairs | Precision | Recall | Precision less "Please fix it" | With a subject |')
-    print("|---" * 6 + "|")
+    print("| | Pairs | Precision | Recall | Precision with a subject |")
+    print("|---" * 5 + "|")
     for name, part in [("Tuned on", tuned), ("Odd lines", pairs[1::2]), ("Fresh", fresh)]:
         score(name, part, items, groups)
     if not options.errors:

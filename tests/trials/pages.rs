@@ -10,11 +10,13 @@ use crate::support::database;
 use crate::support::repository::run;
 use crate::support::server::{ADMIN_TOKEN, Server};
 
-const PAGES: [&str; 11] = [
+const PAGES: [&str; 13] = [
     "/admin",
     "/admin/inbox",
     "/admin/inbox?kind=bug&version=2.3&days=30",
     "/admin/inbox?kind=question",
+    "/admin/inbox?days=7",
+    "/admin/inbox?status=rising",
     "/admin/inbox/1",
     "/admin/runs",
     "/admin/runs?repository=acme/shop&issue=7",
@@ -104,4 +106,60 @@ fn ten_times_the_data_takes_at_most_three_times_as_long() {
         }
     }
     assert_eq!(slow, []);
+}
+
+/// The server's processor time, which on SQLite includes the database's.
+#[cfg(target_os = "linux")]
+fn ticks_of_idle_polls(items: u64) -> u64 {
+    let rig = Rig::new(Database::Sqlite, 0, 0.0);
+    std::fs::write(rig.scene.path("reviews.jsonl"), reviews(items)).unwrap();
+    let mut serve = rig.serve(0);
+    serve.env("BUGSLEUTH_ADMIN_TOKEN", ADMIN_TOKEN);
+    serve.args([
+        "--watch",
+        "reviews.jsonl",
+        "--every",
+        "20ms",
+        "--max-model-items",
+        "0",
+    ]);
+    serve.args([
+        "--file-issues",
+        "acme/shop",
+        "--max-issues",
+        "0",
+        "--diagnose-in",
+        "acme/none",
+    ]);
+    let start = Instant::now();
+    let server = Server::start(&mut serve);
+    let is_counted = || {
+        server
+            .page("/admin/inbox")
+            .contains(&format!("{items} items"))
+    };
+    while !is_counted() {
+        std::thread::sleep(Duration::from_millis(500));
+    }
+    println!("{items} items were taken in within {:.1?}", start.elapsed());
+    let ticks = || {
+        let stat = std::fs::read_to_string(format!("/proc/{}/stat", server.id())).unwrap();
+        let times = stat.split(' ').skip(13).take(2);
+        times.map(|time| time.parse::<u64>().unwrap()).sum::<u64>()
+    };
+    std::thread::sleep(Duration::from_secs(20));
+    let (before, requests) = (ticks(), rig.scene.github.world().requests.len());
+    while rig.scene.github.world().requests.len() < requests + 3_000 {
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    ticks() - before
+}
+
+/// Each poll makes the same few requests to the forge, so those count the polls.
+#[test]
+#[cfg(target_os = "linux")]
+fn a_poll_with_nothing_new_costs_no_more_with_ten_times_the_items() {
+    let [small, large] = [20_000, 200_000].map(ticks_of_idle_polls);
+    println!("The same number of polls took {small} and {large} ticks");
+    assert!(large * 2 < small * 3);
 }
