@@ -183,6 +183,7 @@ fn start_watching(args: &Args, context: &JobContext) -> anyhow::Result<()> {
             args.triage
                 .inbox(context.store.clone(), sources.origins(), &watch),
         ),
+        is_monitor: true,
         name: "serve".into(),
         sources,
         every: Some(args.triage.every),

@@ -112,11 +112,7 @@ pub async fn run(mut args: Args) -> anyhow::Result<()> {
         ),
         None => (Memory::local(state, args.dry_run)?, None, None),
     };
-    if let Some(filing) = pipeline
-        .filing
-        .as_mut()
-        .filter(|_| !feeds_inbox && state.is_none())
-    {
+    if let Some(filing) = &mut pipeline.filing {
         filing.ledgers = Some(data()?.root().into());
     }
     let mut show = |listing: &Listing| match args.format {
@@ -129,6 +125,7 @@ pub async fn run(mut args: Args) -> anyhow::Result<()> {
         name: format!("triage {:?}", sources.origins()),
         sources,
         memory,
+        is_monitor: feeds_inbox || state.is_some(),
         every: args.watch.then_some(args.triage.every),
         copy,
         earlier_state,

@@ -13,6 +13,9 @@ use super::item::Item;
 /// No two exports give an id of this length to different items, as they do a row's number.
 const UNIQUE_ID_LENGTH: usize = 10;
 
+/// It is set in each print that has a folder in it. Earlier releases recorded none such.
+pub const IN_A_FOLDER: u64 = 1 << 48;
+
 /// What an item is known by.
 pub struct Marks {
     /// Those to remember.
@@ -49,6 +52,14 @@ fn log_place(item: &Item) -> Option<(&str, &str)> {
         !item.has_own_id && item.text.is_empty() && item.crash.is_some() && item.date.is_none();
     let place = item.id.as_str().filter(|_| is_bare)?;
     Some(place.rsplit_once(['/', '\\']).unwrap_or(("", place)))
+}
+
+/// What filed issues know an item by. Logs of one name in two folders have one fingerprint, so theirs has the folder too.
+pub fn print_in(item: &Item, folders: &[String]) -> u64 {
+    match folders.last().filter(|_| log_place(item).is_some()) {
+        Some(folder) => IN_A_FOLDER | digest(&format!("{} in {folder}", fingerprint(item))),
+        None => fingerprint(item),
+    }
 }
 
 /// The names on a path, from after its last `..`.

@@ -33,14 +33,16 @@ struct Fresh {
     has_unique_ids: bool,
     /// How many rows with an id were known as they are.
     unchanged: usize,
+    folders: Vec<String>,
     marks: Vec<(ItemId, Vec<u64>)>,
 }
 
-/// The new and the edited items, sorted but with no group yet, and what to tell the user.
+/// The new and the edited items, sorted but with no group yet, and what to tell the user. `now` stands in for a missing date.
 pub async fn take_in(
     mut hauls: Vec<Haul>,
     memory: &Memory,
     mapping: Option<&Mappings>,
+    now: Option<jiff::Timestamp>,
 ) -> anyhow::Result<(Additions, Vec<String>)> {
     let marked: Vec<_> = hauls.par_iter_mut().map(mark).collect();
     let sought = marked
@@ -58,6 +60,7 @@ pub async fn take_in(
             file: digest(file_name(&haul.name)),
             has_unique_ids,
             unchanged: 0,
+            folders: haul.folders,
             marks: Vec::new(),
         };
         let mut repeated = 0;
@@ -69,6 +72,10 @@ pub async fn take_in(
             let id = found.unwrap_or(last_stored + items.len() as ItemId + 1);
             additions.origins.entry(haul.origin).or_default().push(id);
             if found.is_some() {
+                // An earlier release knew it by its name alone.
+                if item.stamp.is_some() && known.insert(marks.kept[0], id).is_none() {
+                    additions.marks.push((marks.kept[0], id));
+                }
                 fresh.unchanged += usize::from(item.has_own_id);
                 repeated += 1;
                 continue;
@@ -90,7 +97,6 @@ pub async fn take_in(
     let own_ids = HashSet::from_iter(items.iter().filter(|_| last_stored > 0).filter_map(own_id));
     let mut pool = Pool::new(memory.with_own_ids(&Vec::from_iter(own_ids)).await?);
     let mut sorted = sort(items, mapping).into_iter();
-    let now = memory.is_kept().then(jiff::Timestamp::now);
     for mut fresh in files {
         let arrive = |((id, mut marks), mut sorted): ((_, Vec<u64>), Sorted)| {
             (sorted.origin, sorted.file) = (fresh.origin, fresh.file);
@@ -98,6 +104,9 @@ pub async fn take_in(
             // A state file has the item only without its personal details.
             if sorted.item.crash.is_none() && !marks.contains(&sorted.print) {
                 marks.push(sorted.print);
+            }
+            if sorted.item.crash.is_some() {
+                sorted.print = identity::print_in(&sorted.item, &fresh.folders);
             }
             Arrival {
                 entry: Entry {

@@ -52,6 +52,8 @@ pub struct Arrival {
 pub struct Additions {
     pub arrivals: Vec<Arrival>,
     pub groups: Vec<GroupRow>,
+    /// Further marks of items that are otherwise as they were.
+    pub marks: Vec<(u64, ItemId)>,
     /// The items that each source has, new or not.
     pub origins: BTreeMap<u64, Vec<ItemId>>,
 }
@@ -79,6 +81,7 @@ impl Local {
     }
 
     pub fn add(&mut self, additions: Additions) {
+        self.marks.extend(additions.marks);
         for GroupRow { id, name, .. } in additions.groups {
             self.groups.insert(
                 id,

@@ -38,11 +38,6 @@ impl Memory {
         ))
     }
 
-    /// Whether a later run will know what this one has seen.
-    pub fn is_kept(&self) -> bool {
-        !matches!(self, Self::Local(_, None))
-    }
-
     pub fn store(&self) -> Option<&Store> {
         match self {
             Self::Local(..) => None,

@@ -48,6 +48,8 @@ pub type Show<'a> = &'a mut (dyn FnMut(&Listing) -> anyhow::Result<()> + Send);
 pub struct Polls<'a> {
     pub sources: Sources,
     pub memory: Memory,
+    /// Whether an item with no date is dated by when it is first seen.
+    pub is_monitor: bool,
     /// With none, there is one poll.
     pub every: Option<Duration>,
     /// A state file that is kept up beside the inbox.
@@ -173,6 +175,7 @@ impl Pipeline {
         polls: &mut Polls<'_>,
         left: &mut Leftovers,
     ) -> anyhow::Result<(bool, Vec<String>)> {
+        let now = polls.is_monitor.then(jiff::Timestamp::now);
         let Polls {
             sources,
             memory,
@@ -185,7 +188,7 @@ impl Pipeline {
             bail!("there is no file to read");
         }
         let (mut additions, remarks) =
-            intake::take_in(polled.hauls, memory, sources.mapping.as_ref()).await?;
+            intake::take_in(polled.hauls, memory, sources.mapping.as_ref(), now).await?;
         let has_news = !additions.arrivals.is_empty();
         let mut judge = Judge::new(
             &self.investigator,

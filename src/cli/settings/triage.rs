@@ -29,7 +29,7 @@ pub struct TriageArgs {
     /// Open an issue for each bug and crash group, with the user's token or as the bot
     #[arg(long, value_name = "OWNER/REPO", help_heading = "Filing")]
     pub file_issues: Option<String>,
-    /// The most issues to open in one round
+    /// The most issues to open in one round. Beyond this many of the worst groups, only traces and news are filed
     #[arg(long, value_name = "N", default_value_t = 10, help_heading = "Filing")]
     max_issues: usize,
     /// File in a public repository, where no logs are included

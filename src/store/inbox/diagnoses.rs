@@ -37,6 +37,8 @@ pub struct GroupJob {
     pub id: i64,
     pub state: State,
     pub is_on_the_issue: bool,
+    /// Or else it is of a group that has been merged into the head.
+    pub is_the_heads: bool,
     pub error: Option<String>,
     pub record: Option<Record>,
 }
@@ -73,7 +75,7 @@ impl Store {
         &self,
         heads: &[GroupId],
     ) -> sqlx::Result<HashMap<GroupId, Vec<GroupJob>>> {
-        const JOB: &str = "SELECT g.head, jobs.id, state, jobs.issue_number, jobs.error, finding FROM inbox_groups AS g JOIN jobs";
+        const JOB: &str = "SELECT g.head, jobs.id, state, jobs.issue_number, jobs.error, finding, g.merged_into FROM inbox_groups AS g JOIN jobs";
         let mut all = HashMap::<_, Vec<_>>::default();
         for heads in heads.chunks(KEYS_AT_ONCE) {
             let ids = listed(heads.iter().copied());
@@ -92,6 +94,7 @@ impl Store {
                     id: row.try_get("id")?,
                     state: word(&row, "state")?,
                     is_on_the_issue: row.try_get::<i64, _>("issue_number")? != 0,
+                    is_the_heads: row.try_get::<Option<i64>, _>("merged_into")?.is_none(),
                     error: row.try_get("error")?,
                     record: record.and_then(|json| Record::from_json(&json).ok()),
                 });

@@ -18,6 +18,7 @@ use crate::triage::local::write_json;
 use crate::triage::render;
 use crate::triage::standing::{Link, LinkState};
 use crate::triage::versions::{Known, Return};
+use crate::util::text::counted;
 
 const MAX_OPEN_ISSUES: u32 = 2_000;
 
@@ -261,8 +262,8 @@ impl Filer {
         };
         *old = new;
         Ok(Some(format!(
-            "{done} issue {number}: {} reports{back}",
-            old.count
+            "{done} issue {number}: {}{back}",
+            counted(old.count, "report")
         )))
     }
 

@@ -12,6 +12,7 @@ use crate::publish::filed::{self, Facts};
 use crate::render::inert;
 use crate::store::inbox::Tally;
 use crate::triage::group::{Group, MAX_PRINTS};
+use crate::triage::identity::IN_A_FOLDER;
 use crate::triage::render;
 use crate::triage::versions::{self, Known};
 
@@ -32,6 +33,8 @@ pub struct FiledGroup {
     last: Option<Timestamp>,
     /// The smallest fingerprints of its items.
     seen: BTreeSet<u64>,
+    /// Without it, the count may already hold the logs whose prints have a folder in them.
+    knows_folders: bool,
     /// Whether it has come back since the issue was closed, and when that closing was.
     pub is_back: bool,
     pub closed_at: Option<i64>,
@@ -58,6 +61,7 @@ impl FiledGroup {
             first: render::time(group.figures.first_at()),
             last: render::time(group.figures.last_at()),
             seen: group.prints.iter().copied().collect(),
+            knows_folders: true,
             ..Self::default()
         }
     }
@@ -112,19 +116,27 @@ impl FiledGroup {
         let sample: Vec<_> = new.seen.range(..=limit.unwrap_or(u64::MAX)).collect();
         let unseen = sample
             .iter()
-            .filter(|print| !self.seen.contains(print))
+            .filter(|&&print| {
+                !self.seen.contains(print) && (self.knows_folders || print & IN_A_FOLDER == 0)
+            })
             .count();
+        let sampled = if new.seen.len() < MAX_PRINTS {
+            new.seen.len()
+        } else {
+            new.count
+        };
         let mut versions = versions::in_order(self.versions.iter().chain(&new.versions).cloned());
         let mut latest = Vec::from_iter(self.latest.clone().into_iter().chain(new.latest.clone()));
         latest.sort_by_cached_key(|(_, version)| versions::version_order(version));
         Self {
             count: new
                 .count
-                .max(self.count + unseen * new.count / sample.len().max(1)),
+                .max(self.count + unseen * sampled / sample.len().max(1)),
             versions: versions.split_off(versions.len().saturating_sub(MAX_VERSIONS)),
             latest: latest.into_iter().rev().take(MAX_VERSIONS).rev().collect(),
             first: self.first.into_iter().chain(new.first).min(),
             last: self.last.max(new.last),
+            knows_folders: true,
             seen: self
                 .seen
                 .union(&new.seen)
@@ -184,6 +196,20 @@ mod tests {
             (2, 2, 2)
         );
         assert!(filed.keywords == ["login", "fails"] && filed.first < filed.last);
+    }
+
+    #[test]
+    fn logs_that_an_earlier_release_has_counted_are_not_counted_again() {
+        let logs = |folders: std::ops::Range<u64>| FiledGroup {
+            count: 2,
+            seen: folders.map(|folder| IN_A_FOLDER | folder).collect(),
+            ..FiledGroup::default()
+        };
+        let upgraded = filed_group(0..2).joined_by(&logs(0..2));
+        assert_eq!(
+            [upgraded.count, upgraded.joined_by(&logs(1..3)).count],
+            [2, 3]
+        );
     }
 
     #[test]

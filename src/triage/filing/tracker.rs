@@ -24,7 +24,7 @@ pub struct Filing {
     pub is_dry_run: bool,
     pub mandate: Mandate,
     pub pace: Pace,
-    /// Where a run that keeps no groups notes what it has filed.
+    /// Where `triage` notes what it has filed, for runs with another state or none.
     pub ledgers: Option<PathBuf>,
 }
 

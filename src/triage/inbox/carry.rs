@@ -156,8 +156,7 @@ async fn take(
     }
 
     let mut last = store.last_item().await?;
-    let mut other_marks =
-        Vec::from_iter(marks.remove(&0).into_iter().flatten().map(|mark| (mark, 0)));
+    additions.marks = Vec::from_iter(marks.remove(&0).into_iter().flatten().map(|mark| (mark, 0)));
     for (mut entry, stored_as) in local.items.into_iter().zip(stored_as) {
         let marks = marks.remove(&entry.id).unwrap_or_default();
         additions
@@ -166,7 +165,9 @@ async fn take(
             .or_default()
             .push(stored_as.unwrap_or(last + 1));
         if let Some(id) = stored_as {
-            other_marks.extend(marks.into_iter().map(|mark| (mark, id)));
+            additions
+                .marks
+                .extend(marks.into_iter().map(|mark| (mark, id)));
             continue;
         }
         last += 1;
@@ -178,7 +179,6 @@ async fn take(
         });
     }
     inbox.add(&additions).await?;
-    store.add_marks(&other_marks).await?;
     for (group, earlier) in rows {
         store.carry_queued(homes[group], earlier).await?;
     }

@@ -100,6 +100,7 @@ impl Inbox {
                 .add_items(turn, &[], &Vec::from_iter(arrivals.iter().map(item_row)))
                 .await?;
         }
+        self.store.add_marks(&additions.marks).await?;
         for (origin, items) in &additions.origins {
             self.store.add_origin(*origin, items).await?;
         }
@@ -248,12 +249,13 @@ impl Inbox {
 }
 
 /// What is on its issue needs no publishing, so only its own jobs give it a diagnosis.
-fn give_diagnosis(group: &mut Group, stored: &StoredGroup, jobs: Vec<GroupJob>) {
+fn give_diagnosis(group: &mut Group, stored: &StoredGroup, mut jobs: Vec<GroupJob>) {
     if stored.due.is_some() || jobs.iter().any(GroupJob::is_under_way) {
         group.progress = DiagnosisProgress::UnderWay;
     } else if !jobs.is_empty() || !stored.queued.is_empty() {
         group.progress = DiagnosisProgress::Ended;
     }
+    jobs.sort_by_key(|job| job.is_the_heads);
     for job in jobs {
         let Some(record) = job.record.filter(|record| record.explorer.is_some()) else {
             continue;

@@ -9,7 +9,7 @@ use crate::support::database;
 use crate::support::github::Fault;
 use crate::support::model::Reply;
 
-const TRACE: &str = "Traceback (most recent call last):\n  File \"/app/shop/cart.py\", line 5, in cart_total\nKeyError: price\n";
+pub const TRACE: &str = "Traceback (most recent call last):\n  File \"/app/shop/cart.py\", line 5, in cart_total\nKeyError: price\n";
 const LOGIN: &str = "Login fails with an error, please fix this bug";
 const SYNC: &str = "Sync is broken and does not work, please fix this bug";
 

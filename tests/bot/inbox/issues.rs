@@ -278,3 +278,52 @@ fn a_watch_files_only_its_own_sources_groups() {
             && body(&desk, FILED).contains("3 reports")
     );
 }
+
+#[test]
+fn an_issue_counts_each_tickets_log_with_no_state_too() {
+    let desk = Desk::new("");
+    for tickets in [1..4, 3..6] {
+        std::fs::remove_dir_all(desk.scene.path("in")).ok();
+        for ticket in tickets {
+            let folder = desk.scene.path(&format!("in/{ticket}"));
+            std::fs::create_dir_all(&folder).unwrap();
+            std::fs::write(folder.join("crash.txt"), super::counts::TRACE).unwrap();
+        }
+        let mut triage = desk.scene.command("triage");
+        assert!(
+            run(triage.env("GITHUB_TOKEN", WORKFLOW_TOKEN).args([
+                "in",
+                "--file-issues",
+                "acme/shop"
+            ]))
+            .status
+            .success()
+        );
+    }
+    assert!(body(&desk, FILED).contains("5 reports"));
+}
+
+#[test]
+fn a_merged_group_keeps_its_own_diagnosis_and_its_issue_gets_the_sum() {
+    let desk = Desk::new("");
+    export(
+        &desk.scene,
+        "1.jsonl",
+        &[
+            events(3, "apply_discount", "shop@2.0", 0),
+            events(2, "other", "shop@2.0", 0),
+        ]
+        .concat(),
+    );
+    desk.poll("in");
+    for (id, cause) in [(1, "Its own cause"), (2, "The other cause")] {
+        desk.scene.model.queue(whole_run(cause, 3));
+        desk.press(&format!("do=diagnose&id={id}&repository=acme/shop"));
+        desk.shows("", cause);
+    }
+    desk.press("do=file&id=1&repository=acme/shop");
+    desk.shows("", "issue 8");
+    desk.press("do=merge&id=1&id=2");
+    eventually(|| body(&desk, FILED).contains("5 reports").then_some(()));
+    desk.shows("/1", "Its own cause");
+}

@@ -140,7 +140,7 @@ fn diagnosis(admin: &Admin, shown: &Shown) -> Markup {
         } @else if shown.group.kind() <= Kind::Bug || shown.obstacle().is_some() {
             h2 { "Diagnosis" }
             @if shown.obstacle().is_none() {
-                p.faint { "There is none. Press Diagnose, or give the watch " code { "--diagnose-in OWNER/REPO" } " to have its crashes diagnosed, and the bugs that are new, rising, back or among the worst." }
+                p.faint { "There is none. Press Diagnose to ask for one." }
             }
         }
         @if let Some(obstacle) = shown.obstacle() { p { (obstacle) } }

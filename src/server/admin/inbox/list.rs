@@ -100,7 +100,7 @@ pub async fn page(admin: State, Query(params): Query<Params>, wants: WantsJson) 
                     @let group = &shown.group;
                     .row id={ "group-" (group.id) } {
                         input type="checkbox" name="id" value=(group.id) aria-label={ "Group " (group.id) };
-                        (pages::row(group, figures, html! { a.title href={ "/admin/inbox/" (group.id) } { (group.summary.title) } }, shown.cause(), last_day))
+                        (pages::row(group, figures, html! { a.title href={ "/admin/inbox/" (group.id) } { (group.summary.title) } " " span.faint.unbroken { "#" (group.id) } }, shown.cause(), last_day))
                         .count { (figures.count()) }
                     }
                 }

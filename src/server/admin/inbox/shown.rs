@@ -39,13 +39,13 @@ impl Shown {
         Ok(groups.into_iter().zip(stored).map(shown).collect())
     }
 
-    /// The latest with a diagnosis, or else the latest with any result.
+    /// The latest with a diagnosis, or else the latest with any result. Those of merged groups come after its own.
     pub fn result(&self) -> Option<(&GroupJob, &Record)> {
         let results = self
             .jobs
             .iter()
             .filter_map(|job| Some((job, job.record.as_ref()?)));
-        results.max_by_key(|(job, record)| (record.diagnosis().is_some(), job.id))
+        results.max_by_key(|(job, record)| (record.diagnosis().is_some(), job.is_the_heads, job.id))
     }
 
     pub fn record(&self) -> Option<&Record> {

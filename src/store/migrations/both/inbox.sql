@@ -136,3 +136,6 @@ CREATE TABLE inbox_problems (
     expires_at BIGINT NOT NULL,
     problems   TEXT NOT NULL
 );
+
+-- The overview counts the proofs without reading every score.
+CREATE INDEX scores_with_proof ON scores (repository_id, proof) WHERE proof IS NOT NULL;
