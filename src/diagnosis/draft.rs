@@ -26,6 +26,11 @@ pub struct Draft {
     /// The number of the earlier issue that reports the same, or null.
     pub issue: Option<u64>,
     pub proposed_changes: Vec<ProposedChange>,
+    /// The changes to existing tests that expect the old behaviour.
+    #[serde(default, deserialize_with = "or_default")]
+    pub updated_tests: Vec<ProposedChange>,
+    /// One sentence on what the change leaves unmended, or null.
+    pub limits: Option<String>,
     pub assessment: Assessment,
     /// In the cause.
     pub confidence: Level,
@@ -45,7 +50,9 @@ fn or_none<'de, D: Deserializer<'de>>(field: D) -> Result<Option<ProposedChange>
     Ok(serde_json::from_value(Value::deserialize(field)?).ok())
 }
 
-fn or_default<'de, D: Deserializer<'de>>(field: D) -> Result<Vec<AffectedFile>, D::Error> {
+fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    field: D,
+) -> Result<Vec<T>, D::Error> {
     Ok(Option::deserialize(field)?.unwrap_or_default())
 }
 
@@ -85,7 +92,7 @@ pub struct AffectedFile {
     pub path: String,
     pub start_line: u32,
     pub end_line: u32,
-    /// Consecutive lines of code, letter for letter, without line numbers.
+    /// `[block N]`; or else consecutive lines of code, letter for letter, without line numbers.
     pub quote: String,
     /// One short sentence on why these lines matter.
     pub reason: String,
@@ -95,9 +102,12 @@ pub struct AffectedFile {
 pub struct ProposedChange {
     pub path: String,
     pub description: String,
-    /// Code that stands exactly once in the file, or null.
+    /// The code to replace, as `[block N]` or letter for letter; or null.
     pub before: Option<String>,
-    /// The code that replaces it, or null.
+    /// The line at which the write-up has `before` start, or null.
+    #[serde(default, skip_serializing)]
+    pub line: Option<u32>,
+    /// The code that replaces it, in the same way; or null.
     pub after: Option<String>,
     /// True if the file does not exist yet; `after` is then its content.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -221,8 +231,7 @@ pub fn object_in(reply: &str) -> Result<Value, String> {
         .map_err(|error| format!("The reply is not valid JSON: {error}."))
 }
 
-pub fn parse(reply: &str) -> Result<ParsedReply, String> {
-    let object = object_in(reply)?;
+pub fn parse(object: Value) -> Result<ParsedReply, String> {
     let is_known = ReportKind::deserialize(&object["kind"]).is_ok_and(ReportKind::is_known_already);
     if !is_known
         && object["affected_files"]
@@ -254,15 +263,19 @@ pub fn from_object<T: serde::de::DeserializeOwned>(object: Value) -> Result<T, S
 mod tests {
     use super::*;
 
+    fn parse(reply: &str) -> Result<ParsedReply, String> {
+        super::parse(object_in(reply)?)
+    }
+
     #[test]
     fn the_schema_is_strict() {
         let schema = schema();
         let change = &schema["properties"]["proposed_changes"]["items"];
         assert_eq!(
             change["required"],
-            serde_json::json!(["path", "description", "before", "after", "new_file"])
+            serde_json::json!(["path", "description", "before", "line", "after", "new_file"])
         );
-        assert_eq!(schema["required"].as_array().unwrap().len(), 15);
+        assert_eq!(schema["required"].as_array().unwrap().len(), 17);
         assert_eq!(
             (
                 &schema["additionalProperties"],

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::index::symbols::Language;
-use crate::locate::{FoundBy, SuspectFile, Suspects};
+use crate::locate::{FoundBy, SuspectFile, SuspectSymbol, Suspects};
 
 const LEADS: usize = 5;
 /// After this many, a lead far behind the best one only makes the list longer.
@@ -50,6 +50,15 @@ pub fn choose(suspects: &Suspects, text_of: impl Fn(&str) -> String) -> Vec<Lead
     if suspects.vague {
         return Vec::new();
     }
+    // The best function is not left out only because the words that it shares are plain ones.
+    let reasons_of = |symbol: &SuspectSymbol| match (&symbol.reasons[..], suspects.files.first()) {
+        ([], Some(best))
+            if best.path == symbol.path && std::ptr::eq(symbol, &suspects.symbols[0]) =>
+        {
+            best.reasons.clone()
+        }
+        (own, _) => own.to_vec(),
+    };
     let functions = suspects.symbols.iter().take(LEADS).map(|symbol| {
         let (first, last) = symbol.window(EXCERPT_LINES);
         let text = text_of(&symbol.path);
@@ -70,7 +79,7 @@ pub fn choose(suspects: &Suspects, text_of: impl Fn(&str) -> String) -> Vec<Lead
             Lead {
                 path: symbol.path.clone(),
                 function: Some(function),
-                reasons: symbol.reasons.clone(),
+                reasons: reasons_of(symbol),
                 found_by: symbol.found_by,
             },
         )

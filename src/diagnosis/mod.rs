@@ -1,8 +1,10 @@
 //! From an explorer's Markdown to a checked result, and the record that holds it. Nothing here
 //! knows which explorer ran.
 
+mod code_blocks;
 mod draft;
 mod edit;
+mod formats;
 mod judge;
 mod leads;
 mod matching;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::code_blocks::CodeBlocks;
 use super::draft::{self, Doubt, ParsedReply, ReplyDraft};
 use super::outcome::{Outcome, Reason};
 use super::validate::{DraftError, Facts, Reply, validate, validate_reply};
@@ -59,7 +60,7 @@ impl Structurer<'_> {
         };
         let codebase = self.codebase.clone();
         let (past, shown) = (self.past.clone(), shown.cloned());
-        let check = move |text: &str| match draft::parse(text)
+        let check = move |object| match draft::parse(object)
             .map_err(|error| vec![DraftError::Other(error)])?
         {
             ParsedReply::Draft(draft) => Ok((
@@ -111,10 +112,9 @@ impl Structurer<'_> {
         };
         let codebase = self.codebase.clone();
         let shown = shown.clone();
-        let check = move |text: &str| {
-            let draft = draft::object_in(text)
-                .and_then(draft::from_object)
-                .map_err(|error| vec![DraftError::Other(error)])?;
+        let check = move |object| {
+            let draft =
+                draft::from_object(object).map_err(|error| vec![DraftError::Other(error)])?;
             validate_reply(draft, codebase.snapshot(), &shown, &thread)
         };
         let mut structured = self.fill(form, check).await?;
@@ -138,7 +138,7 @@ impl Structurer<'_> {
     async fn fill<T: Send + 'static>(
         &self,
         form: Form,
-        check: impl Fn(&str) -> Result<T, Vec<DraftError>> + Send + Sync + 'static,
+        check: impl Fn(Value) -> Result<T, Vec<DraftError>> + Send + Sync + 'static,
     ) -> Result<Structured<T>, ModelError> {
         self.progress.step(&format!(
             "Structuring the report with {}",
@@ -146,8 +146,9 @@ impl Structurer<'_> {
         ));
         let mut conversation =
             Conversation::with_schema(form.instructions, form.schema, self.allowance);
+        let blocks = CodeBlocks::new(self.markdown);
         let mut message = tokens::shorten(
-            self.markdown,
+            &blocks.labelled,
             MAX_REPORT_TOKENS.min(self.model.window() / 4) as usize,
         );
         if let Some(language) = self.language {
@@ -155,7 +156,11 @@ impl Structurer<'_> {
                 "\n\n---\nWrite every sentence in this language, and leave code and levels as they are: {language}"
             );
         }
-        let check = Arc::new(check);
+        let check = Arc::new(move |reply: &str| {
+            let object = draft::object_in(reply)
+                .and_then(|mut object| blocks.fill_in(&mut object).map(|()| object));
+            check(object.map_err(|error| vec![DraftError::Other(error)])?)
+        });
         let mut failures: Vec<Vec<DraftError>> = Vec::new();
         let result = loop {
             conversation.say(message);

@@ -128,6 +128,23 @@ impl Checker<'_> {
         })
     }
 
+    /// A folder of modules needs no `__init__.py`, where Python would look for it: at the top, under `src`, or above the importer.
+    fn is_a_package(&self, from: &str, name: &str) -> bool {
+        let snapshot = self.codebase.snapshot();
+        let above = from
+            .find(&format!("/{name}/"))
+            .map(|slash| format!("{}/{name}", &from[..slash]));
+        let mut folders = [name.to_owned(), format!("src/{name}")]
+            .into_iter()
+            .chain(above);
+        !PYTHON_MODULES.contains(name)
+            && folders.any(|folder| {
+                snapshot
+                    .below(&folder)
+                    .any(|file| snapshot.path(file).ends_with(".py"))
+            })
+    }
+
     fn leads_nowhere(&self, from: &str, language: Language, import: &str) -> bool {
         let names: Vec<_> = import
             .split(['.', '/', ':', '\\'])
@@ -149,7 +166,9 @@ impl Checker<'_> {
         };
         let is_relative = import.starts_with('.');
         match language {
-            Language::Python if is_relative || resolves(first) => {
+            Language::Python
+                if is_relative || resolves(first) || self.is_a_package(from, first) =>
+            {
                 let modules = &names[..names.len() - 1];
                 let is_module_there =
                     resolves(import) || modules.iter().all(|name| self.is_a_path_name(name));
@@ -333,6 +352,7 @@ mod tests {
                 "web/money.js",
                 "export function roundCents(amount) { return amount }\nclass Money { $currency() {} }\n",
             ),
+            ("src/till/drawer.py", "def open_drawer():\n    pass\n"),
             ("requirements.txt", "requests\n"),
             ("go.mod", "module example.com/shop\n"),
         ];
@@ -346,6 +366,18 @@ mod tests {
             .into_iter()
             .map(|warning| warning.name)
             .collect()
+    }
+
+    #[test]
+    fn a_package_needs_no_init_file() {
+        assert_eq!(
+            warned(
+                "shop/cart.py",
+                "a = 1\n",
+                "from till.drawer import open_drawer"
+            ),
+            [""; 0]
+        );
     }
 
     #[test]
@@ -371,6 +403,12 @@ mod tests {
                 "round_cents",
             ),
             ("shop/cart.py", python, "import moneylib", "moneylib"),
+            (
+                "shop/cart.py",
+                python,
+                "from till.coins import open_drawer",
+                "open_drawer",
+            ),
             ("shop/cart.py", python, "total(quantize(1))", "quantize"),
             ("shop/cart.py", python, "total(MAX_PERCENT)", "MAX_PERCENT"),
             (

@@ -317,6 +317,7 @@ fn to_case(repo: &str, closed: &Issue, closing: Closing, fix: Fix) -> Result<Cas
         fix_commit: Some(fix.commit),
         title: closing.first_title.unwrap_or_else(|| closed.title.clone()),
         body: Some(closed.body.clone()),
+        other_files: fix.others,
         gold_files: fix.lines.keys().cloned().collect(),
         gold_lines: fix.lines,
     })

@@ -26,6 +26,9 @@ pub struct Case {
     /// For each gold file, the first and last line of each range that the fix touched.
     #[serde(default)]
     pub gold_lines: BTreeMap<String, Vec<(u32, u32)>>,
+    /// The existing files that the fix changed beside those. Its tests are among them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_files: Vec<String>,
 }
 
 impl Case {

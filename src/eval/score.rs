@@ -12,6 +12,7 @@ use crate::index::Codebase;
 use crate::index::symbols::{Symbol, SymbolKind};
 use crate::locate::Suspects;
 use crate::render;
+use crate::repo::role::Role;
 use crate::repo::snapshot::Lines;
 use crate::report::Report;
 use crate::util::tokens;
@@ -42,6 +43,8 @@ pub struct CaseScore {
     pub posted_unasked: bool,
     /// Whether the explorer's first message shows a line that the fix changed.
     pub first_message_shows_fix: bool,
+    /// Whether the test that it shows is in a file that the fix changed. Absent if that changed no existing test.
+    pub first_message_shows_test: Option<bool>,
     pub first_message_tokens: usize,
     /// The hashes of the commits that it names.
     pub first_message_commits: Vec<String>,
@@ -165,6 +168,13 @@ impl CaseScore {
             },
             limits,
         );
+        let is_a_test = |path: &&String| {
+            codebase
+                .snapshot()
+                .find(path)
+                .is_some_and(|file| codebase.role(file) == Role::Test)
+        };
+        let tests = Vec::from_iter(case.other_files.iter().filter(is_a_test));
         let citations = record
             .diagnosis()
             .map_or(&[][..], |diagnosis| &diagnosis.affected_files);
@@ -193,6 +203,12 @@ impl CaseScore {
                 .shown
                 .ranges()
                 .any(|(path, (first, last))| case.touches(path, first, last)),
+            first_message_shows_test: (!tests.is_empty()).then(|| {
+                first_message
+                    .test
+                    .as_ref()
+                    .is_some_and(|shown| tests.contains(&shown))
+            }),
             first_message_commits: (first_message.shown.ranges())
                 .filter_map(|(path, _)| Some(path.strip_prefix("commit/")?.to_owned()))
                 .collect(),

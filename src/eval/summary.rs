@@ -27,6 +27,8 @@ pub struct Summary {
     pub posted_unasked: Option<Figure>,
     /// How often the explorer's first message shows a line that the fix changed.
     pub first_message_shows_fix: Option<Figure>,
+    /// How often its test is in a file that the fix changed, where that changed an existing one.
+    pub first_message_shows_test: Option<Figure>,
     pub first_message_median_tokens: usize,
     pub diagnoses: Option<Diagnoses>,
     /// The ids of the cases whose first file is wrong.
@@ -148,6 +150,11 @@ impl Summary {
             ),
             first_message_shows_fix: Figure::share(
                 cases.iter().map(|score| score.first_message_shows_fix),
+            ),
+            first_message_shows_test: Figure::share(
+                cases
+                    .iter()
+                    .filter_map(|score| score.first_message_shows_test),
             ),
             first_message_median_tokens: sizes.get(sizes.len() / 2).copied().unwrap_or(0),
             diagnoses: with_model.then(|| Diagnoses::new(&cases)),

@@ -77,6 +77,9 @@ pub fn summary(summary: &Summary) -> String {
             summary.first_message_median_tokens
         ),
     ];
+    parts.extend(summary.first_message_shows_test.map(|figure| {
+        format!("Its test is in a file that the fix changed in {} of the {} whose fix changed an existing test.", percent(Some(figure)), counted(figure.cases, "case"))
+    }));
     parts.extend(summary.diagnoses.as_ref().map(diagnoses));
     parts.extend(summary.proofs_in_words());
     let mut failures = summary

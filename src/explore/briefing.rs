@@ -19,9 +19,8 @@ use crate::util::tokens;
 const LISTED_FILES: usize = 8;
 /// In percent of the map's tokens. The rest of them buy code, which is what the explorer reads.
 const MAP_SHARE: usize = 15;
-/// In percent of what the map keeps. An example of the project's tests may take this much.
-const TEST_SHARE: usize = 55;
 /// In percent of a result's tokens.
+const TEST_SHARE: usize = 12;
 const HISTORY_SHARE: usize = 30;
 const CONVENTIONS_SHARE: usize = 10;
 
@@ -36,6 +35,8 @@ pub struct Findings {
 pub struct Briefing {
     pub text: String,
     pub shown: Shown,
+    /// The file whose test it shows.
+    pub test: Option<String>,
     pub(super) unread_comments: usize,
     pub(super) suspects: Vec<FileId>,
     pub(super) past: Arc<Past>,
@@ -54,7 +55,7 @@ pub fn briefing(codebase: &Codebase, findings: &Findings, limits: &Limits) -> Br
     } else {
         limits.map_tokens * MAP_SHARE / 100
     };
-    let code_tokens = limits.result_tokens * 92 / 100 + (limits.map_tokens - map_tokens) * 3 / 4;
+    let code_tokens = limits.result_tokens * 88 / 100 + (limits.map_tokens - map_tokens) * 3 / 4;
     let question = report.follow_up.question.as_ref();
     let cited = question
         .and_then(|question| question.about.as_ref())
@@ -82,14 +83,21 @@ pub fn briefing(codebase: &Codebase, findings: &Findings, limits: &Limits) -> Br
         limits.result_tokens * CONVENTIONS_SHARE / 100,
     );
     let _ = write!(text, "{history}\n{conventions}");
-    let test = (!report.omits_code)
-        .then(|| nearest_test(codebase, suspects, map_tokens * TEST_SHARE / 100));
+    let test = (!report.omits_code).then(|| {
+        nearest_test(
+            codebase,
+            report,
+            suspects,
+            limits.result_tokens * TEST_SHARE / 100,
+        )
+    });
     let mut map_tokens = map_tokens;
-    if let Some((test, quoted)) = test.flatten() {
-        map_tokens = map_tokens.saturating_sub(tokens::estimate(&test));
-        shown.extend(quoted);
-        let _ = writeln!(text, "# The nearest test\n{test}\n");
-    }
+    let test = test.flatten().map(|test| {
+        map_tokens -= tokens::estimate(&test.text).min(map_tokens / 2);
+        shown.extend(test.shown);
+        let _ = writeln!(text, "# The nearest test\n{}\n", test.text);
+        test.path
+    });
     if limits.map_tokens > 0 {
         let (map, quoted) = map_of(codebase, suspects, map_tokens);
         shown.extend(quoted);
@@ -99,6 +107,7 @@ pub fn briefing(codebase: &Codebase, findings: &Findings, limits: &Limits) -> Br
     Briefing {
         text,
         shown,
+        test,
         unread_comments: quote::choose_comments(report, report_tokens).left_out,
         suspects: suspects.files.iter().map(|suspect| suspect.file).collect(),
         past: past.clone(),

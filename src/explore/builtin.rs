@@ -195,7 +195,7 @@ async fn converse(
             let allowed = if is_over_budget {
                 0
             } else {
-                budget.results(conversation, reply.calls.len()).max(1)
+                budget.results(conversation, &reply.calls).max(1)
             };
             session = answer_calls(&reply.calls, allowed, conversation, session, progress).await;
             if !is_closed {
@@ -246,7 +246,7 @@ pub(super) fn system_prompt(limits: &Limits) -> String {
     let budget = match deep_dive {
         0 => format!("You have {explore} calls."),
         _ => format!(
-            "You have {explore} calls to any tool, then {deep_dive} more to `read_file` alone, then none."
+            "You have {explore} calls to any tool, and {deep_dive} more to `read_file` alone. A read is charged to the latter first."
         ),
     };
     include_str!("prompts/system.md").replace("{budget}", &budget)

@@ -2,7 +2,8 @@
 //! over for the report.
 
 use super::Limits;
-use crate::model::{Allowance, Conversation, Model};
+use super::tools::ToolRequest;
+use crate::model::{Allowance, Conversation, Model, ToolCall};
 
 /// Generous sizes, in tokens: a reply that only calls tools, a report, the instructions with the
 /// tools, and the structurer's prompt.
@@ -23,11 +24,12 @@ pub fn fit_limits(limits: &Limits, window: u64) -> Limits {
     // The report and the first excerpts take as much as three results. Calls count for two thirds
     // each, because few results are full.
     let results = 3 + (limits.explore_calls + limits.deep_dive_calls).min(PLANNED_CALLS) * 2 / 3;
+    let room = ((free - map_tokens) / results).max(MIN_RESULT_TOKENS);
+    let result_tokens = limits.result_tokens.min(room);
     Limits {
         map_tokens,
-        result_tokens: limits
-            .result_tokens
-            .min(((free - map_tokens) / results).max(MIN_RESULT_TOKENS)),
+        result_tokens,
+        range_share: limits.range_share.min(100 * room / result_tokens.max(1)),
         ..*limits
     }
 }
@@ -35,6 +37,7 @@ pub fn fit_limits(limits: &Limits, window: u64) -> Limits {
 pub struct ContextBudget<'a> {
     pub model: &'a Model,
     result_tokens: u64,
+    range_tokens: u64,
 }
 
 impl<'a> ContextBudget<'a> {
@@ -42,6 +45,7 @@ impl<'a> ContextBudget<'a> {
         Self {
             model,
             result_tokens: limits.result_tokens as u64,
+            range_tokens: limits.range_tokens() as u64,
         }
     }
 
@@ -55,17 +59,26 @@ impl<'a> ContextBudget<'a> {
         self.allows_report(conversation, left, prompt)
     }
 
-    /// How many of `wanted` full results would still leave room for the report.
-    pub fn results(&self, conversation: &Conversation, wanted: usize) -> usize {
-        let size = |count: usize| {
-            conversation
-                .size()
-                .saturating_add(count as u64 * self.result_tokens)
-        };
-        (1..=wanted)
-            .take_while(|&count| {
-                self.allows_report(conversation, conversation.allowance(), size(count))
-            })
+    /// How many of these calls' results, at their largest, would still leave room for the report.
+    pub fn results(&self, conversation: &Conversation, calls: &[ToolCall]) -> usize {
+        let sizes = calls.iter().scan(conversation.size(), |size, call| {
+            let request = ToolRequest::parse(&call.name, &call.arguments);
+            let is_a_range = matches!(
+                request,
+                Ok(ToolRequest::ReadFile {
+                    end_line: Some(_),
+                    ..
+                })
+            );
+            *size = size.saturating_add(if is_a_range {
+                self.range_tokens
+            } else {
+                self.result_tokens
+            });
+            Some(*size)
+        });
+        sizes
+            .take_while(|&size| self.allows_report(conversation, conversation.allowance(), size))
             .count()
     }
 

@@ -15,61 +15,56 @@ pub enum Phase {
 }
 
 pub struct Funnel {
-    explore_calls: usize,
-    total_calls: usize,
-    spent: usize,
+    /// The calls left to any tool, and those to `read_file` alone.
+    open_calls: usize,
+    reads: usize,
     announced: Phase,
 }
 
 impl Funnel {
     pub fn new(limits: &Limits) -> Self {
         Self {
-            explore_calls: limits.explore_calls,
-            total_calls: limits.explore_calls + limits.deep_dive_calls,
-            spent: 0,
+            open_calls: limits.explore_calls,
+            reads: limits.deep_dive_calls,
             announced: Phase::Explore,
         }
     }
 
     pub fn phase(&self) -> Phase {
-        match self.spent {
-            spent if spent < self.explore_calls => Phase::Explore,
-            spent if spent < self.total_calls => Phase::DeepDive,
-            _ => Phase::Report,
+        match (self.open_calls, self.reads) {
+            (1.., _) => Phase::Explore,
+            (0, 1..) => Phase::DeepDive,
+            (0, 0) => Phase::Report,
         }
     }
 
     /// Spends a call, or returns the refusal of a tool that is locked. That costs a call too, unless
-    /// the explorer could not yet know of the lock.
+    /// the explorer could not yet know of the lock. Reads use their own allowance first, so that a
+    /// search is still open when there is a fix to check.
     pub fn spend(&mut self, tool: &str) -> Result<(), &'static str> {
-        let phase = self.phase();
-        let is_locked = phase == Phase::DeepDive && tool != READ_FILE;
-        if is_locked && self.announced != phase {
-            return Err("Refused, at no cost: only read_file runs in the deep dive.");
+        match (self.phase(), tool == READ_FILE && self.reads > 0) {
+            (Phase::Report, _) => return Err("Refused: no calls are left. Write your report."),
+            (_, true) => self.reads -= 1,
+            (Phase::Explore, false) => self.open_calls -= 1,
+            (Phase::DeepDive, false) if self.announced != Phase::DeepDive => {
+                return Err("Refused, at no cost: only read_file runs in the deep dive.");
+            }
+            (Phase::DeepDive, false) => {
+                self.reads -= 1;
+                return Err("Refused: only read_file runs in the deep dive.");
+            }
         }
-        self.spent += 1;
-        match phase {
-            _ if is_locked => Err("Refused: only read_file runs in the deep dive."),
-            Phase::Report => Err("Refused: no calls are left. Write your report."),
-            Phase::Explore | Phase::DeepDive => Ok(()),
-        }
+        Ok(())
     }
 
     /// What closes a result where the phase has not changed.
     pub fn calls_left(&self) -> Option<String> {
-        let left = counted(
-            self.total_calls
-                .checked_sub(self.spent)
-                .filter(|&left| left > 0)?,
-            "call",
-        );
-        Some(match self.phase() {
-            Phase::Explore => format!(
-                "[{left} left, {} with any tool.]",
-                self.explore_calls - self.spent
-            ),
-            _ => format!("[{left} left.]"),
-        })
+        let left = counted(self.open_calls + self.reads, "call");
+        match self.phase() {
+            Phase::Explore => Some(format!("[{left} left, {} with any tool.]", self.open_calls)),
+            Phase::DeepDive => Some(format!("[{left} left.]")),
+            Phase::Report => None,
+        }
     }
 
     /// What to tell the explorer if the phase has changed since it was last told.
@@ -79,7 +74,7 @@ impl Funnel {
             return None;
         }
         Some(if phase == Phase::DeepDive {
-            let left = counted(self.total_calls - self.spent, "call");
+            let left = counted(self.reads, "call");
             format!("[Deep dive phase: {left} left, to read_file only. Report as soon as you can.]")
         } else {
             "[Report phase: the tools are closed. Write your report now, from what you have seen.]"
@@ -95,9 +90,8 @@ mod tests {
     #[test]
     fn only_a_foreseeable_refusal_spends_a_call_and_each_change_is_announced_once() {
         let mut funnel = Funnel {
-            explore_calls: 1,
-            total_calls: 3,
-            spent: 0,
+            open_calls: 1,
+            reads: 2,
             announced: Phase::Explore,
         };
         assert_eq!(funnel.announcement(), None);
@@ -113,5 +107,12 @@ mod tests {
         assert!(funnel.spend("read_file").is_ok());
         assert!(funnel.announcement().unwrap().contains("Report phase"));
         assert!(funnel.spend("read_file").is_err());
+    }
+
+    #[test]
+    fn reads_leave_the_searches_for_last() {
+        let mut funnel = Funnel::new(&Limits::DEFAULT);
+        assert!((0..11).all(|_| funnel.spend("read_file").is_ok()));
+        assert!(funnel.spend("grep").is_ok() && funnel.phase() == Phase::Report);
     }
 }

@@ -9,6 +9,8 @@ pub struct Limits {
     /// With 0, the briefing has no map.
     pub map_tokens: usize,
     pub result_tokens: usize,
+    /// In percent of that, the most for a range of lines that was asked for.
+    pub range_share: usize,
     pub time: Duration,
 }
 
@@ -18,8 +20,13 @@ impl Limits {
         deep_dive_calls: 5,
         map_tokens: 3000,
         result_tokens: 4000,
+        range_share: 250,
         time: Duration::MAX,
     };
+
+    pub fn range_tokens(&self) -> usize {
+        self.result_tokens * self.range_share / 100
+    }
 
     /// A question or a second try starts from the diagnosis and its code, so it needs few calls.
     pub fn short(self) -> Self {

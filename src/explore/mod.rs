@@ -23,7 +23,6 @@ pub use self::briefing::{Briefing, Findings, briefing};
 pub use self::builtin::{Paused, Task, explore, try_again};
 pub use self::funnel::Phase;
 pub use self::limits::Limits;
-pub use self::nearest_test::nearest_tests;
 pub use self::quote::quote_report;
 pub use self::shown::Shown;
 use crate::model::Usage;

@@ -53,6 +53,7 @@ impl Session {
     pub fn new(codebase: Arc<Codebase>, briefing: Briefing, limits: &Limits) -> Self {
         Self {
             tools: Tools::new(codebase, &briefing.suspects, limits.result_tokens)
+                .with_range_tokens(limits.range_tokens())
                 .knowing(briefing.past),
             funnel: Funnel::new(limits),
             answered: Vec::new(),

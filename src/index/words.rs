@@ -20,7 +20,7 @@ use crate::repo::snapshot::{FileId, LeftOut, Snapshot};
 use crate::util::progress::Progress;
 
 /// Raise it when the terms, the scan or the segment format change.
-const VERSION: u32 = 6;
+const VERSION: u32 = 7;
 /// Each commit leaves a small segment; past this many they are replaced by one.
 const MAX_MINOR_SEGMENTS: usize = 16;
 /// Below this, a second thread would only leave a second segment.

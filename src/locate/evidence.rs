@@ -13,7 +13,7 @@ use super::paths::Paths;
 use super::query::Query;
 use super::releases::ReleaseEvidence;
 use super::shortlist::{self, FilesByRole, leaders};
-use super::{areas, copies, graph, history, lexical, mentions};
+use super::{areas, copies, graph, history, lexical, mentions, quoted};
 use crate::index::Codebase;
 use crate::index::terms::Analyzer;
 use crate::repo::releases::Releases;
@@ -35,7 +35,8 @@ pub struct Evidence<'a> {
     pub(super) clues: Clues,
     pub(super) query: Query,
     pub(super) substance: f32,
-    pub(super) is_vague: bool,
+    /// Whether too few of its words are the repository's for the scores to mean much.
+    pub(super) is_thin: bool,
     pub(super) frames: Vec<Located>,
     pub(super) from_releases: ReleaseEvidence,
     pub(super) linked_lines: Vec<(FileId, u32)>,
@@ -72,6 +73,9 @@ impl<'a> Evidence<'a> {
         let matcher = Matcher::new(&clues);
         let paths = Paths::new(snapshot);
         let mut frames = frames::locate(codebase, &paths, &clues.traces);
+        if frames.is_empty() {
+            frames = quoted::locate(codebase, &clues.quoted_code);
+        }
         let from_releases = ReleaseEvidence::gather(releases, snapshot, &mut frames);
         let linked_lines = mentions::score_places(&clues, &paths, &mut table);
         mentions::score_frames(&frames, &mut table);
@@ -125,7 +129,7 @@ impl<'a> Evidence<'a> {
             })
             .collect();
         Self {
-            is_vague: query.substance() < ENOUGH_SUBSTANCE
+            is_thin: query.substance() < ENOUGH_SUBSTANCE
                 && candidates
                     .iter()
                     .all(|candidate| candidate.pointer() < 0.25),

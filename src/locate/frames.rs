@@ -34,6 +34,8 @@ pub struct Located {
     pub rank: usize,
     pub function: Option<String>,
     pub line: Option<u32>,
+    /// The code that an error quotes, if it was found by that and is no frame.
+    pub quote: Option<String>,
 }
 
 pub fn locate(codebase: &Codebase, paths: &Paths, traces: &[Trace]) -> Vec<Located> {
@@ -59,6 +61,7 @@ pub fn locate(codebase: &Codebase, paths: &Paths, traces: &[Trace]) -> Vec<Locat
                 rank,
                 function: frame.function.clone(),
                 line: frame.line,
+                quote: None,
             }));
             rank += usize::from(!files.is_empty());
         }

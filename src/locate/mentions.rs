@@ -55,7 +55,10 @@ pub fn closeness(frame: &Located) -> f32 {
 }
 
 pub fn frame_reason(frame: &Located) -> String {
-    format!("frame {} of the stack trace", frame.rank + 1)
+    match &frame.quote {
+        Some(code) => format!("holds the text “{}”", crate::util::text::clip(code, 60)),
+        None => format!("frame {} of the stack trace", frame.rank + 1),
+    }
 }
 
 pub fn score_names(codebase: &Codebase, clues: &Clues, table: &mut FeatureTable) {

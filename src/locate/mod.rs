@@ -22,6 +22,7 @@ mod paths;
 mod pointed;
 mod priors;
 mod query;
+mod quoted;
 pub mod ranker;
 mod ranking;
 mod reasons;
@@ -32,6 +33,7 @@ mod section_words;
 mod sections;
 mod shortlist;
 mod suspects;
+mod test_files;
 #[cfg(test)]
 mod tests;
 #[cfg(test)]

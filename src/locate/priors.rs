@@ -6,11 +6,16 @@ use super::evidence::{Candidate, Evidence};
 use super::features::OfFile;
 use crate::index::terms::identifiers;
 use crate::repo::role::Role;
+use crate::repo::snapshot::FileId;
 use crate::report::clues::Zone;
 use crate::util::text::WordList;
 
 /// What a pointer adds to the score in a report that holds nothing else.
 const LONE_POINTER: f32 = 6.0;
+/// What the innermost frame adds in a report of no more than the first number of words. It falls to
+/// nothing at the second, since a long report has usually been thought about.
+const INNERMOST: f32 = 8.0;
+const SHORT_REPORT: (f32, f32) = (20.0, 45.0);
 /// What a text on the screen adds to the code that shows it by a key or in another language, and
 /// so has none of the report's words.
 const SHOWN_TEXT: f32 = 5.0;
@@ -56,8 +61,33 @@ impl Evidence<'_> {
         let value = |feature: OfFile| candidate.features[feature as usize];
         let shown =
             value(OfFile::Shows).min(pointer) * (1.0 - value(OfFile::Words)).max(0.0).powi(4);
-        LONE_POINTER * pointer / (1.0 + (self.substance / 3.0).powi(2)) + SHOWN_TEXT * shown
+        let innermost = if self.is_innermost(candidate.file) {
+            INNERMOST * self.shortness()
+        } else {
+            0.0
+        };
+        LONE_POINTER * pointer / (1.0 + (self.substance / 3.0).powi(2))
+            + SHOWN_TEXT * shown
+            + innermost
             - penalty
+    }
+
+    /// In the first trace that has a frame of the product's own code.
+    fn is_innermost(&self, file: FileId) -> bool {
+        let own = self
+            .frames
+            .iter()
+            .filter(|frame| self.codebase.role(frame.file) == Role::Source);
+        let first = own.clone().next();
+        own.take_while(|frame| {
+            first.is_some_and(|first| (first.rank, first.line) == (frame.rank, frame.line))
+        })
+        .any(|frame| frame.file == file)
+    }
+
+    fn shortness(&self) -> f32 {
+        let (short, long) = SHORT_REPORT;
+        ((long - self.clues.prose_words() as f32) / (long - short)).clamp(0.0, 1.0)
     }
 
     /// Whether it shares nothing at all with the report.

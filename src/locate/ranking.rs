@@ -9,6 +9,8 @@ use super::section::Section;
 use super::suspects::{
     FoundBy, MAX_SUSPECTS, SuspectFile, SuspectSection, SuspectSymbol, Suspects,
 };
+use crate::index::symbols::Language;
+use crate::repo::role::Role;
 use crate::repo::snapshot::FileId;
 use crate::report::trace::Obscured;
 
@@ -19,6 +21,10 @@ const VAGUE_TRUST: f32 = 0.3;
 const MAX_CHANCE_WITHOUT_EVIDENCE: f32 = 0.01;
 /// More than fit into the explorer's first message.
 const KEPT_SECTIONS: usize = 60;
+/// A file with this share of the best one's score may as well be the right one.
+const RIVAL_SHARE: f64 = 0.5;
+/// A resource that is first with less is often there by chance.
+const LIKELY_RESOURCE: f64 = 0.6;
 /// As many as the shortest comment lists.
 const FILES_IN_ORDER: usize = 3;
 
@@ -42,7 +48,7 @@ impl Evidence<'_> {
         let has_changed = self.from_releases.has_changed(candidate.file);
         FileInput {
             features: &candidate.features,
-            trust: if self.is_vague { VAGUE_TRUST } else { 1.0 },
+            trust: if self.is_thin { VAGUE_TRUST } else { 1.0 },
             prior: self.prior(candidate) + f32::from(has_changed) * self.from_releases.boost,
         }
     }
@@ -107,10 +113,25 @@ impl Evidence<'_> {
                 chances[index],
             )
         };
+        // Where the best file has no functions to list, those of the others would take its place.
+        let has_no_grammar =
+            |file| Language::from_path(self.codebase.snapshot().path(file)).is_none();
+        let least = files.first().filter(|(score, best)| {
+            (best.role == Role::Source || *score >= LIKELY_RESOURCE)
+                && has_no_grammar(best.file)
+                && self.codebase.outline(best.file).symbols.is_empty()
+        });
+        let least = least.map_or(0.0, |(score, _)| score * RIVAL_SHARE);
+        let is_a_rival = |file| {
+            least == 0.0
+                || files
+                    .iter()
+                    .any(|(score, other)| other.file == file && *score >= least)
+        };
         let functions = order
             .iter()
             .copied()
-            .filter(|&index| sections[index].symbol.is_some());
+            .filter(|&index| sections[index].symbol.is_some() && is_a_rival(sections[index].file));
         let mut symbols: Vec<_> = functions
             .take(MAX_SUSPECTS)
             .map(|index| self.symbol(&sections[index], describe(index)))
@@ -131,8 +152,9 @@ impl Evidence<'_> {
             ..describe(index)
         };
         let best: Vec<_> = files.iter().map(|(_, candidate)| *candidate).collect();
-        Suspects {
-            vague: self.is_vague,
+        let mut suspects = Suspects {
+            tests: Vec::new(),
+            vague: self.is_thin && !self.clues.is_precise(),
             notes: self.notes(),
             has_no_code: !self.codebase.has_source(),
             from_releases: self.from_releases.clone(),
@@ -153,7 +175,9 @@ impl Evidence<'_> {
                     reasons: reasons::for_file(self, candidate),
                 })
                 .collect(),
-        }
+        };
+        suspects.tests = self.test_files(&suspects.files, &suspects.sections);
+        suspects
     }
 
     fn describe(&self, section: &Section, candidate: &Candidate, chance: f64) -> SuspectSection {

@@ -5,12 +5,22 @@ use super::features::OfFile;
 use super::line_matches::{Message, tally};
 use super::query::{Query, View, saturate};
 use crate::report::vocabulary;
-use crate::util::text;
+use crate::util::text::{self, WordList};
 
 pub const MAX_REASONS: usize = 3;
 const MAX_WORDS: usize = 4;
+/// That of a word in a third of the files. In a small repository, a telling word may be in as many.
+const MIN_RARITY: f32 = 1.1;
+const MIN_FILES_FOR_RARITY: usize = 30;
 /// Shorter literals match by chance too often to be shown as a reason.
 const MIN_MESSAGE_WEIGHT: f32 = 2.0;
+
+static OF_ANY_PROGRAM: WordList = WordList::new(
+    "max min main list index len length size count number num int float double bool boolean str string char byte bytes array vec \
+     map dict object type types value values val key keys name names item items data arg args argument arguments param params \
+     var let const def func class struct static public private void self null nil none true false undefined import include \
+     print println set call init create default start end next empty range src lib std util utils tmp temp exception",
+);
 
 /// Lists the strongest evidence first.
 pub fn for_file(evidence: &Evidence, candidate: &Candidate) -> Vec<String> {
@@ -46,8 +56,12 @@ pub fn message(message: &Message) -> Option<String> {
 
 /// `terms` are positions in the query, each with its count.
 pub fn shared_words(query: &Query, terms: &[(usize, u32)]) -> Option<String> {
+    let is_everywhere = |position: usize| {
+        query.terms[position].rarity < MIN_RARITY && query.source_count > MIN_FILES_FOR_RARITY
+    };
     let mut weighted: Vec<_> = terms
         .iter()
+        .filter(|(position, _)| !is_everywhere(*position))
         .map(|&(position, count)| (&query.terms[position], saturate(count, 1.0)))
         .map(|(term, frequency)| {
             (
@@ -63,10 +77,9 @@ pub fn shared_words(query: &Query, terms: &[(usize, u32)]) -> Option<String> {
         word.chars().count() > 2
             && !word.starts_with(char::is_numeric)
             && vocabulary::weight(word) == 1.0
+            && !OF_ANY_PROGRAM.contains(&word.to_lowercase())
     };
-    if weighted.iter().any(|(word, _)| is_specific(word)) {
-        weighted.retain(|(word, _)| is_specific(word));
-    }
+    weighted.retain(|(word, _)| is_specific(word));
     // A word that stands only in comments explains nothing while there is one that the code uses as a name.
     let is_name = |word: &String| {
         query.terms.iter().any(|term| {

@@ -26,6 +26,9 @@ pub struct Suspects {
     pub sections: Vec<SuspectSection>,
     #[serde(skip)]
     pub pointed_lines: Vec<PointedLine>,
+    /// The few test files that are nearest to the suspects, the nearest first.
+    #[serde(skip)]
+    pub tests: Vec<FileId>,
 }
 
 #[derive(Clone, Debug)]

@@ -234,3 +234,138 @@ fn a_rare_name_leads_to_the_file_that_uses_it() {
 fn a_file_with_no_evidence_has_next_to_no_chance() {
     assert!(suspects(&[], "購入画面で合計が正しくない").files[0].score < 0.05);
 }
+
+#[test]
+fn in_a_short_report_the_innermost_frame_of_our_own_comes_first() {
+    let files = [
+        (
+            "shop/parse.go",
+            "package shop\n\nfunc head(a []int) int {\n\treturn a[1]\n}\n",
+        ),
+        (
+            "shop/basket.go",
+            "package shop\n\nfunc LoadBasket() {\n\tlog.Print(\"loading the saved basket from disk\")\n\thead(nil)\n}\n",
+        ),
+    ];
+    let panic = "panic: runtime error: index out of range\n\ngoroutine 1 [running]:\nshop.head(...)\n\t/app/shop/parse.go:4\nshop.LoadBasket()\n\t/app/shop/basket.go:5 +0x1d";
+    for above in [
+        "",
+        "loading the saved basket from disk\n",
+        "12:00:01 INFO shop/basket.go:4 loading\n",
+    ] {
+        assert_finds(
+            &files,
+            &format!("The basket does not load\n\n```\n{above}{panic}\n```"),
+        );
+    }
+}
+
+#[test]
+fn a_boxed_trace_a_group_and_an_engines_path_lead_to_the_innermost_place() {
+    let files = [
+        (
+            "sprout/moisture.py",
+            "def latest(rows):\n    return rows[-1]\n",
+        ),
+        (
+            "sprout/cli.py",
+            "async def main():\n    async with TaskGroup() as group:\n        print(latest([]))\n",
+        ),
+    ];
+    let source = "│ 1 │ a             │\n".repeat(7);
+    let boxed = format!(
+        "╭─ Traceback (most recent call last) ─╮\n│ /a/sprout/cli.py:3  │\n│ in main             │\n{source}│ /a/b/c/sprout/moist │\n│ ure.py:2 in latest  │\n╰─────────────────────╯"
+    );
+    let group = "  + Exception Group Traceback (most recent call last):\n  |   File \"/a/sprout/cli.py\", line 2, in main\n  | ExceptionGroup: unhandled errors in a TaskGroup\n  \
+        +-+---------------- 1 ----------------\n    | Traceback (most recent call last):\n    |   File \"/a/sprout/moisture.py\", line 2, in latest\n    | IndexError: out of range";
+    for trace in [&*boxed, group, "res://sprout/moisture.py:2 - Invalid call"] {
+        assert_finds(
+            &files,
+            &format!("The cli stops in main\n\n```\n{trace}\n```"),
+        );
+    }
+}
+
+#[test]
+fn an_error_leads_to_the_code_that_it_quotes() {
+    for (path, code, error) in [
+        (
+            "R/guard.R",
+            "check <- function(k) {\n  if (is.na(k)|k < 1) {\n    stop()\n  }\n}\n",
+            "Error in if (is.na(k) | k < 1) { : argument is of length zero",
+        ),
+        (
+            "src/ring.c",
+            "void put() {\n  assert(head < cap);\n}\n",
+            "ring: put: Assertion `head < cap' failed.",
+        ),
+        (
+            "src/ring.rs",
+            "fn put() {\n    assert!(used <= cap);\n}\n",
+            "assertion failed: used <= cap",
+        ),
+        (
+            "src/keys.js",
+            "function isMac() {\n  return agent.vendor;\n}\n",
+            "TypeError: Cannot read properties of undefined (reading 'vendor')",
+        ),
+        (
+            "src/keys.js",
+            "function isMac() {\n  return agent.parse();\n}\n",
+            "TypeError: agent.parse is not a function",
+        ),
+        (
+            "src/keys.py",
+            "def is_mac():\n    return agent.vendor\n",
+            "AttributeError: 'NoneType' object has no attribute 'vendor'",
+        ),
+    ] {
+        let other =
+            "// The page is loading: argument, length, zero, vendor\nfunction loadPage(type) {}\n";
+        assert_finds(
+            &[(path, code), ("src/page.js", other)],
+            &format!("The page is not loading\n\n{error}"),
+        );
+    }
+}
+
+#[test]
+fn an_exact_error_is_not_vague_though_the_code_has_none_of_its_words() {
+    assert!(
+        !suspects(
+            &[],
+            "Cannot open a WebP from GIMP\n\nError: unsupported VP8X chunk"
+        )
+        .vague
+    );
+    for report in [
+        "It does not work\n\nError: something went wrong",
+        "Broken since the update, please fix",
+    ] {
+        assert!(suspects(&[], report).vague, "{report}");
+    }
+}
+
+#[test]
+fn a_file_with_no_outline_is_not_replaced_by_unrelated_functions() {
+    let found = suspects(
+        &[("lib/Tally.pm", "sub total {\n  coupon discount\n}\n")],
+        "The coupon discount is wrong in the total from the api",
+    );
+    assert!(
+        found.files[0].path == "lib/Tally.pm" && found.symbols.is_empty(),
+        "{found:#?}"
+    );
+}
+
+#[test]
+fn a_word_of_any_program_is_no_reason() {
+    let found = suspects(
+        &[(
+            "src/a.js",
+            "function main(list) {\n  return max(list, coupon);\n}\n",
+        )],
+        "The max of the main list ignores a coupon",
+    );
+    assert_eq!(found.files[0].reasons, ["shares `coupon` with the report"]);
+}

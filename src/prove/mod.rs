@@ -12,6 +12,7 @@ mod container;
 mod copy;
 mod installed;
 mod limits;
+mod neighbours;
 mod output;
 mod process;
 mod prover;

@@ -7,11 +7,11 @@ use indexmap::IndexSet;
 
 use super::claim::Claim;
 use super::copy::Edits;
+use super::neighbours::nearest_tests;
 use super::output::{Output, Symptom};
 use super::prover::{Prover, Subject};
 use super::rig::{Files, Rig};
 use crate::diagnosis::{NotRun, Proof, ProofStatus, ProofStep};
-use crate::explore::nearest_tests;
 use crate::repo::role::Role;
 use crate::report::Report;
 use crate::util::text::file_name;

@@ -24,7 +24,14 @@ const ALTERED: &str =
     "Some of these lines cannot be shown as they are, so make this change by hand.";
 
 pub fn proposal(diagnosis: &Diagnosis, links: &Links, phrases: &Phrases) -> Vec<String> {
-    let target = |Change { proposal, .. }: &Change| match proposal.new_file {
+    let target = |Change {
+                      proposal,
+                      updates_a_test,
+                      ..
+                  }: &Change| match proposal.new_file {
+        None if *updates_a_test => {
+            phrases.fill("an existing test, {}", &[&links.link(&proposal.path, None)])
+        }
         Some(_) => phrases.fill("a new file, {}", &[&inert::code(&proposal.path)]),
         None => links.link(&proposal.path, None),
     };
@@ -71,6 +78,12 @@ pub fn proposal(diagnosis: &Diagnosis, links: &Links, phrases: &Phrases) -> Vec<
         });
     }
     blocks.extend(warnings(&diagnosis.proposed_changes, links, phrases));
+    blocks.extend(
+        diagnosis
+            .limits
+            .iter()
+            .map(|limits| phrases.fill("**Limits:** {}", &[&sentence(limits)])),
+    );
     blocks
 }
 

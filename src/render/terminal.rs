@@ -190,6 +190,9 @@ impl Screen {
             self.line(HEADING, &confidence);
             self.gap();
         }
+        if let Some(limits) = &diagnosis.limits {
+            self.section("Limits", limits);
+        }
         if let Some(caveat) = &diagnosis.caveat {
             self.section("Not verified", caveat);
         }

@@ -19,6 +19,8 @@ pub struct Fix {
     pub time: Timestamp,
     /// The source files that it changed, with their lines at the base. A fix with none has its other files.
     pub lines: BTreeMap<String, Vec<Lines>>,
+    /// The other existing files that it changed.
+    pub others: Vec<String>,
 }
 
 impl Fix {
@@ -53,13 +55,16 @@ impl Fix {
             true
         };
         diff.foreach(&mut |_, _| true, None, Some(&mut on_hunk), None)?;
+        let mut others = Vec::from_iter(lines.keys().cloned());
         let roles = Role::for_paths(lines.keys().map(String::as_str));
         if roles.contains(&Role::Source) {
             let mut roles = roles.into_iter();
             lines.retain(|_, _| roles.next() == Some(Role::Source));
         }
         ensure!(!lines.is_empty(), "the fix changes no existing file");
+        others.retain(|path| !lines.contains_key(path));
         Ok(Self {
+            others,
             commit: last.id().to_string(),
             base: base.id().to_string(),
             time: Timestamp::from_second(last.time().seconds())?,

@@ -10,6 +10,7 @@ mod git;
 pub mod history;
 mod ls_refs;
 pub mod mirror;
+mod notebook;
 pub mod owners;
 mod packs;
 pub mod parts;

@@ -181,15 +181,24 @@ fn is_generated_folder(folder: &str) -> bool {
     )
 }
 
-fn is_generated_name(name: &str) -> bool {
-    const ENDINGS: [&str; 14] = [
-        ".min.js",
-        ".min.css",
-        ".map",
+pub fn is_lock_file(path: &str) -> bool {
+    let endings = [
         ".lock",
         "-lock.json",
         "-lock.yaml",
+        ".lock.json",
+        ".lockfile",
+        "-shrinkwrap.json",
         "go.sum",
+    ];
+    endings.iter().any(|ending| path.ends_with(ending))
+}
+
+fn is_generated_name(name: &str) -> bool {
+    const ENDINGS: [&str; 10] = [
+        ".min.js",
+        ".min.css",
+        ".map",
         ".pb.go",
         "_pb2.py",
         ".pb.cc",
@@ -198,7 +207,9 @@ fn is_generated_name(name: &str) -> bool {
         ".Designer.cs",
         ".svg",
     ];
-    ENDINGS.iter().any(|end| name.ends_with(end)) || name.contains(".generated.")
+    ENDINGS.iter().any(|end| name.ends_with(end))
+        || name.contains(".generated.")
+        || is_lock_file(name)
 }
 
 fn is_doc_name(stem: &str, extension: &str) -> bool {

@@ -231,14 +231,19 @@ impl Snapshot {
         }
     }
 
-    /// With its credentials withheld, and every line at its number.
+    /// With its credentials withheld, a notebook as its cells, and every line at its number.
     pub fn read(&self, file: FileId) -> Result<String, LeftOut> {
         self.read_with_secrets(file).map(secrets::withhold)
     }
 
     /// For passes over every file, where nothing of the text is shown.
     pub fn read_with_secrets(&self, file: FileId) -> Result<String, LeftOut> {
-        self.read_as(file, as_text)
+        let text = self.read_as(file, as_text)?;
+        let cells = self
+            .path(file)
+            .ends_with(".ipynb")
+            .then(|| super::notebook::cells(&text));
+        Ok(cells.flatten().unwrap_or(text))
     }
 
     /// With its byte-order mark and its credentials, for checking that a patch fits it.

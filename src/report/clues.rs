@@ -2,10 +2,16 @@
 
 use super::Report;
 use super::boilerplate::{self, Filter};
+use super::boxes;
 use super::listing::Listings;
 use super::names::{self, Name, Place};
 pub use super::passage::{Passage, Zone};
+use super::quoted_code::QuotedCode;
 use super::trace::{self, Trace};
+use super::vocabulary;
+
+/// A program, a format, and two or three of the error's.
+const MIN_PRECISE_WORDS: usize = 5;
 
 #[derive(Debug, Default)]
 pub struct Clues {
@@ -18,6 +24,7 @@ pub struct Clues {
     pub names: Vec<Name>,
     pub places: Vec<Place>,
     pub traces: Vec<Trace>,
+    pub quoted_code: Vec<QuotedCode>,
 }
 
 impl Clues {
@@ -29,7 +36,8 @@ impl Clues {
         } else {
             ""
         };
-        let text = [&report.title, body, &report.discussion, &report.logs].join("\n");
+        let text =
+            boxes::unwrapped(&[&report.title, body, &report.discussion, &report.logs].join("\n"));
         let mut traces = trace::find(&text);
         let mut is_frame = vec![false; text.lines().count()];
         for &line in traces.iter().flat_map(|trace| &trace.frame_lines) {
@@ -44,6 +52,9 @@ impl Clues {
         let mut seen = foldhash::HashSet::default();
         let is_inventory = boilerplate::inventories(&text);
         for (index, line) in text.lines().enumerate() {
+            if boxes::is_filling(line) {
+                listings.pass_over(index);
+            }
             if is_frame[index] || is_inventory[index] {
                 continue;
             } else if index == 0 {
@@ -56,7 +67,7 @@ impl Clues {
                 if seen.insert(line.trim()) {
                     let known = clues.places.len();
                     clues.read(line, if is_block { Zone::Block } else { Zone::Prose });
-                    let places = if line.contains("://") {
+                    let places = if !names::split_addresses(line).1.is_empty() {
                         &[]
                     } else {
                         &clues.places[known..]
@@ -79,6 +90,42 @@ impl Clues {
         clues
     }
 
+    /// How much the reporter has written in their own words.
+    pub fn prose_words(&self) -> usize {
+        let prose = self
+            .passages
+            .iter()
+            .filter(|passage| passage.zone != Zone::Block);
+        prose
+            .map(|passage| passage.text.split_whitespace().count())
+            .sum()
+    }
+
+    /// Whether it gives an error to the letter, and names what that came from. The repository need have
+    /// none of these words, as when a library reads the file.
+    pub fn is_precise(&self) -> bool {
+        let telling = |text: &str| {
+            let words = text
+                .split(|c: char| !c.is_alphanumeric())
+                .filter(|word| word.len() > 2);
+            foldhash::HashSet::from_iter(
+                words
+                    .filter(|word| vocabulary::weight(word) == 1.0)
+                    .map(str::to_lowercase),
+            )
+        };
+        let messages = self.quotes.iter().chain(
+            self.lines
+                .iter()
+                .filter(|line| line.contains(": ") && line.to_lowercase().contains("error")),
+        );
+        let longest = messages
+            .filter(|text| text.split_whitespace().count() >= 3)
+            .map(|text| telling(text).len())
+            .max();
+        longest >= Some(2) && telling(&self.lines.join(" ")).len() >= MIN_PRECISE_WORDS
+    }
+
     fn read(&mut self, line: &str, zone: Zone) {
         let without_media = names::without_media(line);
         let (line, addresses) = names::split_addresses(&without_media);
@@ -87,6 +134,7 @@ impl Clues {
             self.push(Zone::Block, names::subject_of_address(address));
         }
         self.places.extend(names::places(&line));
+        self.quoted_code.extend(QuotedCode::on(&line));
         if is_error(&line) {
             self.quotes.push(line.clone());
         } else if zone != Zone::Block {

@@ -26,6 +26,9 @@ impl Listings {
         if line.contains("most recent call") {
             self.is_innermost_last = line.contains("call last");
         }
+        if is_routine(line) {
+            return;
+        }
         // A second place on the line is mostly where an anonymous function begins.
         let Some(place) = places.iter().find(|place| place.line.is_some()) else {
             return;
@@ -50,6 +53,17 @@ impl Listings {
         }
     }
 
+    /// This line does not count as a gap in the list.
+    pub fn pass_over(&mut self, index: usize) {
+        if let Some(list) = self
+            .lists
+            .last_mut()
+            .filter(|list| list.last_line < index && index <= list.last_line + 1 + MAX_GAP)
+        {
+            list.last_line = index - 1;
+        }
+    }
+
     /// A single place in a sentence is the reporter's own guess, and no trace.
     pub fn into_traces(self) -> impl Iterator<Item = Trace> {
         let lists = self
@@ -66,4 +80,13 @@ impl Listings {
             }
         })
     }
+}
+
+/// A logger names the place of every line, also of those that say that all is well.
+fn is_routine(line: &str) -> bool {
+    let mut words = line
+        .split(|c: char| !c.is_alphabetic())
+        .filter(|word| !word.is_empty())
+        .take(6);
+    words.any(|word| matches!(word, "INFO" | "DEBUG" | "TRACE" | "INF" | "DBG"))
 }

@@ -2,6 +2,7 @@
 
 mod areas;
 mod boilerplate;
+mod boxes;
 pub mod clues;
 pub mod follow_up;
 pub mod inflection;
@@ -9,6 +10,7 @@ mod listing;
 mod log;
 pub mod names;
 mod passage;
+pub mod quoted_code;
 pub mod trace;
 pub mod version;
 pub mod vocabulary;

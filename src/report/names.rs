@@ -95,6 +95,14 @@ pub fn split_addresses(line: &str) -> (String, Vec<&str>) {
             .find(is_end)
             .map_or(rest.len(), |length| separator + length);
         kept += &rest[..start];
+        // Engines and bundlers put a scheme of their own before a path in the project.
+        if matches!(
+            &rest[start..separator],
+            "res" | "file" | "webpack" | "app" | "resource" | "qrc"
+        ) {
+            rest = &rest[separator + "://".len()..];
+            continue;
+        }
         addresses.push(rest[start..end].trim_end_matches(['.', ',']));
         rest = &rest[end..];
     }

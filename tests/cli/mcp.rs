@@ -167,7 +167,7 @@ fn answers_follow_the_files_on_disk_unless_a_revision_is_named() {
 fn a_report_brings_the_briefing_and_the_funnel() {
     let shop = Shop::new();
     let mut client =
-        Client::start(shop.command("mcp --explore-calls 3 --deep-dive-calls 2 report.md"));
+        Client::start(shop.command("mcp --explore-calls 1 --deep-dive-calls 4 report.md"));
     let cart = json!({"path": "shop/cart.py"});
     client.expect("read_file", cart.clone(), "Call `locate`");
     client.expect("locate", json!({}), "190 instead of 180");

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::model::Reply;
 use crate::repository::run;
-use crate::shop::{Shop, assert_fails, draft, stdout_of};
+use crate::shop::{Shop, assert_fails, draft, read, stdout_of, write_up};
 
 const NAMES: [&str; 5] = [
     "a.txt",
@@ -152,5 +152,58 @@ fn with_no_diagnosis_there_is_an_error_and_no_patch() {
         &mut Shop::new().command("diagnose report.md --format patch"),
         1,
         &["there is no patch"],
+    );
+}
+
+#[test]
+fn the_structurer_points_at_blocks_and_a_change_has_its_limits_and_its_tests() {
+    let shop = Shop::new();
+    let test = "def test_discount():\n    assert apply_discount(50, 10) == 40\n";
+    shop.repository.commit(&[("tests/test_discount.py", test)]);
+    let write_up = "**Root cause**: a subtraction.\n```py\n    return price - percent\n```\n```py\n    return price * (100 - percent) / 100\n```\n\
+        ```diff\n-    assert apply_discount(50, 10) == 40\n+    assert apply_discount(50, 10) == 45\n```";
+    let mut draft = draft();
+    draft["affected_files"][0]["quote"] = "[block 1]".into();
+    draft["proposed_changes"][0]["before"] = "[block 1]".into();
+    draft["proposed_changes"][0]["after"] = "[block 2]".into();
+    draft["updated_tests"] = json!([{"path": "tests/test_discount.py", "description": "Expect a share.", "before": "[block 3]", "after": "[block 3]"}]);
+    draft["limits"] = "A percentage over 100 is still accepted.".into();
+    shop.model.queue([
+        read("shop/discount.py"),
+        Reply::text(write_up),
+        Reply::text(draft),
+    ]);
+    let comment = stdout_of(&mut shop.with_model("diagnose report.md --format markdown"));
+    for part in [
+        "+    return price * (100 - percent) / 100",
+        "an existing test",
+        "== 45",
+        "**Limits:** A percentage over 100",
+    ] {
+        assert!(comment.contains(part), "{part} in {comment}");
+    }
+}
+
+#[test]
+fn a_notebook_is_read_as_its_cells_and_gets_no_diff() {
+    let shop = Shop::new();
+    let cell = json!({"cell_type": "code", "outputs": [{"text": ["AN OUTPUT"]}], "source": ["total = price - percent\n", "show(\"total\")"]});
+    shop.repository.commit(&[(
+        "cart.ipynb",
+        &serde_json::to_string_pretty(&json!({"cells": [cell]})).unwrap(),
+    )]);
+    let mut draft = draft();
+    draft["affected_files"][0]["path"] = "cart.ipynb".into();
+    draft["affected_files"][0]["quote"] = "total = price - percent\nshow(\"total\")".into();
+    draft["proposed_changes"][0]["path"] = "cart.ipynb".into();
+    let result = shop.diagnose([read("cart.ipynb"), write_up(), Reply::text(draft)]);
+    let read = shop.told(1, "tool").concat();
+    assert!(
+        read.contains("14: show(\"total\")") && !read.contains("AN OUTPUT"),
+        "{read}"
+    );
+    assert!(
+        result["outcome"] == "diagnosed" && result["diagnosis"]["patch"].is_null(),
+        "{result:#}"
     );
 }

@@ -48,6 +48,7 @@ impl FunnelArgs {
             deep_dive_calls: self.deep_dive_calls,
             map_tokens: self.map.map_tokens,
             result_tokens: self.tool_result_tokens,
+            range_share: Limits::DEFAULT.range_share,
             time,
         }
     }

@@ -5,17 +5,20 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::past::{Undone, undone};
-use super::quotes::{find_once, open, require_shown, require_text};
+use super::quotes::{Citation, find_once, open, require_shown, require_text};
 use crate::diagnosis::draft::ProposedChange;
 use crate::diagnosis::edit;
+use crate::diagnosis::formats::breaks_format;
 use crate::diagnosis::matching::{FileText, Span};
 use crate::diagnosis::patch::{EditedFile, Patch};
 use crate::diagnosis::warnings;
 use crate::explore::Shown;
 use crate::history::WholeChange;
 use crate::index::Codebase;
-use crate::index::symbols::adds_syntax_errors;
 use crate::repo::snapshot::{Snapshot, tidy_path};
+
+/// Models count lines a little wrong.
+const MAX_LINES_OFF: u32 = 2;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Change {
@@ -24,6 +27,9 @@ pub struct Change {
     /// Whether the patch makes it. Otherwise it is in words only.
     #[serde(default)]
     pub is_in_patch: bool,
+    /// Whether it brings an existing test in line with the other changes.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub updates_a_test: bool,
     #[serde(default)]
     pub warnings: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -38,6 +44,7 @@ impl Change {
         Self {
             proposal,
             is_in_patch: false,
+            updates_a_test: false,
             warnings: Vec::new(),
             undoes: Vec::new(),
             replaced,
@@ -51,6 +58,7 @@ impl Change {
     }
 
     pub(super) fn keep_only_words(&mut self) {
+        let updates_a_test = self.updates_a_test;
         *self = Self::new(
             ProposedChange {
                 before: None,
@@ -59,6 +67,7 @@ impl Change {
             },
             None,
         );
+        self.updates_a_test = updates_a_test;
     }
 
     fn has_code(&self) -> bool {
@@ -78,6 +87,7 @@ impl Change {
 
 pub(super) fn propose(
     mut proposal: ProposedChange,
+    cited: &[Citation],
     snapshot: &Snapshot,
     shown: Option<&Shown>,
 ) -> Result<Change, String> {
@@ -93,11 +103,40 @@ pub(super) fn propose(
     let Some(before) = &proposal.before else {
         return Ok(Change::new(proposal, None));
     };
-    let span = find_once(&source, before).map_err(|count| {
-        format!("`before` must stand exactly once in {path}, but stands {count}.")
-    })?;
+    let at_its_lines = |count| settle(&source, before, &proposal, cited).ok_or(count);
+    let span = find_once(&source, before)
+        .or_else(at_its_lines)
+        .map_err(|count| {
+            format!("`before` must stand exactly once in {path}, or at `line`, but stands {count}.")
+        })?;
     require_shown(&source, &span, path, shown)?;
     Ok(Change::new(proposal, Some(span)))
+}
+
+/// Of several places that have `before`, the only one at the change's own line, or else in the cited lines.
+fn settle(
+    source: &FileText,
+    before: &str,
+    proposal: &ProposedChange,
+    cited: &[Citation],
+) -> Option<Span> {
+    let only = |fits: &dyn Fn(&Span) -> bool| {
+        let mut spans = source.find_from(1, before).filter(fits);
+        spans.next().filter(|_| spans.next().is_none())
+    };
+    match proposal.line {
+        Some(line) => [0, MAX_LINES_OFF]
+            .into_iter()
+            .find_map(|off| only(&|span| span.first_line.abs_diff(line) <= off)),
+        None => only(&|span| {
+            let mut places = cited.iter().map(|citation| &citation.place);
+            places.any(|place| {
+                place.path == proposal.path
+                    && place.start_line <= span.last_line
+                    && span.first_line <= place.end_line
+            })
+        }),
+    }
 }
 
 fn propose_new_file(mut proposal: ProposedChange, snapshot: &Snapshot) -> Result<Change, String> {
@@ -159,12 +198,12 @@ pub(super) fn make_patches(
             .filter(|other| other.is_in_patch && other.proposal.path == file.path);
         let together: Vec<_> = made.clone().chain([&*change]).collect();
         if made.clone().any(|other| other.overlaps(change))
-            || adds_syntax_errors(&file.path, old, &file.new)
+            || breaks_format(&file.path, file.old.as_deref(), &file.new)
             || (change.is_in_patch
                 && Patch::new(&edited_files(&together, snapshot), snapshot).is_none())
         {
             change.keep_only_words();
-        } else if index < count {
+        } else if index < count && !change.updates_a_test {
             change.undoes = undone(codebase, file, &whole).unwrap_or_default();
         }
     }

@@ -37,6 +37,9 @@ pub struct Checked {
     pub duplicate_of: Option<u64>,
     /// Only a bug has any.
     pub proposed_changes: Vec<Change>,
+    /// What the changes leave unmended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub limits: Option<String>,
     pub assessment: Assessment,
     /// In the cause.
     pub confidence: Level,
@@ -266,10 +269,23 @@ pub fn validate(mut draft: Draft, facts: Facts) -> Result<Diagnosis, Vec<DraftEr
             1..=MAX_ITEMS,
             &mut errors,
             DraftError::Other,
-            |change| propose(change, snapshot, shown),
+            |change| propose(change, &affected_files, snapshot, shown),
         );
+        let mut updates = check_each(
+            "updated_tests",
+            draft.updated_tests,
+            0..=MAX_ITEMS,
+            &mut errors,
+            DraftError::Other,
+            |change| propose(change, &[], snapshot, shown),
+        );
+        updates
+            .iter_mut()
+            .for_each(|change| change.updates_a_test = true);
+        proposed_changes.extend(updates);
     } else {
         draft.regression_test = None;
+        draft.limits = None;
         draft.change_confidence = None;
     }
     if !errors.is_empty() {
@@ -286,7 +302,7 @@ pub fn validate(mut draft: Draft, facts: Facts) -> Result<Diagnosis, Vec<DraftEr
 
     let mut test = draft
         .regression_test
-        .and_then(|test| propose(test, snapshot, shown).ok());
+        .and_then(|test| propose(test, &[], snapshot, shown).ok());
     let (patch, test_patch) = make_patches(&mut proposed_changes, test.as_mut(), codebase);
     let undone = proposed_changes.iter().flat_map(|change| &change.undoes);
     let risk = draft.assessment.risk;
@@ -303,6 +319,7 @@ pub fn validate(mut draft: Draft, facts: Facts) -> Result<Diagnosis, Vec<DraftEr
         Level::High => Level::Medium,
         Level::Medium | Level::Low => Level::Low,
     };
+    let has_words = |text: &String| text.contains(char::is_alphanumeric);
     Ok(Diagnosis(Checked {
         kind,
         root_cause: draft.root_cause,
@@ -319,9 +336,8 @@ pub fn validate(mut draft: Draft, facts: Facts) -> Result<Diagnosis, Vec<DraftEr
         regression_test: test
             .zip(test_patch)
             .map(|(change, patch)| RegressionTest { change, patch }),
-        caveat: draft
-            .caveat
-            .filter(|caveat| caveat.contains(char::is_alphanumeric)),
+        caveat: draft.caveat.filter(has_words),
+        limits: draft.limits.filter(has_words),
         possible_vulnerability: draft.possible_vulnerability == Some(true),
         doubts: Vec::new(),
         proof: None,

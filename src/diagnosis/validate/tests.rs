@@ -120,7 +120,7 @@ fn empty_fields_and_false_changes_fail() {
         ("/proposed_changes/0/path", json!("new.py"), "is not a file"),
         (
             "/proposed_changes/0/before",
-            json!("price"),
+            json!("log(price)"),
             "stands more than once",
         ),
         (
@@ -183,5 +183,30 @@ fn a_change_that_breaks_the_syntax_or_another_change_keeps_only_its_words() {
     assert_eq!(
         kept.collect::<Vec<_>>(),
         [(true, true), (false, false), (false, false), (false, false)]
+    );
+}
+
+#[test]
+fn a_before_that_occurs_twice_is_settled_by_its_lines() {
+    let changed = |before: &str, line: Option<u32>| {
+        let change = json!({"path": "cart.py", "description": "Rename.", "before": before, "line": line, "after": "cost"});
+        let diagnosis = check(&[("/proposed_changes/0", change)]).ok()?;
+        let removed = diagnosis
+            .patch
+            .as_ref()?
+            .text
+            .lines()
+            .skip(4)
+            .find(|line| line.starts_with('-'));
+        removed.map(String::from)
+    };
+    assert_eq!(changed("price", None).unwrap(), "-    return price * 2");
+    assert_eq!(
+        changed("price", Some(2)).unwrap(),
+        "-    price = sum(items)"
+    );
+    assert_eq!(
+        [changed("price", Some(3)), changed("price", Some(20))],
+        [None, None]
     );
 }

@@ -11,6 +11,7 @@ const LIMITS: Limits = Limits {
     deep_dive_calls: 0,
     map_tokens: 50_000,
     result_tokens: 50_000,
+    range_share: Limits::DEFAULT.range_share,
     time: Duration::MAX,
 };
 

@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use super::Page;
 use super::paths::{read, resolve};
 use crate::index::Codebase;
+use crate::repo::role::is_lock_file;
 use crate::repo::snapshot::FileId;
 use crate::util::secrets;
 use crate::util::text::counted;
@@ -18,6 +19,11 @@ use crate::util::text::counted;
 const MAX_HITS: usize = 50;
 /// This applies where there are too many hits in all, so that one file cannot fill the page.
 const MAX_HITS_PER_FILE: usize = 8;
+const MAX_HITS_WITH_CODE: usize = 4;
+const WHOLE_FUNCTION_LINES: u32 = 25;
+const LINES_AROUND: (u32, u32) = (2, 6);
+const LIKELY_FILES: usize = 3;
+const MAX_HITS_IN_LIKELY_FILE: usize = 30;
 /// Of one file. Those that are not shown are placed in their functions.
 const MAX_KEPT_HITS: usize = 500;
 const MAX_NAMED_FUNCTIONS: usize = 12;
@@ -34,13 +40,17 @@ pub struct Hits {
 pub fn run(
     codebase: &Codebase,
     search_order: &[FileId],
+    suspects: &[FileId],
     pattern: &str,
     path: &str,
     page: &mut Page,
 ) -> Result<(), String> {
     let files = scope(codebase, search_order, path)?;
     let mut builder = matcher_builder();
-    builder.case_smart(true);
+    // A capital in one alternative says nothing of how the others are spelled.
+    builder
+        .case_smart(true)
+        .case_insensitive(pattern.contains('|'));
     let matcher = builder.build(pattern).or_else(|_| {
         page.note(
             "[That is no valid one-line regular expression, so it was searched as plain text.]",
@@ -72,9 +82,27 @@ pub fn run(
         .rev()
         .find(fits)
         .unwrap_or(MAX_HITS_PER_FILE);
+    // The hits in the likeliest files are what was searched for, however many the others have.
+    let is_likely = |hits: &Hits| {
+        suspects
+            .iter()
+            .take(LIKELY_FILES)
+            .any(|&file| file == hits.file)
+    };
+    let has_few = found.iter().map(|hits| hits.total).sum::<usize>() <= MAX_HITS_WITH_CODE;
+    let count = |hits: &Hits| match is_likely(hits) {
+        _ if has_few => usize::MAX,
+        true => per_file.max(MAX_HITS_IN_LIKELY_FILE),
+        false => per_file,
+    };
+    if has_few {
+        found
+            .iter_mut()
+            .for_each(|hits| add_code_around(codebase, hits));
+    }
     if found
         .iter()
-        .try_for_each(|hits| show(codebase, hits, per_file, page))
+        .try_for_each(|hits| show(codebase, hits, count(hits), page))
         .is_break()
     {
         flow = ControlFlow::Break(());
@@ -85,6 +113,29 @@ pub fn run(
         page.note(&format!("No match in {}.", counted(files.len(), "file")));
     }
     Ok(())
+}
+
+/// With so few hits, the next call would be to read them.
+fn add_code_around(codebase: &Codebase, hits: &mut Hits) {
+    let (outline, text) = (
+        codebase.outline(hits.file),
+        codebase.snapshot().read(hits.file).unwrap_or_default(),
+    );
+    let around = |&(line, _): &(u32, _)| {
+        let function = outline
+            .enclosing(line)
+            .filter(|symbol| symbol.end_line - symbol.start_line < WHOLE_FUNCTION_LINES);
+        function.map_or(
+            line.saturating_sub(LINES_AROUND.0)..=line + LINES_AROUND.1,
+            |symbol| symbol.start_line..=symbol.end_line,
+        )
+    };
+    let ranges = Vec::from_iter(hits.lines.iter().map(around));
+    let wanted = (1..)
+        .zip(text.lines())
+        .filter(|(number, _)| ranges.iter().any(|range| range.contains(number)));
+    hits.lines = wanted.map(|(number, line)| (number, line.into())).collect();
+    hits.total = hits.lines.len();
 }
 
 pub fn matcher_builder() -> RegexMatcherBuilder {
@@ -102,7 +153,9 @@ fn scope(codebase: &Codebase, search_order: &[FileId], path: &str) -> Result<Vec
     let all = search_order
         .iter()
         .copied()
-        .filter(|&file| codebase.length(file) > 0);
+        .filter(|&file| codebase.length(file) > 0)
+        // A lock file has a line for every common word. It is searched only when it is named.
+        .filter(|&file| !is_lock_file(snapshot.path(file)));
     if let Some(file) = snapshot.find(path) {
         return read(snapshot, file).map(|_| vec![file]);
     }

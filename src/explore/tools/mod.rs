@@ -8,6 +8,7 @@ mod paths;
 mod read_file;
 mod read_past;
 mod request;
+pub mod users;
 
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
@@ -24,6 +25,7 @@ pub struct Tools {
     codebase: Arc<Codebase>,
     suspects: Vec<FileId>,
     result_tokens: usize,
+    range_tokens: usize,
     order: OnceLock<Vec<FileId>>,
     past: Arc<Past>,
     diffs: Diffs,
@@ -35,9 +37,18 @@ impl Tools {
             codebase,
             suspects: suspects.to_vec(),
             result_tokens,
+            range_tokens: result_tokens,
             order: OnceLock::new(),
             past: Arc::default(),
             diffs: Diffs::default(),
+        }
+    }
+
+    /// For a range of lines that was asked for.
+    pub fn with_range_tokens(self, range_tokens: usize) -> Self {
+        Self {
+            range_tokens,
+            ..self
         }
     }
 
@@ -50,9 +61,14 @@ impl Tools {
         let codebase = &*self.codebase;
         let mut page = Page::new(self.result_tokens);
         let outcome = match request {
-            ToolRequest::Grep { pattern, path } => {
-                grep::run(codebase, self.search_order(), pattern, path, &mut page)
-            }
+            ToolRequest::Grep { pattern, path } => grep::run(
+                codebase,
+                self.search_order(),
+                &self.suspects,
+                pattern,
+                path,
+                &mut page,
+            ),
             ToolRequest::ReadFile {
                 path,
                 start_line,
@@ -67,7 +83,13 @@ impl Tools {
                     &mut page,
                 ),
                 Some(Wanted::Issue(number)) => read_past::issue(&self.past, number, &mut page),
-                None => read_file::run(codebase, path, *start_line, *end_line, &mut page),
+                None => {
+                    page.allow_more(
+                        end_line
+                            .map_or(0, |_| self.range_tokens.saturating_sub(self.result_tokens)),
+                    );
+                    read_file::run(codebase, path, *start_line, *end_line, &mut page)
+                }
             },
             ToolRequest::ListDir { path } => list_dir::run(codebase.snapshot(), path, &mut page),
             ToolRequest::FindSymbol { name } => {

@@ -54,14 +54,46 @@ impl Page {
 
     /// Adds the lines `first..=last` of `text`, and returns the first one that did not fit.
     pub fn code(&mut self, path: &str, text: &str, first: u32, last: u32) -> Option<u32> {
-        let mut lines = (1..=last).zip(text.lines()).skip(first as usize - 1);
-        lines
-            .find(|&(number, line)| !self.code_line(path, number, line))
-            .map(|(number, _)| number)
+        let mut empty_lines = 0;
+        for (number, line) in (1..=last).zip(text.lines()).skip(first as usize - 1) {
+            empty_lines = if line.trim().is_empty() {
+                empty_lines + 1
+            } else {
+                0
+            };
+            // An empty line needs no number, and a notebook has hundreds in a row.
+            let fits = match empty_lines {
+                0 => self.code_line(path, number, line),
+                1 | 2 => self.line(""),
+                _ => true,
+            };
+            if !fits {
+                return Some(number);
+            }
+            if empty_lines > 0 {
+                self.shown.add(path, number, number);
+            }
+        }
+        None
     }
 
     pub fn tokens_left(&self) -> usize {
         self.tokens_left
+    }
+
+    /// What [`Self::code`] takes for this line.
+    pub fn size_of(number: u32, line: &str) -> usize {
+        match line.trim_end() {
+            "" => 1,
+            line => {
+                tokens::estimate(&format!("{number}: {}", text::clip(line, MAX_LINE_CHARS))) + 1
+            }
+        }
+    }
+
+    /// For all that is added from now on.
+    pub fn limit_to(&mut self, tokens: usize) {
+        self.tokens_left = tokens;
     }
 
     /// Lets the page run over its budget.
@@ -72,10 +104,6 @@ impl Page {
     /// For a line of a commit or an issue, which is no code to quote.
     pub fn mark_shown(&mut self, path: &str, line: u32) {
         self.shown.add(path, line, line);
-    }
-
-    pub fn has_shown(&self, path: &str, line: u32) -> bool {
-        self.shown.contains(path, line)
     }
 
     pub fn finish(mut self) -> (String, Shown) {

@@ -1,7 +1,7 @@
 //! `read_file`: numbered lines of one file.
 
-use super::Page;
 use super::paths::{read, resolve};
+use super::{Page, users};
 use crate::index::Codebase;
 use crate::index::symbols::SymbolKind;
 use crate::util::tokens;
@@ -10,6 +10,7 @@ use crate::util::tokens;
 const SLACK_DIVISOR: usize = 5;
 const NUMBER_TOKENS: usize = 4;
 const MAX_LISTED_FUNCTIONS: usize = 25;
+const FUNCTIONS_WITH_USERS: usize = 2;
 
 pub fn run(
     codebase: &Codebase,
@@ -70,6 +71,8 @@ pub fn run(
                 functions.join(", ")
             ));
         }
+    } else {
+        users::show(codebase, file, (first, last), FUNCTIONS_WITH_USERS, page);
     }
     Ok(())
 }

@@ -48,14 +48,14 @@ pub fn specs() -> Vec<ToolSpec> {
             GREP,
             "Search file contents line by line. Hits come by file, with their enclosing function.",
             json!({
-                "pattern": string("A regular expression. It ignores case unless it has a capital."),
+                "pattern": string("A regular expression. It ignores case, unless it has a capital and no `|`."),
                 "path": string("A folder, a file or a glob such as *.py. Default: everywhere."),
             }),
             &["pattern"],
         ),
         spec(
             READ_FILE,
-            "Read a file, or a range of its lines, with line numbers. A result is cut after a few hundred lines.",
+            "Read a file, or a range of its lines, with line numbers. A whole file is cut after about 280 lines, and a range after about 700.",
             json!({"path": string("Relative to the top of the repository. Or commit/HASH for a commit's message and diff, or issue/NUMBER for a listed issue."), "start_line": line, "end_line": line}),
             &["path"],
         ),

@@ -40,8 +40,10 @@ fn grep_groups_hits_by_file_and_function_with_suspects_first() {
     shop/cart.py
      in Cart.total (4-5)
     4:     def total(self):
+    5:         return RATE * 3
     shop/deep/er/pay.py
      in pay (1-2)
+    1: def pay(cart):
     2:     return cart.total()
     ");
     let everywhere = call("grep", json!({"pattern": "RATE", "path": "*.py"}));
@@ -91,18 +93,22 @@ fn find_symbol_falls_back_on_the_text_where_there_is_no_outline() {
 
 #[test]
 fn grep_finishes_an_open_statement_and_a_lone_star_spans_folders() {
-    let fixture = testing::codebase(&[("a/b/src/c/pay.txt", "charge(\n  amount)\ndone\n")]);
+    let fixture =
+        testing::codebase(&[("a/b/src/c/pay.txt", &"charge(\n  amount)\ndone\n".repeat(5))]);
     let request =
         ToolRequest::parse("grep", r#"{"pattern": "charge", "path": "*/src/*"}"#).unwrap();
     let (answer, _) = Tools::new(Arc::new(fixture.codebase), &[], 500).run(&request);
-    assert_eq!(answer, "a/b/src/c/pay.txt\n1: charge(\n2:   amount)");
+    assert!(
+        answer.starts_with("a/b/src/c/pay.txt\n1: charge(\n2:   amount)\n4: "),
+        "{answer}"
+    );
 }
 
 #[test]
 fn grep_takes_a_broken_pattern_as_text() {
     let answer = call("grep", json!({"pattern": "pay(cart", "path": "./shop/"}));
     assert!(
-        answer.contains("plain text") && answer.ends_with("1: def pay(cart):"),
+        answer.contains("plain text") && answer.contains("1: def pay(cart):"),
         "{answer}"
     );
     assert_eq!(
@@ -311,4 +317,44 @@ fn mangled_arguments_get_an_answer_within_the_budget() {
             );
         }
     });
+}
+
+#[test]
+fn grep_keeps_the_suspects_hits_and_leaves_out_lock_files_and_the_case_of_alternatives() {
+    let many = "rate()\n".repeat(28);
+    let files = ["a.py", "b.py", "c.py", "poetry.lock"].map(|name| (name, &*many));
+    let fixture = testing::codebase(&files);
+    let tools = Tools::new(Arc::new(fixture.codebase), &[1], 2000);
+    let grep =
+        |arguments: Value| tools.run(&ToolRequest::parse("grep", &arguments.to_string()).unwrap());
+    let (answer, shown) = grep(json!({"pattern": "Total|RATE"}));
+    assert!(
+        shown.contains("b.py", 28) && !shown.contains("a.py", 28) && !answer.contains("lock"),
+        "{answer}"
+    );
+    assert!(
+        grep(json!({"pattern": "rate", "path": "poetry.lock"}))
+            .1
+            .contains("poetry.lock", 1)
+    );
+    assert!(grep(json!({"pattern": "RATE"})).0.starts_with("No match"));
+}
+
+#[test]
+fn a_range_may_be_longer_than_a_result_and_brings_the_users_of_its_function() {
+    let code = format!("def total():\n{}", "    step()\n".repeat(60));
+    let fixture = testing::codebase(&[
+        ("cart.py", &code),
+        ("pay.py", "from cart import total\nsend(total())\n"),
+        ("tests/test_cart.py", "total()\n"),
+    ]);
+    let tools = Tools::new(Arc::new(fixture.codebase), &[], 200).with_range_tokens(500);
+    let read = |arguments: Value| {
+        tools
+            .run(&ToolRequest::parse("read_file", &arguments.to_string()).unwrap())
+            .0
+    };
+    assert!(read(json!({"path": "cart.py"})).contains("[Cut"));
+    let range = read(json!({"path": "cart.py", "end_line": 61}));
+    assert!(range.ends_with("61:     step()\n[Outside tests, `total` is named on 1 other line.]\npay.py\n2: send(total())"), "{range}");
 }

@@ -195,6 +195,7 @@ fn the_name_outweighs_the_line() {
     ];
     for (function, line, expected) in cases {
         let located = Located {
+            quote: None,
             file: 0,
             rank: 0,
             function: Some(function.into()),

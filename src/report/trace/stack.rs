@@ -187,7 +187,8 @@ impl Stack {
 /// The relation that a line such as `Caused by:` announces for the stack below it.
 fn announced(text: &str) -> Option<Relation> {
     let starts = |starts: &[&str]| starts.iter().any(|start| text.starts_with(start));
-    if starts(&["Caused by", "[cause]"]) {
+    // In a group of exceptions, the first member is the cause, and the others stand beside it.
+    if starts(&["Caused by", "[cause]", "[errors]", "+-+---"]) {
         Some(Relation::Cause)
     } else if starts(&["Crashed:", "#0. Crashed:"])
         || (text.starts_with("Thread ") && text.contains(" Crashed"))
@@ -198,6 +199,7 @@ fn announced(text: &str) -> Option<Relation> {
             "During handling of the above",
             "The above exception was",
             "Suppressed: ",
+            "+---------------- ",
             "goroutine ",
             "Thread ",
         ])
