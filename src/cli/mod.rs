@@ -54,7 +54,7 @@ enum Command {
     Backtest(Box<backtest::Args>),
     Setup(setup::Args),
     Doctor(Box<doctor::Args>),
-    /// Run the GitHub App: take webhooks, diagnose issues labelled `bug`, and post one comment each
+    /// Run the bot for GitHub or Gitea: take webhooks, diagnose issues labelled `bug`, and post one comment each
     Serve(Box<serve::Args>),
     Jobs(jobs::Args),
     Backup(backup::Args),

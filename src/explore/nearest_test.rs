@@ -196,7 +196,9 @@ fn tests_in(lines: &[&str]) -> Vec<Lines> {
                 break;
             }
         }
-        named_until = name + 1;
+        // What looks like a test inside a data provider's case is that case's input.
+        let is_a_case = lines[at].trim_start().starts_with("yield");
+        named_until = if is_a_case { last } else { name } + 1;
         tests.push((first as u32 + 1, last as u32 + 1));
     }
     tests
@@ -326,6 +328,7 @@ mod tests {
             "func TestAdd(t *testing.T) {\n\ta()\n}",
             "  it 'adds' do\n    a\n  end",
             "    @Test\n    fun `it adds`() {\n        a()\n    }",
+            "  yield 'adds' => [\n    <<<'PHP'\n    public function testFoo() {}\n    PHP,\n  ];",
             "TEST_CASE(\"adds\")\n{\n    a();\n}",
         ] {
             let text = format!("head\n\n{test}\n\nrest\n");

@@ -61,15 +61,18 @@ impl Evidence<'_> {
         let value = |feature: OfFile| candidate.features[feature as usize];
         let shown =
             value(OfFile::Shows).min(pointer) * (1.0 - value(OfFile::Words)).max(0.0).powi(4);
-        let innermost = if self.is_innermost(candidate.file) {
+        LONE_POINTER * pointer / (1.0 + (self.substance / 3.0).powi(2))
+            + SHOWN_TEXT * shown
+            + self.for_innermost_frame(candidate.file)
+            - penalty
+    }
+
+    pub(super) fn for_innermost_frame(&self, file: FileId) -> f32 {
+        if self.is_innermost(file) {
             INNERMOST * self.shortness()
         } else {
             0.0
-        };
-        LONE_POINTER * pointer / (1.0 + (self.substance / 3.0).powi(2))
-            + SHOWN_TEXT * shown
-            + innermost
-            - penalty
+        }
     }
 
     /// In the first trace that has a frame of the product's own code.

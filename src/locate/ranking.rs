@@ -201,8 +201,12 @@ impl Evidence<'_> {
             .iter()
             .cloned()
             .chain(reasons::shared_words(&self.query, &section.terms));
-        let is_linked =
-            section.row[OfSection::Linked] > 0.0 && section.row[OfSection::Frame] == 0.0;
+        // Choosing among a trace's frames is a finding, unless the choice was merely its innermost.
+        let is_pointed_at = if section.row[OfSection::Frame] == 0.0 {
+            section.row[OfSection::Linked] > 0.0
+        } else {
+            self.for_innermost_frame(section.file) > 0.0
+        };
         SuspectSymbol {
             file: section.file,
             path: self.codebase.snapshot().path(section.file).to_owned(),
@@ -214,7 +218,7 @@ impl Evidence<'_> {
                 .into_iter()
                 .chain(own.take(reasons::MAX_REASONS))
                 .collect(),
-            found_by: if is_linked {
+            found_by: if is_pointed_at {
                 FoundBy::Reporter
             } else {
                 FoundBy::Search

@@ -52,7 +52,7 @@ fn a_question_gets_one_reply_from_the_diagnosis_its_code_and_the_thread(stage: &
     assert!(
         scene
             .prompts()
-            .contains("You have 3 calls to any tool, then 2 more")
+            .contains("You have 3 calls to any tool, and 2 more")
     );
 
     scene.model.queue(whole_answer(answer("No.")));

@@ -48,7 +48,7 @@ pub fn specs() -> Vec<ToolSpec> {
             GREP,
             "Search file contents line by line. Hits come by file, with their enclosing function.",
             json!({
-                "pattern": string("A regular expression. It ignores case, unless it has a capital and no `|`."),
+                "pattern": string("A regular expression, with no lookaround. It ignores case, unless it has a capital and no `|`."),
                 "path": string("A folder, a file or a glob such as *.py. Default: everywhere."),
             }),
             &["pattern"],
