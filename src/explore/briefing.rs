@@ -20,6 +20,7 @@ const LISTED_FILES: usize = 8;
 /// In percent of the map's tokens. The rest of them buy code, which is what the explorer reads.
 const MAP_SHARE: usize = 15;
 /// In percent of a result's tokens.
+const CODE_SHARE: usize = 91;
 const TEST_SHARE: usize = 12;
 const HISTORY_SHARE: usize = 30;
 const CONVENTIONS_SHARE: usize = 10;
@@ -55,7 +56,8 @@ pub fn briefing(codebase: &Codebase, findings: &Findings, limits: &Limits) -> Br
     } else {
         limits.map_tokens * MAP_SHARE / 100
     };
-    let code_tokens = limits.result_tokens * 88 / 100 + (limits.map_tokens - map_tokens) * 3 / 4;
+    let code_tokens =
+        limits.result_tokens * CODE_SHARE / 100 + (limits.map_tokens - map_tokens) * 3 / 4;
     let question = report.follow_up.question.as_ref();
     let cited = question
         .and_then(|question| question.about.as_ref())

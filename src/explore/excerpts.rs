@@ -27,7 +27,7 @@ const MAX_GAP: u32 = 2;
 /// A section's worth is its chance over its size to this power, so that short ones come first.
 const SIZE_POWER: f64 = 0.7;
 /// In percent, what is kept for the callees of the best sections, and for the users of the best.
-const SHARE_FOR_CALLEES: usize = 6;
+const SHARE_FOR_CALLEES: usize = 4;
 const SHARE_FOR_USERS: usize = 3;
 const SECTIONS_WITH_CALLEES: usize = 2;
 /// A stretch with less code says nothing by itself, unless its chance is this high.

@@ -10,7 +10,6 @@ use regex::Regex;
 use super::shown::Shown;
 use super::tools::Page;
 use crate::index::Codebase;
-use crate::index::symbols::Language;
 use crate::index::terms::{identifiers, parts};
 use crate::locate::Suspects;
 use crate::repo::snapshot::Lines;
@@ -51,18 +50,9 @@ pub fn nearest_test(
     budget: usize,
 ) -> Option<NearestTest> {
     let snapshot = codebase.snapshot();
-    // Code with no test in it is a helper or an input. A script or a table of cases has no such look.
-    let is_a_pattern = |&file: &usize| {
-        let is_code = Language::from_path(snapshot.path(file))
-            .is_some_and(|language| language != Language::Shell);
-        !is_code
-            || snapshot
-                .read(file)
-                .is_ok_and(|text| text.lines().any(|line| START.is_match(line)))
-    };
-    let near = suspects.tests.iter().copied().filter(|_| !suspects.vague);
-    let file = near.clone().find(is_a_pattern).or(near.clone().next())?;
-    let others = Vec::from_iter(near.filter(|&other| other != file).take(OTHER_FILES));
+    let mut near = suspects.tests.iter().copied().filter(|_| !suspects.vague);
+    let file = near.next()?;
+    let others = Vec::from_iter(near.take(OTHER_FILES));
     let (path, text) = (snapshot.path(file), snapshot.read(file).ok()?);
     let lines = Vec::from_iter(text.lines());
     let tests = tests_in(&lines);
