@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Context;
 
 use super::output::{SaveArgs, print};
-use super::settings::{ForgeArgs, ModelArgs, PaceArgs, ProofArgs};
+use super::settings::{BotProofArgs, ForgeArgs, ModelArgs, PaceArgs};
 use crate::bot::Action;
 use crate::forge::Delivery;
 use crate::util::data_dir::DataDir;
@@ -38,7 +38,7 @@ pub struct Args {
     #[command(flatten)]
     model: ModelArgs,
     #[command(flatten)]
-    proof: ProofArgs,
+    proof: BotProofArgs,
     #[command(flatten)]
     pace: PaceArgs,
 }

@@ -3,7 +3,7 @@
 use anyhow::ensure;
 
 use super::output::print;
-use super::settings::{AppArgs, DataArgs, DatabaseArgs, ModelArgs, ProofArgs};
+use super::settings::{AppArgs, BotProofArgs, DataArgs, DatabaseArgs, ModelArgs};
 use crate::forge::{Check, Finding};
 use crate::server::doctor::Doctor;
 use crate::util::text::{self, counted};
@@ -24,7 +24,7 @@ pub struct Args {
     #[command(flatten)]
     model: ModelArgs,
     #[command(flatten)]
-    proof: ProofArgs,
+    proof: BotProofArgs,
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {

@@ -10,7 +10,8 @@ use tokio::net::TcpListener;
 use super::output::{BadUsage, LogFormat};
 use super::runtime::stop_signal;
 use super::settings::{
-    AppArgs, DataArgs, DatabaseArgs, LimitArgs, ModelArgs, ProofArgs, SourceArgs, TriageArgs, given,
+    AppArgs, BotProofArgs, DataArgs, DatabaseArgs, LimitArgs, ModelArgs, SourceArgs, TriageArgs,
+    given,
 };
 use crate::bot::Metrics;
 use crate::bot::jobs::JobContext;
@@ -82,7 +83,7 @@ pub struct Args {
     #[command(flatten)]
     model: ModelArgs,
     #[command(flatten)]
-    proof: ProofArgs,
+    proof: BotProofArgs,
 
     #[command(flatten)]
     limits: LimitArgs,

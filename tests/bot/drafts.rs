@@ -125,7 +125,7 @@ fn a_draft_that_is_queued_neither_overwrites_a_newer_result_nor_outlives_its_rej
         label(&server);
         server.wait_for("draft", 1);
         scene.configure("");
-        let approve = "UPDATE jobs SET state = 'waiting', review = 'approved', finished_at = NULL, decision = NULL, decision_reason = NULL WHERE id = 1";
+        let approve = "UPDATE jobs SET state = 'waiting', review = 'approved', run_at = 0, finished_at = NULL, decision = NULL, decision_reason = NULL WHERE id = 1";
         let gate = Gate::default();
         scene
             .model

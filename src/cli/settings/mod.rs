@@ -17,7 +17,7 @@ pub use self::common::{DataArgs, given};
 pub use self::forge::ForgeArgs;
 pub use self::model::{FunnelArgs, MapArgs, ModelArgs};
 pub use self::operation::{CapArgs, DatabaseArgs, LimitArgs, PaceArgs};
-pub use self::proof::{ProofArgs, TestArgs};
+pub use self::proof::{BotProofArgs, ProofArgs, TestArgs};
 #[cfg(test)]
 pub use self::secret_files::secret_variable;
 pub use self::secret_files::with_secret_files;

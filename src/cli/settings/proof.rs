@@ -35,6 +35,13 @@ pub struct ProofArgs {
         default_value = "4GB"
     )]
     proof_memory: ByteSize,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Proof")]
+pub struct BotProofArgs {
+    #[command(flatten)]
+    proof: ProofArgs,
     /// Also prove runs that no maintainer has asked for
     #[arg(long, env = "BUGSLEUTH_PROOF_FOR_STRANGERS", value_parser = FalseyValueParser::new())]
     proof_for_strangers: bool,
@@ -74,9 +81,28 @@ impl TestArgs {
     }
 }
 
+impl BotProofArgs {
+    pub fn prover(&self, data: &Path) -> anyhow::Result<Option<Prover>> {
+        let mut prover = self.proof.prover(data)?;
+        if let Some(prover) = &mut prover {
+            prover.serves_strangers = self.proof_for_strangers;
+        }
+        Ok(prover)
+    }
+
+    /// A server has no checkout with dependencies, and has its key on the same machine.
+    pub fn for_server(&self, data: &Path) -> anyhow::Result<Option<Prover>> {
+        ensure!(
+            given(&self.proof.proof_engine) != Some(BUBBLEWRAP),
+            BadUsage("the server runs tests in containers only; set BUGSLEUTH_PROOF_ENGINE to podman or docker".into())
+        );
+        self.prover(data)
+    }
+}
+
 impl ProofArgs {
     /// For repositories' own plans, which run only once an engine is named.
-    pub fn prover(&self, data: &Path) -> anyhow::Result<Option<Prover>> {
+    fn prover(&self, data: &Path) -> anyhow::Result<Option<Prover>> {
         let images = given(&self.proof_images)
             .unwrap_or_default()
             .split(',')
@@ -100,15 +126,6 @@ impl ProofArgs {
             BadUsage("name the images that tests may run in, in BUGSLEUTH_PROOF_IMAGES".into())
         );
         self.with(engine, images, data).map(Some)
-    }
-
-    /// A server has no checkout with dependencies, and has its key on the same machine.
-    pub fn for_server(&self, data: &Path) -> anyhow::Result<Option<Prover>> {
-        ensure!(
-            given(&self.proof_engine) != Some(BUBBLEWRAP),
-            BadUsage("the server runs tests in containers only; set BUGSLEUTH_PROOF_ENGINE to podman or docker".into())
-        );
-        self.prover(data)
     }
 
     /// For a plan that the person at the terminal has asked for, and so allows.
@@ -154,8 +171,6 @@ impl ProofArgs {
             time: self.proof_timeout,
             memory: self.proof_memory.0,
         };
-        let mut prover = Prover::new(engine, limits);
-        prover.serves_strangers = self.proof_for_strangers;
-        Ok(prover)
+        Ok(Prover::new(engine, limits))
     }
 }
