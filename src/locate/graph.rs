@@ -1,13 +1,15 @@
 //! How the candidates relate to each other, and to the tests that match the report. It looks up in
 //! the word index which file mentions which, so nothing is parsed.
 
+use std::cell::LazyCell;
+
 use foldhash::HashMap;
 
 use super::feature_table::{FeatureTable, best_by};
 use super::features::OfFile;
 use super::lexical::stem;
 use super::query::rarity;
-use crate::index::imports::split_folder;
+use crate::index::imports::{import_name, split_folder};
 use crate::index::terms::{Analyzer, Term, identifiers, parts};
 use crate::index::{Codebase, Field};
 use crate::repo::snapshot::FileId;
@@ -73,6 +75,11 @@ pub fn score_links(
     let named = best_by(candidates, NAMED_FILES, |file| {
         table.rows[file][OfFile::DefinesName]
     });
+    let text = |file| codebase.snapshot().read(file).unwrap_or_default();
+    let best = Vec::from_iter(
+        best.iter()
+            .map(|&(file, weight)| (file, weight, LazyCell::new(move || text(file)))),
+    );
     let mut analyzer = Analyzer::default();
     for &file in candidates {
         let Some(term) = analyzer.whole(&stem(path(file)).replace('-', "_")) else {
@@ -93,16 +100,16 @@ pub fn score_links(
             let count = count_in(other, &users);
             row[OfFile::UsedByNamed] += weight * rarity * count / (count + 2.0);
         }
-        for &(other, weight) in best
+        for (other, weight, text) in best
             .iter()
-            .filter(|(other, _)| count_in(*other, &importers) > 0.0)
+            .filter(|(other, ..)| count_in(*other, &importers) > 0.0)
         {
             table.rows[file][OfFile::ImportedByBest] += weight * rarity;
-            table.explain(
-                file,
-                OfFile::ImportedByBest,
-                format!("named in the imports of {}", path(other)),
-            );
+            // The index takes `util` for `utils`, which is good for a score but would be false to say.
+            if text.contains(import_name(path(file))) {
+                let reason = format!("named in the imports of {}", path(*other));
+                table.explain(file, OfFile::ImportedByBest, reason);
+            }
         }
     }
 }

@@ -369,3 +369,23 @@ fn a_word_of_any_program_is_no_reason() {
     );
     assert_eq!(found.files[0].reasons, ["shares `coupon` with the report"]);
 }
+
+#[test]
+fn an_import_of_a_like_name_is_no_reason() {
+    let is_said = |import: &str| {
+        let cart = format!("import x from '{import}';\nfunction couponDiscount() {{}}\n");
+        let found = suspects(
+            &[
+                ("src/cart.js", &cart),
+                ("src/helpers.js", "const discount = 1;\n"),
+            ],
+            "The coupon discount is wrong",
+        );
+        let helpers = found
+            .files
+            .iter()
+            .find(|file| file.path == "src/helpers.js");
+        (helpers.unwrap().reasons).contains(&"named in the imports of src/cart.js".into())
+    };
+    assert!(is_said("./helpers") && !is_said("helper"));
+}

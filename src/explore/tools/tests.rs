@@ -345,7 +345,10 @@ fn a_range_may_be_longer_than_a_result_and_brings_the_users_of_its_function() {
     let code = format!("def total():\n{}", "    step()\n".repeat(60));
     let fixture = testing::codebase(&[
         ("cart.py", &code),
-        ("pay.py", "from cart import total\nsend(total())\n"),
+        (
+            "pay.py",
+            "from cart import total\nsend(total())\n# total\n*rest, last = total()\n",
+        ),
         ("tests/test_cart.py", "total()\n"),
     ]);
     let tools = Tools::new(Arc::new(fixture.codebase), &[], 200).with_range_tokens(500);
@@ -356,5 +359,5 @@ fn a_range_may_be_longer_than_a_result_and_brings_the_users_of_its_function() {
     };
     assert!(read(json!({"path": "cart.py"})).contains("[Cut"));
     let range = read(json!({"path": "cart.py", "end_line": 61}));
-    assert!(range.ends_with("61:     step()\n[Outside tests, `total` is named on 1 other line.]\npay.py\n2: send(total())"), "{range}");
+    assert!(range.ends_with("61:     step()\n[Outside tests, `total` is named on 2 other lines.]\npay.py\n2: send(total())\n4: *rest, last = total()"), "{range}");
 }

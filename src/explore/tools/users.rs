@@ -58,9 +58,11 @@ pub fn show(
                 hits.file == file && (symbol.start_line..=symbol.end_line).contains(&number)
             };
             let is_use = |(number, line): &(u32, String)| {
-                let is_no_code = ["//", "#", "*", "/*", "import ", "use ", "from "]
-                    .iter()
-                    .any(|start| line.trim_start().starts_with(start));
+                let is_no_code = [
+                    "//", "# ", "* ", "/*", "#include", "import ", "use ", "from ",
+                ]
+                .iter()
+                .any(|start| line.trim_start().starts_with(start));
                 !is_own(*number) && !is_no_code && !seems_to_define(line, name)
             };
             uses.extend(
