@@ -304,7 +304,7 @@ impl Store {
 
     pub async fn attention(&self, failed_since: i64) -> sqlx::Result<Attention> {
         let query = sqlx::query_as("SELECT
-            (SELECT count(*) FROM (SELECT finished_at FROM jobs WHERE state = 'failed' ORDER BY id DESC LIMIT $1) AS failed WHERE finished_at >= $2),
+            (SELECT count(*) FROM (SELECT 1 FROM jobs WHERE state = 'failed' AND finished_at >= $2 LIMIT $1) AS failed),
             (SELECT count(*) FROM (SELECT 1 FROM jobs WHERE state = 'held' LIMIT $1) AS held),
             (SELECT count(*) FROM (SELECT 1 FROM jobs WHERE state = 'draft' LIMIT $1) AS drafts)");
         let query = query.bind(Attention::MOST).bind(failed_since);

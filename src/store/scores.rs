@@ -274,12 +274,19 @@ impl Store {
                 .collect()
         };
         let query = sqlx::query_as(
-            "SELECT (SELECT repository_name FROM scores AS latest WHERE latest.repository_id = scores.repository_id
-                     ORDER BY answered_at DESC LIMIT 1),
-                 count(*), count(fix_commit), count(CASE WHEN fix_rank = 1 THEN 1 END), count(CASE WHEN fix_rank <= 5 THEN 1 END),
-                 CAST(sum(thumbs_up) AS BIGINT), CAST(sum(thumbs_down) AS BIGINT), CAST(sum(rejections) AS BIGINT),
-                 CAST(sum(is_posted) AS BIGINT), repository_id
-             FROM scores GROUP BY repository_id ORDER BY 1",
+            "WITH outcomes AS (
+                 SELECT repository_id, is_posted, fix_rank, count(*) AS issues, count(fix_commit) AS fixed FROM scores GROUP BY 1, 2, 3),
+             opinions AS (
+                 SELECT repository_id, sum(thumbs_up) AS up, sum(thumbs_down) AS down, sum(rejections) AS rejected
+                 FROM scores WHERE thumbs_up + thumbs_down + rejections > 0 GROUP BY 1)
+             SELECT (SELECT repository_name FROM scores WHERE repository_id = outcomes.repository_id ORDER BY answered_at DESC LIMIT 1),
+                 CAST(sum(issues) AS BIGINT), CAST(sum(fixed) AS BIGINT),
+                 CAST(sum(CASE WHEN fix_rank = 1 THEN issues ELSE 0 END) AS BIGINT),
+                 CAST(sum(CASE WHEN fix_rank <= 5 THEN issues ELSE 0 END) AS BIGINT),
+                 CAST(coalesce(max(up), 0) AS BIGINT), CAST(coalesce(max(down), 0) AS BIGINT), CAST(coalesce(max(rejected), 0) AS BIGINT),
+                 CAST(sum(is_posted * issues) AS BIGINT), outcomes.repository_id
+             FROM outcomes LEFT JOIN opinions ON opinions.repository_id = outcomes.repository_id
+             GROUP BY outcomes.repository_id ORDER BY 1",
         );
         let score = |(
             repository,

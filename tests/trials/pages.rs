@@ -147,11 +147,16 @@ fn ticks_of_idle_polls(items: u64) -> u64 {
         let times = stat.split(' ').skip(13).take(2);
         times.map(|time| time.parse::<u64>().unwrap()).sum::<u64>()
     };
-    std::thread::sleep(Duration::from_secs(20));
-    let (before, requests) = (ticks(), rig.scene.github.world().requests.len());
-    while rig.scene.github.world().requests.len() < requests + 3_000 {
-        std::thread::sleep(Duration::from_millis(20));
-    }
+    let wait_for_requests = |count: usize| {
+        let last = rig.scene.github.world().requests.len() + count;
+        while rig.scene.github.world().requests.len() < last {
+            std::thread::sleep(Duration::from_millis(20));
+        }
+    };
+    // The poll that took the items in is still at work when the page counts them.
+    wait_for_requests(300);
+    let before = ticks();
+    wait_for_requests(3_000);
     ticks() - before
 }
 

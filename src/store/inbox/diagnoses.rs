@@ -16,7 +16,7 @@ use crate::store::database::{Store, after, now, storable, word};
 use crate::trigger::Cause;
 
 /// Why a group is to be diagnosed. A watch gets it one job for each reason.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub enum Due {
     New,
     /// In this version.
@@ -173,16 +173,19 @@ impl Store {
         query.execute(&self.pool).await.map(drop)
     }
 
-    /// If it `is_done` already, the reason is only noted.
-    pub async fn set_due(&self, group: GroupId, due: &Due, is_done: bool) -> sqlx::Result<()> {
-        let column = if is_done { "queued" } else { "due" };
-        let sql = format!(
-            "UPDATE inbox_groups SET {column} = $2 WHERE id = $1 AND due IS NULL AND queued <> $2 AND repository_name IS NOT NULL"
-        );
-        let query = sqlx::query(AssertSqlSafe(sql))
-            .bind(group)
-            .bind(storable(&due.to_string()));
-        query.execute(&self.pool).await.map(drop)
+    /// If they are `done` already, the reason is only noted. Marked one by one, each would have the
+    /// server try its repository anew.
+    pub async fn set_due(&self, groups: &[GroupId], due: &Due, done: bool) -> sqlx::Result<()> {
+        let column = if done { "queued" } else { "due" };
+        for groups in groups.chunks(KEYS_AT_ONCE) {
+            let sql = format!(
+                "UPDATE inbox_groups SET {column} = $1 WHERE id IN ({}) AND due IS NULL AND queued <> $1 AND repository_name IS NOT NULL",
+                listed(groups.iter().copied())
+            );
+            let query = sqlx::query(AssertSqlSafe(sql)).bind(storable(&due.to_string()));
+            query.execute(&self.pool).await?;
+        }
+        Ok(())
     }
 
     /// The most urgent of those that are to be given a job.

@@ -216,7 +216,7 @@ impl Inbox {
         if let Some(repository) = &self.repository {
             self.store.set_repository(&self.origins, repository).await?;
         }
-        let mut notices_left = MAX_NOTICES;
+        let mut by_reason = HashMap::<_, Vec<_>>::default();
         for (rank, group) in groups.iter().enumerate() {
             let due = match group.status() {
                 _ if self.repository.is_none() || !group.is_due(rank, max_diagnosed) => None,
@@ -229,8 +229,14 @@ impl Inbox {
                 .as_ref()
                 .is_some_and(|record| record.explorer.is_some());
             if let Some(due) = due {
-                self.store.set_due(group.id, &due, is_fresh).await?;
+                by_reason.entry((due, is_fresh)).or_default().push(group.id);
             }
+        }
+        for ((due, is_fresh), ids) in by_reason {
+            self.store.set_due(&ids, &due, is_fresh).await?;
+        }
+        let mut notices_left = MAX_NOTICES;
+        for group in groups {
             if let Some(notice) = notice_of(group)
                 .filter(|notice| group.standing.told.as_ref() != Some(&notice.subject))
             {

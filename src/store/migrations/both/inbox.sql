@@ -137,5 +137,10 @@ CREATE TABLE inbox_problems (
     problems   TEXT NOT NULL
 );
 
--- The overview counts the proofs without reading every score.
+-- For the overview, which reads little of each score, and of the rare things only the rows that have them.
+DROP INDEX scores_to_add_up;
+CREATE INDEX scores_by_answer ON scores (repository_id, answered_at);
+CREATE INDEX scores_by_outcome ON scores (repository_id, is_posted, fix_rank, fix_commit);
+CREATE INDEX scores_with_opinions ON scores (repository_id) WHERE thumbs_up + thumbs_down + rejections > 0;
+CREATE INDEX jobs_failed ON jobs (state, finished_at) WHERE state = 'failed';
 CREATE INDEX scores_with_proof ON scores (repository_id, proof) WHERE proof IS NOT NULL;
