@@ -16,15 +16,18 @@ pub async fn page(admin: State, Query(params): Query<Params>, wants: WantsJson) 
     let store = &admin.store;
     let today = store::now() / DAY_MS;
     let depth = store.depth().await?;
-    let attention = store.attention(store::now() - PERIODS * DAY_MS).await?;
-    let scores = store.scores().await?;
     if wants.0 {
+        let scores = store.scores().await?;
         return as_json(
             json!({"running": depth.running, "waiting": depth.waiting, "scores": scores}),
         );
     }
-    let spend = store.spend_by_day(today - PERIODS + 1).await?;
-    let hits = store.hits_by_day(today - 7 * PERIODS + 1).await?;
+    let (scores, hits, spend, attention) = tokio::try_join!(
+        store.scores(),
+        store.hits_by_day(today - 7 * PERIODS + 1),
+        store.spend_by_day(today - PERIODS + 1),
+        store.attention(store::now() - PERIODS * DAY_MS),
+    )?;
     let notes = store.notes(None).await?;
     let body = html! {
         @if admin.context.settings.is_shadow { p { "Shadow mode: results are stored, and nothing is posted." } }
