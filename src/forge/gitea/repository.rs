@@ -79,6 +79,19 @@ impl GiteaRepository {
             .map(drop)
     }
 
+    /// Gitea fails the slower of two who change an issue at once, and takes the same again.
+    async fn change(&self, below: &[&str], fields: Value) -> Result<(), ForgeError> {
+        let is_race = |status: StatusCode| {
+            status.is_server_error()
+                || matches!(status, StatusCode::BAD_REQUEST | StatusCode::CONFLICT)
+        };
+        let patch = || self.write(Method::PATCH, below, fields.clone());
+        match patch().await {
+            Err(error) if error.status().is_some_and(is_race) => patch().await,
+            changed => changed,
+        }
+    }
+
     /// A token that only reads need not have the scope to ask who it is.
     async fn reader(&self) -> Result<Reader<'_>, ForgeError> {
         let own_login = match self.gitea.login().await {
@@ -315,29 +328,13 @@ impl Repository for GiteaRepository {
     }
 
     async fn edit_issue(&self, issue: u64, body: &str) -> Result<(), ForgeError> {
-        self.write(
-            Method::PATCH,
-            &["issues", &issue.to_string()],
-            json!({"body": body}),
-        )
-        .await
+        self.change(&["issues", &issue.to_string()], json!({"body": body}))
+            .await
     }
 
     async fn close_issue(&self, issue: u64, body: &str) -> Result<(), ForgeError> {
         let fields = json!({"body": body, "state": "closed"});
-        let path = ["issues", &issue.to_string()];
-        let close = || self.write(Method::PATCH, &path, fields.clone());
-        match close().await {
-            // Gitea fails the slower of two who close an issue at once, and takes the same again.
-            Err(error)
-                if error
-                    .status()
-                    .is_some_and(|status| status.is_server_error()) =>
-            {
-                close().await
-            }
-            closed => closed,
-        }
+        self.change(&["issues", &issue.to_string()], fields).await
     }
 
     async fn add_label(&self, issue: u64, label: &str) -> Result<(), ForgeError> {
