@@ -1,6 +1,7 @@
 //! A repository on Gitea.
 
 use std::sync::Arc;
+use std::time::Duration;
 use std::time::Instant;
 
 use async_trait::async_trait;
@@ -79,17 +80,22 @@ impl GiteaRepository {
             .map(drop)
     }
 
-    /// Gitea fails the slower of two who change an issue at once, and takes the same again.
+    /// Gitea fails the slower of two who change an issue at once, and takes the same once the other is done.
     async fn change(&self, below: &[&str], fields: Value) -> Result<(), ForgeError> {
         let is_race = |status: StatusCode| {
             status.is_server_error()
                 || matches!(status, StatusCode::BAD_REQUEST | StatusCode::CONFLICT)
         };
         let patch = || self.write(Method::PATCH, below, fields.clone());
-        match patch().await {
-            Err(error) if error.status().is_some_and(is_race) => patch().await,
-            changed => changed,
+        for pause in [500, 2_000].map(Duration::from_millis) {
+            match patch().await {
+                Err(error) if error.status().is_some_and(is_race) => {
+                    tokio::time::sleep(pause).await
+                }
+                changed => return changed,
+            }
         }
+        patch().await
     }
 
     /// A token that only reads need not have the scope to ask who it is.
