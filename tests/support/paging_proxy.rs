@@ -54,7 +54,7 @@ impl PagingProxy {
         self.settings.lock().unwrap().max_page_size = size;
     }
 
-    /// From now on, this may change the status and the body of whatever is read from the API.
+    /// From now on, this may change the status and the body of the answer to a read or an edit.
     pub fn set_fault(&self, fault: impl Fn(&Url, &mut StatusCode, &mut Value) + Send + 'static) {
         self.settings.lock().unwrap().fault = Some(Box::new(fault));
     }
@@ -84,6 +84,7 @@ async fn forward(State(settings): State<Arc<Mutex<Settings>>>, request: Request)
         return StatusCode::FORBIDDEN.into_response();
     }
     let reads_api = request.method == Method::GET && url.path().starts_with("/api/v1/");
+    let is_edit = request.method == Method::PATCH;
     if reads_api {
         ask_for_one_page(&mut url, max_page_size);
     }
@@ -100,7 +101,7 @@ async fn forward(State(settings): State<Arc<Mutex<Settings>>>, request: Request)
         return StatusCode::BAD_GATEWAY.into_response();
     };
     if let Some(fault) = &settings.lock().unwrap().fault
-        && reads_api
+        && (reads_api || is_edit)
         && let Ok(mut json) = serde_json::from_slice(&body)
     {
         fault(&url, &mut status, &mut json);

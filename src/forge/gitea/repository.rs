@@ -79,7 +79,8 @@ impl GiteaRepository {
             .map(drop)
     }
 
-    /// Gitea fails the slower of two who change an issue at once, and takes the same once the other is done.
+    /// Gitea fails the slower of two who change an issue or a comment at once, and takes the same
+    /// once the other is done.
     async fn change(&self, below: &[&str], fields: Value) -> Result<(), ForgeError> {
         let is_race = |status: StatusCode| {
             status.is_server_error()
@@ -423,12 +424,8 @@ impl Repository for GiteaRepository {
     }
 
     async fn edit_comment(&self, comment: u64, body: &str) -> Result<(), ForgeError> {
-        self.write(
-            Method::PATCH,
-            &["issues", "comments", &comment.to_string()],
-            json!({"body": body}),
-        )
-        .await
+        let path = ["issues", "comments", &comment.to_string()];
+        self.change(&path, json!({"body": body})).await
     }
 
     async fn delete_comment(&self, comment: u64) -> Result<(), ForgeError> {

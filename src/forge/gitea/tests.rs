@@ -1,8 +1,10 @@
 //! The repository's API against the real Gitea of `.ci/with-gitea`.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
+use http::StatusCode;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -216,6 +218,33 @@ fn on_gitea_locking_closing_and_editing_count_as_changes() {
         [&commit, &"1".repeat(40), "main", ""].map(has),
         [true, false, false, false]
     );
+}
+
+#[test]
+#[ignore = "needs .ci/with-gitea"]
+fn on_gitea_an_edit_that_loses_a_race_is_made_again() {
+    let (server, _) = start();
+    let repository = open(&server, None);
+    let issue = server.open_issue("A bug", "Old");
+    wait(repository.create_comment(issue, "Old")).unwrap();
+    let comment = server.our_comments(issue)[0].0;
+    let lose_once = |answer: StatusCode| {
+        let is_first = AtomicBool::new(true);
+        server.proxy.set_fault(move |_, status, _| {
+            if is_first.swap(false, Ordering::Relaxed) {
+                *status = answer;
+            }
+        });
+    };
+    // These are what Gitea 1.25 answers the slower of two.
+    lose_once(StatusCode::BAD_REQUEST);
+    wait(repository.edit_issue(issue, "New")).unwrap();
+    lose_once(StatusCode::INTERNAL_SERVER_ERROR);
+    wait(repository.edit_comment(comment, "New")).unwrap();
+    assert_eq!(server.our_comments(issue), [(comment, "New".into())]);
+
+    lose_once(StatusCode::FORBIDDEN);
+    assert!(wait(repository.edit_comment(comment, "Newer")).is_err());
 }
 
 #[test]
