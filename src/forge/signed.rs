@@ -2,12 +2,11 @@
 
 use std::borrow::Cow;
 
-use hmac::{Hmac, KeyInit, Mac};
 use http::HeaderMap;
-use secrecy::{ExposeSecret, SecretString};
-use sha2::Sha256;
+use secrecy::SecretString;
 
 use super::service::DeliveryError;
+use crate::util::signature;
 
 /// Checks the signature, and returns the event's name from `event_header` and its JSON.
 pub fn open<'a>(
@@ -37,8 +36,7 @@ fn is_signed(secret: &SecretString, signature: &str, body: &[u8]) -> bool {
     let Some(Ok(claimed)) = signature.strip_prefix("sha256=").map(hex::decode) else {
         return false;
     };
-    Hmac::<Sha256>::new_from_slice(secret.expose_secret().as_bytes())
-        .is_ok_and(|mac| mac.chain_update(body).verify_slice(&claimed).is_ok())
+    signature::verify(secret, body, &claimed)
 }
 
 /// The JSON, which is the body itself or a field of a form.

@@ -3,15 +3,13 @@
 
 use std::time::Duration;
 
-use hmac::{Hmac, KeyInit, Mac};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
-use sha2::Sha256;
 
 use crate::forge::Site;
 use crate::render::inert;
 use crate::store::{DueNotice, News, Store};
-use crate::util::http;
+use crate::util::{http, signature};
 
 const TIMEOUT: Duration = Duration::from_secs(15);
 const POLL: Duration = Duration::from_secs(1);
@@ -71,9 +69,7 @@ impl Notifier {
 impl Chat {
     async fn send(&self, payload: &Value) -> Result<(), String> {
         let body = payload.to_string();
-        let mac = Hmac::<Sha256>::new_from_slice(self.secret.expose_secret().as_bytes())
-            .expect("any length will do");
-        let signature = hex::encode(mac.chain_update(&body).finalize().into_bytes());
+        let signature = hex::encode(signature::sign(&self.secret, body.as_bytes()));
         let client = http::builder()
             .timeout(TIMEOUT)
             .build()

@@ -10,6 +10,7 @@ pub mod image;
 pub mod progress;
 pub mod sandbox;
 pub mod secrets;
+pub mod signature;
 #[cfg(test)]
 pub mod testing;
 pub mod text;

@@ -7,9 +7,10 @@ use axum::http::{HeaderMap, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
-use hmac::{Hmac, KeyInit, Mac};
 use secrecy::{ExposeSecret, SecretString};
 use sha2::{Digest, Sha256};
+
+use crate::util::signature;
 
 pub struct Guard {
     token: SecretString,
@@ -20,10 +21,7 @@ pub struct Guard {
 
 impl Guard {
     pub fn new(token: SecretString) -> Self {
-        let mac = Hmac::<Sha256>::new_from_slice(token.expose_secret().as_bytes())
-            .expect("any length will do");
-        let form_token =
-            BASE64_URL_SAFE_NO_PAD.encode(mac.chain_update("forms").finalize().into_bytes());
+        let form_token = BASE64_URL_SAFE_NO_PAD.encode(signature::sign(&token, b"forms"));
         Self { token, form_token }
     }
 
