@@ -16,7 +16,7 @@ use std::sync::{Arc, OnceLock};
 
 pub use self::cache::CacheFolder;
 use self::history::History;
-pub use self::scan::seems_to_define;
+pub use self::scan::{seems_to_define, seems_to_import};
 use self::symbols::{Language, Outline};
 pub use self::terms::Field;
 use self::terms::{Analyzer, Term};

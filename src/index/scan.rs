@@ -118,6 +118,12 @@ pub fn seems_to_define(line: &str, name: &str) -> bool {
     })
 }
 
+/// By the look of the line alone, as the index tells them.
+pub fn seems_to_import(line: &str) -> bool {
+    let first = identifiers(line).next();
+    first.is_some_and(|(offset, word)| starts_import(line, offset, word))
+}
+
 fn starts_import(line: &str, offset: usize, first_word: &str) -> bool {
     let before = || line[..offset].trim_ascii();
     match first_word {

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 
 use super::{Page, grep};
 use crate::index::symbols::SymbolKind;
-use crate::index::{Codebase, Field, seems_to_define};
+use crate::index::{Codebase, Field, seems_to_define, seems_to_import};
 use crate::repo::role::Role;
 use crate::repo::snapshot::{FileId, Lines};
 use crate::util::text::counted;
@@ -58,12 +58,13 @@ pub fn show(
                 hits.file == file && (symbol.start_line..=symbol.end_line).contains(&number)
             };
             let is_use = |(number, line): &(u32, String)| {
-                let is_no_code = [
-                    "//", "# ", "* ", "/*", "#include", "import ", "use ", "from ",
-                ]
-                .iter()
-                .any(|start| line.trim_start().starts_with(start));
-                !is_own(*number) && !is_no_code && !seems_to_define(line, name)
+                let is_comment = ["//", "# ", "* ", "/*"]
+                    .iter()
+                    .any(|start| line.trim_start().starts_with(start));
+                !is_own(*number)
+                    && !is_comment
+                    && !seems_to_import(line)
+                    && !seems_to_define(line, name)
             };
             uses.extend(
                 hits.lines
