@@ -1,8 +1,8 @@
-//! Which labels start a run, and what the others tell it.
+//! Which labels start a run, and what the others tell it, and when the bot puts one on itself.
 
 use serde_json::json;
 
-use crate::scene::{DISCOUNT, Scene, assert_fails, labeled};
+use crate::scene::{DISCOUNT, ISSUE, Scene, assert_fails, labeled, payload, whole_run};
 use crate::support::repository::run;
 use crate::support::server::{Server, WEBHOOK_SECRET};
 
@@ -123,6 +123,65 @@ fn config_check_takes_a_file_or_a_repository() {
                 "Warning: `a.py, b.py` under never_read matches no file; make each path an item of its own.",
                 "Warning: `secrts/` under never_read matches no file.",
             ]
+        );
+    }
+}
+
+#[test]
+fn a_new_issue_is_labelled_only_if_asked_for_surely_a_bug_and_untouched_by_people() {
+    let bug = (
+        "Bug: crash with a ValueError when applying a coupon",
+        "### Steps to reproduce\n1. Apply a coupon\n### Expected behavior\nNo error\n### Actual behavior\nIt fails and crashes:\n```\nTraceback (most recent call last):\n  File \"/app/shop/discount.py\", line 3, in apply_discount\nValueError: no such coupon\n```",
+    );
+    let wish = (
+        "Feature request: add support for gift cards",
+        "It would be nice to have an option for gift cards.",
+    );
+    type Person = fn(&Scene);
+    fn once(scene: &Scene, event: &str) {
+        let answers = &mut scene.github.world().answers;
+        answers.insert("issues/7/timeline".into(), json!([{"event": event}]));
+    }
+    let cases: [(bool, _, Person, _); 8] = [
+        (true, &bug, |_| {}, "done"),
+        (false, &bug, |_| {}, "none"),
+        (true, &wish, |_| {}, "none"),
+        (
+            true,
+            &bug,
+            |scene| scene.set_on_issue("labels", json!([{"name": "question"}])),
+            "none",
+        ),
+        (true, &bug, |scene| once(scene, "labeled"), "none"),
+        (true, &bug, |scene| once(scene, "issue_type_added"), "none"),
+        (
+            true,
+            &bug,
+            |scene| once(scene, "issue_type_changed"),
+            "none",
+        ),
+        (
+            true,
+            &bug,
+            |scene| once(scene, "issue_type_removed"),
+            "none",
+        ),
+    ];
+    for (is_on, (title, body), person, state) in cases {
+        let (scene, _) = Scene::new();
+        scene.configure(&format!("label_new_issues: {is_on}"));
+        scene.write_issue(title, Some(body));
+        person(&scene);
+        scene.model.queue(whole_run("A cause", 3));
+        let server = Server::start(&mut scene.serve());
+        assert_eq!(
+            scene.state_after(&server, "issues", &payload("opened")),
+            state,
+            "{title}"
+        );
+        assert_eq!(
+            scene.github.world().issues[&ISSUE].fields["labels"][0]["name"] == "bug",
+            state == "done"
         );
     }
 }

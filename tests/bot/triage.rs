@@ -1,11 +1,11 @@
-//! `bugsleuth triage --file-issues`, and issues that nobody has labelled.
+//! `bugsleuth triage --file-issues`.
 
 use std::process::Output;
 use std::time::Duration;
 
 use serde_json::json;
 
-use crate::scene::{self, ISSUE, Scene, assert_fails, labeled, payload, whole_run};
+use crate::scene::{self, ISSUE, Scene, assert_fails, labeled, whole_run};
 use crate::support::gitea::Gitea;
 use crate::support::github::{Fault, WORKFLOW_TOKEN};
 use crate::support::repository::{TestRepository, run};
@@ -183,67 +183,6 @@ fn a_diagnosis_is_paid_for_once_by_triage_or_by_the_bot() {
         assert_eq!(scene.state_after(&server, "issues", &event), state);
     }
     assert!(scene.our_comment().body.contains("From the bot") && scene.model.requests().len() == 6);
-}
-
-#[test]
-fn a_new_issue_is_labelled_only_if_asked_for_surely_a_bug_and_untouched_by_people() {
-    let bug = (
-        "Bug: crash with a ValueError when applying a coupon",
-        format!(
-            "### Steps to reproduce\n1. Apply a coupon\n### Expected behavior\nNo error\n### Actual behavior\nIt fails and crashes:\n```\n{TRACE}```"
-        ),
-    );
-    let wish = (
-        "Feature request: add support for gift cards",
-        "It would be nice to have an option for gift cards.".to_owned(),
-    );
-    type Person = fn(&Scene);
-    fn once(scene: &Scene, event: &str) {
-        let answers = &mut scene.github.world().answers;
-        answers.insert("issues/7/timeline".into(), json!([{"event": event}]));
-    }
-    let cases: [(bool, _, Person, _); 8] = [
-        (true, &bug, |_| {}, "done"),
-        (false, &bug, |_| {}, "none"),
-        (true, &wish, |_| {}, "none"),
-        (
-            true,
-            &bug,
-            |scene| scene.set_on_issue("labels", json!([{"name": "question"}])),
-            "none",
-        ),
-        (true, &bug, |scene| once(scene, "labeled"), "none"),
-        (true, &bug, |scene| once(scene, "issue_type_added"), "none"),
-        (
-            true,
-            &bug,
-            |scene| once(scene, "issue_type_changed"),
-            "none",
-        ),
-        (
-            true,
-            &bug,
-            |scene| once(scene, "issue_type_removed"),
-            "none",
-        ),
-    ];
-    for (is_on, (title, body), person, state) in cases {
-        let (scene, _) = Scene::new();
-        scene.configure(&format!("label_new_issues: {is_on}"));
-        scene.write_issue(title, Some(body));
-        person(&scene);
-        scene.model.queue(scene::whole_run("A cause", 3));
-        let server = Server::start(&mut scene.serve());
-        assert_eq!(
-            scene.state_after(&server, "issues", &payload("opened")),
-            state,
-            "{title}"
-        );
-        assert_eq!(
-            scene.github.world().issues[&ISSUE].fields["labels"][0]["name"] == "bug",
-            state == "done"
-        );
-    }
 }
 
 #[test]
