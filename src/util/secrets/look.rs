@@ -52,7 +52,10 @@ pub fn is_chosen(value: &[u8]) -> bool {
 pub fn is_placeholder(value: &[u8]) -> bool {
     static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(
-            r"(?xi-u) ^ [a-z_.\x20-]* (?: pass | pwd | secret | token | key | cred ) [a-z_.\x20-]* \d? $
+            r"(?xi-u) ^ [a-z_.\x20-]* (?: pass (?: w | phrase | code ) | pwd | secret | token | credential ) [a-z_.\x20-]* \d? $
+            # These must be words of their own, since `monkey` and `passion` are real passwords.
+            | ^ (?: (?: [a-z_.\x20-]* [_.\x20-] )? (?: pass | key | cred ) | [a-z]+ (?-i: Pass | Key | Cred ) ) s?
+                (?: (?-i: [A-Z_.\x20-] ) [a-z_.\x20-]* )? \d? $
             | ^ \w+ _ [a-z_]* (?: password | secret ) [a-z_]* $
             | ^ [^a-z0-9]* x* [^a-z0-9]* $ | ^ < .* > $ | ^ \[ .* \] $ | ^ \{ .* \} $ | ^ [$%] [a-z_]+ %? $",
         )

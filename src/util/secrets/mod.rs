@@ -83,6 +83,7 @@ fn withhold_in(section: &str) -> Option<String> {
             places::after_flags,
             named::find,
             places::in_calls,
+            places::near_signing_in,
             unnamed::find,
         ] {
             let text = safe.as_deref().unwrap_or(section);

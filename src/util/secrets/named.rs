@@ -20,7 +20,7 @@ const LONGEST: usize = 200;
 const SHORTEST: usize = 6;
 /// Words that belong to the syntax, and so leave a value as the name's own.
 static FILLERS: WordList = WordList::new(
-    "b r u l is value val default str string optional char byte const static text cdata quot new \
+    "b r u u8 l is value val default str string optional char byte const static text cdata quot new \
      from some or equals",
 );
 
@@ -78,7 +78,7 @@ fn names(text: &[u8]) -> Vec<Name> {
     // The search is several times faster on small letters alone, and with the short words apart.
     static WORDS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
         [
-            "secret|pass|token|credential|bearer|auth|salt|cookie|kennwort|senha",
+            "secret|pass|token|credential|bearer|auth|login|salt|cookie|kennwort|senha",
             r#"key|psk|pw[d =:"'>]"#,
         ]
         .map(pattern)
@@ -172,7 +172,7 @@ fn kind_of(before: &[u8], word: &[u8], after: &[u8]) -> Option<NameKind> {
         b"token" | b"tokens" | b"secrets" | b"credential" | b"credentials" => NameKind::Token,
         b"bearer" | b"authorization" | b"salt" | b"cookie" => NameKind::Token,
         b"key" | b"keys" if follows(GUARDED) => NameKind::Token,
-        b"key" | b"keys" | b"auth" | b"pass" => NameKind::Vague,
+        b"key" | b"keys" | b"auth" | b"login" | b"pass" => NameKind::Vague,
         _ => return None,
     })
 }
@@ -269,18 +269,28 @@ fn value_after(
     None
 }
 
-/// As in `password = "…"`, `DB_PASSWORD=…` and `DB_PASSWORD: …`.
+/// As in `password = "…"`, `setPassword("…")`, `DB_PASSWORD=…`, `DB_PASSWORD: …` and `<password>…</password>`.
 fn is_setting(text: &[u8], name_end: usize, value: &Range<usize>, is_quoted: bool) -> bool {
     let (name, between) = (&text[..name_end], &text[name_end..value.start]);
     if is_quoted {
-        return sets_string(between);
+        let is_sole_argument =
+            matches!(between, [b'(', _]) && text.get(value.end + 1) == Some(&b')');
+        return sets_string(between) || is_sole_argument;
     }
     let is_variable = name.last().is_some_and(u8::is_ascii_uppercase);
     let ends_line = matches!(text.get(value.end), None | Some(b'\r' | b'\n'));
+    let closes_tag = is_opening_tag(name) && text[value.end..].starts_with(b"</");
     let is_word = text[value.clone()].iter().all(u8::is_ascii_alphanumeric);
     is_word
         && ((between == b"=" && (is_variable || ends_line))
-            || (between == b": " && is_variable && ends_line))
+            || (between == b": " && is_variable && ends_line)
+            || (between == b">" && closes_tag))
+}
+
+/// Not the end of an attribute, as in `<label for=password>Choose</label>`.
+fn is_opening_tag(to_name_end: &[u8]) -> bool {
+    let mut before = to_name_end.iter().rev().take(REACH);
+    before.find(|&&byte| !is_word(byte) && !b".:-".contains(&byte)) == Some(&b'<')
 }
 
 fn sets_string(between: &[u8]) -> bool {

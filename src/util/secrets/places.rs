@@ -48,7 +48,7 @@ pub fn in_addresses(text: &[u8]) -> Vec<Range<usize>> {
 
 /// Programs, and what comes just before the password in their arguments. A flag that is spelled
 /// out, such as `--password`, is a name like any other.
-const FLAGS: [(&str, &str); 9] = [
+const FLAGS: [(&str, &str); 13] = [
     ("mysql|mariadb|7z [aex]|unrar", r"\s-p"),
     ("sshpass|mongo|login", r"\s-p ?"),
     ("sqlcmd|mosquitto_|ipmitool|unzip", r"\s-P ?"),
@@ -59,6 +59,10 @@ const FLAGS: [(&str, &str); 9] = [
         r#"\s(?:-[a-zA-Z]*[uU] ?|--(?:proxy-)?user[ =])["']?[^\s:]+:"#,
     ),
     ("smbclient", r#"\s-U ?["']?[^\s%]+%"#),
+    ("sqlplus", r"\s\w+/"),
+    ("net use", r"\s/user:\S+ "),
+    ("openssl", r"\spass:"),
+    ("requirepass|masterauth", " "),
     ("IDENTIFIED", " BY "),
     ("identified", r" by \B"),
 ];
@@ -100,8 +104,7 @@ pub fn in_calls(text: &[u8]) -> Vec<Range<usize>> {
     });
     static LATER_ARGUMENT: LazyLock<Regex> =
         LazyLock::new(|| pattern(r#", *["']([^\s"']{8,})["']"#));
-    static PASSWORD: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"^[A-Za-z][A-Za-z0-9!@#$%^&*?]+$"));
+    static PASSWORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[A-Za-z][\w!@#$%^&*?-]+$"));
     let mut found: Vec<Range<usize>> = Vec::new();
     let mut done = 0;
     for call in CALL.find_iter(text) {
@@ -121,6 +124,33 @@ pub fn in_calls(text: &[u8]) -> Vec<Range<usize>> {
             {
                 found.push(start + argument.start()..start + argument.end());
             }
+        }
+    }
+    found
+}
+
+/// A word with a number, as people choose them, on a line about signing in. It must be set off as a
+/// value, since prose and code have such words too: `Windows11`, `float64`.
+pub fn near_signing_in(text: &[u8]) -> Vec<Range<usize>> {
+    // Without their first letters, the words need no slower search that ignores case.
+    static TOPIC: LazyLock<Regex> =
+        LazyLock::new(|| pattern("assw|ASSW|ogin|ccount|redent|Secure|WiFi|sudo"));
+    static CHOSEN: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r#"(?:["']|\w:| / )([A-Za-z][A-Za-z_-]{3,}(\d{2,4})[!@#$%*?]?)(?:["'\s]|$)"#)
+    });
+    let mut found = Vec::new();
+    let mut done = 0;
+    while let Some(topic) = TOPIC.find_at(text, done) {
+        let start = memchr::memrchr(b'\n', &text[done..topic.start()]).map_or(done, |at| done + at);
+        done =
+            memchr::memchr(b'\n', &text[topic.end()..]).map_or(text.len(), |at| topic.end() + at);
+        for word in CHOSEN.captures_iter(&text[start..done]) {
+            let is_width = matches!(&word[2], b"16" | b"32" | b"64" | b"128" | b"256" | b"512");
+            let is_near = |value: &Range<usize>| value.start.abs_diff(topic.start()) <= REACH;
+            let value = word
+                .get(1)
+                .map(|value| start + value.start()..start + value.end());
+            found.extend(value.filter(|value| !is_width && is_near(value)));
         }
     }
     found

@@ -138,6 +138,40 @@ fn a_random_value_needs_no_name() {
 }
 
 #[test]
+fn a_hexadecimal_value_goes_where_it_stands_like_a_key() {
+    let [short, long] = [2, 4].map(|count| "9f2c4e7a1b8d3f60".repeat(count));
+    for spelling in [
+        "client = Client(account_sid, \"§\")",
+        "request.setValue('§', forHTTPHeaderField: name)",
+        "const HMAC_KEY: &[u8] = b\"§\";",
+        "mvn verify -Dsonar.login=§",
+    ] {
+        for value in [&short, &long[..40], &long] {
+            check(spelling, value);
+        }
+    }
+    check("new Wallet('§', provider)", &format!("0x{long}"));
+    check("GET /data/2.5/weather?q=Oslo&appid=§ HTTP/1.1", &short);
+    check("https://rpc.example/v3/§", &short);
+}
+
+#[test]
+fn a_chosen_word_goes_from_a_line_about_signing_in() {
+    for spelling in [
+        "echo '§' | docker login -u ci --password-stdin",
+        "echo 'root:§' | chpasswd",
+        "echo '§' | sudo -S reboot",
+        "get(url, auth=('app', '§'))",
+        "ConvertTo-SecureString \"§\" -AsPlainText",
+        "Test account: qa@example.com / §\nnext",
+    ] {
+        for value in ["marmalade77", "PlumJam2031!", "plum-jam-73"] {
+            check(spelling, value);
+        }
+    }
+}
+
+#[test]
 fn a_long_text_loses_its_secrets_and_nothing_else() {
     let filler = "let total = größe + 1;\n\n".repeat(1_000);
     check(
@@ -172,10 +206,16 @@ fn the_place_of_a_password_needs_no_random_look() {
         "mysqldump -h db \\\n  -p§ shop",
         "docker login -u ci -p '§' registry.example",
         "curl -su ci:§ https://ci.example",
+        "options.username(name).password(\"§\")",
+        "<server><password>§</password></server>",
+        "openssl pkcs12 -in a.p12 -passin pass:§",
+        "port 6379\nrequirepass §\n",
+        "net use Z: \\\\files\\a /user:app §",
         "ALTER USER app IDENTIFIED BY \"§\";",
     ];
     for spelling in sure {
         check(spelling, "marmalade");
+        check(spelling, "monkeypassion");
     }
     let likely = [
         "ftp.login('shop', '§')",
@@ -215,6 +255,11 @@ fn what_is_plainly_something_else_stays() {
         "mkdir -p build2 && mysql -u root -p shop && curl -u \"$USER:$TOKEN\" a.example",
         "FORMAT_R16G16B16A16_UINT, Format.B8G8R8A8UNorm, HUFv06_DEltX2",
         "\"node_id\": Label(\"x9k2qz7wj4vb8hq3\")",
+        "repo.checkout('3f605c9e2a7b4d1f9f2c4e7a1b8d3f605c9e2a7b')",
+        "https://gist.github.com/a/9f2c4e7a1b8d3f609f2c4e7a1b8d3f60",
+        "Login fails on Windows11 and Android14, where the account's type is 'float64'.",
+        "<label for=password>Choose</label>",
+        "password = 'your-api-key', secret = 'myKeyHere', pwd: 'db_pass'",
         "A user is identified by name.",
         "\"password\": \"Choose one that is long\"",
         &format!("{0}{0}\n{0}{0}\n{0}=\n", RANDOM),
@@ -304,7 +349,7 @@ proptest! {
 
     #[test]
     fn lines_keep_their_numbers_and_a_second_pass_changes_nothing(
-        text in "(-----BEGIN PRIVATE KEY-----|-----END|token=|password|key|'|\\\\|://a:|@|ghp_|a1b2c3d4e5f6g7h8i9|q7ZkX2vWj9Rp|Plum7|mysql -p|curl -u a:|login\\(|,|=|/|id |Proc-Type:|é|語|\n|\"| ){0,20}",
+        text in "(-----BEGIN PRIVATE KEY-----|-----END|token=|password|key|'|\\\\|://a:|@|ghp_|a1b2c3d4e5f6g7h8i9|q7ZkX2vWj9Rp|Plum7|mysql -p|curl -u a:|login\\(|Plum77|,|=|/|id |Proc-Type:|é|語|\n|\"| ){0,20}",
     ) {
         let safe = withhold(text.clone());
         prop_assert_eq!(safe.matches('\n').count(), text.matches('\n').count());

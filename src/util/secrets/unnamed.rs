@@ -116,18 +116,34 @@ fn is_word(part: &[u8]) -> bool {
 }
 
 fn is_secret(text: &[u8], range: &Range<usize>) -> bool {
-    static SETTING: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r#"(?:[?&][\w-]+=|://|[A-Z] ?= ?["']?)$"#));
     let value = &text[range.clone()];
-    if !look::is_hex(value) {
+    let digits = value.strip_prefix(b"0x").unwrap_or(value);
+    if !look::is_hex(digits) {
         return may_hold_a_value(value) && is_odd(value);
     }
-    // Commits, checksums and ids are hexadecimal too. So only a constant or a parameter of an
-    // address counts, and not at the length of a commit or a SHA.
-    matches!(value.len(), 20..40 | 48)
-        && !value.contains(&b'-')
-        && look::is_varied(value)
-        && SETTING.is_match(&text[range.start.saturating_sub(REACH)..range.start])
+    !digits.contains(&b'-')
+        && look::is_varied(digits)
+        && stands_like_a_key(text, range, digits.len())
+}
+
+/// Commits, checksums and ids are hexadecimal too, so such a value is judged by where it stands.
+fn stands_like_a_key(text: &[u8], range: &Range<usize>, digits: usize) -> bool {
+    static SETTING: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#"(?:[?&][\w-]+=|://|[A-Z] ?= ?["']?)$"#));
+    static ARGUMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r#"\w\((?:[^()]*, *)?b?["']$"#));
+    static IN_AN_ADDRESS: LazyLock<Regex> = LazyLock::new(|| pattern(r"://\S+/$"));
+    static OTHER_USE: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            "(?i)hash|sha[-_\\d]|md5|sum|digest|commit|checkout|git|hex|uid|gist|avatar|assert|expect",
+        )
+    });
+    let before = &text[range.start.saturating_sub(REACH)..range.start];
+    let line = &before[memchr::memrchr(b'\n', before).unwrap_or(0)..];
+    // These are no lengths of a commit or a SHA.
+    let is_set = matches!(digits, 20..40 | 48) && SETTING.is_match(line);
+    let is_given = (digits >= 32 && is_quoted(text, range) && ARGUMENT.is_match(line))
+        || (digits == 32 && IN_AN_ADDRESS.is_match(line));
+    is_set || (is_given && !OTHER_USE.is_match(line))
 }
 
 fn is_odd(value: &[u8]) -> bool {
@@ -154,7 +170,7 @@ fn is_something_else(text: &[u8], range: &Range<usize>, value_end: usize) -> boo
             | (?i: version ) :\x20 [\w.-]*
             # It is a member, a generated class, or a part of a path on a disk.
             | \\ | :: | -> | (?: url\( | href=" ) \# | \$Lambda\$ [\w$]*
-            | (?: \s | ^ | ["'(=] ) (?: ~ | /(?: var | tmp | private | data | nix | home | Users | usr | opt ) ) / \S*
+            | (?: \s | ^ | ["'(=] ) (?: ~ | /(?: var | tmp | private | data | nix | home | Users | usr | opt ) ) / [^\s?]*
             # It is data, a fraction, or the end of a terminal's escape sequence.
             | base64, | 0[xX] [[:xdigit:]]+ \. | \x1b \[ [\d;]* ) $"#,
         )
@@ -166,7 +182,7 @@ fn is_something_else(text: &[u8], range: &Range<usize>, value_end: usize) -> boo
               ^ (?: _+[ZR] | sha\d+- | req_ | /? 0 [0-9A-HJKMNP-TV-Z]{25} $ )
             | ^ /(?: var | tmp | private | data | nix | home | Users | usr | opt )/ | perma?link/ | channel/UC
             # A number, a duration, the path of a drawing.
-            | ^ -? 0[xX] [[:xdigit:]_]+ [uUlL]* $ | ^ -? P [\dYMWDTHS]+ $ | ^ (?i: [\dmlhvcsqtaze-]+ ) $
+            | ^ -? 0[xX] [[:xdigit:]_]{1,63} [uUlL]* $ | ^ -? P [\dYMWDTHS]+ $ | ^ (?i: [\dmlhvcsqtaze-]+ ) $
             # Base64 of an image or an archive.
             | ^ (?: iVBORw | R0lGOD | /9j/ | H4sI | UEsDB )",
         )
