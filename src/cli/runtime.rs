@@ -3,8 +3,9 @@
 pub fn block_on(command: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
     let runtime = tokio::runtime::Runtime::new()?;
     let result = runtime.block_on(command);
-    // A fetch or an index that is still under way must not hold up the exit.
-    runtime.shutdown_background();
+    // What is still under way ends with the process. To drop the runtime would wait for a fetch or
+    // an index, and to shut it down would panic the threads that wait on its timers.
+    std::mem::forget(runtime);
     result
 }
 
@@ -25,4 +26,22 @@ pub fn stop_signal() -> std::io::Result<impl AsyncFnMut()> {
 #[cfg(not(unix))]
 pub fn stop_signal() -> std::io::Result<impl AsyncFnMut()> {
     Ok(async || drop(tokio::signal::ctrl_c().await))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    #[test]
+    fn a_thread_that_still_waits_when_the_command_ends_does_not_panic() {
+        let mut waiting = None;
+        super::block_on(async {
+            let runtime = tokio::runtime::Handle::current();
+            let wait = async { tokio::time::sleep(Duration::from_millis(200)).await };
+            waiting = Some(std::thread::spawn(move || runtime.block_on(wait)));
+            Ok(())
+        })
+        .unwrap();
+        assert!(waiting.unwrap().join().is_ok());
+    }
 }
