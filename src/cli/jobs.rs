@@ -1,6 +1,6 @@
 //! `bugsleuth jobs`
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use serde::Serialize;
 
 use super::output::{Format, SaveArgs, print, print_json};
@@ -70,6 +70,10 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
             let missing = || format!("there is no job {id}");
             let job = store.job(id).await?.with_context(missing)?;
             let record = job.record()?;
+            ensure!(
+                record.is_some() || !save.is_asked(),
+                "job {id} has no record to save"
+            );
             save.write(&record)?;
             if matches!(args.format, Format::Json) {
                 return print_json(&JobWithResult {

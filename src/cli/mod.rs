@@ -91,9 +91,9 @@ pub fn main() -> ExitCode {
 fn parse() -> anyhow::Result<Command> {
     let mut matches = Cli::command().get_matches();
     let cli = Cli::command();
-    if let Some(name) = matches.subcommand_name()
+    if let Some((name, given)) = matches.subcommand()
         && let Some(chosen) = cli.find_subcommand(name)
-        && let Some(filled) = settings::with_secret_files(chosen)?
+        && let Some(filled) = settings::with_secret_files(chosen, given)?
     {
         matches = cli.mut_subcommand(name, |_| filled).get_matches();
     }

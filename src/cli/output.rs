@@ -59,6 +59,10 @@ pub struct SaveArgs {
 }
 
 impl SaveArgs {
+    pub fn is_asked(&self) -> bool {
+        self.save.is_some()
+    }
+
     /// For a command to call before it pays for anything.
     pub fn check(&self) -> anyhow::Result<()> {
         self.save.as_deref().map_or(Ok(()), file::check_writable)

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::AddAssign;
 use std::sync::LazyLock;
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
@@ -103,7 +103,8 @@ impl Prices {
     }
 
     pub fn parse(json: &str) -> anyhow::Result<Self> {
-        let prices: Self = serde_json::from_str(json)?;
+        let prices: Self = serde_json::from_str(json)
+            .context(r#"it must look like {"MODEL": {"input": 2, "output": 10}}"#)?;
         for (model, price) in &prices.0 {
             let all = [
                 Some(price.input),

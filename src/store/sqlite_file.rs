@@ -52,7 +52,9 @@ async fn copy(
     let (folder, file_name) = target
         .parent()
         .zip(target.file_name())
+        .filter(|_| !target.to_string_lossy().ends_with(std::path::is_separator))
         .context("that is no name for a file")?;
+    ensure!(folder.is_dir(), "there is no folder {}", folder.display());
     // SQLite puts a journal beside the copy, which goes with this folder.
     let unfinished = tempfile::Builder::new()
         .prefix(&with_suffix(file_name.as_ref(), ".unfinished-"))

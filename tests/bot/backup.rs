@@ -89,7 +89,11 @@ fn a_backup_neither_migrates_nor_overwrites_nor_leaves_half_a_file() {
     for taken in ["kept/first.db", "kept", DATABASE] {
         assert_fails(&back_up(&scene, taken), &[taken, "exists already"]);
     }
-    assert_fails(&back_up(&scene, "nowhere/a.db"), &["nowhere/a.db"]);
+    assert_fails(
+        &back_up(&scene, "nowhere/a.db"),
+        &["nowhere/a.db", "there is no folder"],
+    );
+    assert_fails(&back_up(&scene, "new/"), &["no name for a file"]);
     let mut damaged = fs::read(scene.path(DATABASE)).unwrap();
     let middle = damaged.len() / 2;
     damaged[middle..].fill(0xff);

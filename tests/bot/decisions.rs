@@ -2,9 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::scene::{Scene, label, labeled, whole_run};
+use crate::scene::{Scene, assert_fails, label, labeled, whole_run};
 use crate::support::github::Fault;
 use crate::support::model::{Gate, Reply};
+use crate::support::repository::run;
 use crate::support::server::{ADMIN_TOKEN, Server, eventually};
 
 fn serve(scene: &Scene) -> Server {
@@ -177,4 +178,18 @@ fn publishing_posts_a_held_diagnosis_and_not_the_later_run_that_found_none() {
             .body
             .contains("An attacker pays nothing")
     );
+}
+
+#[test]
+fn saving_a_job_that_has_no_record_leaves_the_file_as_it_was() {
+    let (scene, _) = Scene::new();
+    scene.set_on_issue("state", json!("closed"));
+    let state = scene.state_after(&serve(&scene), "issues", &labeled("bug"));
+    assert_eq!(state, "skipped");
+    let file = scene.path("saved.jsonl");
+    std::fs::write(&file, "earlier").unwrap();
+    let flags = ["show", "1", "--format", "json", "--save"];
+    let output = run(scene.command("jobs").args(flags).arg(&file));
+    assert_fails(&output, &["no record to save"]);
+    assert_eq!(std::fs::read_to_string(file).unwrap(), "earlier");
 }

@@ -87,6 +87,11 @@ fn a_flag_wins_over_a_file_and_a_command_reads_only_its_own() {
     assert!(jobs(&["show", "1"]).contains("must start with postgres://"));
     assert!(jobs(&["show", "1", "--database-url", ""]).contains("there is no database"));
     assert!(jobs(&["--database-url", "", "show", "1"]).contains("there is no database"));
+
+    let mut command = scene.command("jobs");
+    command.env("BUGSLEUTH_DATABASE_URL_FILE", "missing");
+    let flags = ["show", "1", "--database-url", ""];
+    assert!(error_of(command.args(flags)).contains("there is no database"));
 }
 
 #[test]

@@ -260,7 +260,7 @@ impl ModelArgs {
             let key = key.or(usual.as_deref());
             ensure!(
                 key.is_none_or(|key| key.bytes().all(|byte| byte.is_ascii_graphic())),
-                "{setting}_API_KEY holds a space or a character that no key has; paste it again"
+                "the API key of {setting} holds a space, a line break or a character that no key has; paste it again"
             );
             let shared = || sibling.filter(|sibling| is_at(&sibling.url))?.key.clone();
             let headers = match headers {

@@ -34,14 +34,9 @@ impl RunArgs {
         let Some(path) = &self.prices else {
             return Ok(Prices::shipped());
         };
-        let bytes = std::fs::read(path)
-            .with_context(|| format!("cannot read BUGSLEUTH_PRICES, {}", path.display()))?;
-        let own = Prices::parse(&text::decode(&bytes)).with_context(|| {
-            format!(
-                r#"{} must look like {{"MODEL": {{"input": 2, "output": 10}}}}"#,
-                path.display()
-            )
-        })?;
+        let read = || Prices::parse(&text::decode(&std::fs::read(path)?));
+        let own =
+            read().with_context(|| format!("cannot use BUGSLEUTH_PRICES, {}", path.display()))?;
         Ok(Prices::shipped().overridden_by(own))
     }
 
