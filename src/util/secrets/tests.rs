@@ -144,6 +144,7 @@ fn a_hexadecimal_value_goes_where_it_stands_like_a_key() {
         "client = Client(account_sid, \"§\")",
         "request.setValue('§', forHTTPHeaderField: name)",
         "const HMAC_KEY: &[u8] = b\"§\";",
+        "api = Github(registry, consumer, '§')",
         "mvn verify -Dsonar.login=§",
     ] {
         for value in [&short, &long[..40], &long] {
