@@ -261,6 +261,7 @@ fn what_is_plainly_something_else_stays() {
         "Login fails on Windows11 and Android14, where the account's type is 'float64'.",
         "<label for=password>Choose</label>",
         "password = 'your-api-key', secret = 'myKeyHere', pwd: 'db_pass'",
+        "plaintext: dehex(\"9f2c4e7a1b8d3f609f2c4e7a1b8d3f60\")",
         "A user is identified by name.",
         "\"password\": \"Choose one that is long\"",
         &format!("{0}{0}\n{0}{0}\n{0}=\n", RANDOM),

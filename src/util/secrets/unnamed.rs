@@ -134,9 +134,9 @@ fn stands_like_a_key(text: &[u8], range: &Range<usize>, digits: usize) -> bool {
     static IN_AN_ADDRESS: LazyLock<Regex> = LazyLock::new(|| pattern(r"://\S+/$"));
     static OTHER_USE: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r"(?x) (?i: hash | sha-?\d | md5 | checksum | digest | commit | checkout | uuid | avatar | assert | expect )
+            r"(?x) (?i: hash | sha-?\d | md5 | hex | checksum | digest | commit | checkout | uuid | avatar | assert | expect )
             # These are also parts of `consumer`, `registry` and `Github`.
-            | (?: \b | _ ) (?i: sha | sum | git | gist | guid | hex ) [^a-z] | [a-z] (?: Sum | Gist | Hex )",
+            | (?: \b | _ ) (?i: sha | sum | git | gist | guid ) [^a-z] | [a-z] (?: Sum | Gist )",
         )
     });
     let before = &text[range.start.saturating_sub(REACH)..range.start];
